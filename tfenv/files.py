@@ -106,12 +106,12 @@ def _too_deep(path: Path, hint: str) -> BadRequest:
     return BadRequest(f"{path} is nested deeper than the limit of {MAX_NESTING} levels", hint=hint)
 
 
-def write_atomically(path: Path, text: str) -> None:
+def write_atomically(path: Path, text: str | bytes) -> None:
     """Replace the file in one step. This never writes through a hard link into the cache."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
-        draft.write_bytes(text.encode())
+        draft.write_bytes(text.encode() if isinstance(text, str) else text)
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)

@@ -1,0 +1,92 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tfenv.files import delete_tree
+from tfenv.paths import cache_dir
+
+
+@pytest.fixture(scope="session")
+def tfenv_variables(tmp_path_factory):
+    """A user with no environments yet. The download cache is the real one: it holds gigabytes."""
+    root = tmp_path_factory.mktemp("user")
+    inherited = {name: value for name, value in os.environ.items() if name not in ("VIRTUAL_ENV", "CONDA_PREFIX")}
+    yield {
+        **inherited,
+        "HOME": str(root),
+        "USERPROFILE": str(root),
+        "TFENV_HOME": str(root / "tfenv"),
+        "TFENV_CACHE_DIR": str(cache_dir()),
+    }
+    delete_tree(root)
+
+
+@pytest.fixture(scope="session")
+def tfenv(tfenv_variables, tmp_path_factory):
+    """Run the real command. `env` adds variables, or with None takes them away."""
+    empty = tmp_path_factory.mktemp("cwd")
+
+    def run(*args, env=None, cwd=None, input=""):
+        variables = {**tfenv_variables, **(env or {})}
+        return subprocess.run(
+            [sys.executable, "-m", "tfenv", *map(str, args)],
+            env={name: str(value) for name, value in variables.items() if value is not None},
+            cwd=cwd or empty,
+            input=input,
+            capture_output=True,
+            text=True,
+            timeout=1500,
+        )
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def build_environment(tfenv):
+    """Build with no probe. Each request is solved once; later environments come from its lock."""
+    locks = {}
+
+    def build(prefix, *args):
+        request = ("--lock", locks[args]) if args in locks else args
+        done = tfenv("create", *request, "--prefix", prefix, "--no-verify", "--json")
+        assert done.returncode == 0, done.stderr
+        if args not in locks:
+            lockfile = prefix / ".tfenv" / os.path.split(json.loads(done.stdout)["lockfile"])[1]
+            locks[args] = prefix.with_name(lockfile.name)
+            locks[args].write_bytes(lockfile.read_bytes())
+        return prefix
+
+    return build
+
+
+@pytest.fixture
+def create(build_environment, tmp_path_factory):
+    """A throw-away environment that the test may break. Its files are hard links: replace, never edit."""
+    prefixes = []
+
+    def make(*args):
+        prefixes.append(tmp_path_factory.mktemp("made") / "env")
+        return build_environment(prefixes[-1], *args)
+
+    yield make
+    for prefix in prefixes:
+        delete_tree(prefix)
+
+
+@pytest.fixture(scope="session")
+def cpu_env(build_environment, tmp_path_factory):
+    """Shared by every test: change nothing in it."""
+    prefix = build_environment(tmp_path_factory.mktemp("cpu") / "cpu-env", "--tf", "2.8", "--device", "cpu")
+    yield prefix
+    delete_tree(prefix)
+
+
+@pytest.fixture(scope="session")
+def gpu_env(build_environment, tmp_path_factory):
+    """Shared by every test: change nothing in it."""
+    prefix = build_environment(tmp_path_factory.mktemp("gpu") / "gpu-env", "--tf", "2.8", "--device", "gpu")
+    yield prefix
+    delete_tree(prefix)
