@@ -32,7 +32,9 @@ class Finished:
 def started(argv: Argv, **popen_options: Any) -> Iterator["subprocess.Popen[Any]"]:
     """Start a child. Leaving the block ends it and everything that it started."""
     popen_options.setdefault("stdin", subprocess.DEVNULL)
-    child = subprocess.Popen([fspath(word) for word in argv], **{**ProcessTree.POPEN_OPTIONS, **popen_options})
+    child = subprocess.Popen(
+        [fspath(word) for word in argv], **{**ProcessTree.POPEN_OPTIONS, **popen_options}
+    )
     tree = ProcessTree(child.pid)
     _running.add(tree)
     try:
@@ -61,7 +63,9 @@ def run_child(
 ) -> Finished:
     """Run a child to its end and hold back its output. Raises OSError if it cannot start."""
     stdin = subprocess.DEVNULL if input is None else subprocess.PIPE
-    with started(argv, env=env, cwd=cwd, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+    with started(
+        argv, env=env, cwd=cwd, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as child:
         try:
             stdout, stderr = child.communicate(None if input is None else input.encode(), timeout)
         except subprocess.TimeoutExpired as expired:
@@ -82,7 +86,9 @@ def quote_command(argv: Argv) -> str:
         return shlex.join(words)
     # Beyond what a program needs, cmd and PowerShell need quotes round their own operators.
     quoted = (subprocess.list2cmdline([word]) for word in words)
-    return " ".join(f'"{word}"' if '"' not in word and set(word) & set("<>|&^;,()") else word for word in quoted)
+    return " ".join(
+        f'"{word}"' if '"' not in word and set(word) & set("<>|&^;,()") else word for word in quoted
+    )
 
 
 def _text(output: bytes | None) -> str:

@@ -37,6 +37,8 @@ class Record:
     lock_name: str
     cpu_requested: bool = False
     project: str | None = None  # the folder of its tfenv.toml
+    origin: str = ""  # the digest of the packages that it was first built from
+    extras: tuple[str, ...] = ()  # added since, to this environment alone
     made_folder: bool = True  # False if the user gave an empty folder, which outlasts the environment
 
     def render(self) -> str:
@@ -211,12 +213,14 @@ def _read_record(path: Path) -> Record:
             lock_name=Path(stored["lock_name"]).name,
             cpu_requested=stored["cpu_requested"],
             project=stored["project"],
+            origin=stored["origin"],
+            extras=tuple(stored["extras"]),
             made_folder=stored["made_folder"],
         )
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise BadRequest(
             f"tfenv's record of an environment is damaged: {path}",
-            hint="Make a new environment from the lock in that folder: `tfenv create --lock FILE --name NEW`.",
+            hint="Make a new one from the lock in that folder: `tfenv create --lock FILE --name NEW`.",
         ) from error
 
 

@@ -13,7 +13,9 @@ from tfenv.paths import cache_dir
 def tfenv_variables(tmp_path_factory):
     """A user with no environments yet. The download cache is the real one: it holds gigabytes."""
     root = tmp_path_factory.mktemp("user")
-    inherited = {name: value for name, value in os.environ.items() if name not in ("VIRTUAL_ENV", "CONDA_PREFIX")}
+    inherited = {
+        name: value for name, value in os.environ.items() if name not in ("VIRTUAL_ENV", "CONDA_PREFIX")
+    }
     yield {
         **inherited,
         "HOME": str(root),

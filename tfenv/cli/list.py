@@ -14,11 +14,15 @@ def command(json: Json = False) -> None:
         emit_json({"environments": list(map(_as_json, ready)), "unfinished": list(map(_as_json, unfinished))})
         return
     if ready:
-        result(table(("Name", "TensorFlow", "Python", "Device", "Back end", "Folder"), list(map(_row, ready))))
+        result(
+            table(("Name", "TensorFlow", "Python", "Device", "Back end", "Folder"), list(map(_row, ready)))
+        )
     else:
         message("No environments yet. Make one with `tfenv create`.")
     for environment in unfinished:
-        message(f"{environment.name} is unfinished: let its command end, run that again, or `tfenv remove` it.")
+        message(
+            f"{environment.name} is unfinished: let its command end, run that again, or `tfenv remove` it."
+        )
 
 
 def _as_json(environment: store.Environment) -> dict[str, object]:

@@ -28,7 +28,7 @@ Tf = Annotated[
     _option(
         "--tf",
         metavar="VERSION",
-        help="2.8, 2.8.0, latest, or a range such as '>=2.9,<2.12'. Default: the newest that this machine runs.",
+        help="2.8, 2.8.0, latest, or a range such as '>=2.9,<2.12'. Default: the newest that runs here.",
     ),
 ]
 Python = Annotated[
@@ -50,7 +50,9 @@ Platforms = Annotated[
 ]
 Gpus = Annotated[
     list[str] | None,
-    _option("--gpu", metavar="CARD", help="Plan for this card: 'RTX 3060', or a capability such as 8.6. Repeats."),
+    _option(
+        "--gpu", metavar="CARD", help="Plan for this card: 'RTX 3060', or a capability such as 8.6. Repeats."
+    ),
 ]
 Driver = Annotated[
     str | None, _option("--driver", metavar="VERSION", help="Plan for this NVIDIA driver, such as 470.82.")
@@ -72,7 +74,8 @@ Via = Annotated[
 ]
 DEFAULT_TIMEOUT = 300.0
 Timeout = Annotated[
-    float, typer.Option("--timeout", metavar="SECONDS", min=1, help="A probe stage that takes longer has hung.")
+    float,
+    typer.Option("--timeout", metavar="SECONDS", min=1, help="A probe stage that takes longer has hung."),
 ]
 AllowUnsupported = Annotated[
     bool, typer.Option("--allow-unsupported", help="Go on although the card, driver or system does not fit.")
@@ -156,7 +159,7 @@ def chosen_environment(name: str | None, *, ready: bool = True) -> store.Environ
     environment = _default_environment() if name is None else _named_environment(name)
     if ready and not environment.is_ready:
         raise TfenvError(
-            f"The environment {environment.name} is unfinished: the command that was changing it has not ended well",
+            f"The environment {environment.name} is unfinished: a command on it was cut short",
             hint=f"Run that command again, or delete it with `tfenv remove {environment.name}`.",
         )
     return environment
@@ -172,7 +175,9 @@ def _named_environment(name: str) -> store.Environment:
         f"tfenv did not make the folder {name}"
         if os.path.isdir(name)  # noqa: PTH112 - Path.is_dir raises on a name that is too long
         else f"There is no environment named {name!r}",
-        hint=f"Did you mean `{nearest[0]}`?" if nearest else "`tfenv list` shows the environments that tfenv made.",
+        hint=f"Did you mean `{nearest[0]}`?"
+        if nearest
+        else "`tfenv list` shows the environments that tfenv made.",
     )
 
 
@@ -180,7 +185,9 @@ def _default_environment() -> store.Environment:
     if project := current_project():
         if environment := store.project_environment(project.directory, ConsoleProgress()):
             return environment
-        raise BadRequest(f"The project in {project.directory} has no environment yet", hint="Run `tfenv create`.")
+        raise BadRequest(
+            f"The project in {project.directory} has no environment yet", hint="Run `tfenv create`."
+        )
     finished = [environment for environment in store.environments() if environment.is_ready]
     if not finished:
         raise BadRequest("tfenv has made no environment yet", hint="Make one with `tfenv create`.")

@@ -24,7 +24,8 @@ def command(
         list[str] | None, typer.Argument(metavar="[NAME|DIR] [--] [COMMAND...]", show_default=False)
     ] = None,
     name: Annotated[
-        str | None, typer.Option("--name", "-n", "--prefix", "-p", metavar="NAME|DIR", help="The environment.")
+        str | None,
+        typer.Option("--name", "-n", "--prefix", "-p", metavar="NAME|DIR", help="The environment."),
     ] = None,
 ) -> None:
     """Run a command in an environment: the named one, else the project's, else the newest.
@@ -49,7 +50,7 @@ def hand_over(argv: Sequence[str], variables: Mapping[str, str]) -> NoReturn:
     if program is None:
         raise CommandNotFound(
             f"{argv[0]!r} is neither an environment nor a command",
-            hint="`tfenv list` shows the environments, and `tfenv add PACKAGE` installs a package's commands.",
+            hint="`tfenv list` shows the environments; `tfenv add PACKAGE` installs a package's commands.",
         )
     if sys.platform == "win32":
         import subprocess

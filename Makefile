@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+EXTENDED := $(BIN)/pytest -m extended
+
+.PHONY: run test test-unit lint format gpu-check test-packaging test-kills
+
+run: $(READY)  ## Build TensorFlow 2.8 and prove it
+	$(BIN)/tfenv create --tf 2.8
+
+test: $(READY)  ## Unit tests, then end-to-end tests against real packages
+	$(BIN)/pytest $(ARGS)
+
+test-unit: $(READY)  ## The offline tests alone
+	$(BIN)/pytest tests/unit $(ARGS)
+
+lint: $(READY)  ## ruff on all code; mypy on the source, as Linux and as Windows
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 tfenv
+
+format: $(READY)
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+gpu-check: $(READY)  ## On a machine with a GPU: train on it and write gpu-report.md. TF=2.8 picks a release
+	$(BIN)/tfenv create $(if $(TF),--tf '$(TF)') --device gpu --name gpu-check --force --no-verify
+	$(BIN)/tfenv verify gpu-check --report gpu-report.md
+
+test-packaging: $(READY)  ## A wheel and a git URL, installed by pipx and by uv, run the main job
+	$(EXTENDED) tests/e2e/test_packaging.py
+
+test-kills: $(READY)  ## Kill 100 runs at seeded random moments
+	$(EXTENDED) tests/e2e/test_kills.py
+
+$(READY): pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10) and "tfenv needs Python 3.10 or later: make PYTHON=python3.10")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@

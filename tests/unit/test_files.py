@@ -1,0 +1,86 @@
+import codecs
+import os
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tfenv.errors import BadRequest
+from tfenv.files import MAX_INPUT_BYTES, delete_tree, read_text, read_toml, read_yaml, write_atomically
+
+TEXT = "# Zoë's pins\ntensorflow==2.8.4\n"
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        pytest.param(TEXT.encode(), id="utf-8"),
+        pytest.param(TEXT.encode("utf-8-sig"), id="byte-order-mark"),
+        pytest.param(TEXT.replace("\n", "\r\n").encode("utf-16"), id="powershell"),
+        pytest.param(codecs.BOM_UTF16_BE + TEXT.encode("utf-16-be"), id="utf-16-be"),
+        pytest.param(TEXT.encode("utf-16-le"), id="utf-16-no-mark"),
+        pytest.param(TEXT.encode("utf-32"), id="utf-32"),
+        pytest.param(TEXT.encode("cp1252"), id="ansi"),
+        pytest.param(TEXT.replace("\n", "\r").encode(), id="carriage-returns"),
+        pytest.param(TEXT.replace("\n", "\r\r\n").encode(), id="converted-twice"),
+    ],
+)
+def test_every_way_of_saving_gives_the_same_text(tmp_path, saved):
+    (tmp_path / "file").write_bytes(saved)
+    assert read_text(tmp_path / "file") == TEXT
+
+
+@pytest.mark.parametrize(
+    ("reader", "content", "cause"),
+    [
+        pytest.param(read_toml, b"#" * (MAX_INPUT_BYTES + 1), "larger than", id="size"),
+        pytest.param(
+            read_toml, b"PK\x03\x04\x00\x00 a zip archive, not a text", "not a text file", id="binary"
+        ),
+        pytest.param(read_toml, b"a = " + b"[" * 40 + b"]" * 40, "nested deeper", id="toml-depth"),
+        pytest.param(read_toml, b"a = " + b"[" * 100_000, "nested deeper", id="toml-recursion"),
+        pytest.param(read_yaml, b"[" * 1000, "nested deeper", id="yaml-depth"),
+        pytest.param(read_yaml, b"a: &a [x]\nb: [*a, *a]", "alias", id="yaml-alias"),
+        pytest.param(read_yaml, b"a: [", "not valid YAML", id="yaml-syntax"),
+    ],
+)
+def test_input_past_a_limit_is_refused_with_its_cause(tmp_path, reader, content, cause):
+    (tmp_path / "file").write_bytes(content)
+    with pytest.raises(BadRequest, match=cause):
+        reader(tmp_path / "file", hint="")
+
+
+def test_yaml_keeps_python_3_10_as_text(tmp_path):
+    (tmp_path / "file").write_text("python: 3.10")
+    assert read_yaml(tmp_path / "file", hint="") == {"python": "3.10"}
+
+
+@given(content=st.binary(max_size=80) | st.text("[]{}:,-=*&!?'\"#\n a1.", max_size=40).map(str.encode))
+def test_any_bytes_are_read_or_refused(tmp_path, content):
+    (tmp_path / "file").write_bytes(content)
+    for reader in (read_toml, read_yaml):
+        try:
+            reader(tmp_path / "file", hint="Fix it.")
+        except BadRequest as refusal:
+            assert refusal.hint  # noqa: PT017 - most inputs are not refused
+
+
+def test_writing_does_not_reach_through_a_hard_link(tmp_path):
+    (tmp_path / "cached").write_text("old")
+    os.link(tmp_path / "cached", tmp_path / "installed")
+    write_atomically(tmp_path / "installed", "new")
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
+        "cached": "old",
+        "installed": "new",
+    }
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links need a privilege on Windows")
+def test_deleting_never_follows_a_link_out(tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "results.csv").touch()
+    (tmp_path / "env" / "locked").mkdir(parents=True)
+    (tmp_path / "env" / "locked" / "link").symlink_to(tmp_path / "data")
+    (tmp_path / "env" / "locked").chmod(0o500)
+    delete_tree(tmp_path / "env")
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["data", "results.csv"]

@@ -1,0 +1,103 @@
+"""What `create` has been asked for, before any solving: a request, a lock file, or a project."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from tfenv import blueprint as blueprints
+from tfenv import store
+from tfenv.blueprint import Blueprint
+from tfenv.errors import BadRequest
+from tfenv.host.model import Host
+from tfenv.lock.storage import read_lock
+from tfenv.matrix import load_matrix
+from tfenv.matrix.upstream import matrix_for
+from tfenv.plan.hardware import check_target
+from tfenv.plan.model import Plan
+from tfenv.plan.planner import make_plan
+from tfenv.platforms import current_platform
+from tfenv.progress import Progress
+from tfenv.project.file import Project
+from tfenv.request import Request
+from tfenv.requirement_lines import merge_lines
+from tfenv.store import Environment
+
+
+@dataclass(frozen=True)
+class Wanted:
+    plan: Plan
+    blueprint: Callable[[Sequence[str]], Blueprint]  # given extra packages; this may solve
+    is_met_by: Callable[[Environment], bool]
+    project: Project | None = None
+    lock_files: Mapping[Path, str] = field(default_factory=dict)  # a project's locks, still to be written
+
+    def default_name(self) -> str:
+        target = self.plan.target
+        if self.project is None:
+            return f"tf{target.tensorflow.major}.{target.tensorflow.minor}-{target.device}"
+        name = store.as_name(self.project.name)
+        directory = store.real_path(self.project.directory)
+        taken = store.environment_at(store.named_prefix(name))
+        if taken and taken.record.project != str(directory):
+            return f"{name}-{store.path_key(directory)[:6]}"
+        return name
+
+
+def from_request(
+    request: Request, host: Host, progress: Progress, *, offline: bool, project: Project | None
+) -> Wanted:
+    """With a project whose request the flags have changed, its pins are kept and its files left alone."""
+    plan = _local_plan(request, host)
+
+    def blueprint(extras: Sequence[str]) -> Blueprint:
+        if offline:
+            raise BadRequest(
+                "`--offline` needs a lock, since solving needs the network",
+                hint="Run `tfenv lock` and `tfenv cache fetch` while connected, then add `--lock FILE`.",
+            )
+        found = (
+            blueprints.lock_for_this_machine(blueprints.project_locks(project.directory)) if project else None
+        )
+        same_release = found and found[1].platforms[0].target.tensorflow == plan.target.tensorflow
+        whole = replace(request, packages=merge_lines(request.packages, extras))
+        previous = found[1] if found and same_release else None
+        return blueprints.from_plan(whole, _local_plan(whole, host) if extras else plan, progress, previous)
+
+    def is_met_by(environment: Environment) -> bool:
+        built_for = read_lock(environment.lockfile).request
+        has_packages = set(request.packages) <= set(built_for.packages)
+        return environment.target == plan.target and built_for.as_of == request.as_of and has_packages
+
+    return Wanted(plan, blueprint, is_met_by)
+
+
+def from_blueprint(
+    locked: Blueprint,
+    source: str,
+    host: Host,
+    progress: Progress,
+    *,
+    allow_unsupported: bool,
+    project: Project | None = None,
+    lock_files: Mapping[Path, str] | None = None,
+) -> Wanted:
+    target = locked.locked.target
+    warnings = check_target(target, host, load_matrix(), allow_unsupported=allow_unsupported)
+    reasons = (f"Every version comes from {source}.",)
+    return Wanted(
+        Plan(target, (), (), packages=locked.lock.request.packages, reasons=reasons, warnings=warnings),
+        lambda extras: blueprints.with_extras(locked, extras, progress) if extras else locked,
+        lambda environment: environment.record.origin == locked.origin,
+        project,
+        lock_files or {},
+    )
+
+
+def _local_plan(request: Request, host: Host) -> Plan:
+    plan = make_plan(request, host, matrix_for(request))
+    if plan.target.platform != current_platform():
+        raise BadRequest(
+            f"An environment for {plan.target.platform} cannot be built on {current_platform()}",
+            hint=f"Leave `--platform` out, or run `tfenv lock --platform {plan.target.platform}`.",
+        )
+    return plan
