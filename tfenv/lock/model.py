@@ -7,6 +7,8 @@ from urllib.parse import unquote, urlsplit
 from tfenv.plan.model import Target
 from tfenv.request import Request
 
+DIRECT = "direct"  # in place of an index: the user named the file itself
+
 
 @dataclass(frozen=True)
 class Package:
@@ -18,9 +20,9 @@ class Package:
     size: int | None = None
     md5: str = ""  # conda
     depends: tuple[str, ...] = ()  # conda
-    index: str = ""  # the index that listed it, so that another mirror can be asked for the same file
+    index: str = ""  # the mirror that listed it, or DIRECT; empty for the default index or channel
     commit: str = ""  # git
-    subdirectory: str = ""  # git
+    subdirectory: str = ""  # git, or a source archive
 
     @property
     def filename(self) -> str:
