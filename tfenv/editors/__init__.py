@@ -1,0 +1,1 @@
+"""Making an environment known to conda, Jupyter and editors."""
