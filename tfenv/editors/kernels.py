@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -38,15 +39,26 @@ def user_kernels_dir() -> Path:
     return _user_data_dir() / "kernels"
 
 
-def kernel_dirs(prefixes: tuple[Path, ...] = ()) -> list[Path]:
-    """Where a Jupyter in one of these environments looks, first match first."""
+def visible_kernels() -> dict[str, Path]:
+    """The kernels that the user's Jupyter lists, by name. Of two with one name, the first wins."""
     chosen = [Path(entry) for entry in os.environ.get("JUPYTER_PATH", "").split(os.pathsep) if entry]
+    jupyter = shutil.which("jupyter")
+    prefix = Path(os.path.realpath(jupyter)).parent.parent if jupyter else Path(sys.prefix)
+    own = [prefix / "share" / "jupyter", _user_data_dir()]
+    if (
+        not any((prefix / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
+        or (prefix / "condabin").exists()
+    ):
+        own.reverse()  # only inside an environment does Jupyter prefer that environment's kernels
     if sys.platform == "win32":
         system = [Path(os.environ.get("PROGRAMDATA", "C:/ProgramData"), "jupyter")]
     else:
         system = [Path("/usr/local/share/jupyter"), Path("/usr/share/jupyter")]
-    own = [prefix / "share" / "jupyter" for prefix in prefixes]
-    return [folder / "kernels" for folder in (*chosen, *own, _user_data_dir(), *system)]
+    found: dict[str, Path] = {}
+    for folder in (*chosen, *own, *system):
+        for directory in spec_dirs(folder / "kernels"):
+            found.setdefault(directory.name.lower(), directory)
+    return found
 
 
 def spec_dirs(folder: Path) -> list[Path]:

@@ -1,0 +1,209 @@
+"""Set up Wine with Windows Python and this checkout of tfenv, or run a Windows command there.
+
+    python scripts/wine_setup.py                       set up; finished steps are skipped
+    python scripts/wine_setup.py python -m tfenv list  run a command, with that Python first on PATH
+
+Everything lives in the user's cache folder, under `tfenv-wine`. Delete that to start again.
+"""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from tfenv.rattler_child import call_in_child
+from tfenv.sources import CHANNEL, load_sources
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+STATE = platformdirs.user_cache_path("tfenv-wine")
+DRIVE_C = STATE / "prefix" / "drive_c"
+USER = "Zoë Łoś"  # a space, a letter of Windows' western code page, and two outside it
+PYTHON_DIR = DRIVE_C / "Python"
+CHANNELS_DIR = DRIVE_C / "channels"
+
+# What the tests' environments ask of conda-forge. The first also runs tfenv.
+CONDA_SPECS = ("python 3.10.*", "pip", "setuptools", "wheel", "libzlib-wapi")
+TEST_PACKAGES = ("hypothesis", "pytest", "pytest-xdist")
+DEBIAN_PACKAGES = ("wine64", "wine", "gcc-mingw-w64-x86-64-win32")
+COMPILER = "x86_64-w64-mingw32-gcc"
+
+# Rust's standard library, so uv and rattler, takes random bytes from a DLL that Wine 8 lacks.
+RANDOM_BYTES_SOURCE = """
+#include <windows.h>
+#include <ntsecapi.h>
+__declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE bytes, SIZE_T count) {
+    return RtlGenRandom(bytes, (ULONG)count);
+}
+"""
+
+
+def windows_path(path: Path) -> str:
+    if path.is_relative_to(DRIVE_C):
+        return "C:\\" + "\\".join(path.relative_to(DRIVE_C).parts)
+    return "Z:" + str(path).replace("/", "\\")
+
+
+def linux_path(path: str) -> Path:
+    root = DRIVE_C if path[0] in "Cc" else Path("/")
+    return root.joinpath(*path[3:].split("\\"))
+
+
+def wine_variables() -> dict[str, str]:
+    """Of this machine's own settings, only the way to the packages."""
+    sources = load_sources()
+    variables = {
+        "PATH": os.defpath,
+        "HOME": str(STATE),
+        "USER": USER,
+        "LANG": "C.UTF-8",
+        "WINEPREFIX": str(DRIVE_C.parent),
+        "WINEDEBUG": "-all",
+        # The real C runtime where conda-forge ships it, and no offer to download Mono or Gecko.
+        "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree=;mshtml=",
+        "WINEPATH": windows_path(PYTHON_DIR),
+        # Wine cannot check a certificate's revocation, so rattler cannot use HTTPS.
+        "CONDA_CHANNEL_ALIAS": "file:///" + windows_path(CHANNELS_DIR).replace("\\", "/"),
+        **sources.child_variables(),
+    }
+    if sources.index:
+        variables["PIP_INDEX_URL"] = variables["UV_DEFAULT_INDEX"] = sources.with_login(sources.index)
+    if bundle := sources.ca_bundle():
+        variables["SSL_CERT_FILE"] = variables["PIP_CERT"] = windows_path(
+            shutil.copy(bundle, STATE / "ca.pem")
+        )
+    return variables
+
+
+def run_in_wine(
+    *words: str, env: Mapping[str, str] | None = None, cwd: Path = CHECKOUT, input: str = ""
+) -> subprocess.CompletedProcess[str]:
+    # Files, not pipes: Wine's services inherit these and outlive the command.
+    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+        code = subprocess.run(
+            [_wine() or "wine", *words],
+            env=wine_variables() | dict(env or {}),
+            cwd=cwd,
+            input=input.encode(),
+            stdout=stdout,
+            stderr=stderr,
+        ).returncode
+        texts = []
+        for file in (stdout, stderr):
+            file.seek(0)
+            texts.append(file.read().decode(errors="replace").replace("\r\n", "\n"))
+    return subprocess.CompletedProcess(words, code, *texts)
+
+
+def set_up() -> None:
+    STATE.mkdir(parents=True, exist_ok=True)
+    if not (_wine() and shutil.which(COMPILER)):
+        _install_wine()
+    _once("Making a Windows 10 prefix", USER, _make_prefix)
+    _once("Copying packages from conda-forge", repr(CONDA_SPECS), _make_channel)
+    wanted = f"{CHECKOUT} {TEST_PACKAGES} {(CHECKOUT / 'pyproject.toml').read_text(encoding='utf-8')}"
+    _once("Installing tfenv for Windows Python", wanted, _install_tfenv)
+
+
+def _wine() -> str | None:
+    return shutil.which("wine64", path=f"/usr/lib/wine:{os.environ['PATH']}") or shutil.which("wine")
+
+
+def _install_wine() -> None:
+    install = ["apt-get", "install", "--yes", "--no-install-recommends", *DEBIAN_PACKAGES]
+    if not shutil.which("apt-get") or os.geteuid() != 0:
+        sys.exit(f"Install Wine and MinGW first. On Debian or Ubuntu: sudo {' '.join(install)}")
+    for command in (["apt-get", "update"], install):
+        subprocess.run(command, check=True, env={**os.environ, "DEBIAN_FRONTEND": "noninteractive"})
+
+
+def _once(label: str, inputs: str, step: Callable[[], None]) -> None:
+    done = STATE / f"{step.__name__.strip('_')}.done"
+    digest = hashlib.sha256(inputs.encode()).hexdigest()
+    if not done.exists() or done.read_text() != digest:
+        print(f"{label}...", file=sys.stderr, flush=True)
+        step()
+        done.write_text(digest)
+
+
+def _must_run(*words: str) -> None:
+    done = run_in_wine(*words)
+    if done.returncode:
+        sys.exit(f"{' '.join(words)} failed under Wine:\n{done.stdout}{done.stderr}")
+
+
+def _make_prefix() -> None:
+    _must_run("wineboot", "--init")
+    _must_run("winecfg", "-v", "win10")
+    library = DRIVE_C / "windows" / "system32" / "bcryptprimitives.dll"
+    if not library.exists():
+        build = [COMPILER, "-shared", "-o", str(library), "-x", "c", "-", "-ladvapi32"]
+        subprocess.run(build, input=RANDOM_BYTES_SOURCE, text=True, check=True)
+
+
+def _make_channel() -> None:
+    sources = load_sources()
+    channel = sources.with_login(sources.channels[0]) if sources.channels else CHANNEL
+    variables = sources.child_variables() | {"PYTHONPATH": str(CHECKOUT)}
+    from scripts import wine_setup  # the child finds a function by its module's name, which __main__ is not
+
+    for url in call_in_child(wine_setup.solve_for_windows, channel, variables=variables):
+        path = (CHANNELS_DIR / CHANNEL).joinpath(*url.split("/")[-2:])
+        path.parent.mkdir(parents=True, exist_ok=True)
+        response = sources.session(retries=3).get(url)
+        response.raise_for_status()
+        path.write_bytes(response.content)
+    call_in_child(wine_setup.index_and_install, None, variables=variables)
+
+
+async def solve_for_windows(channel: str) -> list[str]:
+    return [record.url for record in await _solve(channel, CONDA_SPECS)]
+
+
+async def index_and_install(_payload: None) -> None:
+    import rattler
+    from rattler.index import index_fs
+
+    await index_fs(CHANNELS_DIR / CHANNEL, force=True, write_shards=False)
+    records = await _solve((CHANNELS_DIR / CHANNEL).as_uri(), (CONDA_SPECS[0], "pip"))
+    await rattler.install(
+        records,
+        PYTHON_DIR,
+        cache_dir=STATE / "conda",
+        platform=rattler.Subdir("win-64"),
+        show_progress=False,
+    )
+
+
+async def _solve(channel: str, specs: Sequence[str]) -> list[Any]:
+    import rattler
+
+    windows = rattler.GenericVirtualPackage(
+        rattler.PackageName("__win"), rattler.Version("10"), rattler.BuildString("0")
+    )
+    gateway = rattler.Gateway(cache_dir=STATE / "repodata")
+    return await rattler.solve(
+        [channel], specs, gateway=gateway, platforms=["win-64", "noarch"], virtual_packages=[windows]
+    )
+
+
+def _install_tfenv() -> None:
+    _must_run("python", "-m", "pip", "install", "uv")
+    install = ("uv", "pip", "install", "--system", "--compile-bytecode", "--editable", ".")
+    _must_run("python", "-m", *install, *TEST_PACKAGES)
+
+
+if __name__ == "__main__":
+    sys.path.insert(0, str(CHECKOUT))
+    set_up()
+    if sys.argv[1:]:
+        finished = run_in_wine(*sys.argv[1:], cwd=Path.cwd())
+        print(finished.stderr, end="", file=sys.stderr)
+        print(finished.stdout, end="")
+        sys.exit(finished.returncode)

@@ -1,0 +1,5 @@
+@rem `tfenv shell` runs this after cmd's AutoRun, which may activate another environment.
+@set "PATH=%TFENV_SHELL_PROGRAMS%;%PATH%"
+@set "%TFENV_SHELL_VARIABLE%=%TFENV_SHELL_PREFIX%"
+@if not defined PROMPT set "PROMPT=$P$G"
+@set "PROMPT=(%TFENV_SHELL_NAME%) %PROMPT%"
