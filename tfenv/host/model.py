@@ -34,6 +34,7 @@ class Host:
     macos: Version | None = None
     wsl: bool = False
     container: bool = False
+    driver_library: str | None = None  # the libcuda or nvcuda.dll that the loader takes
 
     @property
     def has_nvidia_card(self) -> bool:

@@ -171,7 +171,9 @@ def _wire_xla(roots: List[str]) -> None:
     # The convolution autotuner ignores the flag, and takes ptxas from PATH.
     ptxas = "ptxas.exe" if os.name == "nt" else "ptxas"
     programs = [os.path.join(root, "bin") for root in roots]
-    _add_to_path([it for it in programs if os.path.isfile(os.path.join(it, ptxas))][:1], first=not users_choice)
+    _add_to_path(
+        [it for it in programs if os.path.isfile(os.path.join(it, ptxas))][:1], first=not users_choice
+    )
 
 
 def _quoted(folder: str) -> str:

@@ -42,7 +42,9 @@ def _libraries(kind: str, version: Version, system: str) -> tuple[Library, ...]:
         try:
             for row in document.get(kind, ()):
                 if version in SpecifierSet(row["versions"]):
-                    return tuple(_library(entry, version, system) for entry in row["libraries"] if system in entry)
+                    return tuple(
+                        _library(entry, version, system) for entry in row["libraries"] if system in entry
+                    )
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise BadRequest(f"{path} has a faulty [[{kind}]] row: {error!r}", hint=_HINT) from error
     return ()

@@ -63,7 +63,9 @@ def _contents(prefix: Path, target: Target) -> dict[Path, bytes]:
 
     contents = {}
     # conda's cudatoolkit has libdevice, but not in the layout that XLA searches.
-    loose = [path for path in (conda_root / folder / _LIBDEVICE, prefix / "DLLs" / _LIBDEVICE) if path.is_file()]
+    loose = [
+        path for path in (conda_root / folder / _LIBDEVICE, prefix / "DLLs" / _LIBDEVICE) if path.is_file()
+    ]
     if loose and not any(root.joinpath("nvvm", "libdevice").is_dir() for root in xla_dirs):
         contents[site / _OWN_LIBDEVICE] = loose[0].read_bytes()
     xla_dirs.append(site / _OWN_LIBDEVICE.parts[0])

@@ -1,0 +1,233 @@
+"""Raw readings of the machine that runs this file, as lines of JSON.
+
+It also runs on a cluster's nodes, in any Python from 3.6, with the standard library alone.
+`read_system` is safe in any process. The driver can hang or crash, so it is asked in a child.
+"""
+
+import ctypes
+import glob
+import json
+import os
+import platform
+import re
+import sys
+from typing import Any, Dict, List, Optional
+
+Readings = Dict[str, Any]
+
+_NVIDIA = "10de"
+_WSL_LIBRARIES = "usr/lib/wsl/lib"
+_CUDA, _NVML = ("nvcuda.dll", "nvml.dll") if os.name == "nt" else ("libcuda.so.1", "libnvidia-ml.so.1")
+
+
+def read_system(root: str = "/") -> Readings:
+    readings: Readings = {
+        "system": sys.platform,
+        "machine": platform.machine(),
+        "visible_devices": os.environ.get("CUDA_VISIBLE_DEVICES"),
+    }
+    reader = {"win32": _read_windows, "darwin": _read_macos}.get(sys.platform, _read_linux)
+    readings.update(reader(root))
+    return readings
+
+
+def _text(*parts: str) -> str:
+    try:
+        with open(os.path.join(*parts), "rb") as file:
+            return os.fsdecode(file.read())
+    except OSError:
+        return ""
+
+
+def _matches(root: str, pattern: str) -> List[str]:
+    return sorted(glob.glob(os.path.join(glob.escape(root), pattern)))
+
+
+def _read_linux(root: str) -> Readings:
+    flags = re.search(r"^flags\s*:(.*)", _text(root, "proc/cpuinfo"), re.M)
+    module = re.search(r"Kernel Module.*?\s(\d+\.[\d.]+)", _text(root, "proc/driver/nvidia/version"))
+    glibc = _glibc()
+    kernel = _text(root, "proc/sys/kernel/osrelease").lower()
+    return {
+        "avx": "avx" in flags.group(1).split() if flags else None,
+        "glibc": glibc,
+        "musl": glibc is None and bool(_matches(root, "lib/ld-musl-*")),
+        "wsl": "microsoft" in kernel,
+        "wsl_driver": any(
+            _matches(root, it) for it in (_WSL_LIBRARIES + "/libcuda.so*", "usr/lib/wsl/drivers/nv*/nvcuda*")
+        ),
+        "container": _in_container(root),
+        "cards": _linux_cards(root),
+        "kernel_module": module.group(1) if module else None,
+        "libcuda": _linux_library(root, "libcuda.so.1"),
+        "nvml": _linux_library(root, "libnvidia-ml.so.1"),
+    }
+
+
+def _glibc() -> Optional[str]:
+    try:
+        found = re.match(r"glibc (\d+\.\d+)", getattr(os, "confstr")("CS_GNU_LIBC_VERSION") or "")  # noqa: B009
+    except (AttributeError, OSError, ValueError):
+        return None
+    return found.group(1) if found else None
+
+
+def _in_container(root: str) -> bool:
+    marks = (".dockerenv", "run/.containerenv", ".singularity.d", "run/secrets/kubernetes.io")
+    return any(os.path.exists(os.path.join(root, mark)) for mark in marks) or bool(
+        re.search(r"/(docker|kubepods|lxc|libpod)[/.-]", _text(root, "proc/1/cgroup"))
+    )
+
+
+def _linux_cards(root: str) -> List[str]:
+    cards = []
+    for device in _matches(root, "sys/bus/pci/devices/*"):
+        # Class 03 is a display or 3D controller; NVIDIA also makes audio chips and bridges.
+        if _text(device, "vendor").strip() == "0x" + _NVIDIA and _text(device, "class").startswith("0x03"):
+            known = _text(root, "proc/driver/nvidia/gpus", os.path.basename(device), "information")
+            model = re.search(r"^Model:\s*(.+)", known, re.M)
+            cards.append(model.group(1) if model else _pci_name(root, _text(device, "device").strip()[2:]))
+    return cards
+
+
+def _pci_name(root: str, device: str) -> str:
+    names = _text(root, "usr/share/misc/pci.ids") or _text(root, "usr/share/hwdata/pci.ids")
+    vendor = re.search(r"^" + _NVIDIA + r" .*\n((?:[\t#].*\n)*)", names, re.M)
+    name = vendor and re.search(r"^\t" + re.escape(device) + r" .*\[(.+)\]", vendor.group(1), re.M)
+    return "NVIDIA " + name.group(1) if name else "NVIDIA card (PCI {}:{})".format(_NVIDIA, device)
+
+
+def _linux_library(root: str, name: str) -> Optional[str]:
+    """The file that the loader would take, found without loading it."""
+    folders = [it for it in os.environ.get("LD_LIBRARY_PATH", "").split(":") if it]
+    cached = re.findall(r"\0(/[^\0]*)/" + re.escape(name) + r"(?=\0)", _text(root, "etc/ld.so.cache"))
+    usual = ["usr/lib64", "usr/lib/{}-linux-gnu".format(platform.machine()), "usr/lib"]
+    folders += [
+        os.path.join(root, it.lstrip("/")) for it in cached + usual if not re.search("i386|lib32", it)
+    ]
+    return _first_file(folders, name)
+
+
+def _first_file(folders: List[str], name: str) -> Optional[str]:
+    return next(filter(os.path.isfile, (os.path.join(folder, name) for folder in folders)), None)
+
+
+def _read_macos(root: str) -> Readings:
+    def sysctl(name: bytes) -> bytes:
+        value, size = ctypes.create_string_buffer(64), ctypes.c_size_t(64)
+        ctypes.CDLL(None).sysctlbyname(name, value, ctypes.byref(size), None, ctypes.c_size_t(0))
+        return value.value
+
+    # platform.mac_ver says 10.16 for every later version in a Python built with an old SDK.
+    return {
+        "macos": sysctl(b"kern.osproductversion").decode() or platform.mac_ver()[0],
+        "avx": sysctl(b"hw.optional.avx1_0") == b"\x01" if platform.machine() == "x86_64" else None,
+    }
+
+
+def _read_windows(root: str) -> Readings:
+    assert sys.platform == "win32"
+    folders = [os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32")]
+    folders += os.environ.get("PATH", "").split(os.pathsep)
+    # Drivers from before 2019 keep NVML here.
+    folders.append(os.path.join(os.environ.get("PROGRAMFILES", ""), "NVIDIA Corporation", "NVSMI"))
+    saved_registers = getattr(ctypes.windll.kernel32, "GetEnabledXStateFeatures", None)
+    return {
+        "avx": bool(saved_registers() & 4) if saved_registers else None,
+        "cards": _windows_cards(),
+        "libcuda": _first_file(folders, _CUDA),
+        "nvml": _first_file(folders, _NVML),
+    }
+
+
+def _windows_cards() -> List[str]:
+    """The registry remembers cards that are long gone, so the device manager says which are present."""
+    assert sys.platform == "win32"
+    import winreg
+
+    present_on_bus = 0x101
+    found = ctypes.create_unicode_buffer(1 << 18)
+    if ctypes.windll.cfgmgr32.CM_Get_Device_ID_ListW("PCI", found, len(found), present_on_bus) != 0:
+        return []
+    cards = []
+    for device in re.findall(r"PCI\\VEN_10DE[^\0]+", "".join(found), re.I):
+        try:
+            with winreg.OpenKey(
+                winreg.HKEY_LOCAL_MACHINE, "SYSTEM\\CurrentControlSet\\Enum\\" + device
+            ) as key:
+                if any("CC_03" in kind for kind in winreg.QueryValueEx(key, "CompatibleIDs")[0]):
+                    name = winreg.QueryValueEx(key, "DeviceDesc")[0].rpartition(";")[2]
+                    cards.append(name if "NVIDIA" in name else "NVIDIA card ({})".format(name))
+        except OSError:
+            continue
+    return cards
+
+
+def _string(function: Any, *leading: Any) -> str:
+    text = ctypes.create_string_buffer(256)
+    function(*leading, text, len(text))
+    return text.value.decode(errors="replace")
+
+
+def _read_nvml(nvml: Any) -> Readings:
+    """NVML sees every card, whatever CUDA_VISIBLE_DEVICES says."""
+    code = nvml.nvmlInit_v2()
+    if code != 0:
+        nvml.nvmlErrorString.restype = ctypes.c_char_p
+        return {"code": code, "error": nvml.nvmlErrorString(code).decode(errors="replace")}
+    count, cuda = ctypes.c_uint(), ctypes.c_int()
+    nvml.nvmlDeviceGetCount_v2(ctypes.byref(count))
+    nvml.nvmlSystemGetCudaDriverVersion(ctypes.byref(cuda))
+    gpus = []
+    for index in range(count.value):
+        card, major, minor = ctypes.c_void_p(), ctypes.c_int(), ctypes.c_int()
+        memory = (ctypes.c_uint64 * 3)()
+        if nvml.nvmlDeviceGetHandleByIndex_v2(index, ctypes.byref(card)) != 0:
+            continue  # a job may use only its own cards
+        nvml.nvmlDeviceGetCudaComputeCapability(card, ctypes.byref(major), ctypes.byref(minor))
+        nvml.nvmlDeviceGetMemoryInfo(card, memory)
+        gpus.append([_string(nvml.nvmlDeviceGetName, card), major.value, minor.value, memory[0] >> 20])
+    return {"code": 0, "driver": _string(nvml.nvmlSystemGetDriverVersion), "cuda": cuda.value, "gpus": gpus}
+
+
+def _read_cuda(cuda: Any) -> Readings:
+    version, count, error = ctypes.c_int(), ctypes.c_int(), ctypes.c_char_p()
+    cuda.cuDriverGetVersion(ctypes.byref(version))
+    code = cuda.cuInit(0)
+    if code != 0:
+        cuda.cuGetErrorName(code, ctypes.byref(error))
+        return {"code": code, "error": (error.value or b"an error").decode(), "cuda": version.value}
+    cuda.cuDeviceGetCount(ctypes.byref(count))
+    gpus = []
+    for index in range(count.value):
+        card, major, minor, memory = ctypes.c_int(), ctypes.c_int(), ctypes.c_int(), ctypes.c_size_t()
+        name = ctypes.create_string_buffer(256)
+        cuda.cuDeviceGet(ctypes.byref(card), index)
+        cuda.cuDeviceGetName(name, len(name), card)
+        cuda.cuDeviceComputeCapability(ctypes.byref(major), ctypes.byref(minor), card)
+        cuda.cuDeviceTotalMem_v2(ctypes.byref(memory), card)
+        gpus.append([name.value.decode(errors="replace"), major.value, minor.value, memory.value >> 20])
+    return {"code": 0, "cuda": version.value, "gpus": gpus}
+
+
+def _say(key: str, readings: Readings) -> None:
+    os.write(1, ("\n" + json.dumps({key: readings}) + "\n").encode())
+
+
+def main() -> None:
+    """Each reading goes out at once, so that a hang or a crash loses only those after it."""
+    system = read_system()
+    _say("system", system)
+    if sys.platform == "win32":
+        ctypes.windll.kernel32.SetErrorMode(0x8003)  # a dialog box would wait for a click
+    for key, library, reader in (("nvml", "nvml", _read_nvml), ("cuda", "libcuda", _read_cuda)):
+        if system.get(library):
+            try:
+                _say(key, reader(ctypes.CDLL(system[library])))
+            except (AttributeError, OSError) as error:
+                _say(key, {"code": None, "error": str(error)})
+    os._exit(0)  # the driver's own clean-up is slow
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,149 @@
+"""Run the probe in an environment's own interpreter, here or on a cluster's nodes."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from packaging.version import Version
+
+from tfenv.host.launch import Event, launched, program_arguments
+from tfenv.host.nodes import NodeReading, host_jobs
+from tfenv.probe.model import STAGES, ProbeRun, Stage
+from tfenv.probe.recorder import Recorder
+from tfenv.wiring.libraries import stack_libraries
+
+# Three processes, side by side. Loading a library or waking the driver can be fatal, and would
+# change what TensorFlow finds: its own process is exactly that of a user's script.
+_PROCESSES = {
+    "libraries": ("interpreter", "libraries"),
+    "driver": ("driver",),
+    "tensorflow": ("import", "devices", "matmul", "convolution", "training", "xla", "save-load"),
+}
+
+
+def run_probe(
+    python: Path,
+    *,
+    cuda: Version | None,
+    cudnn: Version | None,
+    expect_gpu: bool | None,
+    timeout: float,
+    via: Sequence[str] = (),
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    on_stage: Callable[[Stage], None] | None = None,
+    on_message: Callable[[str], None] | None = None,
+    until: str = STAGES[-1],
+) -> tuple[ProbeRun, ...]:
+    """One run for each node. `timeout` holds for each stage, from the moment that its node starts.
+
+    With `expect_gpu`, the lack of one fails `driver` and `devices`; None leaves it to the node's own card.
+    """
+    interpreter = os.path.abspath(python)  # noqa: PTH100 - resolving a link would leave a virtual environment
+    wanted = STAGES[: STAGES.index(until) + 1]
+    processes = {job: [name for name in names if name in wanted] for job, names in _PROCESSES.items()}
+    processes = {job: names for job, names in processes.items() if names}
+    jobs = {
+        job: [interpreter, "-B", "-u", *probe_arguments(names, cuda, cudnn, expect_gpu)]
+        for job, names in processes.items()
+    }
+    if via:
+        jobs |= {job: list(argv) for job, argv in host_jobs(interpreter).items()}
+
+    nodes: dict[str | None, _Node] = {}
+    with launched(jobs, via=via, relay_python=interpreter, env=env, cwd=cwd, on_message=on_message) as events:
+        for event in events:
+            if event and event.job == "launcher":
+                for node in nodes.values():
+                    node.lose(event.output.decode())
+            elif event:
+                if event.node not in nodes:
+                    nodes[event.node] = _Node(event.node, processes, timeout, on_stage)
+                nodes[event.node].add(event)
+            for node in nodes.values():
+                node.advance()
+            # Only the launcher knows if more nodes are to come, but after a hang it will never end.
+            finished = all(node.finished for node in nodes.values())
+            if nodes and finished and (not via or any(node.hung for node in nodes.values())):
+                break
+    return tuple(nodes[name].run() for name in sorted(nodes, key=str))
+
+
+def probe_arguments(
+    stages: Sequence[str], cuda: Version | None, cudnn: Version | None, expect_gpu: bool | None
+) -> list[str]:
+    return program_arguments(
+        Path(__file__).with_name("child.py"), probe_settings(stages, cuda, cudnn, expect_gpu)
+    )
+
+
+def probe_settings(
+    stages: Sequence[str], cuda: Version | None, cudnn: Version | None, expect_gpu: bool | None
+) -> dict[str, object]:
+    """The argument of the child's `run_stages`."""
+    return {
+        "stages": list(stages),
+        "cuda": cuda and str(cuda),
+        "expect_gpu": expect_gpu,
+        "libraries": {
+            system: [asdict(library) for library in stack_libraries(cuda, cudnn, system)]
+            for system in ("linux", "win")
+            if "libraries" in stages
+        },
+    }
+
+
+class _Node:
+    def __init__(
+        self,
+        name: str | None,
+        processes: Mapping[str, Sequence[str]],
+        timeout: float,
+        on_stage: Callable[[Stage], None] | None,
+    ) -> None:
+        self._name, self._timeout, self._on_stage = name, timeout, on_stage
+        self._recorders = {job: Recorder(names, name) for job, names in processes.items()}
+        self._order = [stage for stage in STAGES if any(stage in names for names in processes.values())]
+        self._reading = NodeReading(timeout) if name else None
+        self._stages: list[Stage] = []
+
+    @property
+    def finished(self) -> bool:
+        read = not self._reading or self._reading.finished or self._reading.overdue
+        return read and len(self._stages) == len(self._order)
+
+    @property
+    def hung(self) -> bool:
+        stages = (stage for recorder in self._recorders.values() for stage in recorder.stages)
+        return any(stage.hung for stage in stages) or bool(self._reading and self._reading.overdue)
+
+    def add(self, event: Event) -> None:
+        if self._reading:
+            self._reading.add(event)
+        if recorder := self._recorders.get(event.job or ""):
+            recorder.feed(event.output)
+            if event.exit_code is not None:
+                recorder.end(event.exit_code)
+
+    def lose(self, reason: str) -> None:
+        for recorder in self._recorders.values():
+            recorder.lose(reason)
+
+    def advance(self) -> None:
+        """Report each stage once those before it are in."""
+        for recorder in self._recorders.values():
+            recorder.check_time(self._timeout)
+        known = {stage.name: stage for recorder in self._recorders.values() for stage in recorder.stages}
+        for name in self._order[len(self._stages) :]:
+            if name not in known:
+                return
+            stage = known[name]
+            if self._stages and self._stages[0].status == "failed":
+                stage = Stage(name, "skipped", detail="not reached after interpreter", node=self._name)
+            self._stages.append(stage)
+            if self._on_stage:
+                self._on_stage(stage)
+
+    def run(self) -> ProbeRun:
+        return ProbeRun(self._name, tuple(self._stages), self._reading.host() if self._reading else None)
