@@ -1,0 +1,192 @@
+"""Installs unpacked wheels by hard links, leaving what pip and uv need to upgrade or remove them."""
+
+import base64
+import csv
+import hashlib
+import io
+import os
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from tfenv.errors import TfenvError
+from tfenv.files import delete_tree, write_atomically
+from tfenv.install.cache import Entry, long_path
+from tfenv.install.inventory import distribution_name, distributions, recorded_files
+from tfenv.install.tree import Tree, link_files
+from tfenv.platforms import site_packages_in
+
+_WINDOWS_LAUNCHERS = {"win-64": "win-amd64"}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the parts of a wheel go, relative to the prefix."""
+
+    prefix: Path
+    python: Path
+    version: Version
+
+    @property
+    def site(self) -> str:
+        return site_packages_in(Path(), self.version).as_posix()
+
+    @property
+    def scripts(self) -> str:
+        return "Scripts" if sys.platform == "win32" else "bin"
+
+    def data_folder(self, kind: str, package: str) -> str:
+        headers = f"include/site/python{self.version.major}.{self.version.minor}/{package}/"
+        folders = {"scripts": f"{self.scripts}/", "headers": headers, "data": ""}
+        return folders.get(kind, f"{self.site}/")
+
+
+def install_wheel(entry: Entry, files: Tree, layout: Layout) -> None:
+    prefix, site = long_path(layout.prefix), layout.site
+    info = _info_folder(entry, files)
+    data = f"{info.removesuffix('.dist-info')}.data/"
+    links, moved, written = [], {}, {}
+    for name in files.files:
+        if not name.startswith(data):
+            links.append((name, f"{site}/{name}"))
+            continue
+        kind, _, rest = name.removeprefix(data).partition("/")
+        moved[name] = layout.data_folder(kind, canonicalize_name(entry.package.name)) + (rest or kind)
+        if kind == "scripts" and (script := _with_interpreter(files.root / name, layout.python)):
+            written[moved[name]] = script
+        else:
+            links.append((name, moved[name]))
+    link_files(files.root, prefix, links)
+    written.update(_launchers(entry, files.root / info / "entry_points.txt", layout))
+    written[f"{site}/{info}/INSTALLER"] = b"tfenv\n"
+    if origin := _git_origin(entry):
+        written[f"{site}/{info}/direct_url.json"] = origin
+    for name, content in written.items():
+        write_atomically(prefix / name, content)
+    for name in (*written, *moved.values()):
+        if name.startswith(f"{layout.scripts}/"):
+            _make_executable(prefix / name)
+    write_atomically(prefix / site / info / "RECORD", _record(files, info, moved, written, site))
+
+
+def remove_distributions(names: set[str], layout: Layout) -> None:
+    """Take away conda's copies of the packages that the lock has as wheels, as pip would."""
+    for info in distributions(layout.prefix / layout.site):
+        if distribution_name(info) not in names:
+            continue
+        owned = [path for path in recorded_files(info) if layout.prefix in path.parents]
+        for path in owned:
+            if not path.is_dir():
+                path.unlink(missing_ok=True)
+        delete_tree(info)
+
+
+def _info_folder(entry: Entry, files: Tree) -> str:
+    found = [
+        name.partition("/")[0]
+        for name in files.files
+        if name.endswith(".dist-info/METADATA") and name.count("/") == 1
+    ]
+    if len(found) != 1:
+        raise TfenvError(
+            f"{entry.package.filename} is not a wheel: it has {len(found)} .dist-info folders",
+            hint=f"Lock another version of {entry.package.name}.",
+        )
+    return found[0]
+
+
+def _with_interpreter(script: Path, python: Path) -> bytes | None:
+    """A script that starts with `#!python`, made to start this environment's."""
+    with script.open("rb") as file:
+        if file.read(8) != b"#!python":
+            return None
+        file.readline()
+        body = file.read()
+    from installer.scripts import _build_shebang  # it knows about spaces and the kernel's length limit
+
+    return _build_shebang(str(python), sys.platform == "win32") + b"\n" + body
+
+
+def _launchers(entry: Entry, entry_points: Path, layout: Layout) -> Iterator[tuple[str, bytes]]:
+    if not entry_points.exists():
+        return
+    from importlib.metadata import PathDistribution
+
+    from installer.scripts import Script
+
+    kind: Any = _WINDOWS_LAUNCHERS.get(entry.target.platform, "posix")
+    try:
+        points = list(PathDistribution(entry_points.parent).entry_points)
+    except (ValueError, TypeError) as error:
+        raise TfenvError(
+            f"{entry.label} has a malformed entry_points.txt", hint="Lock another version of it."
+        ) from error
+    for point in points:
+        section: Any = {"console_scripts": "console", "gui_scripts": "gui"}.get(point.group)
+        parts = point.pattern.match(point.value)
+        if not section or not parts or not parts["attr"] or set(point.name) & set("/\\"):
+            continue
+        for name in _script_names(point.name, layout.version):
+            script = Script(name, parts["module"], parts["attr"], section)
+            filename, content = script.generate(str(layout.python), kind)
+            yield f"{layout.scripts}/{filename}", content
+
+
+def _script_names(name: str, python: Version) -> tuple[str, ...]:
+    """pip's wheel may name the Python that built it; every installer puts the real one in its place."""
+    if name == "pip":
+        return name, f"pip{python.major}.{python.minor}"
+    return () if name.startswith("pip3.") else (name,)
+
+
+def _git_origin(entry: Entry) -> bytes | None:
+    """So that `pip freeze` gives the commit: the version alone would name another package."""
+    import json
+
+    package = entry.package
+    if package.kind != "git":
+        return None
+    origin = {
+        "url": package.url.removeprefix("git+"),
+        "vcs_info": {"vcs": "git", "commit_id": package.commit},
+    }
+    return json.dumps(
+        origin | ({"subdirectory": package.subdirectory} if package.subdirectory else {})
+    ).encode()
+
+
+def _make_executable(path: Path) -> None:
+    mode = path.stat().st_mode
+    if not mode & 0o100:
+        if path.stat().st_nlink > 1:
+            write_atomically(path, path.read_bytes())  # its own copy, or the cache's would change too
+        path.chmod(mode | (mode & 0o444) >> 2)
+
+
+def _record(files: Tree, info: str, moved: dict[str, str], written: dict[str, bytes], site: str) -> str:
+    """The list of installed files, with the hashes that the wheel gives for them."""
+    shipped = files.root / info / "RECORD"
+    text = shipped.read_text(encoding="utf-8", errors="replace") if shipped.exists() else ""
+    try:
+        known = {row[0]: row[1:3] for row in csv.reader(text.splitlines()) if len(row) >= 3}
+    except csv.Error:
+        known = {}
+
+    def from_site(name: str) -> str:
+        return os.path.relpath(name, site).replace(os.sep, "/")
+
+    rows = {
+        from_site(moved[name]) if name in moved else name: known.get(name, ["", ""]) for name in files.files
+    }
+    for name, content in written.items():
+        digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
+        rows[from_site(name)] = [f"sha256={digest}", str(len(content))]
+    rows[f"{info}/RECORD"] = ["", ""]
+    record = io.StringIO()
+    csv.writer(record, lineterminator="\n").writerows([name, *rest] for name, rest in rows.items())
+    return record.getvalue()
