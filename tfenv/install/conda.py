@@ -103,7 +103,7 @@ def _record(package: Any) -> Any:
     record = rattler.PackageRecord(
         name=index["name"],
         version=index["version"],
-        build=index["build"],
+        build=rattler.BuildString(index["build"]),
         build_number=index.get("build_number", 0),
         subdir=index.get("subdir", "noarch"),
         noarch="generic" if noarch is True else noarch or None,

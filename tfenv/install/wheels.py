@@ -4,7 +4,9 @@ import base64
 import csv
 import hashlib
 import io
+import json
 import os
+import shlex
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,6 +23,7 @@ from tfenv.install.inventory import distribution_name, distributions, recorded_f
 from tfenv.install.tree import Tree, link_files
 from tfenv.platforms import site_packages_in
 
+_LONGEST_SHEBANG = 125
 _WINDOWS_LAUNCHERS = {"win-64": "win-amd64"}
 
 
@@ -107,9 +110,15 @@ def _with_interpreter(script: Path, python: Path) -> bytes | None:
             return None
         file.readline()
         body = file.read()
-    from installer.scripts import _build_shebang  # it knows about spaces and the kernel's length limit
+    return _shebang(python) + body
 
-    return _build_shebang(str(python), sys.platform == "win32") + b"\n" + body
+
+def _shebang(python: Path) -> bytes:
+    text = str(python)
+    if sys.platform == "win32" or (len(os.fsencode(text)) < _LONGEST_SHEBANG and text.split() == [text]):
+        return os.fsencode(f"#!{text}\n")
+    # The kernel cannot start such a path, so the shell does; Python sees only a string.
+    return os.fsencode(f"#!/bin/sh\n'''exec' {shlex.quote(text)} \"$0\" \"$@\"\n' '''\n")
 
 
 def _launchers(entry: Entry, entry_points: Path, layout: Layout) -> Iterator[tuple[str, bytes]]:
@@ -146,13 +155,11 @@ def _script_names(name: str, python: Version) -> tuple[str, ...]:
 
 def _git_origin(entry: Entry) -> bytes | None:
     """So that `pip freeze` gives the commit: the version alone would name another package."""
-    import json
-
     package = entry.package
     if package.kind != "git":
         return None
     origin = {
-        "url": package.url.removeprefix("git+"),
+        "url": package.url,
         "vcs_info": {"vcs": "git", "commit_id": package.commit},
     }
     return json.dumps(
