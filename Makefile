@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 EXTENDED := $(BIN)/pytest -m extended
 
-.PHONY: run test test-unit lint format gpu-check test-packaging test-kills
+.PHONY: run test test-unit lint format gpu-check test-packaging test-kills test-windows
 
 run: $(READY)  ## Build TensorFlow 2.8 and prove it
 	$(BIN)/tfenv create --tf 2.8
@@ -33,6 +33,10 @@ test-packaging: $(READY)  ## A wheel and a git URL, installed by pipx and by uv,
 
 test-kills: $(READY)  ## Kill 100 runs at seeded random moments
 	$(EXTENDED) tests/e2e/test_kills.py
+
+test-windows: $(READY)  ## Windows Python and Windows TensorFlow, under Wine
+	$(BIN)/python scripts/wine_setup.py
+	$(EXTENDED) tests/windows
 
 $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10) and "tfenv needs Python 3.10 or later: make PYTHON=python3.10")'

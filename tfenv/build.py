@@ -14,7 +14,7 @@ from tfenv.files import write_atomically
 from tfenv.install.installer import install
 from tfenv.install.inventory import foreign_files, installed_packages
 from tfenv.install.space import check_space
-from tfenv.install.windows import check_path_lengths
+from tfenv.install.windows import check_not_in_use, check_path_lengths
 from tfenv.lock.storage import lock_name
 from tfenv.process import quote_command
 from tfenv.progress import Progress
@@ -95,6 +95,7 @@ def rebuilt(
     edits: Mapping[Path, str] | None = None,
 ) -> Iterator[Environment]:
     """The new environment, for the block to try. If the block raises, the old one comes back."""
+    check_not_in_use(old.prefix)
     with store_changes.held(old, progress), store_changes.set_aside(old, edits or {}):
         yield build(old.prefix, blueprint, record, progress, offline=offline)
 
@@ -126,7 +127,7 @@ def add_packages(environment: Environment, lines: Sequence[str], progress: Progr
             raise BadRequest(
                 f"Adding to {current.name} rebuilds it from its lock, which lacks what you put there",
                 context="\n".join(lost),
-                hint=f"Run `{quote_command(['tfenv', 'add', '-n', current.name, *lines])}`, which asks first.",
+                hint=f"Run `{quote_command(['tfenv', 'add', '-n', current.name, *lines])}`: it asks first.",
             )
         check_fits(blueprint, current.prefix)
         with rebuilt(current, blueprint, replace(current.record, extras=blueprint.extras), progress):
@@ -135,6 +136,7 @@ def add_packages(environment: Environment, lines: Sequence[str], progress: Progr
 
 def remove(environment: Environment) -> None:
     """The caller holds its lock."""
+    check_not_in_use(environment.prefix)
     unregister(environment)
     store_changes.delete(environment)
 

@@ -121,7 +121,9 @@ def write_atomically(path: Path, text: str | bytes) -> None:
 
 def delete_tree(path: Path) -> None:
     """Delete a file or folder, read-only parts included, without following a link out of it."""
-    if path.is_symlink() or not path.is_dir():
+    if sys.platform == "win32":
+        path = _without_length_limit(path)
+    if _is_link(path) or not path.is_dir():
         path.unlink(missing_ok=True)
     elif sys.version_info >= (3, 12):
         shutil.rmtree(path, onexc=_retry_writable)
@@ -129,15 +131,31 @@ def delete_tree(path: Path) -> None:
         shutil.rmtree(path, onerror=_retry_writable)
 
 
+def _without_length_limit(path: Path) -> Path:
+    full = os.path.abspath(path)  # noqa: PTH100 - resolve() would follow a link
+    if full.startswith("\\\\?\\"):
+        return path
+    return Path(rf"\\?\UNC{full[1:]}" if full.startswith("\\\\") else rf"\\?\{full}")
+
+
+def _is_link(path: Path) -> bool:
+    """Windows' junctions count, which `Path.is_symlink` does not see."""
+    try:
+        path.readlink()
+    except (OSError, ValueError):
+        return False
+    return True
+
+
 def _retry_writable(_action: object, name: str, _error: object) -> None:
     path = Path(name)
     if not os.path.lexists(path):
         return
     path.parent.chmod(stat.S_IRWXU)
-    if path.is_dir() and not path.is_symlink():
+    if path.is_dir() and not _is_link(path):
         path.chmod(stat.S_IRWXU)
         shutil.rmtree(path)
         return
-    if os.name == "nt" and not path.is_symlink():
+    if os.name == "nt" and not _is_link(path):
         path.chmod(stat.S_IWRITE)  # Windows will not delete a read-only file
     path.unlink()

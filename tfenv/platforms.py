@@ -14,13 +14,17 @@ _PROCESSORS = {"x86_64": "64", "amd64": "64"}
 
 def current_platform() -> str:
     """This machine's name in conda's spelling. It may be one that is not in `PLATFORMS`."""
-    machine = platform.machine().lower()
-    return f"{_SYSTEMS.get(sys.platform, sys.platform)}-{_PROCESSORS.get(machine, machine)}"
+    return platform_name(sys.platform, platform.machine())
 
 
-def system_of(platform_name: str) -> str:
+def platform_name(system: str, machine: str) -> str:
+    """From a machine's `sys.platform` and `platform.machine()`."""
+    return f"{_SYSTEMS.get(system, system)}-{_PROCESSORS.get(machine.lower(), machine.lower())}"
+
+
+def system_of(name: str) -> str:
     """`linux`, `osx` or `win`."""
-    return platform_name.partition("-")[0]
+    return name.partition("-")[0]
 
 
 def interpreter_in(prefix: Path) -> Path:

@@ -61,7 +61,8 @@ def from_request(
         same_release = found and found[1].platforms[0].target.tensorflow == plan.target.tensorflow
         whole = replace(request, packages=merge_lines(request.packages, extras))
         previous = found[1] if found and same_release else None
-        return blueprints.from_plan(whole, _local_plan(whole, host) if extras else plan, progress, previous)
+        solved = blueprints.from_plan(whole, _local_plan(whole, host) if extras else plan, progress, previous)
+        return replace(solved, extras=tuple(extras))
 
     def is_met_by(environment: Environment) -> bool:
         built_for = read_lock(environment.lockfile).request

@@ -10,7 +10,8 @@ from tfenv.process import quote_command, run_child, started
 SLEEPER = "import time; time.sleep(120)"
 PARENT = f"""
 import subprocess, sys, time
-print(subprocess.Popen([sys.executable, "-c", {SLEEPER!r}], start_new_session=sys.argv[1] == "True").pid, flush=True)
+child = subprocess.Popen([sys.executable, "-c", {SLEEPER!r}], start_new_session=sys.argv[1] == "True")
+print(child.pid, flush=True)
 time.sleep(120)
 """
 

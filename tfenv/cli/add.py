@@ -10,6 +10,7 @@ import typer
 from tfenv import blueprint as blueprints
 from tfenv import build, store, store_changes
 from tfenv.blueprint import Blueprint
+from tfenv.cli.completion import environment_names
 from tfenv.cli.consent import ask_before_losing
 from tfenv.cli.options import Json, Yes, chosen_environment, current_project
 from tfenv.cli.output import ConsoleProgress, emit_json, message, result
@@ -25,7 +26,11 @@ def command(
     name: Annotated[
         str | None,
         typer.Option(
-            "--name", "-n", metavar="NAME|DIR", help="Add to this environment alone, not to the project."
+            "--name",
+            "-n",
+            metavar="NAME|DIR",
+            help="Add to this environment alone, not to the project.",
+            autocompletion=environment_names,
         ),
     ] = None,
     yes: Yes = False,

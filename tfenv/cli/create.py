@@ -49,6 +49,10 @@ def command(
     spyder: Annotated[
         bool, typer.Option("--spyder", help="Add the spyder-kernels that your Spyder needs.")
     ] = False,
+    spyder_version: Annotated[
+        str | None,
+        typer.Option("--spyder-version", metavar="VERSION", help="Your Spyder's, if tfenv cannot find it."),
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Plan and solve, and change nothing.")] = False,
     no_verify: Annotated[bool, typer.Option("--no-verify", help="Do not train in the environment.")] = False,
     force: Annotated[
@@ -69,6 +73,7 @@ def command(
     """
     launcher = options.launcher_words(via)
     place = _given_place(name, prefix)
+    host = detect_host(launcher, on_message=message)
     request, project = options.gather_request(
         tf=tf,
         python=python,
@@ -82,9 +87,12 @@ def command(
         as_of=as_of,
         source=source,
         allow_unsupported=allow_unsupported,
+        host=host,
+        solving=not offline,
     )
-    extras = editor_packages(jupyter=jupyter, spyder=spyder)
-    host = detect_host(launcher)
+    extras = editor_packages(
+        jupyter=jupyter, spyder=spyder, spyder_version=spyder_version, progress=ConsoleProgress()
+    )
     asked = _wanted(request, project, lock, host, offline=offline)
     if place is None:
         ours = store.project_environment(asked.project.directory) if asked.project else None

@@ -13,12 +13,14 @@ from tfenv.host.model import Host
 from tfenv.install.cache import missing_bytes
 from tfenv.process import quote_command
 from tfenv.progress import format_size
-from tfenv.requirement_lines import merge_lines
+from tfenv.requirement_lines import line_name, merge_lines
 from tfenv.store import Environment, Record
 from tfenv.wanted import Wanted
 
 if TYPE_CHECKING:
     from tfenv.diagnose.verify import Report
+
+_EDITOR_PACKAGES = ("ipykernel", "spyder-kernels")
 
 
 @dataclass(frozen=True)
@@ -112,8 +114,9 @@ class Creation:
         return Outcome(new, report, installed=True, download_bytes=size)
 
     def _blueprint(self, old: Environment | None) -> Blueprint:
-        # What one member added for an editor outlasts a change of the team's lock.
-        carried = old.record.extras if old and self.wanted.project and not self.offline else ()
+        # A registered kernel outlasts a replacement, and one member's extras a change of the team's lock.
+        extras = old.record.extras if old and not self.offline else ()
+        carried = [line for line in extras if self.wanted.project or line_name(line) in _EDITOR_PACKAGES]
         return self.wanted.blueprint(merge_lines(carried, self.extras))
 
     def _announce(self, blueprint: Blueprint) -> int:

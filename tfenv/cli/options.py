@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from tfenv import store
+from tfenv.cli import completion
 from tfenv.cli.output import ConsoleProgress, message
 from tfenv.errors import BadRequest, TfenvError
-from tfenv.platforms import PLATFORMS, current_platform
+from tfenv.platforms import PLATFORMS
 from tfenv.request import Backend, Device, Request
+from tfenv.requirement_lines import merge_lines
 
 if TYPE_CHECKING:
+    from tfenv.host.model import Host
     from tfenv.project.file import Project
 
 
@@ -29,6 +32,7 @@ Tf = Annotated[
         "--tf",
         metavar="VERSION",
         help="2.8, 2.8.0, latest, or a range such as '>=2.9,<2.12'. Default: the newest that runs here.",
+        autocompletion=completion.releases,
     ),
 ]
 Python = Annotated[
@@ -85,7 +89,12 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", help="Answer yes to any questi
 Offline = Annotated[bool, typer.Option("--offline", help="Use only packages that are already in the cache.")]
 EnvironmentName = Annotated[
     str | None,
-    typer.Argument(metavar="[NAME|DIR]", help="Default: the project's, else the newest.", show_default=False),
+    typer.Argument(
+        metavar="[NAME|DIR]",
+        help="Default: the project's, else the newest.",
+        show_default=False,
+        autocompletion=completion.environment_names,
+    ),
 ]
 
 
@@ -113,15 +122,14 @@ def gather_request(
     as_of: str | None = None,
     source: Path | None = None,
     allow_unsupported: bool = False,
+    host: "Host | None" = None,
+    solving: bool = False,
 ) -> tuple[Request, "Project | None"]:
-    """Flags win over `--from`, which takes the place of `tfenv.toml`."""
+    """Flags win over `--from`, which takes the place of `tfenv.toml`.
+
+    `--from` fits the project to `host`, or with none to a team. If `solving`, it may ask the index too.
+    """
     listed = (platforms,) if isinstance(platforms, str) else tuple(platforms or ())
-    project = None if source else current_project()
-    if source:
-        base = _imported_request(source, listed[0] if listed else current_platform(), tf)
-        tf = None  # the importer has weighed it against the project's pins
-    else:
-        base = project.request if project else Request()
     flags: dict[str, Any] = {
         "tensorflow": tf,
         "python": python,
@@ -131,11 +139,20 @@ def gather_request(
         "gpus": tuple(gpus) if gpus else None,
         "driver": driver,
         "glibc": glibc,
-        "packages": _merged(base.packages, packages) if packages else None,
         "as_of": None if as_of is None else _day(as_of),
         "allow_unsupported": allow_unsupported or None,
     }
-    return replace(base, **{key: value for key, value in flags.items() if value is not None}), project
+    project = None if source else current_project()
+    base = project.request if project else Request()
+    given = {key: value for key, value in flags.items() if value is not None}
+    request = replace(
+        base, **given, packages=merge_lines(base.packages, packages) if packages else base.packages
+    )
+    if source:
+        from tfenv.cli.imported import imported_request
+
+        request = imported_request(source, request, host, solving=solving)
+    return request, project
 
 
 def launcher_words(via: str | None) -> tuple[str, ...]:
@@ -194,22 +211,6 @@ def _default_environment() -> store.Environment:
     if len(finished) > 1:
         message(f"Using {finished[-1].name}, the newest environment.")
     return finished[-1]
-
-
-def _imported_request(source: Path, platform: str, tf: str | None) -> Request:
-    from tfenv.matrix import load_matrix
-    from tfenv.project.importer import import_project
-
-    imported = import_project(source, load_matrix(), platform=platform, tensorflow=tf)
-    for change in imported.changes:
-        message(str(change))
-    return imported.request
-
-
-def _merged(listed: Sequence[str], added: Sequence[str]) -> tuple[str, ...]:
-    from tfenv.requirement_lines import merge_lines
-
-    return merge_lines(listed, added)
 
 
 def _day(text: str) -> date:

@@ -5,13 +5,16 @@ from typing import Annotated
 import typer
 
 from tfenv import build, store, store_changes
+from tfenv.cli.completion import environment_names
 from tfenv.cli.consent import ask_before_losing
 from tfenv.cli.options import Json, Yes, chosen_environment
 from tfenv.cli.output import ConsoleProgress, emit_json, result
 
 
 def command(
-    name: Annotated[str, typer.Argument(metavar="NAME|DIR", show_default=False)],
+    name: Annotated[
+        str, typer.Argument(metavar="NAME|DIR", show_default=False, autocompletion=environment_names)
+    ],
     yes: Yes = False,
     json: Json = False,
 ) -> None:

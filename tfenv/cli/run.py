@@ -11,6 +11,7 @@ import typer
 
 from tfenv import store
 from tfenv.activation import activated
+from tfenv.cli.completion import environment_names
 from tfenv.cli.options import chosen_environment
 from tfenv.errors import TfenvError
 
@@ -21,11 +22,22 @@ class CommandNotFound(TfenvError):
 
 def command(
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="[NAME|DIR] [--] [COMMAND...]", show_default=False)
+        list[str] | None,
+        typer.Argument(
+            metavar="[NAME|DIR] [--] [COMMAND...]", show_default=False, autocompletion=environment_names
+        ),
     ] = None,
     name: Annotated[
         str | None,
-        typer.Option("--name", "-n", "--prefix", "-p", metavar="NAME|DIR", help="The environment."),
+        typer.Option(
+            "--name",
+            "-n",
+            "--prefix",
+            "-p",
+            metavar="NAME|DIR",
+            help="The environment.",
+            autocompletion=environment_names,
+        ),
     ] = None,
 ) -> None:
     """Run a command in an environment: the named one, else the project's, else the newest.
