@@ -20,6 +20,7 @@ CHANNEL = "conda-forge"
 
 _LOGIN = re.compile(r"(?<=://)(?!git@)[^/\s]*@")
 _PATH_TOKEN = re.compile(r"/t/[\w.~*-]{8,}(?=/)")  # conda's way to send a token
+_SECRET_PARAMETER = re.compile(r"(?i)(?<=[?&])[\w-]*(token|key|sig|secret|password|credential)\w*=[^&#\s]*&?")
 _SIGNATURE = re.compile(r"(https?://[^\s?'\"`)]+)\?[^\s'\"`)#]+")
 
 
@@ -51,7 +52,7 @@ class Sources:
         same_server = [login for login in self.logins if origin_of(login) == origin_of(url)]
         if not same_server:
             return url
-        login = max(same_server, key=lambda one: len(os.path.commonprefix([without_credentials(one), url])))
+        login = max(same_server, key=lambda one: (url.startswith(without_credentials(one)), len(one)))
         root = without_credentials(login).partition("#")[0]
         if url.startswith(root) and _PATH_TOKEN.search(login):
             return login + url.removeprefix(root)
@@ -102,7 +103,8 @@ def without_credentials(url: str) -> str:
     """ssh keeps its account name, which is no secret and is needed to connect."""
     if re.match(r"(git\+)?ssh://", url):
         return re.sub(r"(?<=://)([^/:@]*):[^/]*@", r"\1@", url)
-    return _PATH_TOKEN.sub("", re.sub(r"(?<=://)[^/\s]*@", "", url), count=1)
+    url = _SECRET_PARAMETER.sub("", re.sub(r"(?<=://)[^/\s]*@", "", url))
+    return _PATH_TOKEN.sub("", re.sub(r"[?&](?=#|\s|$)", "", url), count=1)
 
 
 def origin_of(url: str) -> tuple[str, str]:
