@@ -15,9 +15,9 @@ from tfenv.paths import shipped_data_dir, team_data_dir
 FORMAT = 1
 PLACEHOLDER = re.compile(r"\{([a-z_]+)(?:\|([^{}]*))?\}")
 
-_HINT = "docs/explain.md describes the format of findings."
+FORMAT_HINT = "docs/explain.md describes the format of findings."
 _TEXTS = ("key", "severity", "summary", "fix", "reason", "example")
-_LISTS = ("phrases", "lines", "exits", "requires", "unless")
+_LISTS = ("phrases", "lines", "endings", "exits", "requires", "unless")
 _REQUIRED = {"finding": ("key", "severity", "summary", "fix"), "clue": ("key",)}
 
 
@@ -28,6 +28,7 @@ class Clue:
     key: str
     phrases: tuple[str, ...] = ()
     lines: tuple[str, ...] = ()
+    endings: tuple[str, ...] = ()
     exits: tuple[str, ...] = ()
     requires: tuple[str, ...] = ()
     unless: tuple[str, ...] = ()
@@ -80,15 +81,15 @@ def read_clues(data_dir: Path) -> dict[str, Clue]:
 
 
 def _read_file(path: Path) -> Iterator[Clue]:
-    document = read_toml(path, hint=_HINT)
+    document = read_toml(path, hint=FORMAT_HINT)
     if document.pop("format", FORMAT) != FORMAT:
         raise BadRequest(f"{path} is not of format {FORMAT}", hint="Upgrade tfenv.")
     for kind, tables in document.items():
         if kind not in _REQUIRED or not isinstance(tables, list):
-            raise BadRequest(f"{path}: `{kind}` is neither [[finding]] nor [[clue]]", hint=_HINT)
+            raise BadRequest(f"{path}: `{kind}` is neither [[finding]] nor [[clue]]", hint=FORMAT_HINT)
         for number, table in enumerate(tables, 1):
             if problem := _problem_with(table, kind):
-                raise BadRequest(f"{path}: {kind} {number} {problem}", hint=_HINT)
+                raise BadRequest(f"{path}: {kind} {number} {problem}", hint=FORMAT_HINT)
             fields: dict[str, Any] = {
                 name: tuple(value) if name in _LISTS else value.strip() if name in _TEXTS else value
                 for name, value in table.items()

@@ -51,6 +51,22 @@ _STATUSES = {
 }
 _SHELL_SIGNAL_BASE = 128
 _SPELLING = re.compile(r"0x[0-9a-f]{1,8}|-?[0-9]{1,10}|sig[a-z]{3,4}", re.IGNORECASE)
+_CODE = rf"(?P<code>{_SPELLING.pattern})"
+# Each starts with plain text, which makes the search fast.
+_IN_LOGS = tuple(
+    re.compile(rf"{pattern}(?!\w|\.\d)")
+    for pattern in (
+        rf"exit(?:ed)?[\s_]?(?:with\s)?(?:exit\s|error\s)?(?:code|status)[\s:=('\[]{{0,4}}{_CODE}",
+        rf"exited\s(?:with\s|\(){_CODE}",
+        rf"return(?:ed)?[\s_]?(?:a\snon-zero\s)?(?:code|value)[\s:=]{{0,3}}{_CODE}",
+        rf"\$\?\s{{1,4}}{_CODE}",
+        r"signal(?<!\wsignal)[\s:=(]{1,3}(?P<signal>\d{1,2})",
+        r"sig(?<!\wsig)(?P<name>segv|abrt|ill|bus|fpe|kill)",
+        r"(?P<status>0x[ce]0[0-9a-f]{6})",
+        r"(?P<status>-10\d{8})",
+        r"(?P<status>322(?<![\w.]322)\d{7})(?!\s?bytes)",
+    )
+)
 
 EXIT_NAMES = frozenset(known.name for known in (*_SIGNALS.values(), *_STATUSES.values()))
 
@@ -84,3 +100,18 @@ def describe_exit(code: int) -> str:
         return f"exit code {code}"
     name = known.name if known.name.startswith("SIG") else f"0x{code & 0xFFFFFFFF:08X}, {known.name}"
     return f"exit code {code} ({name}: {known.meaning})"
+
+
+def find_exit(text: str) -> tuple[int, tuple[int, int]] | None:
+    """An exit code with a known meaning that this text reports, and where."""
+    lowered = text.lower()
+    for pattern in _IN_LOGS:
+        for match in pattern.finditer(lowered):
+            spelling = match[match.lastgroup or 0]
+            code = parse_exit({"signal": "-", "name": "sig"}.get(match.lastgroup or "", "") + spelling)
+            # With no word such as "exit" before it, a number counts only if it is a status in the table.
+            if code and (
+                code & 0xFFFFFFFF in _STATUSES if match.lastgroup == "status" else decode_exit(code)
+            ):
+                return code, match.span()
+    return None
