@@ -21,7 +21,11 @@ WINDOWS = os.name == "nt"
 TOLERANCE = 0.01  # of the largest value; TF32 keeps 10 bits of each input
 
 _MODULES = ("tensorflow", "keras", "tf_keras", "numpy", "google.protobuf", "h5py", "ml_dtypes")
-_VARIABLES = r"(LD_|DYLD_|CUDA_|XLA_|TF_|KERAS_|PYTHON|TFENV_NO_WIRING$|PATH$|CONDA_PREFIX$|VIRTUAL_ENV$)"
+# Never every TF_ name: Terraform keeps its tokens in some.
+_VARIABLES = (
+    r"(PATH|LD_LIBRARY_PATH|LD_PRELOAD|DYLD_LIBRARY_PATH|CUDA_(VISIBLE_DEVICES|HOME|PATH)|(TF_)?XLA_FLAGS|CONDA_PREFIX"
+    r"|VIRTUAL_ENV|PYTHON(PATH|HOME|NOUSERSITE|USERBASE)|KERAS_BACKEND|TF_USE_LEGACY_KERAS|TFENV_NO_WIRING)$"
+)
 _NVIDIA_FILE = (
     r"(lib)?(nvcuda|cuda\.|cudart|cublas|cufft|curand|cusolver|cusparse|cudnn|cupti|nvrtc|nvjitlink|nccl)"
 )
@@ -88,6 +92,8 @@ def is_cut_off(path: str) -> bool:
     try:
         with open(path, "rb") as file:
             head = file.read(4096)
+            if len(head) < 64:
+                return True
             if head[:2] == b"MZ":
                 header = struct.unpack_from("<I", head, 60)[0]
                 count, optional = struct.unpack_from("<H12xH", head, header + 6)
@@ -96,7 +102,7 @@ def is_cut_off(path: str) -> bool:
             else:
                 file.seek(0)
                 ends = [offset + size for _, offset, _, size in elf_segments(file)]
-        return max([64, *ends]) > os.path.getsize(path)
+        return max([0, *ends]) > os.path.getsize(path)
     except struct.error:
         return True
     except (OSError, OverflowError, ValueError):

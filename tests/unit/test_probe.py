@@ -1,0 +1,262 @@
+"""The probe's supervision and its search for libraries. Real TensorFlow is in tests/e2e."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.fake_gpu import compile_library, driver_variables, stray_cudnn
+from tests.fake_gpu.small_environment import TARGET, replace_file, small_environment
+from tfenv.errors import BadRequest
+from tfenv.platforms import site_packages_in
+from tfenv.probe import child
+from tfenv.probe.model import STAGES
+from tfenv.probe.recorder import Recorder
+from tfenv.probe.runner import run_probe
+from tfenv.wiring.wire import wire
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="builds ELF libraries")
+here_and_via = pytest.mark.parametrize("via", [(), ("env",)], ids=["here", "via"])
+
+# Two nodes whose output is mixed, after a wait in the queue.
+CLUSTER = """
+import os, subprocess, sys, time
+print("job 7 queued and waiting for resources", flush=True)
+time.sleep(float(sys.argv[1]))
+tasks = [subprocess.Popen(sys.argv[2:], env={**os.environ, "SLURMD_NODENAME": it}) for it in ("n1", "n2")]
+sys.exit(max(task.wait() for task in tasks))
+"""
+HANG = """
+import os, subprocess, time
+helper = subprocess.Popen(["sleep", "600"])
+with open("pids", "a") as file:
+    print(os.getpid(), helper.pid, file=file)
+time.sleep(600)
+"""
+
+
+@pytest.fixture
+def prefix(tmp_path, tmp_path_factory):
+    return small_environment(tmp_path / "env", tmp_path_factory.getbasetemp())
+
+
+@pytest.fixture
+def site(prefix):
+    return site_packages_in(prefix, TARGET.python)
+
+
+@pytest.fixture
+def probe(prefix, tmp_path):
+    def run(**options):
+        usual = {
+            "cuda": TARGET.cuda,
+            "cudnn": TARGET.cudnn,
+            "expect_gpu": False,
+            "timeout": 60,
+            "cwd": tmp_path,
+        }
+        runs = run_probe(prefix / "bin" / "python", **usual | {"env": {"PATH": "/usr/bin:/bin"}} | options)
+        return runs if len(runs) > 1 else runs[0]
+
+    return run
+
+
+def libraries(run):
+    return {library["component"]: library for library in run.stage("libraries").facts["libraries"]}
+
+
+def wait_for(condition):
+    for _ in range(600):
+        if condition():
+            return
+        time.sleep(0.1)
+    pytest.fail("it never happened")
+
+
+def all_gone(pid_file):
+    def gone(pid):
+        try:
+            return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return all(gone(int(pid)) for pid in pid_file.read_text().split())
+
+
+def test_a_wired_stack_is_reported_with_versions_and_tools(prefix, probe, tmp_path):
+    wire(prefix, TARGET)
+    stray = stray_cudnn(tmp_path)
+    run = probe(env={"LD_LIBRARY_PATH": str(stray)}, until="libraries")
+    found, facts = libraries(run), run.stage("libraries").facts
+    assert [stage.status for stage in run.stages] == ["passed", "passed"]
+    assert {library["found_by"] for library in found.values()} == {"wiring"}
+    assert (found["cudart"]["version"], found["cudnn_cnn_train"]["version"]) == ("11.2", "8.1.0")
+    assert found["cudnn"]["copies"] == [str(stray / "libcudnn.so.8")]
+    assert (facts["ptxas"]["version"], facts["libdevice"]["source"]) == ("11.8.89", "xla-flags")
+
+
+def test_libraries_out_of_reach_are_told_from_absent_ones(probe, site):
+    replace_file(site / "nvidia/cufft/lib/libcufft.so.10")
+    run = probe(until="libraries")
+    assert run.stage("libraries").status == "failed"
+    assert libraries(run)["cublas"]["copies"] == [str(site / "nvidia/cublas/lib/libcublas.so.11")]
+    assert (libraries(run)["cufft"]["problem"], libraries(run)["cufft"]["copies"]) == ("missing", [])
+
+
+@pytest.mark.parametrize(
+    ("tags", "version"), [("enable", "8.3.2"), ("disable", "8.1.0")], ids=["RUNPATH", "RPATH"]
+)
+def test_tensorflows_run_path_is_followed_as_the_loader_does(prefix, probe, site, tmp_path, tags, version):
+    run_path = ":".join(f"$ORIGIN/../nvidia/{folder.name}/lib" for folder in (site / "nvidia").iterdir())
+    source = 'void *dlopen(); long ask() { return ((long (*)())dlsym(dlopen("libcudnn.so.8", 2), "cudnnGetVersion"))(); }'
+    framework = site / "tensorflow" / "libtensorflow_framework.so.2"
+    compile_library(framework, "void *dlsym();" + source, f"-Wl,--{tags}-new-dtags,-rpath,{run_path}", "-ldl")
+    variables = {"LD_LIBRARY_PATH": str(stray_cudnn(tmp_path))}
+
+    found = libraries(probe(env=variables, until="libraries"))
+    asked = [prefix / "bin/python", "-c", f"import ctypes; print(ctypes.CDLL({str(framework)!r}).ask())"]
+    really = int(subprocess.check_output(asked, env=variables))
+    assert found["cudnn"]["version"] == f"8.{really // 100 % 10}.{really % 100}" == version
+    assert found["cublas"]["found_by"] == "run-path"
+
+
+@pytest.mark.parametrize(
+    ("damage", "problem"),
+    [(None, "missing"), (lambda it: it[:5000], "cut-off"), (lambda it: b"x" * 999, "unloadable")],
+)
+def test_a_damaged_late_part_is_named(prefix, probe, site, damage, problem):
+    wire(prefix, TARGET)
+    replace_file(site / "nvidia/cudnn/lib/libcudnn_cnn_train.so.8", damage)
+    run = probe(until="libraries")
+    assert "libcudnn_cnn_train.so.8" in run.stage("libraries").detail
+    assert {name: it["problem"] for name, it in libraries(run).items() if it["problem"]} == {
+        "cudnn_cnn_train": problem
+    }
+
+
+def test_a_library_that_kills_the_loader_is_named(prefix, probe, site):
+    wire(prefix, TARGET)
+    fatal = compile_library(
+        site / "nvidia/cufft/lib/libcufft.so.10", "__attribute__((constructor)) void f() { abort(); }"
+    )
+    run = probe(until="libraries")
+    assert (run.crashed_stage, run.exit_code) == ("libraries", -signal.SIGABRT)
+    assert run.stage("libraries").facts["loading"] == str(fatal)
+
+
+@here_and_via
+def test_a_crash_names_its_stage_and_keeps_the_other_evidence(probe, site, tmp_path, via):
+    (site / "tensorflow/__init__.py").write_text(
+        "import os; print('last words', end=''); os.kill(os.getpid(), 4)"
+    )
+    seen = []
+    variables = driver_variables(tmp_path, init_error=803)
+    run = probe(via=via, env=variables, expect_gpu=True, on_stage=seen.append)
+    assert (run.crashed_stage, run.exit_code, run.trained_on) == ("import", -signal.SIGILL, None)
+    assert "last words" in run.stage("import").output
+    assert (run.stage("driver").status, run.stage("driver").facts["init"]) == ("failed", 803)
+    assert tuple(stage.name for stage in seen) == STAGES
+
+
+def test_leaving_early_with_status_0_is_no_pass(probe, site):
+    (site / "tensorflow/__init__.py").write_text("import os; os._exit(0)")
+    assert probe().stage("import").status == "failed"
+
+
+@here_and_via
+def test_a_hang_names_its_stage_and_leaves_no_process(probe, site, tmp_path, via):
+    (site / "tensorflow/__init__.py").write_text(HANG)
+    run = probe(via=via, timeout=4)
+    assert (run.hung_stage, run.exit_code) == ("import", 0)
+    wait_for(lambda: all_gone(tmp_path / "pids"))
+
+
+@pytest.mark.parametrize("name", ["tensorflow", "json"])
+def test_the_working_folder_comes_first_as_for_a_script(probe, site, tmp_path, name):
+    (site / "tensorflow/__init__.py").write_text("import json")
+    (tmp_path / f"{name}.py").write_text("raise ImportError('mine')")
+    assert probe().stage("import").facts["error"]["file"] == str(tmp_path / f"{name}.py")
+
+
+def test_the_probe_writes_nothing(prefix, probe):
+    wire(prefix, TARGET)
+    before = sorted(prefix.rglob("*"))
+    assert "not TensorFlow" in probe().stage("import").detail
+    assert sorted(prefix.rglob("*")) == before
+
+
+def test_an_interpreter_that_cannot_start_fails_one_stage(probe):
+    run = probe(env={"PYTHONHOME": "/nowhere"})
+    assert [stage.name for stage in run.failed] == ["interpreter"]
+    assert "encodings" in run.output
+
+
+def test_a_missing_interpreter_is_refused(prefix, probe):
+    (prefix / "bin" / "python").unlink()
+    with pytest.raises(BadRequest, match="Cannot run"):
+        probe()
+
+
+def test_each_node_gets_a_result_and_the_queue_is_no_hang(probe, site, tmp_path):
+    (site / "tensorflow/__init__.py").write_text("import os; os._exit(int(os.environ['SLURMD_NODENAME'][1]))")
+    messages = []
+    via = [sys.executable, "-c", CLUSTER, "6"]
+    runs = probe(via=via, timeout=5, env=driver_variables(tmp_path), on_message=messages.append)
+    assert [(run.node, run.exit_code, run.hung_stage) for run in runs] == [("n1", 1, None), ("n2", 2, None)]
+    assert runs[0].host.gpus[0].name == "NVIDIA GeForce RTX 3060"
+    assert messages == ["job 7 queued and waiting for resources"]
+
+
+def test_a_job_that_is_cancelled_says_so(probe, site):
+    (site / "tensorflow/__init__.py").write_text(
+        "import os, time; os.kill(os.getppid(), 15); time.sleep(600)"
+    )
+    run = probe(via=["sh", "-c", '"$@"; echo CANCELLED DUE TO TIME LIMIT', "launcher"])
+    assert "the job ended" in run.failed[0].detail or "the job ended" in run.stage("import").detail
+    assert "DUE TO TIME LIMIT" in run.output
+
+
+def test_ssh_gets_words_that_survive_its_shell(probe, tmp_path):
+    ssh = tmp_path / "ssh"
+    ssh.write_text('#!/bin/sh\nshift\nexec sh -c "$*"\n')
+    ssh.chmod(0o755)
+    assert probe(via=[str(ssh), "node"], until="interpreter").stage("interpreter").status == "passed"
+
+
+def test_a_flood_of_output_keeps_both_ends():
+    recorder = Recorder(["import"], None)
+    for output in (b"first\n", *[b"noise\n" * 10000] * 50, b"last"):
+        recorder.feed(output)
+    recorder.end(1)
+    output = recorder.stages[0].output
+    assert (output[:5], output[-4:]) == ("first", "last")
+    assert len(output) < 500_000
+
+
+JSON = st.recursive(st.none() | st.text(max_size=3), lambda it: st.lists(it) | st.dictionaries(st.text(), it))
+EVENTS = st.fixed_dictionaries(
+    {}, optional={"status": st.just("failed") | JSON, "facts": JSON, "detail": JSON}
+)
+
+
+@given(st.lists(st.binary() | EVENTS.map(lambda event: f"@tfenv-event {json.dumps(event)}\n".encode())))
+def test_no_output_gives_a_traceback(outputs):
+    recorder = Recorder(["import", "devices"], None)
+    for output in outputs:
+        recorder.feed(output)
+    recorder.end(0)
+    assert [stage.name for stage in recorder.stages] == ["import", "devices"]
+
+
+@given(st.sampled_from([b"\x7fELF\x02", b"MZ"]), st.binary(max_size=400))
+def test_no_library_gives_a_traceback(tmp_path_factory, magic, content):
+    path = tmp_path_factory.getbasetemp() / "any.so"
+    path.write_bytes(magic + content)
+    assert child.run_paths(str(path)) == ([], [])
+    assert child.is_cut_off(str(path)) or len(magic + content) >= 64
