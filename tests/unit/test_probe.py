@@ -18,7 +18,7 @@ from tfenv.platforms import site_packages_in
 from tfenv.probe import child
 from tfenv.probe.model import STAGES
 from tfenv.probe.recorder import Recorder
-from tfenv.probe.runner import run_probe
+from tfenv.probe.runner import child_program, probe_settings, run_probe
 from tfenv.wiring.wire import wire
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="builds ELF libraries")
@@ -227,6 +227,11 @@ def test_ssh_gets_words_that_survive_its_shell(probe, tmp_path):
     ssh.write_text('#!/bin/sh\nshift\nexec sh -c "$*"\n')
     ssh.chmod(0o755)
     assert probe(via=[str(ssh), "node"], until="interpreter").stage("interpreter").status == "passed"
+
+
+def test_the_program_fits_a_windows_command_line():
+    words = child_program(probe_settings(STAGES, TARGET.cuda, TARGET.cudnn, True))
+    assert len(subprocess.list2cmdline(words)) < 32767 - 4000  # room for the interpreter's path and a wrapper
 
 
 def test_a_flood_of_output_keeps_both_ends():

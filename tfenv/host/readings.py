@@ -10,6 +10,7 @@ from typing import Any
 from packaging.version import Version
 
 from tfenv.host.model import DriverProblem, Gpu, Host
+from tfenv.platforms import platform_name
 
 Readings = Mapping[str, Any]
 
@@ -115,11 +116,6 @@ def _driver_problem(
     if code in (None, _CUDA_STUB) or nvml.get("code") == _NVML_NOT_LOADED or host.driver is None:
         return DriverProblem("driver-missing", evidence)
     return DriverProblem("driver-error", evidence)
-
-
-def platform_name(system: str, machine: str) -> str:
-    processor = "64" if machine.lower() in ("x86_64", "amd64") else machine.lower()
-    return f"{ {'win32': 'win', 'darwin': 'osx'}.get(system, system) }-{processor}"
 
 
 def _version(text: str | None) -> Version | None:

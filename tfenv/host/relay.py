@@ -34,7 +34,7 @@ def stop(*_: Any) -> None:
                 child.kill()
             else:
                 os.killpg(child.pid, signal.SIGKILL)
-        except OSError:  # noqa: SIM105
+        except OSError:
             pass
     os._exit(0)
 

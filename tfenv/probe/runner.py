@@ -22,6 +22,10 @@ _PROCESSES = {
 }
 
 
+def child_program(settings: dict[str, object]) -> list[str]:
+    return program_arguments(Path(__file__).with_name("child.py"), settings)
+
+
 def run_probe(
     python: Path,
     *,
@@ -35,17 +39,19 @@ def run_probe(
     on_stage: Callable[[Stage], None] | None = None,
     on_message: Callable[[str], None] | None = None,
     until: str = STAGES[-1],
+    program: Callable[[dict[str, object]], list[str]] = child_program,
 ) -> tuple[ProbeRun, ...]:
     """One run for each node. `timeout` holds for each stage, from the moment that its node starts.
 
     With `expect_gpu`, the lack of one fails `driver` and `devices`; None leaves it to the node's own card.
+    `program` gives the interpreter's arguments for each of the probe's processes.
     """
     interpreter = os.path.abspath(python)  # noqa: PTH100 - resolving a link would leave a virtual environment
     wanted = STAGES[: STAGES.index(until) + 1]
     processes = {job: [name for name in names if name in wanted] for job, names in _PROCESSES.items()}
     processes = {job: names for job, names in processes.items() if names}
     jobs = {
-        job: [interpreter, "-B", "-u", *probe_arguments(names, cuda, cudnn, expect_gpu)]
+        job: [interpreter, "-B", "-u", *program(probe_settings(names, cuda, cudnn, expect_gpu))]
         for job, names in processes.items()
     }
     if via:
@@ -68,14 +74,6 @@ def run_probe(
             if nodes and finished and (not via or any(node.hung for node in nodes.values())):
                 break
     return tuple(nodes[name].run() for name in sorted(nodes, key=str))
-
-
-def probe_arguments(
-    stages: Sequence[str], cuda: Version | None, cudnn: Version | None, expect_gpu: bool | None
-) -> list[str]:
-    return program_arguments(
-        Path(__file__).with_name("child.py"), probe_settings(stages, cuda, cudnn, expect_gpu)
-    )
 
 
 def probe_settings(

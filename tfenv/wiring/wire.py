@@ -1,8 +1,7 @@
 """Make an environment's interpreter find its own CUDA, whoever starts it."""
 
 import json
-import os
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from tfenv.errors import TfenvError
 from tfenv.files import write_atomically
@@ -11,8 +10,8 @@ from tfenv.platforms import site_packages_in, system_of
 from tfenv.wiring.libraries import stack_libraries
 
 _HOOK = "_tfenv_wiring"
-_LIBDEVICE = "libdevice.10.bc"
-_OWN_LIBDEVICE = Path("_tfenv_xla", "nvvm", "libdevice", _LIBDEVICE)
+LIBDEVICE = "libdevice.10.bc"
+OWN_LIBDEVICE = PurePosixPath("_tfenv_xla", "nvvm", "libdevice", LIBDEVICE)
 
 # The finder is written out here, so that an interpreter that never imports TensorFlow opens no other file.
 _PTH = (
@@ -49,37 +48,45 @@ def _holds(path: Path, content: bytes) -> bool:
 
 
 def _contents(prefix: Path, target: Target) -> dict[Path, bytes]:
-    """In the order of writing: the `.pth` file, which switches the rest on, is last."""
-    if target.cuda is None:
-        return {}
     site = site_packages_in(prefix, target.python)
-    system = system_of(target.platform)
-    conda_root = prefix / "Library" if system == "win" else prefix
-    folder = "bin" if system == "win" else "lib"
-    library_dirs = [conda_root / folder, site / "nvidia" / "*" / folder]
-    if target.backend == "pip":
-        library_dirs.reverse()
-    xla_dirs = [site / "nvidia" / "cuda_nvcc", conda_root]
-
-    contents = {}
+    contents = {site / name: content for name, content in portable_wiring(target).items()}
     # conda's cudatoolkit has libdevice, but not in the layout that XLA searches.
     loose = [
-        path for path in (conda_root / folder / _LIBDEVICE, prefix / "DLLs" / _LIBDEVICE) if path.is_file()
+        path for folder in ("lib", "Library/bin", "DLLs") if (path := prefix / folder / LIBDEVICE).is_file()
     ]
-    if loose and not any(root.joinpath("nvvm", "libdevice").is_dir() for root in xla_dirs):
-        contents[site / _OWN_LIBDEVICE] = loose[0].read_bytes()
-    xla_dirs.append(site / _OWN_LIBDEVICE.parts[0])
+    in_place = any((site / root / "nvvm" / "libdevice").is_dir() for root in _xla_dirs(target))
+    if contents and loose and not in_place:
+        return {site / OWN_LIBDEVICE: loose[0].read_bytes(), **contents}
+    return contents
 
+
+def portable_wiring(target: Target) -> dict[str, bytes]:
+    """The files for site-packages, on any host. The `.pth` file, which switches the rest on, is last."""
+    if target.cuda is None:
+        return {}
+    system = system_of(target.platform)
+    folder = "bin" if system == "win" else "lib"
+    library_dirs = [f"{_conda_root(target)}/{folder}", f"nvidia/*/{folder}"]
     settings = {
         "format": 1,
-        "library_dirs": [Path(os.path.relpath(path, site)).as_posix() for path in library_dirs],
-        "xla_dirs": [Path(os.path.relpath(path, site)).as_posix() for path in xla_dirs],
+        "library_dirs": library_dirs if target.backend == "conda" else library_dirs[::-1],
+        "xla_dirs": [*_xla_dirs(target), OWN_LIBDEVICE.parts[0]],
         "libraries": [
             {"name": library.name, "required": library.required, "part": library.part}
             for library in stack_libraries(target.cuda, target.cudnn, system)
         ],
     }
-    contents[site / f"{_HOOK}.json"] = json.dumps(settings, indent=1).encode()
-    contents[site / f"{_HOOK}.py"] = Path(__file__).with_name("hook.py").read_bytes()
-    contents[site / f"{_HOOK}.pth"] = _PTH.encode()
-    return contents
+    return {
+        f"{_HOOK}.json": json.dumps(settings, indent=1).encode(),
+        f"{_HOOK}.py": Path(__file__).with_name("hook.py").read_bytes(),
+        f"{_HOOK}.pth": _PTH.encode(),
+    }
+
+
+def _conda_root(target: Target) -> str:
+    """Where conda puts native packages, seen from site-packages."""
+    return "../../Library" if system_of(target.platform) == "win" else "../../.."
+
+
+def _xla_dirs(target: Target) -> tuple[str, str]:
+    return "nvidia/cuda_nvcc", _conda_root(target)
