@@ -35,6 +35,10 @@ class Clue:
     reason: str = ""
     example: str = ""
 
+    @property
+    def has_signature(self) -> bool:
+        return bool(self.phrases or self.lines or self.endings or self.exits)
+
 
 @dataclass(frozen=True)
 class Recipe(Clue):

@@ -44,6 +44,10 @@ def explain_log(
     known_exit = decode_exit(code)
     by_exit = [clue.key for clue in clues.values() if known_exit and known_exit.name in clue.exits]
     sightings.update(dict.fromkeys(by_exit, Sighting(exit_line, {})))
+    for clue in clues.values():
+        # One with no signature of its own is shown by the first clue that it requires.
+        if clue.requires and not clue.has_signature and clue.requires[0] in sightings:
+            sightings[clue.key] = sightings[clue.requires[0]]
 
     recipes = _ranked(
         clue

@@ -1,0 +1,51 @@
+"""What is wrong with a machine, or worth knowing about it, whatever environment runs there."""
+
+import re
+from collections.abc import Iterator
+
+from tfenv.diagnose.catalog import finding
+from tfenv.diagnose.model import Finding
+from tfenv.host.model import Host
+from tfenv.platforms import system_of
+
+
+def driver_findings(host: Host) -> list[Finding]:
+    """What keeps every TensorFlow from this machine's cards."""
+    findings = []
+    if host.driver_problem:
+        findings.append(finding(f"{host.driver_problem.id}/machine", host.driver_problem.evidence))
+    if host.gpus and host.visible_devices is not None:
+        visible = count_visible(host.visible_devices, len(host.gpus))
+        evidence = f"CUDA_VISIBLE_DEVICES={host.visible_devices!r}"
+        if visible < len(host.gpus):
+            key = "devices-hidden/some" if visible else "devices-hidden"
+            findings.append(finding(key, evidence, visible=visible, cards=len(host.gpus)))
+    return findings
+
+
+def count_visible(setting: str, cards: int) -> int:
+    """The driver reads CUDA_VISIBLE_DEVICES up to the first entry that names no card."""
+    named: set[str] = set()
+    for entry in map(str.strip, setting.split(",")):
+        index = re.match(r"[0-9]{1,9}", entry)
+        if not (int(index[0]) < cards if index else entry.startswith(("GPU-", "MIG-"))):
+            break
+        named.add(entry)
+    return min(len(named), cards)
+
+
+def system_findings(host: Host) -> Iterator[Finding]:
+    if host.avx is False:
+        yield finding("cpu-no-avx", "the processor's flags do not include AVX")
+    if host.musl:
+        yield finding("glibc-too-old/musl", "the C library is musl")
+    if host.wsl:
+        yield finding("wsl", "the kernel is Microsoft's")
+    if host.driver_cuda:
+        evidence = f"driver {host.driver}, CUDA Version {host.driver_cuda}"
+        yield finding("cuda-version-is-a-ceiling", evidence, cuda=host.driver_cuda)
+    if host.has_nvidia_card and system_of(host.platform) == "win":
+        yield finding("windows-native-no-gpu/machine", "this is native Windows")
+    if not host.has_nvidia_card:
+        place = "/container" if host.container else "/wsl" if host.wsl else ""
+        yield finding(f"no-nvidia-card{place}", "neither the PCI bus nor a driver shows an NVIDIA card")
