@@ -10,8 +10,11 @@ from tfenv.files import read_text
 from tfenv.host.model import Host
 from tfenv.lock.changes import describe_changes, staleness
 from tfenv.lock.model import Lock, PlatformLock
-from tfenv.lock.storage import for_platform, lock_name, read_lock, render_lock
+from tfenv.lock.storage import for_platform, read_lock, render_lock
+from tfenv.lock.workflow import make_locks, read_locks, standard_paths
+from tfenv.matrix.upstream import matrix_for
 from tfenv.plan.model import Plan
+from tfenv.plan.planner import make_plan
 from tfenv.platforms import current_platform
 from tfenv.progress import Progress
 from tfenv.request import Request
@@ -46,9 +49,6 @@ def from_plan(request: Request, plan: Plan, progress: Progress, previous: Lock |
 
 def with_extras(blueprint: Blueprint, lines: Sequence[str], progress: Progress) -> Blueprint:
     """The same stack with more packages. Every pin that still fits stays."""
-    from tfenv.matrix.upstream import matrix_for
-    from tfenv.plan.planner import make_plan
-
     target = blueprint.locked.target
     request = replace(blueprint.lock.request, packages=merge_lines(blueprint.lock.request.packages, lines))
     exact = replace(
@@ -79,8 +79,7 @@ def _with_locked_stack(plan: Plan, locked: PlatformLock) -> Plan:
 
 
 def project_locks(directory: Path) -> dict[Path, Lock]:
-    paths = (directory / lock_name("conda"), directory / lock_name("pip"))
-    return {path: read_lock(path) for path in paths if path.exists()}
+    return read_locks(standard_paths(directory).values())
 
 
 def lock_for_this_machine(locks: dict[Path, Lock]) -> tuple[Path, Lock] | None:
@@ -117,8 +116,6 @@ def from_project(
 
 def relock(request: Request, directory: Path, progress: Progress) -> dict[Path, Lock]:
     """A project's locks for this request. It reports what moved, and writes nothing."""
-    from tfenv.lock.workflow import make_locks
-
     before = project_locks(directory)
     made = make_locks(request, directory, progress)
     for path in made.keys() & before.keys():

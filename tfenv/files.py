@@ -121,8 +121,7 @@ def write_atomically(path: Path, text: str | bytes) -> None:
 
 def delete_tree(path: Path) -> None:
     """Delete a file or folder, read-only parts included, without following a link out of it."""
-    if sys.platform == "win32":
-        path = _without_length_limit(path)
+    path = long_path(path)
     if _is_link(path) or not path.is_dir():
         path.unlink(missing_ok=True)
     elif sys.version_info >= (3, 12):
@@ -131,9 +130,10 @@ def delete_tree(path: Path) -> None:
         shutil.rmtree(path, onerror=_retry_writable)
 
 
-def _without_length_limit(path: Path) -> Path:
+def long_path(path: Path) -> Path:
+    """The spelling of a path that Windows does not limit to 260 characters."""
     full = os.path.abspath(path)  # noqa: PTH100 - resolve() would follow a link
-    if full.startswith("\\\\?\\"):
+    if sys.platform != "win32" or full.startswith("\\\\?\\"):
         return path
     return Path(rf"\\?\UNC{full[1:]}" if full.startswith("\\\\") else rf"\\?\{full}")
 

@@ -9,6 +9,8 @@ from tfenv import store
 from tfenv.blueprint import Blueprint
 from tfenv.errors import BadRequest
 from tfenv.host.model import Host
+from tfenv.install.remembered import remember_lock, remembered_lock
+from tfenv.lock.model import Lock
 from tfenv.lock.storage import read_lock
 from tfenv.matrix import load_matrix
 from tfenv.matrix.upstream import matrix_for
@@ -50,18 +52,12 @@ def from_request(
     plan = _local_plan(request, host)
 
     def blueprint(extras: Sequence[str]) -> Blueprint:
-        if offline:
-            raise BadRequest(
-                "`--offline` needs a lock, since solving needs the network",
-                hint="Run `tfenv lock` and `tfenv cache fetch` while connected, then add `--lock FILE`.",
-            )
-        found = (
-            blueprints.lock_for_this_machine(blueprints.project_locks(project.directory)) if project else None
-        )
-        same_release = found and found[1].platforms[0].target.tensorflow == plan.target.tensorflow
         whole = replace(request, packages=merge_lines(request.packages, extras))
-        previous = found[1] if found and same_release else None
-        solved = blueprints.from_plan(whole, _local_plan(whole, host) if extras else plan, progress, previous)
+        whole_plan = _local_plan(whole, host) if extras else plan
+        if offline:
+            return replace(_remembered(whole, whole_plan, host), extras=tuple(extras))
+        solved = blueprints.from_plan(whole, whole_plan, progress, _earlier_lock(project, plan))
+        remember_lock(whole_plan, request.as_of, solved.text)
         return replace(solved, extras=tuple(extras))
 
     def is_met_by(environment: Environment) -> bool:
@@ -102,3 +98,20 @@ def _local_plan(request: Request, host: Host) -> Plan:
             hint=f"Leave `--platform` out, or run `tfenv lock --platform {plan.target.platform}`.",
         )
     return plan
+
+
+def _remembered(request: Request, plan: Plan, host: Host) -> Blueprint:
+    path = remembered_lock(plan, request.as_of)
+    if path is None:
+        raise BadRequest(
+            "`--offline` needs a lock, and the cache holds none for this request",
+            hint="Run `tfenv lock` and `tfenv cache fetch` while connected, then add `--lock FILE`.",
+        )
+    found = blueprints.from_lock(replace(read_lock(path), request=request))
+    check_target(found.locked.target, host, load_matrix(), allow_unsupported=request.allow_unsupported)
+    return found
+
+
+def _earlier_lock(project: Project | None, plan: Plan) -> Lock | None:
+    found = project and blueprints.lock_for_this_machine(blueprints.project_locks(project.directory))
+    return found[1] if found and found[1].platforms[0].target.tensorflow == plan.target.tensorflow else None

@@ -36,8 +36,10 @@ COMMANDS = {
     "cache": "Fetch, show or clean downloaded packages.",
 }
 
-# After their first plain word, every argument belongs to the user's own command.
-_PASS_THROUGH = {"run"}
+_PARSING = {
+    "run": {"allow_interspersed_args": False},  # the rest belongs to the user's own command
+    "explain": {"ignore_unknown_options": True},  # -1073740791 is an exit code
+}
 
 _HINTS = {
     errno.ENOSPC: "Free some space (`tfenv cache clean` may help), then run the same command again.",
@@ -64,7 +66,7 @@ def run_cli(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
     words = list(arguments)
     name = next((word for word in words if not word.startswith("-")), "")
-    own = words[: words.index(name)] if name in _PASS_THROUGH else words
+    own = words[: words.index(name)] if name == "run" else words
     output.verbose = "--verbose" in own
     if output.verbose:
         words.remove("--verbose")
@@ -101,7 +103,7 @@ def _application(chosen: str) -> typer.Typer:
         if hasattr(module, "app"):
             application.add_typer(module.app, name=name, short_help=summary)
         else:
-            settings = {"allow_interspersed_args": name not in _PASS_THROUGH}
+            settings = _PARSING.get(name, {})
             application.command(name, short_help=summary, context_settings=settings)(module.command)
     return application
 
