@@ -40,7 +40,7 @@ def system_findings(host: Host) -> Iterator[Finding]:
     if host.musl:
         yield finding("glibc-too-old/musl", "the C library is musl")
     if host.wsl:
-        yield finding("wsl", "the kernel is Microsoft's")
+        yield finding("wsl-uses-windows-driver", "the kernel is Microsoft's")
     if host.driver_cuda:
         evidence = f"driver {host.driver}, CUDA Version {host.driver_cuda}"
         yield finding("cuda-version-is-a-ceiling", evidence, cuda=host.driver_cuda)
