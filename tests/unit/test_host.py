@@ -1,5 +1,4 @@
 import json
-import os
 import sys
 
 import pytest
@@ -171,7 +170,7 @@ def test_the_system_is_read_from_its_files(machine):
 def test_the_loaders_cache_leads_to_the_64_bit_driver(machine):
     cache = "\0/opt/i386/libcuda.so.1\0/opt/nvidia/libcuda.so.1\0"
     host = machine({"etc/ld.so.cache": cache, "opt/i386/libcuda.so.1": "", "opt/nvidia/libcuda.so.1": ""})
-    assert host.driver_library.endswith(os.path.join("nvidia", "libcuda.so.1"))
+    assert host.driver_library.endswith("/nvidia/libcuda.so.1")
 
 
 def test_an_old_nvidia_smi_gives_no_capability():

@@ -114,9 +114,12 @@ def test_libraries_out_of_reach_are_told_from_absent_ones(probe, site):
 )
 def test_tensorflows_run_path_is_followed_as_the_loader_does(prefix, probe, site, tmp_path, tags, version):
     run_path = ":".join(f"$ORIGIN/../nvidia/{folder.name}/lib" for folder in (site / "nvidia").iterdir())
-    source = 'void *dlopen(); long ask() { return ((long (*)())dlsym(dlopen("libcudnn.so.8", 2), "cudnnGetVersion"))(); }'
+    source = """
+        void *dlopen(), *dlsym();
+        long ask() { return ((long (*)())dlsym(dlopen("libcudnn.so.8", 2), "cudnnGetVersion"))(); }
+    """
     framework = site / "tensorflow" / "libtensorflow_framework.so.2"
-    compile_library(framework, "void *dlsym();" + source, f"-Wl,--{tags}-new-dtags,-rpath,{run_path}", "-ldl")
+    compile_library(framework, source, f"-Wl,--{tags}-new-dtags,-rpath,{run_path}", "-ldl")
     variables = {"LD_LIBRARY_PATH": str(stray_cudnn(tmp_path))}
 
     found = libraries(probe(env=variables, until="libraries"))

@@ -126,7 +126,8 @@ def _read_macos(root: str) -> Readings:
 
 
 def _read_windows(root: str) -> Readings:
-    assert sys.platform == "win32"
+    if sys.platform != "win32":
+        return {}
     folders = [os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32")]
     folders += os.environ.get("PATH", "").split(os.pathsep)
     # Drivers from before 2019 keep NVML here.
@@ -142,7 +143,8 @@ def _read_windows(root: str) -> Readings:
 
 def _windows_cards() -> List[str]:
     """The registry remembers cards that are long gone, so the device manager says which are present."""
-    assert sys.platform == "win32"
+    if sys.platform != "win32":
+        return []
     import winreg
 
     present_on_bus = 0x101

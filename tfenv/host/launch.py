@@ -22,7 +22,8 @@ Jobs = Mapping[str, Sequence[str]]
 # The program travels as an argument: a node shares no /tmp with us, and not every launcher passes on input.
 # Its own imports must not come from the working folder; the probe puts that back for TensorFlow's.
 _BOOTSTRAP = (
-    "import sys;STARTUP=(sys.path[:],set(sys.modules));sys.path[:]=filter(None,sys.path);import binascii,zlib;"
+    "import sys;STARTUP=(sys.path[:],set(sys.modules));sys.path[:]=filter(None,sys.path);"
+    "import binascii,zlib;"
     "exec(compile(zlib.decompress(binascii.a2b_base64(sys.argv[1])),'<tfenv>','exec'))"
 )
 _FRAME = re.compile(r"@tfenv-node (\S+) (\d+) (alive|output|exit) (\S+) (\S+) \$")

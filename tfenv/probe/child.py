@@ -241,9 +241,15 @@ def library_version(library: Any, function_name: Optional[str]) -> Optional[str]
     return ".".join(map(str, numbers)) if numbers[0] > 0 else None
 
 
-def version_in_name(path: str) -> Optional[str]:
-    found = re.search(r"\.so\.(\d+(\.\d+)+)$", os.path.realpath(path))
-    return found.group(1) if found else None
+def version_on_disk(path: str, name: str) -> Optional[str]:
+    """For a library that will not say, as the CUDA runtime will not without a driver."""
+    real = os.path.basename(os.path.realpath(path))
+    wheel = re.match(r"(.*)[/\\]nvidia[/\\](\w+)[/\\](lib|bin)[/\\][^/\\]+$", path)
+    records = matching(wheel.group(1), "nvidia_{}_cu*.dist-info".format(wheel.group(2))) if wheel else []
+    if len(records) == 1:
+        return os.path.basename(records[0])[: -len(".dist-info")].partition("-")[2]
+    # The number in the name that the loader asks for is that of the interface.
+    return None if real == name else real.partition(".so.")[2] or None
 
 
 def wiring() -> Any:
@@ -476,9 +482,8 @@ class Probe:
         except OSError as error:
             report.update(problem="unloadable", error="does not load: {}".format(error))
             return
-        report["version"] = library_version(loaded, library["version_function"]) or version_in_name(
-            report["path"]
-        )
+        version = library_version(loaded, library["version_function"])
+        report["version"] = version or version_on_disk(report["path"], report["name"])
         if not (library["part"] and cudnn):
             return
         check = getattr(load_library(cudnn["path"]), library["check_function"] or "none", None)
@@ -699,7 +704,7 @@ class Probe:
         labels = np.arange(len(images), dtype="int32") % 2
         images[labels == 0, ::2] += 1  # stripes across, or stripes down
         images[labels == 1, :, ::2] += 1
-        losses: Dict[str, List[Optional[float]]] = {}
+        losses: Facts = {}
         try:
             for device in self.each_device():
                 with np.errstate(all="ignore"):
@@ -711,7 +716,7 @@ class Probe:
         falls = ["from {:.2f} to {:.2f} on {}".format(it[0], it[1], device) for device, it in losses.items()]
         return "the loss fell " + ", ".join(falls) + ("; a mirrored step agreed" if falls[1:] else "")
 
-    def train(self, device: str, images: Any, labels: Any, losses: Dict[str, List[Optional[float]]]) -> None:
+    def train(self, device: str, images: Any, labels: Any, losses: Facts) -> None:
         """NumPy works out the loss from the weights: a broken device's own figure could fall by chance."""
         import numpy as np
 
@@ -781,7 +786,7 @@ class Probe:
                     else tf.compat.v1.get_variable("w", initializer=start)
                 )
                 update = step(strategy, weights)
-            copies = list(weights.values)
+            copies = list((getattr(strategy, "experimental_local_results", None) or strategy.unwrap)(weights))
             if self.config is None:
                 results = [it.numpy() for it in copies]
             else:

@@ -16,8 +16,9 @@ OWN_LIBDEVICE = PurePosixPath("_tfenv_xla", "nvvm", "libdevice", LIBDEVICE)
 # The finder is written out here, so that an interpreter that never imports TensorFlow opens no other file.
 _PTH = (
     "# Written by tfenv: `import tensorflow` finds this environment's CUDA. TFENV_NO_WIRING=1 turns it off.\n"
-    'import sys; sys.meta_path.insert(0, type("TfenvWiring", (), {"find_spec": lambda self, name, path=None, '
-    f'target=None: __import__("{_HOOK}").find_spec(name, path, target) if name == "tensorflow" else None}})())\n'
+    'import sys; sys.meta_path.insert(0, type("TfenvWiring", (), {"find_spec": '
+    f'lambda self, name, path=None, target=None: __import__("{_HOOK}").find_spec(name, path, target) '
+    'if name == "tensorflow" else None})())\n'
 )
 
 

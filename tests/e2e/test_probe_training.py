@@ -1,0 +1,37 @@
+"""The probe's code for several devices, on two CPU devices of real TensorFlow."""
+
+import json
+import subprocess
+from pathlib import Path
+
+from tfenv.platforms import interpreter_in
+from tfenv.probe import child
+
+TWO_DEVICES = """
+import json, runpy, sys
+import tensorflow as tf
+cpu = tf.config.list_physical_devices("CPU")[0]
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+events = []
+probe = runpy.run_path(sys.argv[1])["Probe"]({"expect_gpu": False, "cuda": None}, events.append)
+probe.run("import")
+probe.devices = ["CPU:0", "CPU:1"]
+for name in ("matmul", "convolution", "training", "xla", "save-load"):
+    probe.run(name)
+probe.devices = ["GPU:7"]  # soft placement moves the work to another device without a word
+probe.run("matmul")
+print(json.dumps(events))
+"""
+
+
+def test_each_device_is_tested_then_all_together_and_a_silent_fallback_fails(cpu_env):
+    command = [interpreter_in(cpu_env), "-B", "-c", TWO_DEVICES, Path(child.__file__)]
+    events = json.loads(subprocess.check_output(command).splitlines()[-1])
+    *results, fallback = [event for event in events if "status" in event]
+    facts = {name: value for event in events for name, value in event["facts"].items()}
+    assert [event["status"] for event in results] == ["passed"] * 6, results
+    assert list(facts["losses"]) == ["CPU:0", "CPU:1"]
+    assert all(after < before / 2 for before, after in facts["losses"].values())
+    assert facts["mirrored"] == 2
+    assert fallback["status"] == "failed"
+    assert "not on GPU:7" in fallback["detail"]
