@@ -101,9 +101,8 @@ def load_sources() -> Sources:
 
 def without_credentials(url: str) -> str:
     """ssh keeps its account name, which is no secret and is needed to connect."""
-    if re.match(r"(git\+)?ssh://", url):
-        return re.sub(r"(?<=://)([^/:@]*):[^/]*@", r"\1@", url)
-    url = _SECRET_PARAMETER.sub("", re.sub(r"(?<=://)[^/\s]*@", "", url))
+    url = re.sub(r"(?<=ssh://)([^/:@]*):[^/\s]*@", r"\1@", url)
+    url = _SECRET_PARAMETER.sub("", re.sub(r"(?<=://)(?<!ssh://)[^/\s]*@", "", url))
     return _PATH_TOKEN.sub("", re.sub(r"[?&](?=#|\s|$)", "", url), count=1)
 
 

@@ -29,7 +29,7 @@ class _SystemTrustAdapter(HTTPAdapter):
     """Also trusts the system's store, where an employer's own authority is installed."""
 
     def init_poolmanager(self, *args: Any, **options: Any) -> None:
-        super().init_poolmanager(*args, **options)  # type: ignore[no-untyped-call]
+        super().init_poolmanager(*args, **options)
         self._trust = ssl.create_default_context()
 
     def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
@@ -78,5 +78,5 @@ class SourcesSession(requests.Session):
         found = login if parts.username else get_netrc_auth(url)
         request.url = urldefragauth(url)
         if found:
-            HTTPBasicAuth(*found)(request)  # type: ignore[no-untyped-call]
+            HTTPBasicAuth(*found)(request)
         return request

@@ -96,6 +96,7 @@ def command(
             as_of=as_of,
             source=source,
             allow_unsupported=allow_unsupported,
+            solving=not check,
         )
         place = _Place.at(output, project.directory if project else Path.cwd())
         found = place.earlier_locks(force=force and not check)
@@ -140,7 +141,7 @@ class _Place:
 
     def earlier_locks(self, *, force: bool) -> dict[Path, Lock]:
         """A file that cannot be read is passed over here, and refused by `paths` if it is in the way."""
-        found = {}
+        found: dict[Path, Lock] = {}
         for path in [self.file] if self.file else workflow.standard_paths(self.directory).values():
             try:
                 found |= workflow.read_locks([path])

@@ -89,7 +89,7 @@ async def _solve(task: dict[str, Any]) -> list[dict[str, Any]]:
     config = rattler.Config.from_toml(f"tls-no-verify = {str(not task['verify']).lower()}")
     client = rattler.Client.from_config(config, max_retries=4, timeout=task["timeout"])
     gateway = rattler.Gateway(cache_dir=task["cache"], client=client)
-    channels, platforms = [task["channel"]], [task["platform"], "noarch"]
+    channels, platforms = [task["channel"]], [rattler.Subdir(task["platform"]), rattler.Subdir("noarch")]
     kept = []
     if task["kept"]:
         listed = await gateway.query(channels, platforms, list(task["kept"]), recursive=False)

@@ -70,9 +70,11 @@ def resolve_wheels(
             name: version for name, version in of_the_era.items() if name not in free
         }
     kept = {name: version for name, version in preferences.items() if name not in earlier.upgrading}
-    # uv settles names in the order it meets them: first come those that should move.
-    first = sorted(whole.requirements, key=lambda line: line_name(line) not in earlier.upgrading)
-    found = _preferring_wheels(replace(whole, requirements=tuple(first), preferences=kept), sources)
+    whole = replace(whole, preferences=kept)
+    found = _preferring_wheels(whole, sources)
+    if moving := sorted(found.keys() & set(earlier.upgrading)):
+        # uv settles names in the order that it meets them, so these must come before the pins in their way.
+        found = _preferring_wheels(replace(whole, requirements=(*moving, *whole.requirements)), sources)
     return {name: package for name, package in found.items() if name not in twins}
 
 

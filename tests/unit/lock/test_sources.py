@@ -1,0 +1,270 @@
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import requests
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.fake_registry import serving
+from tests.unit.lock.stack import by_name, locked, stock, versions
+from tfenv.errors import TfenvError
+from tfenv.lock.index_pages import listed_files
+from tfenv.lock.mirrors import default_channel, download_urls
+from tfenv.lock.model import Package
+from tfenv.lock.storage import render_lock
+from tfenv.sources import Sources, load_sources, without_credentials
+
+MIRROR = "https://packages.example/mirror"
+PIP, UV, CONDA = ".config/pip/pip.conf", ".config/uv/uv.toml", ".condarc"
+
+
+def save(name, text):
+    path = Path.home() / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+
+
+def with_login(url, login):
+    return url.replace("://", f"://{login}@")
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "field", "value"),
+    [
+        (PIP, f"\ufeff[global]\r\nindex_url = {MIRROR}/\r\n", "index", MIRROR),
+        (PIP, f"[global]\nindex-url = http://old.example\n[install]\nindex-url = {MIRROR}", "index", MIRROR),
+        (PIP, f"[global]\nextra-index-url =\n file:///wheels\n {MIRROR}", "extra_indexes", (MIRROR,)),
+        (PIP, "[global]\nindex-url = file:///wheels\nfind-links = /wheels", "index", ""),
+        (
+            PIP,
+            "[global]\ntrusted-host = a.example b.example:8443",
+            "insecure_hosts",
+            ("a.example", "b.example:8443"),
+        ),
+        (UV, f'[[index]]\nurl = "{MIRROR}"\ndefault = true', "index", MIRROR),
+        (UV, f'[[index]]\nurl = "{MIRROR}"', "extra_indexes", (MIRROR,)),
+        (UV, f'[[index]]\nname = "one"\nurl = "{MIRROR}"\nexplicit = true', "extra_indexes", ()),
+        (UV, f'[pip]\nindex-url = "{MIRROR}"', "index", MIRROR),
+        (CONDA, f"channel_alias: {MIRROR}/", "channels", (f"{MIRROR}/conda-forge",)),
+        (CONDA, f"custom_channels:\n  conda-forge: {MIRROR}", "channels", (f"{MIRROR}/conda-forge",)),
+        (CONDA, f"channels: [defaults, '{MIRROR}/conda-forge/']", "channels", (f"{MIRROR}/conda-forge",)),
+        (CONDA, f"mirrored_channels:\n  conda-forge: [{MIRROR}]", "channels", (MIRROR,)),
+        (CONDA, "channels: [conda-forge, defaults]\nclient_ssl_cert: null", "channels", ()),
+        (CONDA, "proxy_servers:\n  https: proxy.example:80", "proxies", {"https": "http://proxy.example:80"}),
+        (CONDA, "ssl_verify: False", "verify_conda", False),
+        (CONDA, "", "channels", ()),
+    ],
+)
+def test_settings_are_read(file, text, field, value):
+    save(file, text)
+    assert getattr(load_sources(), field) == value
+
+
+def test_a_named_uv_index_takes_its_login_from_variables(monkeypatch):
+    save(UV, f'[[index]]\nname = "our-lab"\nurl = "{MIRROR}"')
+    monkeypatch.setenv("UV_INDEX_OUR_LAB_USERNAME", "ada")
+    monkeypatch.setenv("UV_INDEX_OUR_LAB_PASSWORD", "p@ss/word")
+    sources = load_sources()
+    assert sources.with_login(f"{MIRROR}/six/") == with_login(f"{MIRROR}/six/", "ada:p%40ss%2Fword")
+    for other in (
+        "https://other.example/mirror",
+        "http://packages.example/mirror",
+        "https://packages.example:444/",
+    ):
+        assert sources.with_login(other) == other
+    assert "word" not in repr(sources) + sources.redact("denied: p@ss/word")
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        (PIP, "index-url = https://ada:hunter22@packages.example"),
+        (PIP, "[global]\nindex-url = https://ada:hunter22/x@packages.example"),
+        (CONDA, "channel_alias: [https://ada:hunter22@packages.example"),
+    ],
+)
+def test_a_broken_setting_is_refused_without_its_password(file, text):
+    save(file, text)
+    with pytest.raises(TfenvError) as refusal:
+        load_sources()
+    assert "hunter22" not in f"{refusal.value} {refusal.value.context}"
+
+
+@pytest.mark.parametrize(
+    ("url", "public"),
+    [
+        ("https://ada:pw@packages.example/a.whl", "https://packages.example/a.whl"),
+        ("https://packages.example/t/ab-0123456789/conda-forge", "https://packages.example/conda-forge"),
+        ("a @ git+https://token@packages.example/a.git@v1", "a @ git+https://packages.example/a.git@v1"),
+        ("a @ git+ssh://git@packages.example/a.git", "a @ git+ssh://git@packages.example/a.git"),
+        ("https://packages.example/a.zip?private_token=x&ref=v1", "https://packages.example/a.zip?ref=v1"),
+        ("https://packages.example/a.zip?token=x", "https://packages.example/a.zip"),
+    ],
+)
+def test_credentials_are_taken_out(url, public):
+    assert without_credentials(url) == public
+
+
+KEYS = "index-url index url proxy cert timeout channels channel_alias custom_channels ssl_verify pip".split()  # noqa: SIM905
+VALUES = st.lists(
+    st.sampled_from([*"[]{}:@/\"', \n=~$%²", "http://", "a", "1", "conda-forge"]), max_size=8
+).map("".join)
+
+
+@given(st.sampled_from([PIP, UV, CONDA]), st.dictionaries(st.sampled_from(KEYS), VALUES, max_size=2))
+def test_no_settings_file_gives_a_traceback(file, settings):
+    form = {PIP: "{} = {}\n", UV: "{} = '{}'\n", CONDA: "{}: {}\n"}[file]
+    save(file, "[global]\n" * (file == PIP) + "".join(form.format(*pair) for pair in settings.items()))
+    try:
+        assert "@" not in load_sources().with_login(MIRROR)
+    except TfenvError as error:
+        hint = error.hint
+        assert hint
+    finally:
+        save(file, "")
+
+
+@given(st.sampled_from(["text/html", "application/json"]), st.text('<>a href="[]{}:/!-1', max_size=40))
+def test_no_index_page_gives_a_traceback(registry, kind, text):
+    registry.answer = lambda *_: (200, kind, text.encode())
+    with requests.Session() as session:
+        assert isinstance(listed_files(session, registry.index, "six"), dict)
+
+
+@pytest.mark.parametrize("place", ["address", "netrc"])
+def test_credentials_are_used_and_never_stored_or_shown(registry, monkeypatch, place):
+    def log_in(password):
+        if place == "netrc":
+            save(".netrc", f"machine 127.0.0.1 login ada password {password}")
+        else:
+            monkeypatch.setenv("PIP_INDEX_URL", with_login(registry.index, f"ada:{password}"))
+            monkeypatch.setenv("CONDA_CHANNEL_ALIAS", with_login(registry.url, f"ada:{password}"))
+
+    registry.login = "ada:hunter22"
+    log_in("hunter11")
+    for changes in ({}, {"backend": "conda", "requirements": ()}):
+        with pytest.raises(TfenvError, match="refused the credentials") as refusal:
+            locked(**changes)
+        assert "hunter" not in refusal.value.context
+    log_in("hunter22")
+    direct = with_login(f"{registry.url}/files/gast-2.0-py3-none-any.whl", registry.login)
+    lock = locked(f"gast @ {direct}", backend="conda")
+    assert "hunter" not in render_lock(lock)
+    with load_sources().session() as session:
+        assert session.get(by_name(lock)["numpy"].url).status_code == 200
+
+
+def test_a_conda_token_is_used_and_never_stored(registry, monkeypatch):
+    with serving() as channel:
+        stock(channel)
+        channel.token = "xy-0123456789"
+        monkeypatch.setenv("LAB_TOKEN", channel.token)
+        monkeypatch.setenv("CONDA_CHANNEL_ALIAS", f"{channel.url}/t/$LAB_TOKEN")
+        lock = locked(backend="conda")
+        assert by_name(lock)["python"].url == f"{channel.channel}/linux-64/python-3.10.1-0.tar.bz2"
+        assert channel.token not in render_lock(lock)
+        assert load_sources().session().get(f"{channel.channel}/noarch/repodata.json").status_code == 200
+
+
+def test_a_signed_address_is_asked_for_afresh(registry):
+    registry.signed = True
+    lock = locked()
+    assert "very-secret" not in render_lock(lock)
+    numpy = by_name(lock)["numpy"]
+    assert download_urls([numpy], load_sources())[numpy][0].endswith("Signature=very-secret")
+
+
+def test_a_proxy_carries_every_request(registry, monkeypatch):
+    with serving() as unused:
+        monkeypatch.setenv("PIP_INDEX_URL", unused.index)
+        monkeypatch.setenv("CONDA_CHANNEL_ALIAS", unused.url)
+        monkeypatch.setenv("PIP_PROXY", registry.url)
+        numpy = by_name(locked(backend="conda"))["numpy"]
+        assert load_sources().session().get(numpy.url).status_code == 200
+        assert not unused.requests
+
+
+@pytest.fixture
+def secure(tmp_path, monkeypatch):
+    """A mirror whose certificate comes from a private authority, `ca.pem`."""
+    request = ["openssl", "req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
+    authority = "-subj /CN=authority -keyout ca.key -out ca.pem -addext keyUsage=keyCertSign"
+    server = "-subj /CN=mirror -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key"
+    server += " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    for words in (authority, server):
+        subprocess.run([*request, *words.split()], cwd=tmp_path, check=True, capture_output=True)
+    with serving((tmp_path / "server.pem", tmp_path / "server.key")) as served:
+        stock(served)
+        monkeypatch.setenv("UV_DEFAULT_INDEX", served.index)
+        monkeypatch.setenv("CONDA_CHANNEL_ALIAS", served.url)
+        yield served
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"PIP_CERT": "ca.pem"},
+        {"CONDA_SSL_VERIFY": "ca.pem"},
+        {"PIP_TRUSTED_HOST": "127.0.0.1", "CONDA_SSL_VERIFY": "false"},
+    ],
+)
+def test_a_private_authority_is_trusted_when_the_user_says_so(secure, monkeypatch, settings):
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+    numpy = by_name(locked(backend="conda"))["numpy"]
+    assert load_sources().session().get(numpy.url).status_code == 200
+
+
+def test_an_unknown_authority_is_refused(secure):
+    with pytest.raises(TfenvError, match="certificate is not trusted"):
+        locked()
+    with pytest.raises(OSError, match="CERTIFICATE_VERIFY_FAILED"):
+        load_sources().session().get(secure.index)
+
+
+def test_local_and_foreign_settings_play_no_part(registry, monkeypatch, tmp_path):
+    plain = locked()
+    (tmp_path / "gast-9.0-py3-none-any.whl").write_bytes(b"")
+    (tmp_path / "limits.txt").write_text("certifi<2")
+    save(UV, 'resolution = "lowest"')
+    for tool in ("PIP", "UV"):
+        monkeypatch.setenv(f"{tool}_FIND_LINKS", str(tmp_path))
+        monkeypatch.setenv(f"{tool}_EXTRA_INDEX_URL", tmp_path.as_uri())
+        monkeypatch.setenv(f"{tool}_CONSTRAINT", os.fspath(tmp_path / "limits.txt"))
+    assert locked() == plain
+
+
+def test_an_extra_index_adds_private_packages(registry, monkeypatch):
+    with serving() as private:
+        private.wheel("lab-tools", "1.0")
+        private.wheel("certifi", "0.1")
+        monkeypatch.setenv("PIP_EXTRA_INDEX_URL", private.index)
+        lock = locked("lab-tools")
+    assert by_name(lock)["lab-tools"].index == private.index
+    assert versions(lock)["certifi"] == "2.0"
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_a_lock_from_one_mirror_is_found_on_another(registry, monkeypatch, plain):
+    lock = locked(backend="conda")
+    numpy, python = by_name(lock)["numpy"], by_name(lock)["python"]
+    registry.requests.clear()
+    assert download_urls([numpy, python], load_sources()) == {numpy: (numpy.url,), python: (python.url,)}
+    assert not registry.requests
+    with serving() as other:
+        stock(other)
+        other.plain = plain
+        monkeypatch.setenv("PIP_INDEX_URL", other.index)
+        monkeypatch.setenv("CONDA_CHANNEL_ALIAS", other.url)
+        assert download_urls([numpy, python], load_sources()) == {
+            package: (package.url.replace(registry.url, other.url), package.url)
+            for package in (numpy, python)
+        }
+        assert locked(backend="conda", previous=lock) == lock
+
+
+def test_with_no_mirror_a_conda_package_comes_from_the_default_channel():
+    package = Package("conda", "zlib", "1", f"{MIRROR}/linux-64/zlib-1-0.conda", index=MIRROR)
+    assert download_urls([package], Sources())[package][0] == f"{default_channel()}/linux-64/zlib-1-0.conda"
