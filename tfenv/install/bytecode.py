@@ -1,14 +1,16 @@
 """Bytecode, compiled once for each package and Python, kept in the cache and linked like the rest."""
 
 import json
+import os
 import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
 from tfenv.errors import TfenvError
+from tfenv.files import long_path
 from tfenv.install import tree
-from tfenv.install.cache import Entry, long_path
+from tfenv.install.cache import Entry
 from tfenv.install.sharing import READ_ONLY, writing
 from tfenv.install.tree import Tree
 from tfenv.install.workers import Stop, core_count, run_all
@@ -36,20 +38,20 @@ for source, output, name in json.load(sys.stdin):
 """
 
 
-def compiled(trees: Mapping[Entry, Tree], python: Path, progress: Progress) -> dict[Entry, Tree]:
-    """Each package's bytecode, from the cache if it is there."""
-    found = {entry: tree.intact(entry.bytecode, made_from=files.stamp) for entry, files in trees.items()}
-    ready = {entry: code for entry, code in found.items() if code}
-    missing = {
-        entry: files for entry, files in trees.items() if entry not in ready and _modules(entry, files)
-    }
+def cached_bytecode(trees: Mapping[Entry, Tree]) -> dict[Entry, Tree]:
+    found = ((entry, tree.intact(entry.bytecode, made_from=files.stamp)) for entry, files in trees.items())
+    return {entry: code for entry, code in found if code}
+
+
+def compile_bytecode(trees: Mapping[Entry, Tree], python: Path, progress: Progress) -> dict[Entry, Tree]:
+    wanted = {entry: files for entry, files in trees.items() if _modules(entry, files)}
     try:
-        return ready | (_compile(missing, python, progress) if missing else {})
+        return _compile(wanted, python, progress)
     except OSError as error:
         if error.errno not in READ_ONLY:
             raise
         progress.detail("The cache is read-only, so Python will compile some modules on first use.")
-        return ready
+        return {}
 
 
 def link_bytecode(entry: Entry, code: Tree, prefix: Path, site: str) -> None:
@@ -91,8 +93,6 @@ def _compile(trees: Mapping[Entry, Tree], python: Path, progress: Progress) -> d
 def _run_compiler(python: Path, jobs: list[tuple[str, str, str]]) -> None:
     finished = run_child([python, "-I", "-S", "-B", "-c", _COMPILER], input=json.dumps(jobs))
     if finished.stdout.strip().isdigit():
-        import os
-
         code = int(finished.stdout)
         raise OSError(code, os.strerror(code), jobs[0][1])
     if finished.returncode:

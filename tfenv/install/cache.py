@@ -3,10 +3,11 @@
 import hashlib
 import os
 import re
-import sys
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from tfenv.files import long_path
 from tfenv.install.tree import seal_of
 from tfenv.lock.model import Package, PlatformLock
 from tfenv.paths import cache_dir
@@ -20,14 +21,6 @@ def packages_dir() -> Path:
     return cache_dir() / "packages-v1"
 
 
-def long_path(path: Path) -> Path:
-    """The spelling of an absolute path that Windows does not limit to 260 characters."""
-    text = os.path.normpath(path)
-    if sys.platform != "win32" or text.startswith("\\\\?\\"):
-        return path
-    return Path("\\\\?\\UNC" + text[1:] if text.startswith("\\\\") else "\\\\?\\" + text)
-
-
 def python_tag(target: Target) -> str:
     return f"cp{target.python.major}{target.python.minor}"
 
@@ -39,15 +32,15 @@ class Entry:
     package: Package
     target: Target
 
-    @property
+    @cached_property
     def name(self) -> str:
         package = self.package
-        source = f"{package.commit}/{package.subdirectory}" if package.kind == "git" else package.sha256
+        source = (package.commit or package.sha256).lower() + package.subdirectory
         # Hashed again, so that every digit counts although the name is short.
-        key = hashlib.sha256(source.lower().encode()).hexdigest()[:20]
+        key = hashlib.sha256(source.encode()).hexdigest()[:20]
         return f"{_plain(package.name.lower())}@{_plain(package.version)}@{key}"
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         return long_path(packages_dir()) / self.name
 

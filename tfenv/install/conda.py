@@ -1,43 +1,45 @@
 """Links unpacked conda packages into a prefix, with rattler."""
 
 import json
+import os
 import re
+import sys
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from tfenv.errors import TfenvError
+from tfenv.files import delete_tree
 from tfenv.install.cache import Entry, packages_dir
-from tfenv.rattler_child import call_in_child
+from tfenv.install.conda_child import link
+from tfenv.rattler_child import ChildFailed, call_in_child
+
+_FIRST_REVISION = (1).to_bytes(8, "big")
 
 
 def link_conda(entries: Sequence[Entry], prefix: Path) -> None:
+    """Every package is unpacked in the cache already, so rattler makes no request."""
     if not entries:
         return
-    packages = [
-        {
-            "cache": str(packages_dir() / entry.name / "conda"),
-            "filename": entry.package.filename,
-            "url": entry.package.url,
-            "sha256": entry.package.sha256,
-            "md5": entry.package.md5,
-            "size": entry.package.size,
-            "depends": entry.package.depends,
-            "index": _index(entry),
+    scratch = prefix / "conda-meta" / ".linking"
+    scratch.mkdir(parents=True)
+    try:
+        layers = dict.fromkeys([scratch, *(_offer(entry, scratch) for entry in entries)])
+        job = {
+            "prefix": str(prefix),
+            "platform": entries[0].target.platform,
+            "layers": [str(layer) for layer in layers],
+            "packages": [
+                {**asdict(entry.package), "filename": entry.package.filename, "index": _index(entry)}
+                for entry in entries
+            ],
         }
-        for entry in sorted(entries, key=lambda entry: entry.name)
-    ]
-    for entry in entries:
-        _vouch_for(entry)
-    payload = {"prefix": str(prefix), "platform": entries[0].target.platform, "packages": packages}
-    if failure := call_in_child(_link, payload):
-        if code := re.search(r"\(os error (\d+)\)", failure):
-            raise _os_error(int(code[1]), prefix)
-        raise TfenvError(
-            f"Cannot link the conda packages into {prefix}",
-            context=failure,
-            hint="Run the same command again. If it fails alike, run `tfenv cache clean` first.",
-        )
+        call_in_child(link, job)
+    except ChildFailed as failure:
+        raise _explained(failure.context, prefix) from failure
+    finally:
+        delete_tree(scratch)
 
 
 def _index(entry: Entry) -> Any:
@@ -50,70 +52,28 @@ def _index(entry: Entry) -> Any:
         ) from error
 
 
-def _vouch_for(entry: Entry) -> None:
-    """rattler takes a folder as it is when the file beside it holds a revision and the record's hash."""
-    note = entry.unpacked.with_name(f"{entry.unpacked.name}.lock")
-    digest = bytes.fromhex(entry.package.sha256)
-    if not note.exists() or note.read_bytes()[8:] != digest:
-        note.write_bytes((1).to_bytes(8, "big") + digest)
+def _offer(entry: Entry, scratch: Path) -> Path:
+    """Lay the package out as rattler's own cache would, and return that cache's folder.
+
+    rattler locks its cache as a whole and writes to it, so each install gets its own, made of links.
+    """
+    name = entry.unpacked.name
+    if sys.platform == "win32":  # a symbolic link takes a privilege there
+        layer = packages_dir() / entry.name / entry.unpacked.parent.name
+    else:
+        layer = scratch
+        (layer / name).symlink_to(entry.unpacked)
+    note, digest = layer / f"{name}.lock", bytes.fromhex(entry.package.sha256)
+    if not note.exists() or not note.stat().st_size:
+        note.write_bytes(_FIRST_REVISION + digest)
+    return layer
 
 
-def _os_error(code: int, prefix: Path) -> OSError:
-    import os
-
-    if os.name == "nt":
+def _explained(text: str, prefix: Path) -> Exception:
+    if not (match := re.search(r"\(os error (\d+)\)", text)):
+        hint = "Run the same command again. If it fails alike, run `tfenv cache clean` first."
+        return TfenvError(f"Cannot link the conda packages into {prefix}", context=text, hint=hint)
+    code = int(match[1])
+    if sys.platform == "win32":
         return OSError(0, f"Windows error {code}", str(prefix), code)
     return OSError(code, os.strerror(code), str(prefix))
-
-
-def _link(payload: Any) -> str:
-    """Runs in the child. Returns what went wrong, if anything did."""
-    import asyncio
-
-    import rattler
-    from rattler.package_cache import PackageCache, PackageCacheLayer, ValidationMode
-
-    packages = payload["packages"]
-    try:
-        layers = [
-            PackageCacheLayer(package["cache"]).with_validation_mode(ValidationMode.skip())
-            for package in packages
-        ]
-        asyncio.run(
-            rattler.install(
-                [_record(package) for package in packages],
-                payload["prefix"],
-                installed_packages=[],
-                platform=rattler.Subdir(payload["platform"]),
-                execute_link_scripts=False,
-                show_progress=False,
-                package_cache=PackageCache.from_layers(layers),
-            )
-        )
-    except Exception as error:
-        return str(error) or repr(error)
-    return ""
-
-
-def _record(package: Any) -> Any:
-    import rattler
-
-    index = package["index"]
-    noarch = index.get("noarch")
-    record = rattler.PackageRecord(
-        name=index["name"],
-        version=index["version"],
-        build=rattler.BuildString(index["build"]),
-        build_number=index.get("build_number", 0),
-        subdir=index.get("subdir", "noarch"),
-        noarch="generic" if noarch is True else noarch or None,
-        # The channel's corrections to a package's dependencies are in the lock, and not in its archive.
-        depends=list(package["depends"]) or index.get("depends", []),
-        sha256=bytes.fromhex(package["sha256"]),
-        md5=bytes.fromhex(package["md5"]) if package["md5"] else None,
-        size=package["size"],
-        license=index.get("license"),
-        python_site_packages_path=index.get("python_site_packages_path"),
-    )
-    channel = package["url"].rsplit("/", 2)[0] + "/"
-    return rattler.RepoDataRecord(record, package["filename"], package["url"], channel)

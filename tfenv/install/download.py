@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -18,15 +19,21 @@ from tfenv.install.cache import Entry
 from tfenv.install.workers import Stop
 from tfenv.progress import Advance, Progress
 
-CHUNK = 2**20
+CHUNK = 2**18
 ATTEMPTS = 5  # in a row that bring no new byte
 FIRST_PAUSE_SECONDS = 0.5
 LONGEST_PAUSE_SECONDS = 60.0
-STALL_SECONDS = 20.0
+FIRST_STALL_SECONDS = 15.0
 _RETRIED_STATUSES = frozenset({408, 425, 429, 500, 502, 503, 504})
 _MOST_REQUESTS = 200
 
 _NETWORK_HINT = "Check the network and any proxy, then run the same command again: it resumes."
+
+
+@dataclass(frozen=True)
+class Network:
+    session: requests.Session
+    timeout: float  # how long the user lets a server say nothing
 
 
 class _Failure(Exception):
@@ -50,7 +57,7 @@ class _Meter:
 def download(
     entry: Entry,
     urls: Sequence[str],
-    session: requests.Session,
+    network: Network,
     advance: Advance,
     progress: Progress,
     stop: Stop,
@@ -63,7 +70,7 @@ def download(
         for _ in range(_MOST_REQUESTS):
             before = meter.furthest
             try:
-                _attempt(entry, url, session, meter, stop)
+                _attempt(entry, url, _patience(network, fruitless), meter, stop)
                 return
             except _Failure as error:
                 failure = error
@@ -81,7 +88,14 @@ def download(
     )
 
 
-def _attempt(entry: Entry, url: str, session: requests.Session, meter: _Meter, stop: Stop) -> None:
+def _patience(network: Network, fruitless: int) -> Network:
+    """A dead connection is given up early at first. A slow mirror gets the user's whole time-out at last."""
+    if fruitless >= 2:
+        return network
+    return replace(network, timeout=min(network.timeout, FIRST_STALL_SECONDS * 2**fruitless))
+
+
+def _attempt(entry: Entry, url: str, network: Network, meter: _Meter, stop: Stop) -> None:
     package = entry.package
     digest, position = hashlib.sha256(), 0
     with entry.partial.open("a+b") as file:
@@ -90,7 +104,7 @@ def _attempt(entry: Entry, url: str, session: requests.Session, meter: _Meter, s
             digest.update(chunk)
             position += len(chunk)
         if not position or digest.hexdigest() != package.sha256.lower():
-            with _opened(url, position, session) as (start, chunks):
+            with _opened(url, position, network) as (start, chunks):
                 if start != position:
                     digest, position = hashlib.sha256(), 0
                     file.truncate(0)
@@ -114,22 +128,22 @@ def _attempt(entry: Entry, url: str, session: requests.Session, meter: _Meter, s
 
 
 @contextmanager
-def _opened(url: str, start: int, session: requests.Session) -> Iterator[tuple[int, Iterator[bytes]]]:
+def _opened(url: str, start: int, network: Network) -> Iterator[tuple[int, Iterator[bytes]]]:
     """The file's bytes, and where they start: at `start` if the server can resume, else at 0."""
     if url.startswith("file:"):
         yield 0, _local_chunks(url)
         return
     try:
-        with _request(url, start, session) as response:
+        with _request(url, start, network) as response:
             resumed = response.status_code == 206
             yield (start if resumed else 0), _remote_chunks(response)
     except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-        raise _network_failure(error) from error
+        raise _network_failure(error, network.timeout) from error
 
 
-def _request(url: str, start: int, session: requests.Session) -> requests.Response:
+def _request(url: str, start: int, network: Network) -> requests.Response:
     headers = {"Accept-Encoding": "identity", **({"Range": f"bytes={start}-"} if start else {})}
-    response = session.get(url, headers=headers, stream=True, timeout=STALL_SECONDS)
+    response = network.session.get(url, headers=headers, stream=True, timeout=network.timeout)
     status = response.status_code
     if status == 200 or (
         status == 206 and response.headers.get("Content-Range", "").startswith(f"bytes {start}-")
@@ -137,7 +151,7 @@ def _request(url: str, start: int, session: requests.Session) -> requests.Respon
         return response
     response.close()
     if start and status in (206, 416):
-        return _request(url, 0, session)
+        return _request(url, 0, network)
     cause = f"the server answered {status} {response.reason or ''}".rstrip()
     if status in _RETRIED_STATUSES:
         raise _Failure(
@@ -153,8 +167,8 @@ def _request(url: str, start: int, session: requests.Session) -> requests.Respon
 
 
 def _remote_chunks(response: requests.Response) -> Iterator[bytes]:
-    # Undecoded, since the hash is that of the file as stored. `read1` keeps what came before a break.
-    while chunk := response.raw.read1(CHUNK, decode_content=False):
+    # Undecoded, since the hash is that of the file as stored.
+    while chunk := response.raw.read(CHUNK, decode_content=False):
         yield chunk
 
 
@@ -180,7 +194,7 @@ def retry_after(header: str) -> float:
     return min(max(seconds, 0), LONGEST_PAUSE_SECONDS)
 
 
-def _network_failure(error: Exception) -> _Failure:
+def _network_failure(error: Exception, timeout: float) -> _Failure:
     """In our words: the libraries' own may hold a proxy's password."""
     errors = requests.exceptions
     if isinstance(error, errors.SSLError) and "CERTIFICATE" in str(error).upper():
@@ -189,7 +203,7 @@ def _network_failure(error: Exception) -> _Failure:
     if isinstance(error, errors.ProxyError):
         return _Failure("the proxy refused, or cannot be reached", attempts=3)
     if isinstance(error, errors.Timeout | urllib3.exceptions.TimeoutError) or "timed out" in str(error):
-        return _Failure(f"the server stalled: nothing came for {STALL_SECONDS:g} s", attempts=3)
+        return _Failure(f"the server stalled: nothing came for {timeout:g} s", attempts=3)
     if isinstance(error, ValueError | errors.TooManyRedirects):
         return _Failure("its address is not valid", hint="Restore the lock, or lock again.", attempts=1)
     if re.search("NewConnectionError|NameResolutionError", repr(error)):

@@ -4,22 +4,20 @@ import hashlib
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, nullcontext
-from functools import cached_property
 from pathlib import Path
 
-import requests
-
 from tfenv.errors import TfenvError
+from tfenv.files import delete_tree
 from tfenv.install import tree
 from tfenv.install.cache import Entry, packages_dir
-from tfenv.install.download import CHUNK, download
+from tfenv.install.download import CHUNK, Network, download
 from tfenv.install.sharing import writing
 from tfenv.install.unpack import BadArchive, unpack
 from tfenv.install.workers import Stop, core_count, run_all
 from tfenv.lock.mirrors import download_urls
 from tfenv.lock.model import Package
 from tfenv.progress import Advance, Progress
-from tfenv.sources import load_sources
+from tfenv.sources import Sources, load_sources
 
 _CONNECTIONS = 6
 _MOST_UNPACKERS = 8
@@ -28,9 +26,8 @@ _SLOW_TO_UNPACK = 50 * 10**6
 
 def fetch(entries: Sequence[Entry], progress: Progress, *, offline: bool, unpacked: bool = True) -> None:
     """Give each entry its checked archive and, unless it is a source package, its unpacked files."""
-    if offline:
-        if missing := [entry for entry in entries if not entry.is_fetched]:
-            raise not_in_cache(missing)
+    if offline and (missing := [entry for entry in entries if not entry.is_fetched]):
+        raise not_in_cache(missing)
     archives = [entry for entry in entries if entry.package.kind != "git"]
     if archives:
         _Fetch(archives, progress, offline=offline, unpacked=unpacked).run()
@@ -49,13 +46,26 @@ def not_in_cache(missing: Sequence[Entry], state: str = "lacks") -> TfenvError:
 def unpack_into_cache(entry: Entry, archive: Path, stop: Stop) -> tree.Tree:
     """The caller holds the entry's lock."""
     try:
-        unpack(archive, tree.emptied(entry.unpacked), stop)
+        unpack_package(entry, archive, tree.emptied(entry.unpacked), stop)
+        return tree.seal(entry.unpacked)
+    except Exception:
+        delete_tree(entry.unpacked)  # the disk may be full
+        raise
+
+
+def unpack_package(entry: Entry, archive: Path, folder: Path, stop: Stop) -> None:
+    try:
+        unpack(archive, folder, stop)
     except BadArchive as error:
         raise TfenvError(
             f"Cannot unpack {entry.label}: {error}",
             hint="The file is the one that the lock names, so the package is at fault. Lock another version.",
         ) from error
-    return tree.seal(entry.unpacked)
+
+
+def _connect() -> tuple[Sources, Network]:
+    sources = load_sources()
+    return sources, Network(sources.session(), sources.timeout)
 
 
 class _Fetch:
@@ -68,6 +78,8 @@ class _Fetch:
         self._unpackers = threading.Semaphore(self._unpacker_count)
         self._pending = {entry for entry in entries if not entry.is_fetched}
         self._download_step = ExitStack()
+        self._network: tuple[Sources, Network] | None = None
+        self._urls: dict[Package, tuple[str, ...]] = {}
         self._advance: Advance = lambda _count: None
 
     def run(self) -> None:
@@ -80,6 +92,13 @@ class _Fetch:
             run_all(self._bring, self._entries, threads=threads, stop=self._stop)
 
     def _bring(self, entry: Entry) -> None:
+        try:
+            self._download_and_unpack(entry)
+        except OSError as error:
+            error.filename = error.filename or str(entry.folder)  # a failed write names no file
+            raise
+
+    def _download_and_unpack(self, entry: Entry) -> None:
         wants_files = self._unpacked and not entry.is_source
         with writing(entry, self._progress, self._stop):
             if wants_files and tree.intact(entry.unpacked):  # another run has just done it
@@ -112,15 +131,12 @@ class _Fetch:
         if self._offline:
             raise not_in_cache([entry], "has no sound copy of")
         with self._guard:
-            session, urls = self._network
+            sources, network = self._network = self._network or _connect()
+            if entry.package not in self._urls:  # finding them on another mirror may take requests
+                self._urls |= download_urls({one.package for one in (entry, *self._pending)}, sources)
             advance = self._advance if entry in self._pending else lambda _count: None
         with self._connections:
-            download(entry, urls[entry.package], session, advance, self._progress, self._stop)
-
-    @cached_property
-    def _network(self) -> tuple[requests.Session, dict[Package, tuple[str, ...]]]:
-        sources = load_sources()
-        return sources.session(), download_urls([entry.package for entry in self._entries], sources)
+            download(entry, self._urls[entry.package], network, advance, self._progress, self._stop)
 
     def _landed(self, entry: Entry) -> None:
         with self._guard:

@@ -1,13 +1,13 @@
 """Fills a prefix from a lock."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
-
-from packaging.utils import canonicalize_name
 
 from tfenv.errors import TfenvError
 from tfenv.install import tree
-from tfenv.install.bytecode import compiled, link_bytecode
+from tfenv.install.bytecode import cached_bytecode, compile_bytecode, link_bytecode
 from tfenv.install.cache import Entry, entries_of
 from tfenv.install.conda import link_conda
 from tfenv.install.inventory import base_prefix
@@ -15,35 +15,18 @@ from tfenv.install.pins import write_pins
 from tfenv.install.python import base_interpreter, make_venv
 from tfenv.install.sharing import using
 from tfenv.install.tree import Tree
-from tfenv.install.wheels import Layout, install_wheel, remove_distributions
+from tfenv.install.wheels import Layout, Wheel, finish_wheel, link_modules, read_wheel
 from tfenv.lock.model import PlatformLock
-from tfenv.platforms import interpreter_in
 from tfenv.progress import Progress
 
 
 def install(locked: PlatformLock, prefix: Path, progress: Progress, *, offline: bool = False) -> None:
     """Install every package, with its bytecode and the pins. The prefix holds at most `.tfenv`."""
-    entries, target = entries_of(locked), locked.target
-    conda = [entry for entry in entries if entry.package.kind == "conda"]
-    conda_prefix = prefix if target.backend == "conda" else base_prefix(prefix)
+    entries = entries_of(locked)
     with using(entries, progress):
         trees = cached_trees(entries, progress, offline=offline)
-        link_conda(conda, conda_prefix)
-        python = base_interpreter(conda, conda_prefix, target)
-        for entry in entries:
-            if entry not in trees:
-                from tfenv.install.source import built_files
-
-                trees[entry] = built_files(entry, python, progress, offline=offline)
-        bytecode = compiled(trees, python, progress)
         with progress.step(f"Installing {len(entries)} packages"):
-            site = Layout(prefix, python, target.python).site
-            for entry in conda:
-                if entry in bytecode:
-                    link_bytecode(entry, bytecode[entry], conda_prefix, site)
-            if target.backend == "pip":
-                make_venv(python, prefix)
-            _install_wheels(trees, bytecode, Layout(prefix, interpreter_in(prefix), target.python))
+            _Linking(entries, trees, Layout(prefix, locked.target), progress, offline).run()
     write_pins(locked, prefix)
 
 
@@ -71,11 +54,74 @@ def cached_trees(entries: Sequence[Entry], progress: Progress, *, offline: bool)
     return trees
 
 
-def _install_wheels(trees: Mapping[Entry, Tree], bytecode: Mapping[Entry, Tree], layout: Layout) -> None:
-    wheels = [entry for entry in trees if entry.package.kind != "conda"]
-    remove_distributions({canonicalize_name(entry.package.name) for entry in wheels}, layout)
-    # Where two ship one file, the real package wins over a stub.
-    for entry in sorted(wheels, key=lambda entry: (len(trees[entry].files), entry.name)):
-        install_wheel(entry, trees[entry], layout)
-        if entry in bytecode:
-            link_bytecode(entry, bytecode[entry], layout.prefix, layout.site)
+@dataclass(frozen=True)
+class _Linking:
+    entries: Sequence[Entry]
+    trees: dict[Entry, Tree]
+    layout: Layout
+    progress: Progress
+    offline: bool
+
+    def run(self) -> None:
+        layout, trees = self.layout, self.trees
+        conda = [entry for entry in self.entries if entry.package.kind == "conda"]
+        others = [entry for entry in self.entries if entry.package.kind != "conda"]
+        with ThreadPoolExecutor(1) as background:
+            # While child processes set Python up, link all that they do not touch.
+            making_python = background.submit(self._make_python, conda)
+            bytecode = cached_bytecode(trees)
+            self._link_bytecode(conda, bytecode)
+            taken = self._top_names(conda) if layout.target.backend == "conda" else set()
+            ready = [entry for entry in others if not entry.is_source]
+            early = self._link_wheels([entry for entry in ready if not taken & self._top_names([entry])])
+            self._link_bytecode(early, bytecode)
+            python = making_python.result()
+        for entry in others:
+            if entry not in trees:
+                from tfenv.install.source import built_files
+
+                trees[entry] = built_files(entry, python, self.progress, offline=self.offline)
+        uncompiled = {entry: files for entry, files in trees.items() if entry not in bytecode}
+        compiled = compile_bytecode(uncompiled, python, self.progress)
+        self._link_bytecode([*conda, *early], compiled)
+        late = [entry for entry in others if entry not in early]
+        wheels = early | self._link_wheels(late)
+        self._link_bytecode(late, bytecode | compiled)
+        for wheel in wheels.values():
+            finish_wheel(wheel, layout)
+
+    @property
+    def _conda_prefix(self) -> Path:
+        prefix = self.layout.prefix
+        return prefix if self.layout.target.backend == "conda" else base_prefix(prefix)
+
+    def _make_python(self, conda: Sequence[Entry]) -> Path:
+        link_conda(conda, self._conda_prefix)
+        python = base_interpreter(conda, self._conda_prefix, self.layout.target)
+        if self.layout.target.backend == "pip":
+            make_venv(python, self.layout.prefix)
+        return python
+
+    def _link_wheels(self, entries: Sequence[Entry]) -> dict[Entry, Wheel]:
+        # The smallest first: where two ship one file, the real package wins over a stub.
+        ordered = sorted(entries, key=lambda entry: (len(self.trees[entry].files), entry.name))
+        wheels = {entry: read_wheel(entry, self.trees[entry], self.layout) for entry in ordered}
+        for wheel in wheels.values():
+            link_modules(wheel, self.layout)
+        return wheels
+
+    def _link_bytecode(self, entries: Iterable[Entry], bytecode: Mapping[Entry, Tree]) -> None:
+        for entry in entries:
+            if code := bytecode.get(entry):
+                prefix = self._conda_prefix if entry.package.kind == "conda" else self.layout.prefix
+                link_bytecode(entry, code, prefix, self.layout.site)
+
+    def _top_names(self, entries: Iterable[Entry]) -> set[str]:
+        """What these packages put directly into site-packages."""
+        names: set[str] = set()
+        for entry in entries:
+            files: Iterable[str] = self.trees[entry].files
+            if entry.package.kind == "conda":
+                files = (name.partition("site-packages/")[2] for name in files)
+            names.update(name.partition("/")[0] for name in files)
+        return names

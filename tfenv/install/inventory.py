@@ -20,10 +20,10 @@ def installed_packages(prefix: Path) -> dict[tuple[str, str], str]:
     """Versions by kind (`conda` or `pip`) and name. A conda package's own Python metadata is not `pip`."""
     packages = {}
     from_conda: set[str] = set()
-    for record in _conda_records(prefix):
+    for record in conda_records(prefix):
         packages["conda", record["name"]] = record["version"]
         from_conda.update(part for name in record["files"] if "-info" in name for part in name.split("/"))
-    for record in _conda_records(base_prefix(prefix)):
+    for record in conda_records(base_prefix(prefix)):
         packages["conda", record["name"]] = record["version"]
     for info in _all_distributions(prefix):
         if info.name not in from_conda or _installer(info) in ("tfenv", "uv"):
@@ -33,10 +33,10 @@ def installed_packages(prefix: Path) -> dict[tuple[str, str], str]:
 
 def foreign_files(prefix: Path) -> list[Path]:
     """The files that no installed package owns, bytecode aside."""
-    owned = {prefix / name for record in _conda_records(prefix) for name in record["files"]}
+    owned = {prefix / name for record in conda_records(prefix) for name in record["files"]}
     infos = _all_distributions(prefix)
     for info in infos:
-        owned.update(recorded_files(info))
+        owned.update(_recorded_files(info))
     owned.update(infos)
     is_venv = (prefix / "pyvenv.cfg").exists()
     found = (prefix / name for name in walk(prefix) if not _is_scaffolding(name, is_venv))
@@ -48,15 +48,11 @@ def base_prefix(prefix: Path) -> Path:
     return prefix / ".tfenv" / "python"
 
 
-def distributions(site: Path) -> list[Path]:
-    return sorted([*site.glob("*.dist-info"), *site.glob("*.egg-info")])
-
-
 def distribution_name(info: Path) -> str:
     return canonicalize_name(info.stem.partition("-")[0])
 
 
-def recorded_files(info: Path) -> list[Path]:
+def _recorded_files(info: Path) -> list[Path]:
     if info.suffix == ".egg-info":
         names, base = _lines(info / "installed-files.txt"), info
     else:
@@ -70,7 +66,13 @@ def recorded_files(info: Path) -> list[Path]:
 def _all_distributions(prefix: Path) -> set[Path]:
     # conda's Python 3.10 also has lib/python3.1, a link to the real folder.
     sites = [*prefix.glob("lib/python*/site-packages"), prefix / "Lib" / "site-packages"]
-    return {info for site in sites if not site.parent.is_symlink() for info in distributions(site)}
+    return {
+        info
+        for site in sites
+        if not site.parent.is_symlink()
+        for pattern in ("*.dist-info", "*.egg-info")
+        for info in site.glob(pattern)
+    }
 
 
 def _distribution_version(info: Path) -> str:
@@ -90,7 +92,7 @@ def _lines(path: Path) -> list[str]:
         return []
 
 
-def _conda_records(prefix: Path) -> list[dict[str, Any]]:
+def conda_records(prefix: Path) -> list[dict[str, Any]]:
     records = []
     for path in sorted(prefix.glob("conda-meta/*.json")):
         try:

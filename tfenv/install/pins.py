@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 
 from tfenv.files import write_atomically
 from tfenv.lock.model import PlatformLock
@@ -18,8 +18,8 @@ def constraints_file(prefix: Path) -> Path:
 
 def write_pins(locked: PlatformLock, prefix: Path) -> None:
     constraints = constraints_file(prefix)
-    pins = _valid(locked.pins)
-    write_atomically(constraints, _HEADING + "".join(f"{pin}\n" for pin in pins))
+    pins = [Requirement(pin) for pin in locked.pins]
+    write_atomically(constraints, _HEADING + "".join(f"{_without_extras(pin)}\n" for pin in pins))
     # As a URL, since pip splits this setting at spaces.
     settings = f"{_HEADING}[install]\nconstraint = {constraints.as_uri()}\n"
     write_atomically(prefix / ("pip.ini" if sys.platform == "win32" else "pip.conf"), settings)
@@ -32,15 +32,6 @@ def write_pins(locked: PlatformLock, prefix: Path) -> None:
         write_atomically(prefix / "conda-meta" / "pinned", _HEADING + "".join(f"{spec}\n" for spec in specs))
 
 
-def _valid(lines: tuple[str, ...]) -> list[Requirement]:
-    """A constraints file may also hold options, and a lock must not smuggle one in."""
-    pins = []
-    for line in lines:
-        try:
-            pin = Requirement(line)
-        except InvalidRequirement:
-            continue
-        pin.extras = set()  # pip refuses a constraint that has them
-        if not pin.url:
-            pins.append(pin)
-    return pins
+def _without_extras(pin: Requirement) -> str:
+    """pip refuses a constraint that has them."""
+    return f"{pin.name}{pin.specifier}" + (f"; {pin.marker}" if pin.marker else "")

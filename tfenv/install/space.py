@@ -11,8 +11,8 @@ from tfenv.install.tree import seal_of
 from tfenv.lock.model import PlatformLock
 from tfenv.progress import format_size
 
-# Locks give only the packed size. The CUDA libraries and TensorFlow unpack to a little over twice that.
-_UNPACKED_RATIO = 2.3
+# Locks give only the packed size. CUDA and TensorFlow unpack to between 1.5 and 2.5 times that.
+_UNPACKED_RATIO = 2
 _OWN_FILES = 60 * 10**6  # folders, records, and the files that have the prefix written into them
 
 
@@ -22,7 +22,7 @@ def check_space(locked: PlatformLock, prefix: Path | None) -> None:
     cache = _nearest_folder(packages_dir())
     needs = Counter({cache: sum(entry.missing_bytes for entry in entries)})
     if prefix:
-        sizes = {entry: int((entry.package.size or 0) * _UNPACKED_RATIO) for entry in entries}
+        sizes = {entry: (entry.package.size or 0) * _UNPACKED_RATIO for entry in entries}
         needs[cache] += sum(
             size for entry, size in sizes.items() if not os.path.lexists(seal_of(entry.unpacked))
         )

@@ -4,7 +4,8 @@ An installed file and its cached twin are one file, so an edit in an environment
 A seal lists each file's size, time and mode: checking it takes one `stat` a file and reads none.
 """
 
-# ruff: noqa: PTH - these loops run over 20,000 files, where pathlib takes longer than the system calls
+# Over 20,000 files, pathlib would take longer than the system calls.
+# ruff: noqa: PTH101, PTH103, PTH108, PTH118
 
 import errno
 import json
@@ -43,7 +44,7 @@ def seal(folder: Path, *, made_from: int = 0) -> Tree:
     """Record the folder as complete. `made_from` is the stamp of the tree that it depends on."""
     files = {}
     for name in walk(folder):
-        path = os.path.join(folder, name)
+        path = os.path.join(folder, name.replace("/", os.sep))
         status = os.lstat(path)
         # One file serves private and shared environments alike; their folders follow the umask.
         mode = 0o755 if status.st_mode & stat.S_IXUSR else 0o644

@@ -1,27 +1,37 @@
 """Archives into folders. No member may land outside its folder."""
 
-# ruff: noqa: PTH - pathlib takes longer than writing a small file
+# pathlib would take longer than writing a small file.
+# ruff: noqa: PTH101, PTH103, PTH118, PTH120, PTH123, PTH211
 
 import bz2
+import errno
 import os
 import re
 import shutil
+import struct
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 import zstandard
+from isal import isal_zlib
 
 from tfenv.install.workers import Stop, core_count
 
 CHUNK = 2**20
 _WORTH_EVERY_CORE = 4 * 2**20
 _MOST_BZIP2_THREADS = 16  # each holds a few decoded blocks in memory
+_ZIP_HEADER = struct.Struct("<26xHH")  # it ends with the lengths of the two fields before the data
 _UNSAFE = re.compile(r"^/|(^|/)\.\.(/|$)|\0" + (r"|[\\:]" if os.name == "nt" else ""))
+_SIGNS_OF_BAD_DATA: tuple[type[Exception], ...] = (
+    *(tarfile.TarError, zipfile.BadZipFile, isal_zlib.error, zlib.error, zstandard.ZstdError, struct.error),
+    *(EOFError, ValueError, RuntimeError, OverflowError, KeyError),
+    *(FileExistsError, IsADirectoryError, NotADirectoryError),  # one name as both a file and a folder
+)
 
 
 class BadArchive(Exception):
@@ -29,7 +39,7 @@ class BadArchive(Exception):
 
 
 def unpack(archive: Path, folder: Path, stop: Stop) -> None:
-    """Unpack a wheel or a conda package into an empty folder."""
+    """Unpack a conda package, a wheel or a source archive into an empty folder."""
     writer = _Writer(folder, stop)
     try:
         if archive.name.endswith(".tar.bz2"):
@@ -37,15 +47,16 @@ def unpack(archive: Path, folder: Path, stop: Stop) -> None:
                 _untar(stream, writer)
         elif archive.name.endswith(".conda"):
             _unpack_conda(archive, writer)
-        else:
+        elif archive.name.endswith((".whl", ".zip")):
             _unzip(archive, writer)
+        else:
+            with tarfile.open(archive) as tar:
+                _copy_members(tar, writer)
         writer.make_links()
-    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, zstandard.ZstdError, EOFError) as error:
-        raise BadArchive(str(error)) from error
-    except (ValueError, RuntimeError, OverflowError, FileExistsError, NotADirectoryError) as error:
+    except _SIGNS_OF_BAD_DATA as error:
         raise BadArchive(str(error)) from error
     except OSError as error:
-        if error.errno is None or isinstance(error, IsADirectoryError):  # bz2 reports bad data so
+        if error.errno in (None, errno.EINVAL):  # bad bzip2 data, or an offset before the start
             raise BadArchive(str(error)) from error
         raise
 
@@ -67,10 +78,10 @@ class _Writer:
             self._folders.add(parent)
         return path
 
-    def file(self, name: str, content: IO[bytes], *, executable: bool) -> str:
+    def file(self, name: str, content: Iterable[bytes], *, executable: bool) -> str:
         path = self.path(name)
         with open(path, "wb") as file:
-            while chunk := content.read(CHUNK):
+            for chunk in content:
                 self._stop.check()
                 file.write(chunk)
         if executable:
@@ -89,14 +100,18 @@ class _Writer:
 
 def _untar(stream: Any, writer: _Writer) -> None:
     with tarfile.TarFile(fileobj=stream) as tar:
-        for member in tar:
-            if member.issym():
-                writer.symlink(member.name, member.linkname)
-            elif member.islnk():
-                shutil.copy2(writer.path(member.linkname), writer.path(member.name))
-            elif member.isfile() and (content := tar.extractfile(member)):
-                path = writer.file(member.name, content, executable=bool(member.mode & 0o111))
-                os.utime(path, (member.mtime, member.mtime))  # shipped bytecode is checked against it
+        _copy_members(tar, writer)
+
+
+def _copy_members(tar: tarfile.TarFile, writer: _Writer) -> None:
+    for member in tar:
+        if member.issym():
+            writer.symlink(member.name, member.linkname)
+        elif member.islnk():
+            shutil.copy2(writer.path(member.linkname), writer.path(member.name))
+        elif member.isfile() and (content := tar.extractfile(member)):
+            path = writer.file(member.name, _chunks(content), executable=bool(member.mode & 0o111))
+            os.utime(path, (member.mtime, member.mtime))  # shipped bytecode is checked against it
 
 
 def _unpack_conda(archive: Path, writer: _Writer) -> None:
@@ -108,11 +123,35 @@ def _unpack_conda(archive: Path, writer: _Writer) -> None:
 
 
 def _unzip(archive: Path, writer: _Writer) -> None:
-    with zipfile.ZipFile(archive) as wheel:
-        for member in wheel.infolist():
-            if not member.filename.endswith("/"):
-                with wheel.open(member) as content:
-                    writer.file(member.filename, content, executable=bool(member.external_attr >> 16 & 0o111))
+    with zipfile.ZipFile(archive) as listing, archive.open("rb") as raw:
+        for member in listing.infolist():
+            if member.filename.endswith("/"):
+                continue
+            executable = bool(member.external_attr >> 16 & 0o111)
+            if member.compress_type == zipfile.ZIP_DEFLATED:
+                writer.file(member.filename, _inflated(raw, member), executable=executable)
+            else:
+                with listing.open(member) as content:
+                    writer.file(member.filename, _chunks(content), executable=executable)
+
+
+def _inflated(raw: IO[bytes], member: zipfile.ZipInfo) -> Iterator[bytes]:
+    """In half of zipfile's time, with ISA-L and no CRC: the whole archive's hash has been checked."""
+    raw.seek(member.header_offset)
+    raw.seek(sum(_ZIP_HEADER.unpack(raw.read(_ZIP_HEADER.size))), os.SEEK_CUR)
+    inflater, unread, size = isal_zlib.decompressobj(-15), member.compress_size, 0
+    while size < member.file_size:
+        packed = inflater.unconsumed_tail or raw.read(min(unread, CHUNK // 4))
+        unread -= 0 if inflater.unconsumed_tail else len(packed)
+        chunk = inflater.decompress(packed, CHUNK)
+        if not chunk and (not packed or inflater.eof):
+            raise BadArchive(f"its member {member.filename!r} is cut off")
+        size += len(chunk)
+        yield chunk
+
+
+def _chunks(content: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: content.read(CHUNK), b"")
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Looking into the cache, and cleaning it. Environments hold links or copies, so none is harmed."""
 
-# ruff: noqa: PTH112, PTH116, PTH118 - pathlib is slow over whole caches
+# pathlib is slow over a whole cache.
+# ruff: noqa: PTH112, PTH118
 
 import os
 import re
@@ -12,8 +13,8 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from tfenv.files import delete_tree
-from tfenv.install.cache import ENTRY_NAME, long_path, packages_dir
+from tfenv.files import delete_tree, long_path
+from tfenv.install.cache import ENTRY_NAME, packages_dir
 from tfenv.install.sharing import gate, names_in_use
 from tfenv.install.workers import Stop
 from tfenv.paths import cache_dir

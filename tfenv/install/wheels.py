@@ -17,11 +17,11 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from tfenv.errors import TfenvError
-from tfenv.files import delete_tree, write_atomically
-from tfenv.install.cache import Entry, long_path
-from tfenv.install.inventory import distribution_name, distributions, recorded_files
+from tfenv.files import long_path, write_atomically
+from tfenv.install.cache import Entry
 from tfenv.install.tree import Tree, link_files
-from tfenv.platforms import site_packages_in
+from tfenv.plan.model import Target
+from tfenv.platforms import interpreter_in, site_packages_in
 
 _LONGEST_SHEBANG = 125
 _WINDOWS_LAUNCHERS = {"win-64": "win-amd64"}
@@ -32,61 +32,73 @@ class Layout:
     """Where the parts of a wheel go, relative to the prefix."""
 
     prefix: Path
-    python: Path
-    version: Version
+    target: Target
+
+    @property
+    def python(self) -> Path:
+        """Known before it exists."""
+        if sys.platform == "win32" and self.target.backend == "pip":
+            return self.prefix / self.scripts / "python.exe"
+        return interpreter_in(self.prefix)
 
     @property
     def site(self) -> str:
-        return site_packages_in(Path(), self.version).as_posix()
+        return site_packages_in(Path(), self.target.python).as_posix()
 
     @property
     def scripts(self) -> str:
         return "Scripts" if sys.platform == "win32" else "bin"
 
     def data_folder(self, kind: str, package: str) -> str:
-        headers = f"include/site/python{self.version.major}.{self.version.minor}/{package}/"
+        headers = f"include/site/python{self.target.python}/{package}/"
         folders = {"scripts": f"{self.scripts}/", "headers": headers, "data": ""}
         return folders.get(kind, f"{self.site}/")
 
 
-def install_wheel(entry: Entry, files: Tree, layout: Layout) -> None:
-    prefix, site = long_path(layout.prefix), layout.site
-    info = _info_folder(entry, files)
-    data = f"{info.removesuffix('.dist-info')}.data/"
-    links, moved, written = [], {}, {}
+@dataclass(frozen=True)
+class Wheel:
+    """What one wheel puts where. Names are relative: from the unpacked wheel, and to the prefix."""
+
+    root: Path
+    modules: tuple[tuple[str, str], ...]
+    data: tuple[tuple[str, str], ...]
+    written: dict[str, bytes]
+
+
+def read_wheel(entry: Entry, files: Tree, layout: Layout) -> Wheel:
+    site, info = layout.site, _info_folder(entry, files)
+    modules, moved, written = [], {}, {}
     for name in files.files:
-        if not name.startswith(data):
-            links.append((name, f"{site}/{name}"))
+        top, _, inner = name.partition("/")
+        if not top.endswith(".data") or "/" not in inner:
+            modules.append((name, f"{site}/{name}"))
             continue
-        kind, _, rest = name.removeprefix(data).partition("/")
-        moved[name] = layout.data_folder(kind, canonicalize_name(entry.package.name)) + (rest or kind)
-        if kind == "scripts" and (script := _with_interpreter(files.root / name, layout.python)):
-            written[moved[name]] = script
-        else:
-            links.append((name, moved[name]))
-    link_files(files.root, prefix, links)
+        kind, _, rest = inner.partition("/")
+        moved[name] = layout.data_folder(kind, canonicalize_name(entry.package.name)) + rest
+        if kind == "scripts":
+            written[moved[name]] = _script(files.root / name, layout.python)
     written.update(_launchers(entry, files.root / info / "entry_points.txt", layout))
     written[f"{site}/{info}/INSTALLER"] = b"tfenv\n"
     if origin := _git_origin(entry):
         written[f"{site}/{info}/direct_url.json"] = origin
-    for name, content in written.items():
+    written[f"{site}/{info}/RECORD"] = _record(files, info, moved, written, site).encode()
+    data = tuple(pair for pair in moved.items() if pair[1] not in written)
+    return Wheel(files.root, tuple(modules), data, written)
+
+
+def link_modules(wheel: Wheel, layout: Layout) -> None:
+    link_files(wheel.root, long_path(layout.prefix), wheel.modules)
+
+
+def finish_wheel(wheel: Wheel, layout: Layout) -> None:
+    """Add its data files, its programs and its record."""
+    prefix = long_path(layout.prefix)
+    link_files(wheel.root, prefix, wheel.data)
+    for name, content in wheel.written.items():
         write_atomically(prefix / name, content)
-    for name in (*written, *moved.values()):
         if name.startswith(f"{layout.scripts}/"):
-            _make_executable(prefix / name)
-    write_atomically(prefix / site / info / "RECORD", _record(files, info, moved, written, site))
-
-
-def remove_distributions(names: set[str], layout: Layout) -> None:
-    """Take away conda's copies of the packages that the lock has as wheels, as pip would."""
-    for info in distributions(layout.prefix / layout.site):
-        if distribution_name(info) not in names:
-            continue
-        owned = [path for path in recorded_files(info) if layout.prefix in path.parents]
-        for path in owned:
-            if not path.is_dir():
-                path.unlink(missing_ok=True)
-        delete_tree(info)
+            mode = (prefix / name).stat().st_mode
+            (prefix / name).chmod(mode | (mode & 0o444) >> 2)  # whoever may read it may run it
 
 
 def _info_folder(entry: Entry, files: Tree) -> str:
@@ -103,14 +115,10 @@ def _info_folder(entry: Entry, files: Tree) -> str:
     return found[0]
 
 
-def _with_interpreter(script: Path, python: Path) -> bytes | None:
-    """A script that starts with `#!python`, made to start this environment's."""
-    with script.open("rb") as file:
-        if file.read(8) != b"#!python":
-            return None
-        file.readline()
-        body = file.read()
-    return _shebang(python) + body
+def _script(source: Path, python: Path) -> bytes:
+    """One that starts with `#!python` is made to start this environment's."""
+    content = source.read_bytes()
+    return _shebang(python) + content.partition(b"\n")[2] if content.startswith(b"#!python") else content
 
 
 def _shebang(python: Path) -> bytes:
@@ -140,7 +148,7 @@ def _launchers(entry: Entry, entry_points: Path, layout: Layout) -> Iterator[tup
         parts = point.pattern.match(point.value)
         if not section or not parts or not parts["attr"] or set(point.name) & set("/\\"):
             continue
-        for name in _script_names(point.name, layout.version):
+        for name in _script_names(point.name, layout.target.python):
             script = Script(name, parts["module"], parts["attr"], section)
             filename, content = script.generate(str(layout.python), kind)
             yield f"{layout.scripts}/{filename}", content
@@ -165,14 +173,6 @@ def _git_origin(entry: Entry) -> bytes | None:
     return json.dumps(
         origin | ({"subdirectory": package.subdirectory} if package.subdirectory else {})
     ).encode()
-
-
-def _make_executable(path: Path) -> None:
-    mode = path.stat().st_mode
-    if not mode & 0o100:
-        if path.stat().st_nlink > 1:
-            write_atomically(path, path.read_bytes())  # its own copy, or the cache's would change too
-        path.chmod(mode | (mode & 0o444) >> 2)
 
 
 def _record(files: Tree, info: str, moved: dict[str, str], written: dict[str, bytes], site: str) -> str:
