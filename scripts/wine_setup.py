@@ -8,15 +8,19 @@ Everything lives in the user's cache folder, under `tfenv-wine`. Delete that to 
 
 import hashlib
 import os
+import select
 import shutil
 import subprocess
 import sys
-import tempfile
+import threading
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
 import platformdirs
+import tomli
 
 from tfenv.rattler_child import call_in_child
 from tfenv.sources import CHANNEL, load_sources
@@ -68,10 +72,10 @@ def wine_variables() -> dict[str, str]:
         # The real C runtime where conda-forge ships it, and no offer to download Mono or Gecko.
         "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree=;mshtml=",
         "WINEPATH": windows_path(PYTHON_DIR),
-        # Wine cannot check a certificate's revocation, so rattler cannot use HTTPS.
-        "CONDA_CHANNEL_ALIAS": "file:///" + windows_path(CHANNELS_DIR).replace("\\", "/"),
+        "CONDA_CHANNEL_ALIAS": _serve_channel(),
         **sources.child_variables(),
     }
+    variables["NO_PROXY"] = ",".join(filter(None, ["127.0.0.1", variables.pop("no_proxy", None)]))
     if sources.index:
         variables["PIP_INDEX_URL"] = variables["UV_DEFAULT_INDEX"] = sources.with_login(sources.index)
     if bundle := sources.ca_bundle():
@@ -81,24 +85,40 @@ def wine_variables() -> dict[str, str]:
     return variables
 
 
+class _QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *_words: Any) -> None:
+        pass
+
+
+@cache
+def _serve_channel() -> str:
+    """Wine cannot check a certificate's revocation, so rattler gets its packages by HTTP on loopback."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(_QuietHandler, directory=str(CHANNELS_DIR)))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return f"http://127.0.0.1:{server.server_port}"
+
+
 def run_in_wine(
     *words: str, env: Mapping[str, str] | None = None, cwd: Path = CHECKOUT, input: str = ""
 ) -> subprocess.CompletedProcess[str]:
-    # Files, not pipes: Wine's services inherit these and outlive the command.
-    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
-        code = subprocess.run(
-            [_wine() or "wine", *words],
-            env=wine_variables() | dict(env or {}),
-            cwd=cwd,
-            input=input.encode(),
-            stdout=stdout,
-            stderr=stderr,
-        ).returncode
-        texts = []
-        for file in (stdout, stderr):
-            file.seek(0)
-            texts.append(file.read().decode(errors="replace").replace("\r\n", "\n"))
-    return subprocess.CompletedProcess(words, code, *texts)
+    pipe = subprocess.PIPE  # Windows Python cannot start on a Linux file
+    variables = wine_variables() | dict(env or {})
+    with subprocess.Popen(
+        [_wine() or "wine", *words], env=variables, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe
+    ) as child:
+        assert child.stdin and child.stdout and child.stderr  # noqa: PT018
+        child.stdin.write(input.encode())
+        child.stdin.close()
+        output = {child.stdout.fileno(): b"", child.stderr.fileno(): b""}
+        # Wine's services inherit the pipes and outlive the command, so their end is no signal.
+        while True:
+            ended = child.poll() is not None
+            chunks = {fd: os.read(fd, 65536) for fd in select.select(list(output), [], [], 0.2)[0]}
+            output = {fd: before + chunks.get(fd, b"") for fd, before in output.items()}
+            if ended and not any(chunks.values()):
+                break
+    texts = (raw.decode(errors="replace").replace("\r\n", "\n") for raw in output.values())
+    return subprocess.CompletedProcess(words, child.returncode, *texts)
 
 
 def set_up() -> None:
@@ -107,7 +127,8 @@ def set_up() -> None:
         _install_wine()
     _once("Making a Windows 10 prefix", USER, _make_prefix)
     _once("Copying packages from conda-forge", repr(CONDA_SPECS), _make_channel)
-    wanted = f"{CHECKOUT} {TEST_PACKAGES} {(CHECKOUT / 'pyproject.toml').read_text(encoding='utf-8')}"
+    project = tomli.loads((CHECKOUT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    wanted = repr((CHECKOUT, TEST_PACKAGES, project["dependencies"]))
     _once("Installing tfenv for Windows Python", wanted, _install_tfenv)
 
 

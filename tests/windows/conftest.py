@@ -28,6 +28,9 @@ class Windows:
     def tfenv(self, *words, **options):
         return self.run(self.python, "-m", "tfenv", *words, **options)
 
+    def first_on_path(self, folder):
+        return {"PATH": f"{folder};{os.environ['PATH']}"} if ON_WINDOWS else {"WINEPATH": folder}
+
     def local(self, path):
         """The path by which this process reaches a Windows path."""
         return Path(path) if ON_WINDOWS else wine_setup.linux_path(path)

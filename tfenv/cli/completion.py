@@ -11,7 +11,7 @@ def releases(incomplete: str) -> list[str]:
     with suppress(TfenvError, OSError):
         from tfenv.matrix import load_matrix
 
-        versions = sorted((release.tensorflow for release in load_matrix().releases), reverse=True)
+        versions = sorted(load_matrix().versions, reverse=True)
         parts = 3 if incomplete.count(".") > 1 else 2
         names = (".".join(map(str, version.release[:parts])) for version in versions)
         return _starting_with(incomplete, ["latest", *names])

@@ -39,11 +39,16 @@ def user_kernels_dir() -> Path:
     return _user_data_dir() / "kernels"
 
 
+def jupyter_prefix() -> Path:
+    """The environment of the `jupyter` command, else tfenv's own."""
+    jupyter = shutil.which("jupyter")
+    return Path(os.path.realpath(jupyter)).parent.parent if jupyter else Path(sys.prefix)
+
+
 def visible_kernels() -> dict[str, Path]:
     """The kernels that the user's Jupyter lists, by name. Of two with one name, the first wins."""
     chosen = [Path(entry) for entry in os.environ.get("JUPYTER_PATH", "").split(os.pathsep) if entry]
-    jupyter = shutil.which("jupyter")
-    prefix = Path(os.path.realpath(jupyter)).parent.parent if jupyter else Path(sys.prefix)
+    prefix = jupyter_prefix()
     own = [prefix / "share" / "jupyter", _user_data_dir()]
     if (
         not any((prefix / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 from tfenv.activation import activated, program_dirs
+from tfenv.install.windows import program_of
 from tfenv.store import Environment
 
 _STARTUP = Path(__file__).with_name("startup")
@@ -53,10 +54,11 @@ def users_shell() -> str:
         return os.environ.get("SHELL") or "sh"
     import psutil  # no variable names the shell on Windows
 
-    with suppress(psutil.Error):
+    with suppress(psutil.Error, OSError):
         for parent in psutil.Process().parents():
-            if _kind(parent.name()) in SHELLS:
-                return parent.exe()
+            program = str(program_of(parent.pid))
+            if _kind(program) in SHELLS:
+                return program
     return os.environ.get("COMSPEC") or "cmd"
 
 

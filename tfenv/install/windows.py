@@ -1,7 +1,7 @@
 """What only Windows forbids: long paths, and deleting the files of a running program."""
 
-import os
 import sys
+from contextlib import suppress
 from pathlib import Path, PurePath
 
 from tfenv.errors import BadRequest, TfenvError
@@ -12,6 +12,7 @@ from tfenv.platforms import system_of
 
 MAX_PATH = 260  # with the closing NUL
 
+_QUERY_LIMITED_INFORMATION = 0x1000
 _ALLOW_LONG_PATHS = (
     r"reg add HKLM\SYSTEM\CurrentControlSet\Control\FileSystem /v LongPathsEnabled /t REG_DWORD /d 1 /f"
 )
@@ -70,12 +71,32 @@ def programs_using(prefix: Path) -> list[str]:
     """The processes that were started from this folder, or that work in it."""
     import psutil  # slow to import
 
-    def is_inside(path: str | None) -> bool:
-        return bool(path) and Path(os.path.normpath(str(path))).is_relative_to(prefix)
+    holders = []
+    for process in psutil.process_iter():
+        places = [program := program_of(process.pid)]
+        with suppress(psutil.Error, OSError):
+            places.append(Path(process.cwd()))
+        if program and any(place and place.is_relative_to(prefix) for place in places):
+            holders.append(f"{program.name} (process {process.pid})")
+    return holders
 
-    processes = (process.info for process in psutil.process_iter(["pid", "name", "exe", "cwd"]))
-    return [
-        f"{info['name']} (process {info['pid']})"
-        for info in processes
-        if is_inside(info["exe"]) or is_inside(info["cwd"])
-    ]
+
+def program_of(pid: int) -> Path | None:
+    """The file that a process runs, unless it has ended or is another user's."""
+    if sys.platform != "win32":
+        import psutil
+
+        with suppress(psutil.Error):
+            return Path(psutil.Process(pid).exe())
+        return None
+    # psutil takes an undocumented way, which Wine lacks.
+    import ctypes
+    from ctypes import wintypes
+
+    kernel32 = ctypes.WinDLL("kernel32")
+    kernel32.OpenProcess.restype = wintypes.HANDLE
+    process = wintypes.HANDLE(kernel32.OpenProcess(_QUERY_LIMITED_INFORMATION, False, pid))
+    name = ctypes.create_unicode_buffer(32768)
+    found = kernel32.QueryFullProcessImageNameW(process, 0, name, ctypes.byref(wintypes.DWORD(len(name))))
+    kernel32.CloseHandle(process)
+    return Path(name.value) if found else None

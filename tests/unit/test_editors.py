@@ -1,0 +1,202 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from packaging.version import Version
+
+from tests.unit.test_store import SAMPLE, lay_down
+from tfenv import store
+from tfenv.cli import completion
+from tfenv.editors import kernels, spyder
+from tfenv.editors.registration import editor_packages, install_kernel, register, unregister, usage_lines
+from tfenv.errors import BadRequest
+from tfenv.platforms import site_packages_in
+from tfenv.progress import Progress
+
+KERNEL_V1 = (Path(__file__).parents[1] / "samples" / "kernel-v1.json").read_text()
+
+
+@pytest.fixture(autouse=True)
+def private_editors(tmp_path, monkeypatch):
+    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))
+    for name in ("PATH", "LOCALAPPDATA", "PROGRAMDATA", "PROGRAMFILES"):
+        monkeypatch.setenv(name, str(tmp_path / "nothing"))
+    for name in ("CONDA_EXE", "CONDA_REGISTER_ENVS", "JUPYTER_PATH"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def thesis():
+    return lay_down(store.named_prefix("thesis"))
+
+
+@pytest.fixture
+def conda_list():
+    path = Path.home() / ".conda" / "environments.txt"
+    path.parent.mkdir()
+    return path
+
+
+def put_kernel(name, text):
+    directory = kernels.user_kernels_dir() / name
+    directory.mkdir(parents=True, exist_ok=True)
+    (directory / "kernel.json").write_text(text, encoding="utf-8")
+    return directory
+
+
+def test_condas_list_gains_one_line_and_loses_only_that(thesis, conda_list):
+    theirs = b"/opt/caf\xe9\r\n" + os.fsencode(thesis.prefix) + b"-2"  # not UTF-8, and no last line end
+    conda_list.write_bytes(theirs)
+    register(thesis)
+    register(thesis)
+    assert conda_list.read_bytes().splitlines() == [*theirs.splitlines(), os.fsencode(thesis.prefix)]
+    assert (thesis.prefix / "conda-meta" / "history").is_file()
+    unregister(thesis)
+    assert conda_list.read_bytes().rstrip() == theirs
+
+
+def test_a_list_that_cannot_be_written_fails_nothing(thesis, conda_list):
+    conda_list.mkdir()
+    install_kernel(thesis)
+    register(thesis)
+    unregister(thesis)
+    assert kernels.kernels_of(thesis.prefix) == []
+
+
+def test_a_virtual_environment_is_kept_from_conda(conda_list):
+    environment = lay_down(store.named_prefix("venv"), record=SAMPLE.replace('"conda"', '"pip"'))
+    register(environment)
+    assert not conda_list.exists()
+    assert [line.split("  ")[0] for line in usage_lines(environment)] == ["PyCharm", "VS Code", "Spyder"]
+
+
+def test_a_kernel_starts_the_environments_own_python(thesis):
+    assert install_kernel(thesis) == install_kernel(thesis) == "TensorFlow 2.10.1 (tfenv-thesis)"
+    (spec,) = kernels.kernels_of(thesis.prefix)
+    assert spec.argv == (str(thesis.python), "-m", "ipykernel_launcher", "-f", "{connection_file}")
+
+
+@pytest.mark.parametrize("text", ['{"argv": ["R"]}', "cut off {", KERNEL_V1])
+def test_another_kernel_of_the_same_name_is_neither_replaced_nor_removed(thesis, text):
+    theirs = put_kernel("TFenv-thesis", text)
+    install_kernel(thesis)
+    assert len(kernels.spec_dirs(theirs.parent)) == 2
+    unregister(thesis)
+    assert kernels.spec_dirs(theirs.parent) == [theirs]
+    assert (theirs / "kernel.json").read_text() == text
+
+
+def test_a_kernel_of_format_1_is_known_as_its_environments():
+    assert kernels.read_spec(put_kernel("old", KERNEL_V1)).made_for == "/home/ada/envs/thesis"
+
+
+def test_a_kernels_name_has_only_what_jupyter_allows():
+    environment = lay_down(store.named_prefix("x"), record=SAMPLE.replace("thesis", "Th\\u00e8se+1"))
+    assert kernels.write_kernel(environment).name == "tfenv-th_se_1"
+
+
+def test_the_kernel_command_removes_the_kernel_alone(thesis, cli):
+    install_kernel(thesis)
+    assert json.loads(cli("kernel", "thesis", "--remove", "--json").stdout) == {"removed": ["tfenv-thesis"]}
+    assert cli("kernel", "thesis", "--remove").stdout == "thesis has no kernel\n"
+    assert thesis.is_ready
+
+
+json_values = st.recursive(
+    st.none() | st.integers() | st.text(max_size=5),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(["argv", "env", "metadata", "tfenv", "prefix"]), inner)
+    ),
+    max_leaves=8,
+)
+
+
+@given(text=st.text() | json_values.map(json.dumps))
+def test_any_kernel_file_is_read_or_refused(text):
+    try:
+        spec = kernels.read_spec(put_kernel("any", text))
+    except BadRequest as refusal:
+        assert "kernel.json" in str(refusal)  # noqa: PT017
+    else:
+        assert all(isinstance(word, str) for word in spec.argv)
+
+
+class Heard(Progress):
+    def __init__(self):
+        self.warnings = []
+
+    def warn(self, text):
+        self.warnings.append(text)
+
+
+def put_spyder(prefix, version, metadata=None):
+    info = site_packages_in(prefix, Version("3.11")) / f"spyder-{version}.dist-info"
+    info.mkdir(parents=True)
+    if metadata:
+        (info / "METADATA").write_text(metadata)
+
+
+@pytest.mark.parametrize(
+    ("version", "metadata", "expected"),
+    [
+        ("5.4.3", "Requires-Dist: spyder-kernels (<2.5.0,>=2.4.3)\n", "spyder-kernels<2.5.0,>=2.4.3"),
+        ("9.0.0", "Name: spyder\nRequires-Dist: spyder-kernels<7.1,>=7\n", "spyder-kernels<7.1,>=7"),
+        ("5.5.1", None, "spyder-kernels>=2.5.2,<2.6"),
+        ("5.5.1", "Requires-Dist: spyder-kernels (((\n", "spyder-kernels>=2.5.2,<2.6"),
+    ],
+)
+def test_spyder_kernels_matches_the_installed_spyder(version, metadata, expected):
+    put_spyder(Path.home() / "anaconda3", version, metadata)
+    assert editor_packages(jupyter=True, spyder=True) == ("ipykernel", expected)
+
+
+def test_the_active_environments_spyder_wins(tmp_path, monkeypatch):
+    put_spyder(Path.home() / "anaconda3", "5.2.2")
+    put_spyder(tmp_path / "active", "6.0.1")
+    monkeypatch.setenv("CONDA_PREFIX", str(tmp_path / "active"))
+    assert [str(found.version) for found in spyder.installed_spyders()][:2] == ["6.0.1", "5.2.2"]
+
+
+def test_with_no_spyder_the_user_is_told_how_to_name_one():
+    heard = Heard()
+    assert editor_packages(jupyter=False, spyder=True, progress=heard) == ("spyder-kernels",)
+    assert "--spyder-version" in heard.warnings[0]
+    assert editor_packages(jupyter=False, spyder=False, spyder_version="6.0.3") == (
+        "spyder-kernels>=3.0.5,<3.1",
+    )
+
+
+@pytest.mark.parametrize(("version", "cause"), [("five", "not a version"), ("3.3", "does not know")])
+def test_an_unknown_spyder_is_refused(version, cause):
+    with pytest.raises(BadRequest, match=cause):
+        editor_packages(jupyter=False, spyder=True, spyder_version=version)
+
+
+def test_completion_offers_releases_environments_and_kernels(thesis):
+    install_kernel(thesis)
+    assert completion.releases("2.1")[-2:] == ["2.10", "2.1"]
+    assert completion.releases("la") == ["latest"]
+    assert "2.8.4" in completion.releases("2.8.")
+    assert (completion.environment_names("th"), completion.environment_names("x")) == (["thesis"], [])
+    assert completion.kernel_names("tf") == ["tfenv-thesis"]
+
+
+@pytest.mark.parametrize(
+    ("line", "offer"),
+    [
+        ("create --tf 2.8", "2.8"),
+        *(
+            (f"{command} th", "thesis")
+            for command in ("shell", "kernel", "run", "remove", "verify", "repair")
+        ),
+    ],
+)
+def test_the_tab_key_reaches_them(thesis, cli, monkeypatch, line, offer):
+    monkeypatch.setenv("_TFENV_COMPLETE", "complete_bash")
+    monkeypatch.setenv("COMP_WORDS", f"tfenv {line}")
+    monkeypatch.setenv("COMP_CWORD", str(len(line.split())))
+    assert cli().stdout.split() == [offer]
