@@ -216,12 +216,19 @@ def test_each_node_gets_a_result_and_the_queue_is_no_hang(probe, site, tmp_path)
     assert messages == ["job 7 queued and waiting for resources"]
 
 
+@pytest.mark.parametrize(("has_card", "status"), [(True, "failed"), (False, "skipped")])
+def test_the_nodes_own_card_decides_whether_a_gpu_is_expected(probe, tmp_path, has_card, status):
+    variables = driver_variables(tmp_path, init_error=100, nvml_error=0 if has_card else 9)
+    run = probe(via=["env"], env=variables, expect_gpu=None, until="driver")
+    assert (run.host.has_nvidia_card, run.stage("driver").status) == (has_card, status)
+
+
 def test_a_job_that_is_cancelled_says_so(probe, site):
     (site / "tensorflow/__init__.py").write_text(
         "import os, time; os.kill(os.getppid(), 15); time.sleep(600)"
     )
     run = probe(via=["sh", "-c", '"$@"; echo CANCELLED DUE TO TIME LIMIT', "launcher"])
-    assert "the job ended" in run.failed[0].detail or "the job ended" in run.stage("import").detail
+    assert any("the job ended" in stage.detail for stage in run.failed)
     assert "DUE TO TIME LIMIT" in run.output
 
 

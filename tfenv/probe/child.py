@@ -301,13 +301,6 @@ def xla_tools() -> Facts:
     return {"ptxas": ptxas, "libdevice": libdevice[0] if libdevice else None}
 
 
-def has_nvidia_card() -> bool:
-    """A node may have the driver's files and no card, but then it has no device file."""
-    if WINDOWS:
-        return bool(reachable_copies("nvcuda.dll", search_order(None)))
-    return bool(matching("/dev", "nvidia[0-9]*"))
-
-
 # The CPU's answers, by NumPy alone ------------------------------------------------------------------
 
 
@@ -492,18 +485,16 @@ class Probe:
         else:
             report["version"] = report["version"] or cudnn["version"]
 
-    def expects_gpu(self) -> bool:
-        expected = self.settings["expect_gpu"]
-        if expected is None:
-            return bool(self.settings["cuda"]) and has_nvidia_card()
-        return bool(expected)
+    def no_driver(self, reason: str) -> Skipped:
+        """Whether that is a failure depends on the machine's card, which the runner knows."""
+        self.note(no_gpu=True)
+        return Skipped(reason)
 
     def stage_driver(self) -> str:
         import ctypes
 
         if sys.platform == "darwin":
             raise Skipped("macOS has no CUDA driver")
-        lacking = Failed if self.expects_gpu() else Skipped
         name = "nvcuda.dll" if WINDOWS else "libcuda.so.1"
         paths = already_loaded(name) + [
             it for it, _ in reachable_copies(name, search_order(tensorflow_loader()))
@@ -511,14 +502,14 @@ class Probe:
         self.note(library=paths[0] if paths else None)
         if not paths:
             self.note(load_error=name + " was not found")
-            raise lacking("no NVIDIA driver: {} was not found".format(name))
-        if self.settings["expect_gpu"] is False and not self.settings["cuda"]:
+            raise self.no_driver("no NVIDIA driver: {} was not found".format(name))
+        if not self.settings["expect_gpu"] and not self.settings["cuda"]:
             raise Skipped("this build does not use the NVIDIA driver")
         try:
             cuda = load_library(paths[0])
         except OSError as error:
             self.note(load_error=str(error))
-            raise lacking("{} does not load: {}".format(name, error)) from error
+            raise self.no_driver("{} does not load: {}".format(name, error)) from error
         version, count, text = ctypes.c_int(), ctypes.c_int(), ctypes.c_char_p()
         cuda.cuDriverGetVersion(ctypes.byref(version))
         ceiling = "{}.{}".format(version.value // 1000, version.value % 1000 // 10) if version.value else None
@@ -527,7 +518,7 @@ class Probe:
         if code != 0:
             cuda.cuGetErrorName(code, ctypes.byref(text))
             self.note(init=code, init_name=(text.value or b"").decode() or None, count=0)
-            raise lacking("cuInit returned {} {}".format(code, (text.value or b"").decode()).strip())
+            raise self.no_driver("cuInit returned {} {}".format(code, (text.value or b"").decode()).strip())
         cuda.cuDeviceGetCount(ctypes.byref(count))
         self.note(init=0, init_name="CUDA_SUCCESS", count=count.value)
         return "{} card(s); the driver runs CUDA up to {}".format(count.value, ceiling)
@@ -580,11 +571,9 @@ class Probe:
             gpus = self.list_gpus()
         finally:
             self.note(mapped=mapped_files())
-        self.note(gpus=gpus)
+        self.note(gpus=gpus, no_gpu=not gpus)
         self.devices = ["GPU:{}".format(index) for index in range(len(gpus))] or ["CPU:0"]
-        if not gpus and self.expects_gpu():
-            raise Failed("TensorFlow lists no GPU; the rest runs on the CPU")
-        return ", ".join(it["name"] for it in gpus) or "the CPU alone"
+        return ", ".join(it["name"] for it in gpus) or "TensorFlow lists no GPU; the rest runs on the CPU"
 
     def list_gpus(self) -> List[Facts]:
         experimental = getattr(getattr(self.tf, "config", None), "experimental", None)

@@ -1,8 +1,9 @@
 """Run the probe in an environment's own interpreter, here or on a cluster's nodes."""
 
 import os
+import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from packaging.version import Version
@@ -57,6 +58,9 @@ def run_probe(
     if via:
         jobs |= {job: list(argv) for job, argv in host_jobs(interpreter).items()}
 
+    if expect_gpu is None and not (via and cuda):
+        expect_gpu = False
+
     nodes: dict[str | None, _Node] = {}
     with launched(jobs, via=via, relay_python=interpreter, env=env, cwd=cwd, on_message=on_message) as events:
         for event in events:
@@ -65,7 +69,7 @@ def run_probe(
                     node.lose(event.output.decode())
             elif event:
                 if event.node not in nodes:
-                    nodes[event.node] = _Node(event.node, processes, timeout, on_stage)
+                    nodes[event.node] = _Node(event.node, processes, timeout, expect_gpu, on_stage)
                 nodes[event.node].add(event)
             for node in nodes.values():
                 node.advance()
@@ -98,8 +102,11 @@ class _Node:
         name: str | None,
         processes: Mapping[str, Sequence[str]],
         timeout: float,
+        expect_gpu: bool | None,
         on_stage: Callable[[Stage], None] | None,
     ) -> None:
+        self._expect_gpu = expect_gpu
+        self._running, self._last_heard = set(processes), time.monotonic()
         self._name, self._timeout, self._on_stage = name, timeout, on_stage
         self._recorders = {job: Recorder(names, name) for job, names in processes.items()}
         self._order = [stage for stage in STAGES if any(stage in names for names in processes.values())]
@@ -108,23 +115,34 @@ class _Node:
 
     @property
     def finished(self) -> bool:
-        read = not self._reading or self._reading.finished or self._reading.overdue
-        return read and len(self._stages) == len(self._order)
+        return self._is_read and len(self._stages) == len(self._order)
+
+    @property
+    def _is_read(self) -> bool:
+        return not self._reading or self._reading.finished or self._reading.overdue
 
     @property
     def hung(self) -> bool:
         stages = (stage for recorder in self._recorders.values() for stage in recorder.stages)
-        return any(stage.hung for stage in stages) or bool(self._reading and self._reading.overdue)
+        # A process that is stuck in the driver may never end, even after its last stage.
+        lingers = bool(self._running) and time.monotonic() - self._last_heard > self._timeout
+        return lingers or any(stage.hung for stage in stages) or bool(self._reading and self._reading.overdue)
 
     def add(self, event: Event) -> None:
+        if event.job:
+            self._last_heard = time.monotonic()
         if self._reading:
             self._reading.add(event)
         if recorder := self._recorders.get(event.job or ""):
             recorder.feed(event.output)
             if event.exit_code is not None:
                 recorder.end(event.exit_code)
+                self._running -= {event.job}
 
     def lose(self, reason: str) -> None:
+        """The launcher has ended."""
+        if self._reading and not self._reading.finished:
+            self._reading = None
         for recorder in self._recorders.values():
             recorder.lose(reason)
 
@@ -139,9 +157,19 @@ class _Node:
             stage = known[name]
             if self._stages and self._stages[0].status == "failed":
                 stage = Stage(name, "skipped", detail="not reached after interpreter", node=self._name)
+            if stage.facts.get("no_gpu"):
+                if self._expect_gpu is None and not self._is_read:
+                    return
+                stage = replace(stage, status="failed") if self._needs_gpu() else stage
             self._stages.append(stage)
             if self._on_stage:
                 self._on_stage(stage)
+
+    def _needs_gpu(self) -> bool:
+        if self._expect_gpu is not None:
+            return self._expect_gpu
+        host = self._reading and self._reading.host()
+        return bool(host and host.has_nvidia_card)
 
     def run(self) -> ProbeRun:
         return ProbeRun(self._name, tuple(self._stages), self._reading.host() if self._reading else None)
