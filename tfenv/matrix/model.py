@@ -1,0 +1,116 @@
+"""The whole matrix, and the questions that the other stages ask of it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property
+
+from packaging.version import Version
+
+from tfenv.matrix.records import (
+    Cap,
+    Card,
+    Companion,
+    DefaultBackend,
+    Defaults,
+    Driver,
+    Family,
+    Need,
+    Release,
+    Stack,
+    System,
+    Wheels,
+    series_of,
+)
+
+DISTRIBUTIONS = ("tensorflow", "tensorflow-gpu", "tensorflow-macos")
+
+
+@dataclass(frozen=True)
+class Matrix:
+    releases: tuple[Release, ...]  # oldest first
+    wheels: tuple[Wheels, ...]
+    families: tuple[Family, ...]  # oldest first
+    cards: tuple[Card, ...]
+    drivers: tuple[Driver, ...]
+    caps: tuple[Cap, ...]
+    stacks: tuple[Stack, ...]  # in order of preference
+    backends: tuple[DefaultBackend, ...]
+    systems: tuple[System, ...]
+    defaults: Defaults
+    companions: tuple[Companion, ...]
+    companion_wheels: tuple[Wheels, ...]
+    needs: tuple[Need, ...]
+    unlisted: frozenset[Version] = frozenset()  # read from the index just now, and never tested
+
+    @cached_property
+    def versions(self) -> tuple[Version, ...]:
+        """Every patch of every series, oldest first."""
+        return tuple(sorted(version for version in self._wheels_by_version if self.release_of(version)))
+
+    def release_of(self, version: Version) -> Release | None:
+        return self._releases_by_series.get((version.major, version.minor))
+
+    def wheels_of(self, version: Version) -> tuple[Wheels, ...]:
+        return tuple(self._wheels_by_version.get(version, ()))
+
+    def pythons(self, version: Version, platform: str) -> tuple[Version, ...]:
+        """The Pythons that tfenv can supply and this patch has a wheel for."""
+        builds = (row.platforms[platform] for row in self.wheels_of(version) if platform in row.platforms)
+        found = {python for build in builds for python in build.pythons}
+        return tuple(sorted(python for python in found if python >= self.defaults.oldest_python))
+
+    def era(self, version: Version) -> date:
+        """A day soon after the series' last patch, when everything on the index worked with it."""
+        series = series_of(version)
+        last = max(row.uploaded for row in self.wheels if series_of(row.version) == series)
+        return last + min(timedelta(days=self.defaults.era_days), date.max - last)
+
+    def caps_for(self, version: Version, *, tools: bool = False) -> tuple[Cap, ...]:
+        """The caps whose breach breaks TensorFlow; with `tools`, also those for what comes with it."""
+        return tuple(cap for cap in self.caps if version in cap.tensorflow and (tools or not cap.tools_only))
+
+    def stacks_for(self, version: Version, platform: str) -> tuple[Stack, ...]:
+        return tuple(row for row in self.stacks if platform in row.platforms and version in row.tensorflow)
+
+    def default_backend(self, version: Version, platform: str) -> DefaultBackend:
+        fitting = (row for row in self.backends if not row.platforms or platform in row.platforms)
+        return next((row for row in fitting if version in row.tensorflow), self.backends[-1])
+
+    def system(self, platform: str) -> System | None:
+        return next((row for row in self.systems if row.platform == platform), None)
+
+    def companion(self, name: str) -> Companion | None:
+        return next((row for row in self.companions if row.name == name), None)
+
+    def family_of(self, capability: Version) -> Family | None:
+        return next((row for row in reversed(self.families) if row.capability <= capability), None)
+
+    def capability_of(self, card_name: str) -> Version | None:
+        """From a name as NVIDIA or a person writes it: `NVIDIA GeForce RTX 3060`, or `rtx3060ti`."""
+        words = re.sub(r"(?<=[GR]TX)(?=\d)|(?<=\d)(?=TI\b|SUPER\b)|[^A-Z0-9]+", " ", card_name.upper())
+        found = (card for card in self.cards if re.search(rf"\b(?:{card.pattern})\b", words))
+        return next((card.capability for card in found), None)
+
+    def driver_for(self, cuda: Version, *, windows: bool = False) -> tuple[str, str] | None:
+        """The oldest driver that runs this CUDA's compiled code, and the oldest that reads its PTX."""
+        rows = sorted((row for row in self.drivers if row.cuda.major == cuda.major), key=lambda r: r.cuda)
+        toolkits = [row for row in rows if len(row.cuda.release) > 1]
+        if not toolkits:
+            return None
+        own = next((row for row in toolkits if row.cuda >= series_of(cuda)), toolkits[-1])
+        choices = [own, *(row for row in rows if len(row.cuda.release) == 1)]
+        texts = [row.windows if windows else row.linux for row in choices]
+        return min(texts, key=Version), texts[0]
+
+    @cached_property
+    def _releases_by_series(self) -> Mapping[tuple[int, int], Release]:
+        return {(row.series.major, row.series.minor): row for row in self.releases}
+
+    @cached_property
+    def _wheels_by_version(self) -> Mapping[Version, list[Wheels]]:
+        grouped: dict[Version, list[Wheels]] = {}
+        for row in self.wheels:
+            grouped.setdefault(row.version, []).append(row)
+        return grouped

@@ -1,0 +1,174 @@
+"""One record for each kind of row in `matrices/` and `recipes/`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import TYPE_CHECKING
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from tfenv.request import Backend
+from tfenv.requirement_lines import line_name
+
+if TYPE_CHECKING:
+    from packaging.requirements import Requirement
+
+PLAIN_DISTRIBUTION = "tensorflow"
+
+
+def series_of(version: Version) -> Version:
+    return Version(f"{version.major}.{version.minor}")
+
+
+@dataclass(frozen=True)
+class Release:
+    """A series of TensorFlow, and what its GPU build was made for."""
+
+    series: Version
+    cuda: Version | None  # as tested upstream
+    cudnn: Version | None
+    kernels: tuple[Version, ...]  # compute capabilities with compiled code
+    ptx: Version | None  # the capability whose PTX a driver can compile for a newer card
+    gpu_platforms: tuple[str, ...]
+    gpu_distribution: str
+    source: str
+    untested: bool = False
+
+
+@dataclass(frozen=True)
+class Build:
+    pythons: tuple[Version, ...]
+    min_os: Version | None = None  # glibc or macOS
+
+
+@dataclass(frozen=True)
+class Wheels:
+    """The files of one version of one distribution."""
+
+    distribution: str
+    version: Version
+    uploaded: date
+    platforms: Mapping[str, Build]
+
+
+@dataclass(frozen=True)
+class Family:
+    """NVIDIA cards that the same CUDA, cuDNN and drivers support."""
+
+    name: str
+    capability: Version  # its lowest; it reaches up to the next family's
+    first_cuda: Version
+    first_cudnn: Version | None
+    last_cuda: Version | None
+    last_cudnn: Version | None
+    last_driver: int | None  # a branch, such as 470
+    known_failure: str  # what happens where no wheel has kernels for it, and what helps
+
+
+@dataclass(frozen=True)
+class Card:
+    capability: Version
+    pattern: str  # a regular expression, tried on the card's name in capitals
+
+
+@dataclass(frozen=True)
+class Driver:
+    """The oldest driver for one CUDA, or with a bare major version, for the whole of it."""
+
+    cuda: Version
+    linux: str
+    windows: str
+
+
+@dataclass(frozen=True)
+class Cap:
+    tensorflow: SpecifierSet
+    line: str
+    reason: str
+    tools_only: bool  # TensorFlow itself runs without it, so a breach is no fault
+    conda: bool  # conda installs this package too
+
+    @property
+    def name(self) -> str:
+        return line_name(self.line)
+
+    @property
+    def requirement(self) -> "Requirement":
+        from packaging.requirements import Requirement  # slow to import, and `plan` seldom needs it
+
+        return Requirement(self.line)
+
+
+@dataclass(frozen=True)
+class Stack:
+    """The packages that give a range of releases their GPU."""
+
+    name: str
+    tensorflow: SpecifierSet
+    backend: Backend | None  # None suits both
+    platforms: tuple[str, ...]
+    cuda: Version | None  # None with Metal
+    cudnn: Version | None
+    conda: tuple[str, ...]
+    pip: tuple[str, ...]
+    compiler: str  # the wheel with ptxas and libdevice, where `pip` does not list it
+    compiler_cuda: Version | None
+    python: SpecifierSet
+    min_os: Version | None
+    reason: str
+    warning: str
+
+
+@dataclass(frozen=True)
+class DefaultBackend:
+    tensorflow: SpecifierSet
+    platforms: tuple[str, ...]  # none means all
+    backend: Backend
+    reason: str
+
+
+@dataclass(frozen=True)
+class System:
+    """How old a glibc or macOS the packages are chosen for."""
+
+    platform: str
+    default_os: Version
+    oldest_os: Version
+
+
+@dataclass(frozen=True)
+class Defaults:
+    oldest_python: Version
+    era_days: int
+    always_current: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Companion:
+    """A package whose version must follow TensorFlow's."""
+
+    name: str
+    versions: tuple[tuple[SpecifierSet, SpecifierSet], ...]  # TensorFlow's, and then its own
+    same_series: SpecifierSet | None  # the releases whose major and minor version it shares
+    requires_tensorflow: SpecifierSet | None  # where it installs the plain distribution over any other
+    reason: str
+
+    def specifier_for(self, tensorflow: Version) -> SpecifierSet | None:
+        for covered, own in self.versions:
+            if tensorflow in covered:
+                return own
+        if self.same_series is not None and tensorflow in self.same_series:
+            return SpecifierSet(f"=={series_of(tensorflow)}.*")
+        return None
+
+
+@dataclass(frozen=True)
+class Need:
+    """What a companion needs beside it and does not declare."""
+
+    companion: str
+    tensorflow: SpecifierSet
+    packages: tuple[str, ...]
+    caps: tuple[str, ...]
+    reason: str

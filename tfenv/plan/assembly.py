@@ -1,0 +1,167 @@
+"""Writes a choice out as a plan: what to install, and why."""
+
+from collections.abc import Iterator
+
+from packaging.version import Version
+
+from tfenv.matrix import Matrix
+from tfenv.matrix.records import PLAIN_DISTRIBUTION, Stack
+from tfenv.plan.choice import Choice
+from tfenv.plan.hardware import describe_card, driver_runs, driver_warnings, os_name, os_version
+from tfenv.plan.model import Plan, Target
+from tfenv.plan.versions import listed, parse_number
+from tfenv.plan.wishes import LATEST, Wishes
+from tfenv.requirement_lines import line_name
+
+
+def assemble(choice: Choice, wishes: Wishes, matrix: Matrix) -> Plan:
+    version, stack = choice.wheels.version, choice.stack
+    target = Target(
+        tensorflow=version,
+        distribution=choice.wheels.distribution,
+        python=choice.fitted.pythons[-1],
+        device="gpu" if stack else "cpu",
+        backend=choice.backend,
+        platform=wishes.machine.platform,
+        cuda=stack and stack.cuda,
+        cudnn=stack and stack.cudnn,
+        min_os=_min_os(choice, wishes, matrix),
+    )
+    caps = matrix.caps_for(version, tools=True)
+    gpu_wheels = (*stack.pip, *_compiler(stack, wishes, matrix)) if stack else ()
+    conda_specs = [_python_spec(target.python, wishes)]
+    requirements = [f"{target.distribution}=={version}", *gpu_wheels]
+    if choice.backend == "conda":
+        conda_specs += ["pip", *(cap.line for cap in caps if cap.conda), *(stack.conda if stack else ())]
+    else:
+        requirements.append("pip")
+    era = matrix.era(version)
+    return Plan(
+        target=target,
+        conda_specs=tuple(conda_specs),
+        requirements=tuple(requirements),
+        caps=tuple(dict.fromkeys((*(cap.line for cap in caps), *choice.fitted.caps))),
+        packages=tuple(choice.fitted.packages),
+        era=None if version in matrix.unlisted else min(era, wishes.request.as_of or era),
+        always_current=(*matrix.defaults.always_current, *map(line_name, gpu_wheels)),
+        reasons=tuple(_reasons(choice, target, wishes, matrix)),
+        warnings=tuple(_warnings(choice, wishes, matrix)),
+    )
+
+
+def _exact_python(wishes: Wishes) -> Version | None:
+    return parse_number((wishes.request.python or "").lstrip("="), "2")
+
+
+def _python_spec(python: Version, wishes: Wishes) -> str:
+    return f"python {_exact_python(wishes) or python}.*"
+
+
+def _compiler(stack: Stack, wishes: Wishes, matrix: Matrix) -> tuple[str, ...]:
+    """A driver cannot load what a ptxas of a later major version writes."""
+    usable = stack.compiler_cuda is None or driver_runs(stack.compiler_cuda, wishes.machine, matrix)
+    return (stack.compiler,) if stack.compiler and usable else ()
+
+
+def _min_os(choice: Choice, wishes: Wishes, matrix: Matrix) -> Version | None:
+    system = matrix.system(wishes.machine.platform)
+    if system is None:
+        return None
+    found = os_version(wishes.machine) or system.default_os
+    asked = wishes.request.glibc is not None and wishes.machine.glibc is not None
+    chosen = found if asked else min(found, system.default_os)
+    newest = max(chosen, system.oldest_os, choice.needed_os or chosen)
+    return Version(f"{newest.major}.{newest.minor}")
+
+
+def _reasons(choice: Choice, target: Target, wishes: Wishes, matrix: Matrix) -> Iterator[str]:
+    request, version = wishes.request, target.tensorflow
+    yield _release_reason(choice, wishes)
+    if target.distribution != PLAIN_DISTRIBUTION:
+        yield f"{target.distribution}: the distribution that holds this build."
+    if request.python is not None and parse_number(request.python, "1,2"):
+        yield f"Python {target.python}: you asked for it."
+    else:
+        limited = target.python != matrix.pythons(version, target.platform)[-1]
+        rest = " and suits the rest of the request" if limited else ""
+        yield f"Python {target.python}: the newest that has a wheel{rest}."
+    yield _device_reason(choice, wishes)
+    if choice.stack:
+        yield _stack_reason(choice, choice.stack)
+    default = matrix.default_backend(version, target.platform)
+    if request.backend:
+        yield f"The {target.backend} back end: you asked for it."
+    elif default.backend == target.backend:
+        yield f"The {target.backend} back end: {default.reason}."
+    else:
+        yield f"The {target.backend} back end: {default.backend} has no stack that suits this machine."
+    if request.as_of:
+        yield f"Every package as on {request.as_of}: you asked for it."
+    elif version not in matrix.unlisted:
+        yield f"TensorFlow's dependencies as on {matrix.era(version)}, soon after the series' last patch."
+    for cap in matrix.caps_for(version, tools=True):
+        yield f"{cap.line}. {cap.reason}"
+    yield from choice.fitted.reasons
+    system = matrix.system(target.platform)
+    if system and target.min_os != system.default_os:
+        yield f"Packages for {os_name(target.platform)} {target.min_os} and later."
+
+
+def _release_reason(choice: Choice, wishes: Wishes) -> str:
+    asked, version = (wishes.request.tensorflow or "").strip().lower(), choice.wheels.version
+    if asked.lstrip("v=") == str(version):
+        return f"TensorFlow {version}: you asked for it."
+    if not asked or asked == LATEST:
+        scope = "the newest release"
+    elif parse_number(asked, "1"):
+        scope = f"the newest patch of {choice.release.series}"
+    else:
+        scope = f"the newest release in {asked}"
+    limit = f" that fits ({choice.newer_obstacle})" if choice.newer_obstacle else ""
+    return f"TensorFlow {version}: {scope}{limit}."
+
+
+def _device_reason(choice: Choice, wishes: Wishes) -> str:
+    request, machine = wishes.request, wishes.machine
+    if choice.stack is None:
+        if request.device == "cpu":
+            return "CPU: you asked for it."
+        if choice.cpu_fallback:
+            return "CPU: there is no GPU build to use."
+        return "CPU: no NVIDIA GPU was found or named. `--device gpu` builds a GPU environment all the same."
+    if choice.stack.cuda is None:
+        return "GPU: Apple silicon has one, which TensorFlow reaches through Metal."
+    cards = listed(dict.fromkeys(describe_card(gpu) if gpu.capability else gpu.name for gpu in machine.gpus))
+    parts = [f"for {cards}" if cards else "no card is known, so none was checked"]
+    if machine.driver:
+        parts.append(f"with driver {machine.driver}")
+    wsl = " WSL2 uses the Windows driver: install none inside Linux." if machine.wsl else ""
+    return f"GPU: {', '.join(parts)}.{wsl}"
+
+
+def _stack_reason(choice: Choice, stack: Stack) -> str:
+    if stack.cuda is None:
+        return f"{listed(stack.pip)}: {stack.reason}."
+    release = choice.release
+    subject = f"CUDA {stack.cuda} and cuDNN {stack.cudnn}"
+    if (stack.cuda, stack.cudnn) == (release.cuda, release.cudnn):
+        return f"{subject}: what TensorFlow {release.series} was built and tested with."
+    why = f"{choice.passed_over.message}; {stack.reason}" if choice.passed_over else stack.reason
+    return f"{subject}, in place of the tested CUDA {release.cuda} and cuDNN {release.cudnn}: {why}."
+
+
+def _warnings(choice: Choice, wishes: Wishes, matrix: Matrix) -> Iterator[str]:
+    stack, version = choice.stack, choice.wheels.version
+    if wishes.request.device != "cpu":
+        yield from driver_warnings(wishes.machine)
+    if choice.release.untested or version in matrix.unlisted:
+        yield f"TensorFlow {version} is untested with tfenv. Its plan comes from {choice.release.source}."
+    if choice.cpu_fallback:
+        yield f"{choice.cpu_fallback}, so this is a CPU environment."
+    for problem in choice.problems:
+        yield problem.as_warning()
+    if stack and stack.warning:
+        yield stack.warning
+    if stack and stack.compiler and not _compiler(stack, wishes, matrix):
+        yield f"XLA will have no ptxas: the oldest on offer needs a driver that runs CUDA {stack.compiler_cuda}."
+    yield from choice.fitted.warnings
