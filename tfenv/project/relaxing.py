@@ -1,0 +1,112 @@
+"""The pins that cannot hold beside a given TensorFlow and Python, as far as that is known offline."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from tfenv.errors import BadRequest
+from tfenv.matrix.model import Matrix
+from tfenv.matrix.records import series_of
+from tfenv.plan.model import Plan
+from tfenv.project.entry import Entry, named_versions, overlap
+from tfenv.project.markers import applies
+from tfenv.project.rules import load_rules
+from tfenv.request import Request
+
+Planner = Callable[[Request], Sequence[Plan]]  # a plan for each platform
+
+_FAR_FUTURE = Version("99999")
+
+
+def relaxed(entry: Entry, reason: str) -> Entry:
+    versions = named_versions(entry.specifier)
+    if entry.name in load_rules().keep_major and versions:
+        ceiling = SpecifierSet(f"<{min(versions).major + 1}")
+        if (
+            not overlap(entry.specifier, SpecifierSet(f">={min(versions).major + 1}"))
+            and entry.specifier != ceiling
+        ):
+            return entry.changed(reason, specifier=ceiling)
+    return entry.unpinned(reason)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A TensorFlow and a Python that the project might get."""
+
+    request: Request  # with none of the project's packages
+    plans: Sequence[Plan]
+    planner: Planner
+    matrix: Matrix
+    is_other_series: bool  # than any that the project allows
+
+    @property
+    def tensorflow(self) -> Version:
+        return self.plans[0].target.tensorflow
+
+    @property
+    def python(self) -> Version:
+        return self.plans[0].target.python
+
+    def fitted(self, entry: Entry) -> Entry:
+        targets = (plan.target for plan in self.plans)
+        if entry.dropped or entry.url or not any(applies(entry, it.platform, it.python) for it in targets):
+            return entry
+        for rule in (self._limited, self._let_go, self._capped, self._with_wheel, self._as_companion):
+            if (changed := rule(entry)) is not entry:
+                return self._capped(changed)
+        return entry
+
+    def _limited(self, entry: Entry) -> Entry:
+        for limit in load_rules().limits:
+            if limit.name == entry.name and self.tensorflow in limit.tensorflow:
+                versions = SpecifierSet(limit.versions.format(series=series_of(self.tensorflow)))
+                if not overlap(entry.specifier, versions):
+                    return entry.changed(limit.reason, specifier=versions)
+                if _FAR_FUTURE in entry.specifier and _FAR_FUTURE not in versions:
+                    return entry.changed(limit.reason, specifier=entry.specifier & versions)
+        return entry
+
+    def _let_go(self, entry: Entry) -> Entry:
+        if not self.is_other_series or _FAR_FUTURE in entry.specifier:
+            return entry
+        reason = f"it was pinned for another TensorFlow, and {self.tensorflow} asks for its own"
+        if entry.name in load_rules().internals:
+            return entry.unpinned(reason)
+        return relaxed(entry, reason) if entry.name in load_rules().shared else entry
+
+    def _capped(self, entry: Entry) -> Entry:
+        for cap in self.matrix.caps_for(self.tensorflow, tools=True):
+            if cap.name == entry.name and not overlap(entry.specifier, cap.requirement.specifier):
+                reason = f"TensorFlow {self.tensorflow} works only with {cap.line}"
+                return entry.changed(reason, specifier=cap.requirement.specifier)
+        return entry
+
+    def _with_wheel(self, entry: Entry) -> Entry:
+        firsts = load_rules().first_wheel.get(entry.name, {})
+        # A Python that is newer than the table has no older wheels than the table's newest.
+        first = max((first for python, first in firsts.items() if python <= self.python), default=None)
+        if first is None or overlap(entry.specifier, SpecifierSet(f">={first}")):
+            return entry
+        return relaxed(entry, f"that version has no wheel for Python {self.python}")
+
+    def _as_companion(self, entry: Entry) -> Entry:
+        companion = self.matrix.companion(entry.name)
+        if companion is None:
+            return entry
+        own = companion.specifier_for(self.tensorflow)
+        is_outgrown = self.is_other_series and not (own and overlap(entry.specifier, own))
+        if not is_outgrown and self._refusal(entry) is None:
+            return entry
+        loose = entry.unpinned("its version must follow TensorFlow's") if entry.specifier else entry
+        refusal = self._refusal(loose)
+        return loose if refusal is None else entry.drop(str(refusal))
+
+    def _refusal(self, entry: Entry) -> BadRequest | None:
+        try:
+            self.planner(replace(self.request, packages=(entry.line,)))
+        except BadRequest as refusal:
+            return refusal
+        return None
