@@ -8,12 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from tfenv import store
+from tfenv.diagnose.installed import CannotStart, inspect
 from tfenv.errors import BadRequest
 from tfenv.files import read_text, read_yaml
 from tfenv.platforms import interpreter_in
 from tfenv.progress import Progress
 
 _CONDA_ROOTS = ("miniconda3", "anaconda3", "miniforge3", "mambaforge", "micromamba", ".local/share/mamba")
+_SECONDS_TO_START = 60
 _INNER_FOLDERS = (".venv", "venv", "env", ".conda", ".pixi/envs/default")
 
 
@@ -56,6 +58,13 @@ def active_interpreter() -> Path | None:
     """A virtual environment wins, since one can be activated on top of conda's base."""
     prefixes = (os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
     return next((python for prefix in prefixes if prefix and (python := _python_of(Path(prefix)))), None)
+
+
+def has_tensorflow(python: Path) -> bool:
+    try:
+        return bool(inspect(python, timeout=_SECONDS_TO_START).tensorflows)
+    except CannotStart:
+        return False
 
 
 def owning_environment(python: Path) -> store.Environment | None:

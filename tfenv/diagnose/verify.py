@@ -1,17 +1,33 @@
 """Run the probe in an interpreter, and turn what it saw into a report. Nothing is changed."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tfenv.diagnose.explain import explain_text
+from packaging.version import Version
+
+from tfenv import store
+from tfenv.diagnose import activation
+from tfenv.diagnose.case import Case, advice
+from tfenv.diagnose.catalog import finding
+from tfenv.diagnose.causes import diagnose
+from tfenv.diagnose.drift import Drift, read_drift
+from tfenv.diagnose.installed import CannotStart, Installation, inspect
+from tfenv.diagnose.library_checks import reach
 from tfenv.diagnose.locate import owning_environment
+from tfenv.diagnose.model import Finding
 from tfenv.diagnose.report import NodeReport, Report
+from tfenv.diagnose.stack import Stack, holds_cuda, stack_of
 from tfenv.diagnose.verdict import Expectation, judge
 from tfenv.host.model import Host
-from tfenv.probe.model import Stage
+from tfenv.probe.model import STAGES, ProbeRun, Stage
 from tfenv.probe.runner import run_probe
 
 __all__ = ["Report", "verify"]
+
+_OLDEST_PYTHON = Version("3.6")  # that the probe runs on
 
 
 def verify(
@@ -19,27 +35,188 @@ def verify(
     host: Host,
     *,
     cpu_requested: bool = False,
+    gpu_required: bool = False,
     timeout: float,
     via: Sequence[str] = (),
+    kernel: str | None = None,
     on_stage: Callable[[Stage], None] | None = None,
     on_message: Callable[[str], None] | None = None,
 ) -> Report:
-    expected = Expectation(cpu_requested=cpu_requested)
-    if (environment := owning_environment(python)) and not cpu_requested:
-        target = environment.target
-        expected = Expectation(target.device == "gpu", target.cuda, target.cudnn, environment.cpu_requested)
-    runs = run_probe(
-        python,
-        cuda=expected.cuda,
-        cudnn=expected.cudnn,
-        expect_gpu=None if via and not expected.cpu_requested else expected.needs_gpu(host),
-        timeout=timeout,
-        via=tuple(via),
-        on_stage=on_stage,
-        on_message=on_message,
-    )
+    """`host` is this machine. With a launcher, each node is judged by what the probe's job reads there."""
+    environment = owning_environment(python)
+    wish = Expectation(cpu_requested=cpu_requested, gpu_required=gpu_required)
+    variables = _variables(python, kernel, via, cpu_requested)
+    try:
+        installation = inspect(python, timeout=timeout, variables=variables)
+    except CannotStart as fault:
+        values = advice(python, environment) if environment else {}
+        return _not_run(python, host, wish, finding("interpreter-broken", str(fault), **values), on_stage)
+    if obstacle := _obstacle(installation):
+        return replace(_not_run(python, host, wish, obstacle, on_stage), installation=installation)
+
+    subject = _Subject(installation, stack_of(installation, installation.tensorflow), environment, wish)
+    probe = _Probe(python, subject.expectation(None if via else host), timeout, variables)
+    # Whether a node should have had CUDA is known only once its job has ended.
+    undecided = bool(via) and probe.expected != subject.expectation(Host(host.platform))
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(read_drift, environment) if environment else None
+        runs = probe.run(
+            host, via=via, kernel=kernel, on_stage=None if undecided else on_stage, on_message=on_message
+        )
+        drift = reading.result() if reading else Drift()
+
     nodes = []
     for run in runs:
-        findings = explain_text("".join(stage.output for stage in run.failed))
-        nodes.append(NodeReport(run, run.host or host, judge(run, expected, run.host or host), (*findings,)))
-    return Report(python, tuple(nodes), expected)
+        case = subject.case(run, run.host or host, drift)
+        if undecided and on_stage:
+            for stage in case.run.stages:
+                on_stage(stage)
+        node = _judged(case, drift)
+        if node.verdict == "failed" and not via and (cause := _activation_cause(case, probe)):
+            node = replace(node, findings=(cause, *node.findings))
+        nodes.append(node)
+    return Report(python, tuple(nodes), probe.expected, installation)
+
+
+@dataclass(frozen=True)
+class _Subject:
+    installation: Installation
+    stack: Stack
+    environment: store.Environment | None
+    wish: Expectation
+
+    def expectation(self, host: Host | None) -> Expectation:
+        """`host` is None while the machine is unknown."""
+        wish, stack = self.wish, self.stack
+        if wish.cpu_requested:
+            return wish
+        if self.environment:
+            target = self.environment.target
+            on_purpose = self.environment.cpu_requested and not wish.gpu_required
+            return Expectation(
+                target.device == "gpu", target.cuda, target.cudnn, on_purpose, wish.gpu_required
+            )
+        if host is None or wish.needs_gpu(host) or holds_cuda(self.installation, stack):
+            return replace(wish, for_gpu=True, cuda=stack.cuda, cudnn=stack.cudnn)
+        return replace(wish, for_gpu=self.installation.find("tensorflow-metal") is not None)
+
+    def case(self, run: ProbeRun, host: Host, drift: Drift) -> Case:
+        expected = self.expectation(host)
+        if not expected.for_gpu and run.stage("libraries").status != "skipped":
+            needless = Stage(
+                "libraries", "skipped", detail="no card here, so no CUDA is needed", node=run.node
+            )
+            run = replace(run, stages=tuple(needless if it.name == "libraries" else it for it in run.stages))
+        return Case(self.installation, self.stack, expected, host, run, self.environment, drift.locked_names)
+
+
+@dataclass(frozen=True)
+class _Probe:
+    python: Path
+    expected: Expectation
+    timeout: float
+    variables: Mapping[str, str]
+
+    def run(
+        self,
+        host: Host,
+        *,
+        via: Sequence[str] = (),
+        kernel: str | None = None,
+        on_stage: Callable[[Stage], None] | None = None,
+        on_message: Callable[[str], None] | None = None,
+        until: str = STAGES[-1],
+    ) -> tuple[ProbeRun, ...]:
+        expected = self.expected
+        node_decides = via and not (expected.cpu_requested or expected.gpu_required)
+        expect_gpu = None if node_decides else expected.needs_gpu(host)
+        if kernel is not None:
+            from tfenv.editors.kernel_probe import run_probe_in_kernel
+
+            return run_probe_in_kernel(
+                kernel,
+                cuda=expected.cuda,
+                cudnn=expected.cudnn,
+                expect_gpu=expect_gpu,
+                timeout=self.timeout,
+                on_stage=on_stage,
+            )
+        return run_probe(
+            self.python,
+            cuda=expected.cuda,
+            cudnn=expected.cudnn,
+            expect_gpu=expect_gpu,
+            timeout=self.timeout,
+            via=via,
+            env=self.variables,
+            on_stage=on_stage,
+            on_message=on_message,
+            until=until,
+        )
+
+
+def _judged(case: Case, drift: Drift) -> NodeReport:
+    verdict = judge(case.run, case.expected, case.host)
+    findings = diagnose(case, failed=verdict == "failed", drift=drift.findings(case.values))
+    # Every stage can pass on a machine with no GPU while a tool that the GPU needs is gone.
+    faulty = any(found.severity == "error" for found in findings)
+    return NodeReport(case.run, case.host, "failed" if faulty else verdict, tuple(findings))
+
+
+def _variables(python: Path, kernel: str | None, via: Sequence[str], cpu_requested: bool) -> dict[str, str]:
+    """As an editor would start it. A launcher may need this shell's PATH, and passes it to the job."""
+    if kernel is not None:
+        from tfenv.editors.kernel_probe import find_kernel
+
+        return dict(find_kernel(kernel).env)
+    variables = dict(os.environ)
+    for prefix in () if via else (python.parent, python.parent.parent):
+        variables = activation.as_unactivated(prefix, variables)
+    return {**variables, "CUDA_VISIBLE_DEVICES": "-1"} if cpu_requested else variables
+
+
+def _activation_cause(case: Case, probe: _Probe) -> Finding | None:
+    """A second run, only as far as the first failure, and only if activation could change its outcome."""
+    failure = next(iter(case.run.failed), None)
+    if failure is None or failure.hung or case.installation.kind == "system":
+        return None
+    activated = activation.as_activated(case.installation.prefix, probe.variables)
+    added = activation.changes(probe.variables, activated)
+    path_matters = bool(case.installation.conda) and (
+        os.name == "nt" or (case.installation.prefix / "bin" / "ptxas").exists()
+    )
+    if set(added) <= {"PATH"} and (case.environment or not path_matters):
+        return None
+    (run,) = replace(probe, variables=activated).run(case.host, until=failure.name)
+    if run.stage(failure.name).status != "passed":
+        return None
+    values = reach(case) if failure.name != "import" and holds_cuda(case.installation, case.stack) else {}
+    evidence = f"Activation sets {', '.join(sorted(added))}. Without that: {failure.detail}"
+    return case.finding("activation-required", evidence, stage=failure.name, **values)
+
+
+def _obstacle(installation: Installation) -> Finding | None:
+    evidence = f"{installation.python} is Python {installation.version}, {installation.bits}-bit"
+    if installation.version < _OLDEST_PYTHON:
+        version = installation.tensorflow.version if installation.tensorflow else None
+        series = version and f"{version.major}.{version.minor}"
+        return finding(
+            "interpreter-broken/too-old", evidence, version=installation.version, tensorflow=series
+        )
+    if installation.bits < 64 and not installation.tensorflow:
+        return finding("no-wheel-for-python/32-bit", evidence)
+    return None
+
+
+def _not_run(
+    python: Path, host: Host, expected: Expectation, cause: Finding, on_stage: Callable[[Stage], None] | None
+) -> Report:
+    first = Stage(STAGES[0], "failed", detail=cause.summary)
+    stages = (
+        first,
+        *(Stage(name, "skipped", detail=f"not reached after {first.name}") for name in STAGES[1:]),
+    )
+    if on_stage:
+        for stage in stages:
+            on_stage(stage)
+    return Report(python, (NodeReport(ProbeRun(None, stages), host, "failed", (cause,)),), expected)

@@ -1,0 +1,179 @@
+"""Faults to inject into real environments. Installed files are hard links: each is replaced, never edited."""
+
+import json
+import shlex
+import shutil
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tests import fake_gpu
+from tfenv.files import write_atomically
+from tfenv.uv import run_uv
+
+GPU = ("--tf", "2.8", "--device", "gpu")
+CPU = ("--tf", "2.8", "--device", "cpu")
+
+
+@dataclass
+class Scene:
+    """An environment, and the folder and variables that tfenv is run with."""
+
+    tfenv: Callable
+    prefix: Path
+    scratch: Path
+    variables: dict = field(default_factory=dict)
+    options: tuple = ()
+
+    @property
+    def python(self):
+        return self.prefix / "bin" / "python"
+
+    @property
+    def site(self):
+        return self.prefix / "lib" / "python3.10" / "site-packages"
+
+    def run(self, command, *options):
+        done = self.tfenv(command, self.prefix, "--json", *options, env=self.variables, cwd=self.scratch)
+        assert "Traceback" not in done.stderr or "--verbose" in options, done.stderr
+        return done.returncode, json.loads(done.stdout)
+
+    def verify(self):
+        return self.run("verify", *self.options)
+
+    def install(self, *words):
+        done = run_uv(["pip", "install", "--python", self.python, *words])
+        assert done.returncode == 0, done.stderr
+
+    def disown(self):
+        """Leave what another tool would have installed from the same lock."""
+        shutil.rmtree(self.prefix / ".tfenv")
+        for path in (self.prefix / "pip.conf", *self.site.glob("_tfenv_wiring.*")):
+            path.unlink(missing_ok=True)
+
+    def run_printed(self, text):
+        """Run the first command in backquotes that starts this environment's Python."""
+        command = next(part for part in text.split("`")[1::2] if str(self.python) in part)
+        done = subprocess.run(shlex.split(command), capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+
+
+def errors_of(report):
+    return [finding["id"] for finding in report["findings"] if finding["severity"] == "error"]
+
+
+def complaints_of(report):
+    return [finding for finding in report["findings"] if finding["severity"] != "info"]
+
+
+def remove_cudnn_part(scene):
+    (scene.prefix / "lib" / "libcudnn_cnn_infer.so.8").resolve().unlink()
+
+
+def cut_off(library):
+    with library.open("rb") as file:
+        write_atomically(library.resolve(), file.read(1 << 20))
+
+
+def cut_off_cublas(scene):
+    cut_off(scene.prefix / "lib" / "libcublas.so.11")
+
+
+def remove_cusolver(scene):
+    (scene.prefix / "lib" / "libcusolver.so.11").resolve().unlink()
+
+
+def shadow_cudnn(scene):
+    """The wiring beats a stray copy, so the fault needs it off."""
+    search = f"{fake_gpu.stray_cudnn(scene.scratch, 8005)}:{scene.prefix / 'lib'}"
+    scene.variables |= {"LD_LIBRARY_PATH": search, "TFENV_NO_WIRING": "1"}
+
+
+def remove_ptxas(scene):
+    (scene.site / "nvidia" / "cuda_nvcc" / "bin" / "ptxas").unlink()
+
+
+def remove_libdevice(scene):
+    for path in list(scene.prefix.rglob("libdevice.10.bc")):
+        path.unlink(missing_ok=True)
+
+
+def remove_wiring(scene):
+    (scene.site / "_tfenv_wiring.pth").unlink()
+
+
+def install(*requirements):
+    return lambda scene: scene.install("--no-deps", *requirements)
+
+
+def uninstall_wrapt(scene):
+    assert run_uv(["pip", "uninstall", "--python", scene.python, "wrapt"]).returncode == 0
+
+
+def card(**settings):
+    return lambda scene: scene.variables.update(fake_gpu.driver_variables(scene.scratch, **settings))
+
+
+def hide_devices(scene):
+    card()(scene)
+    scene.variables["CUDA_VISIBLE_DEVICES"] = ""
+
+
+def null_gpu(scene):
+    scene.variables.update(fake_gpu.null_gpu_variables(scene.scratch, scene.prefix))
+
+
+def _replace_h5py_module(scene, statement):
+    (module,) = scene.site.glob("h5py/_errors.*.so")
+    module.unlink()
+    fake_gpu.compile_library(module, f"#include <unistd.h>\nvoid PyInit__errors() {{ {statement}; }}")
+
+
+def hang(scene):
+    _replace_h5py_module(scene, "for (;;) pause()")
+    scene.options = ("--timeout", "12")
+
+
+def crash(scene):
+    _replace_h5py_module(scene, "*(volatile int *) 0 = 1")
+
+
+def write(name):
+    return lambda scene: (scene.scratch / name).write_text("print('my first model')\n", encoding="utf-8")
+
+
+def numpy_in_user_site(scene):
+    scene.variables["PYTHONUSERBASE"] = scene.scratch / "local"
+    scene.install("--target", scene.scratch / "local/lib/python3.10/site-packages", "numpy==2.0.2")
+
+
+def numpy_on_pythonpath(scene):
+    scene.variables["PYTHONPATH"] = scene.scratch / "extra"
+    scene.install("--target", scene.scratch / "extra", "numpy==2.0.2")
+
+
+def repair(scene, fix):
+    assert "tfenv repair" in fix
+    scene.options = ()
+    code, outcome = scene.run("repair", "--yes", "--no-verify")
+    assert (code, outcome["applied"]) == (0, True)
+
+
+def set_variable(name, value):
+    def cure(scene, fix):
+        assert name in fix
+        scene.variables[name] = value
+
+    return cure
+
+
+def rename(scene, fix):
+    (script,) = scene.scratch.glob("*.py")
+    assert f"Rename {script}" in fix
+    script.rename(scene.scratch / "first_model.py")
+
+
+def ask_for_the_cpu(scene, fix):
+    assert "`--device cpu`" in fix
+    scene.options = ("--device", "cpu")

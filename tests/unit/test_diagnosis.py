@@ -1,0 +1,257 @@
+import json
+import sys
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from packaging.version import Version
+
+from tests.unit.made_up_runs import (
+    GPU_STACK,
+    RTX_3060,
+    add_distribution,
+    case_of,
+    installation_at,
+    raised,
+    run_on,
+)
+from tfenv.diagnose.causes import diagnose
+from tfenv.diagnose.drift import compare
+from tfenv.diagnose.installed import Build, read_build_info
+from tfenv.diagnose.markdown import render_report, scrub
+from tfenv.diagnose.report import NodeReport, Report
+from tfenv.diagnose.stack import holds_cuda, stack_of
+from tfenv.diagnose.verdict import judge
+from tfenv.host.model import DriverProblem, Gpu
+from tfenv.lock.model import Package
+from tfenv.probe.model import Stage
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the libraries have their Linux names")
+
+PROTOBUF_ERROR = "TypeError: Descriptors cannot be created directly."
+ABORTED = Stage("convolution", "failed", exit_code=-6)
+NO_GPU_LISTED = Stage("devices", "failed", detail="TensorFlow lists no GPU")
+
+
+@pytest.fixture
+def prefix(tmp_path):
+    site = tmp_path / "env" / "site"
+    add_distribution(site, "tensorflow", "2.8.0", "numpy>=1.20", "protobuf>=3.9.2", "keras<2.9,>=2.8.0rc0")
+    add_distribution(site, "pip", "24.0")
+    return tmp_path / "env"
+
+
+def install(prefix, **versions):
+    for name, version in {"numpy": "1.23.5", "protobuf": "3.19.6", "keras": "2.8.0", **versions}.items():
+        if version:
+            add_distribution(prefix / "site", name, version)
+    return installation_at(prefix)
+
+
+def findings_of(case):
+    return diagnose(case, failed=judge(case.run, case.expected, case.host) == "failed")
+
+
+def ids(findings):
+    return [(finding.id, finding.severity) for finding in findings]
+
+
+def libraries(*seen, status="failed"):
+    return Stage("libraries", status, facts={"libraries": list(seen)})
+
+
+def touch(path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch()
+    return str(path)
+
+
+def test_a_healthy_environment_has_no_finding(prefix):
+    assert findings_of(case_of(install(prefix), run_on("GPU"), GPU_STACK, RTX_3060)) == []
+
+
+def test_a_dependency_outside_its_range_is_only_noted_where_training_passed(prefix):
+    findings = findings_of(case_of(install(prefix, keras="2.9.0"), run_on("CPU")))
+    assert ids(findings) == [("dependency-outside-range", "info")]
+
+
+def test_the_package_that_the_log_blames_is_first_and_one_command_mends_the_next_too(prefix):
+    installation = install(prefix, numpy="2.2.6", protobuf="6.33.0")
+    findings = findings_of(case_of(installation, run_on("CPU", raised("import", PROTOBUF_ERROR))))
+    assert ids(findings) == [("protobuf-mismatch", "error"), ("dependency-outside-range", "warning")]
+    assert "protobuf<3.21,>=3.9.2" in findings[0].fix
+    assert "numpy<2,>=1.20" in findings[0].fix
+
+
+def test_a_failure_elsewhere_is_not_laid_to_a_package_outside_its_range(prefix):
+    findings = findings_of(
+        case_of(install(prefix, keras="2.9.0"), run_on("CPU", raised("matmul", "OSError: no")))
+    )
+    assert ids(findings) == [("stage-failed", "error"), ("dependency-outside-range", "warning")]
+
+
+def test_a_missing_dependency_is_named(prefix):
+    run = run_on("CPU", raised("import", "ModuleNotFoundError: No module named 'numpy'"))
+    assert findings_of(case_of(install(prefix, numpy=None), run))[0].id == "dependency-missing"
+
+
+def test_the_user_site_comes_before_the_mismatch_that_it_causes(prefix, tmp_path):
+    install(prefix)
+    add_distribution(tmp_path / "user", "protobuf", "4.25.3")
+    installation = installation_at(prefix, tmp_path / "user", user_site=tmp_path / "user")
+    failed = findings_of(case_of(installation, run_on("CPU", raised("import", PROTOBUF_ERROR))))
+    assert ids(failed) == [("user-site-shadowing", "error"), ("protobuf-mismatch", "error")]
+    assert ids(findings_of(case_of(installation, run_on("CPU"))))[0] == ("user-site-shadowing", "warning")
+
+
+def test_two_distributions_are_named_but_a_shell_round_one_is_not(prefix, tmp_path):
+    add_distribution(prefix / "site", "tensorflow-gpu", "2.8.0")
+    assert ids(findings_of(case_of(install(prefix), run_on("CPU")))) == [("tensorflow-duplicated", "warning")]
+
+    add_distribution(tmp_path / "win" / "site", "tensorflow-intel", "2.12.0")
+    add_distribution(tmp_path / "win" / "site", "tensorflow", "2.12.0", "tensorflow-intel==2.12.0")
+    assert findings_of(case_of(installation_at(tmp_path / "win", build=Build(False)), run_on("CPU"))) == []
+
+
+@pytest.mark.parametrize(
+    ("conda_version", "expected"), [("1.21.0", [("conda-pip-mix", "warning")]), ("1.23.5", [])]
+)
+def test_pip_over_conda_is_noticed(prefix, conda_version, expected):
+    record = prefix / "conda-meta" / f"numpy-{conda_version}-py310_0.json"
+    touch(record)
+    files = ["site/numpy/core.so", f"site/numpy-{conda_version}.dist-info/METADATA"]
+    record.write_text(json.dumps({"files": files}), encoding="utf-8")
+    assert ids(findings_of(case_of(install(prefix), run_on("CPU")))) == expected
+
+
+def test_a_cpu_build_on_a_machine_with_a_card(prefix):
+    installation = replace(install(prefix), build=Build(False))
+    run = run_on("CPU", NO_GPU_LISTED, Stage("import", "passed", facts={"built_with_cuda": False}))
+    assert ids(findings_of(case_of(installation, run, host=RTX_3060))) == [("gpu-unused", "error")]
+
+
+@pytest.mark.parametrize(("host", "cause"), [
+    (replace(RTX_3060, driver=None, driver_problem=DriverProblem("driver-missing", "")), "driver-missing"),
+    (replace(RTX_3060, gpus=(Gpu("T4", Version("7.5")),), driver="440.33"), "driver-too-old"),
+    (replace(RTX_3060, gpus=(Gpu("GTX 760", Version("3.0")),), driver="470.82.01"), "gpu-too-old"),
+    (RTX_3060, "gpu-unused"),
+])  # fmt: skip
+def test_why_a_card_is_not_listed(prefix, host, cause):
+    assert findings_of(case_of(install(prefix), run_on("CPU", NO_GPU_LISTED), GPU_STACK, host))[0].id == cause
+
+
+@linux_only
+def test_a_library_of_another_cuda_is_pointed_out(prefix):
+    other = touch(prefix / "site/nvidia/cuda_runtime/lib/libcudart.so.12")
+    stage = libraries({"name": "libcudart.so.11.0", "component": "cudart", "problem": "missing"})
+    (found,) = findings_of(case_of(install(prefix), run_on("CPU", stage, NO_GPU_LISTED), GPU_STACK, RTX_3060))
+    assert found.id == "cuda-library-missing"
+    assert f"There is only {other}" in found.evidence
+
+
+@linux_only
+@pytest.mark.parametrize(("version", "changed", "first"), [
+    pytest.param("8.3.2", (), ("library-shadowed", "warning"), id="newer-and-trains"),
+    pytest.param("8.3.2", [ABORTED], ("cudnn-version-mismatch", "error"), id="report-4"),
+    pytest.param("8.0.5", [raised("training", "Error")], ("cudnn-version-mismatch", "error"), id="older"),
+])  # fmt: skip
+def test_a_stray_cudnn_that_wins(prefix, version, changed, first):
+    own = touch(prefix / "site/nvidia/cudnn/lib/libcudnn.so.8")
+    cudnn = {"name": "libcudnn.so.8", "component": "cudnn", "path": "/opt/libcudnn.so.8", "version": version}
+    run = run_on("GPU", libraries({**cudnn, "copies": [own]}, status="passed"), *changed)
+    findings = findings_of(case_of(install(prefix), run, GPU_STACK, RTX_3060))
+    assert ids(findings)[0] == first
+    assert own in findings[0].evidence
+
+
+def test_a_missing_late_part_comes_before_the_crash_that_it_causes(prefix):
+    front = {"name": "cudnn64_8.dll", "component": "cudnn", "path": "cudnn64_8.dll", "version": "8.1.0"}
+    part = {
+        "name": "cudnn_cnn_infer64_8.dll",
+        "component": "cudnn_cnn_infer",
+        "part": True,
+        "problem": "missing",
+    }
+    run = run_on("GPU", libraries(front, part), Stage("convolution", "failed", exit_code=0xC0000409))
+    cause, symptom = findings_of(case_of(install(prefix), run, GPU_STACK, RTX_3060))
+    assert "cudnn_cnn_infer64_8.dll" in cause.summary
+    assert "convolution stage" in symptom.summary
+    assert "STATUS_STACK_BUFFER_OVERRUN" in symptom.summary
+
+
+def test_a_hang_names_its_stage(prefix):
+    run = run_on("GPU", Stage("convolution", "failed", detail="no answer in 300 s", hung=True))
+    (found,) = findings_of(case_of(install(prefix), run, GPU_STACK, RTX_3060))
+    assert (found.id, found.summary) == ("silent-stop", "The convolution stage hung")
+
+
+@linux_only
+def test_cuda_that_pytorch_brought_does_not_make_a_gpu_environment(prefix):
+    touch(prefix / "site/nvidia/cudnn/lib/libcudnn.so.8")
+    alone = install(prefix)
+    assert holds_cuda(alone, stack_of(alone, alone.tensorflow))
+    add_distribution(prefix / "site", "torch", "2.0.1", "nvidia-cudnn-cu11==8.5.0.96")
+    shared = installation_at(prefix)
+    assert not holds_cuda(shared, stack_of(shared, shared.tensorflow))
+
+
+def test_a_build_for_another_cuda_is_not_held_to_the_matrix(prefix):
+    installation = replace(install(prefix), build=Build(True, Version("10.2"), Version("7")))
+    stack = stack_of(installation, installation.tensorflow)
+    assert (str(stack.cuda), str(stack.cudnn), stack.caps) == ("10.2", "7", ())
+
+
+@pytest.mark.parametrize(("text", "expected"), [
+    ("[('cuda_version', '11.2'), ('cudnn_version', '8'), ('is_cuda_build', True)]", (True, "11.2", "8")),
+    ("{'cuda_version': '64_112', 'cudnn_version': '64_8', 'is_cuda_build': True}", (True, "11.2", "8")),
+    ("is_cuda_build = True\ncuda_version_number = '10.0'\ncudnn_version_number = '7'", (True, "10.0", "7")),
+    ("OrderedDict([('is_cuda_build', False)])", (False, "None", "None")),
+    ("", (None, "None", "None")),
+])  # fmt: skip
+def test_build_records_of_each_age(text, expected):
+    build = read_build_info(text)
+    assert (build.has_cuda, str(build.cuda), str(build.cudnn)) == expected
+
+
+@settings(derandomize=True, deadline=None)
+@given(
+    st.lists(
+        st.sampled_from(["cuda_version", "is_cuda_build", "': '", "=", "64_", "True", "."])
+        | st.text(max_size=4)
+    )
+)
+def test_no_build_record_raises(pieces):
+    assert isinstance(read_build_info("".join(pieces)), Build)
+
+
+def test_drift_tells_changed_and_missing_from_added():
+    locked = [
+        Package("conda", "cudnn", "8.1.0.77", ""),
+        Package("wheel", "NumPy", "1.23.5", ""),
+        Package("wheel", "absl_py", "1.0", ""),
+    ]
+    drift = compare(locked, {("pip", "numpy"): "2.0.2", ("pip", "absl-py"): "1.0.0", ("pip", "rich"): "13.0"})
+    assert drift.changed == ("cudnn is gone; the lock has 8.1.0.77", "NumPy is 2.0.2; the lock has 1.23.5")
+    assert drift.added == ("rich 13.0",)
+
+
+@pytest.mark.parametrize(("home", "name", "text", "expected"), [
+    ("/home/ada", "ada", "/home/ada/env, /scratch/ada/x, ada_env", "~/env, /scratch/USER/x, USER_env"),
+    ("/home/ada", "ada", "adamax in /home/adam/env", "adamax in /home/USER/env"),
+    (r"C:\Users\Zoë Li", "Zoë Li", r"'c:\\users\\zoë li\\env' C:/Users/Zoë Li/x", r"'~\\env' ~/x"),
+    (r"C:\Users\Zoë Li", "Zoë Li", r"C:\Users\ZOELI~1\Temp", r"C:\Users\USER\Temp"),
+    ("/", "a", "a file in /data/a/x", "a file in /data/USER/x"),
+    ("/root", "root", "https://me:secret@packages.example", "https://****@packages.example"),
+])  # fmt: skip
+def test_the_user_is_removed_from_a_report(home, name, text, expected):
+    assert scrub(text, [home], [name]) == expected
+
+
+def test_output_cannot_break_out_of_the_markdown(prefix):
+    case = case_of(install(prefix), run_on("CPU", raised("import", "```\nError: a | b")))
+    node = NodeReport(case.run, case.host, "failed", tuple(findings_of(case)))
+    text = render_report(Report(case.installation.python, (node,), case.expected, case.installation))
+    assert "````text\n```\nError: a | b\n````" in text
+    assert r"| import | failed | 0.0 | Error: a \| b |" in text
+    assert "numpy==1.23.5" in text

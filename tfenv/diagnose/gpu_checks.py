@@ -1,0 +1,63 @@
+"""Findings about the driver and the card, and about a card that TensorFlow leaves unused."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tfenv.diagnose.case import Case
+from tfenv.diagnose.machine import count_visible, driver_findings
+from tfenv.diagnose.model import Finding
+from tfenv.diagnose.stack import gpu_target
+from tfenv.matrix import load_matrix
+from tfenv.plan.hardware import target_problems
+
+_GPU_WORK = ("devices", "matmul", "convolution", "training", "xla")
+_MISFITS = ("driver-too-old", "driver-too-new", "gpu-too-new", "gpu-too-old")
+
+
+def build_findings(case: Case) -> Iterator[Finding]:
+    """A TensorFlow that no driver or library could bring to use the card."""
+    if not (case.gpu_is_unused and case.host.has_nvidia_card and case.run.stage("import").status == "passed"):
+        return
+    cards = ", ".join(gpu.name for gpu in case.host.gpus) or "An NVIDIA card"
+    if case.environment and case.environment.target.device == "cpu":
+        key = "gpu-unused/cpu-environment"
+    elif case.run.stage("import").facts.get("built_with_cuda") is False:
+        key = "gpu-unused/cpu-build"
+    else:
+        return
+    release = case.stack.release
+    if case.host.platform == "win-64" and not (release and "win-64" in release.gpu_platforms):
+        key = "windows-native-no-gpu/installed"
+    yield case.finding(key, f"{cards}, with {case.installation.tensorflow or 'TensorFlow'}")
+
+
+def driver_faults(case: Case) -> Iterator[Finding]:
+    if not case.expected.needs_gpu(case.host) or not (case.gpu_is_unused or _gpu_work_failed(case)):
+        return
+    driver = case.run.stage("driver")
+    if case.host.driver_problem:
+        yield from (found for found in driver_findings(case.host) if found.id == case.host.driver_problem.id)
+    elif not case.host.has_nvidia_card and case.gpu_is_unused:
+        yield case.finding("gpu-absent", driver.detail)
+        return
+    hidden = (case.run.stage("interpreter").facts.get("variables") or {}).get("CUDA_VISIBLE_DEVICES")
+    if hidden is not None and case.gpu_is_unused and not count_visible(hidden, len(case.host.gpus) or 1):
+        yield case.finding("devices-hidden/probed", f"CUDA_VISIBLE_DEVICES={hidden!r}; {driver.detail}")
+    elif driver.status == "failed" and not case.host.driver_problem:
+        yield from case.logged_causes(driver)[:1]
+    yield from _misfits(case)
+
+
+def _gpu_work_failed(case: Case) -> bool:
+    return any(stage.name in _GPU_WORK for stage in case.run.failed)
+
+
+def _misfits(case: Case) -> Iterator[Finding]:
+    target = case.environment.target if case.environment else gpu_target(case.installation, case.stack)
+    if target is None or target.cuda is None or case.stack.release is None:
+        return
+    for problem in target_problems(target, case.host, load_matrix()):
+        # The matrix lists the kernels of the official wheels alone.
+        if problem.id in _MISFITS and (case.stack.official or problem.id.startswith("driver")):
+            found = case.finding(f"{problem.id}/probed", problem.context, problem=problem.message.rstrip("."))
+            yield found if problem.fatal else replace(found, severity="warning")

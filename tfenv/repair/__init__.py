@@ -1,0 +1,1 @@
+"""Curing an environment that tfenv did not make."""
