@@ -38,6 +38,15 @@ test-windows: $(READY)  ## Windows Python and Windows TensorFlow, under Wine
 	$(BIN)/python scripts/wine_setup.py
 	$(EXTENDED) tests/windows
 
+test-slurm: $(READY)  ## `--via srun` on a one-node Slurm. Needs root, slurmctld, slurmd, slurm-client and munge
+	$(EXTENDED) tests/e2e/test_clusters.py
+
+test-old-projects: $(READY)  ## Create real old projects with `--from`
+	$(EXTENDED) tests/e2e/test_old_projects.py
+
+test-containers: $(READY)  ## Run the exported container recipes. Needs root, debootstrap and apptainer
+	$(EXTENDED) tests/e2e/test_containers.py
+
 $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10) and "tfenv needs Python 3.10 or later: make PYTHON=python3.10")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -124,6 +124,7 @@ def gather_request(
     allow_unsupported: bool = False,
     host: "Host | None" = None,
     solving: bool = False,
+    in_project: bool = True,
 ) -> tuple[Request, "Project | None"]:
     """Flags win over `--from`, which takes the place of `tfenv.toml`.
 
@@ -142,7 +143,7 @@ def gather_request(
         "as_of": None if as_of is None else _day(as_of),
         "allow_unsupported": allow_unsupported or None,
     }
-    project = None if source else current_project()
+    project = current_project() if in_project and not source else None
     base = project.request if project else Request()
     given = {key: value for key, value in flags.items() if value is not None}
     request = replace(
