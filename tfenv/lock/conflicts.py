@@ -10,6 +10,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from tfenv.errors import TfenvError
 from tfenv.lock.model import Package
 from tfenv.lock.resolver import NO_UPLOAD_TIMES, NoSolution
+from tfenv.matrix import load_matrix
 from tfenv.plan.model import Plan
 from tfenv.requirement_lines import line_name
 
@@ -67,7 +68,9 @@ def _version_that_fits(line: str, plan: Plan, attempt: Attempt) -> str | None:
 
 def _caps_involved(plan: Plan, account: str) -> list[str]:
     caps = (cap for cap in plan.caps if _mentions(account, line_name(cap)))
-    return [f"TensorFlow {plan.target.tensorflow} works only with {cap}." for cap in caps]
+    version = plan.target.tensorflow
+    reasons = {cap.line: cap.reason for cap in load_matrix().caps_for(version, tools=True)}
+    return [f"TensorFlow {version} needs {cap}. {reasons.get(cap, '')}".strip() for cap in caps]
 
 
 def _mentions(account: str, name: str) -> bool:

@@ -25,6 +25,7 @@ _NETWORK_CAUSES = (
     (r"timed out|timeout", "the server stopped answering", "Try again, or raise pip's `timeout`."),
 )
 
+_GET_A_COMPILER = "Install one (`build-essential` on Debian or Ubuntu, `xcode-select --install` on macOS)"
 _BUILD_CAUSES = (
     (
         r"Microsoft Visual C\+\+ [\d.]+ (or greater )?is required",
@@ -32,11 +33,13 @@ _BUILD_CAUSES = (
         "Install the Microsoft C++ Build Tools",
     ),
     (
-        r"(gcc|g\+\+|clang\+*|\bcc|c\+\+)'?( failed)?: (No such file|(command )?not found)"
+        r"(gcc|g\+\+|cl\.exe|clang\+*|\bcc|c\+\+)'?( failed)?: (No such file|(command )?not found)"
         r"|No such file or directory: '[^']*(cc|\+\+|clang)'|Unknown compiler|invalid active developer path",
         "it needs a C compiler",
-        "Install one (`build-essential` on Debian or Ubuntu, `xcode-select --install` on macOS)",
+        _GET_A_COMPILER,
     ),
+    (r"xcrun: error|No CMAKE_C(XX)?_COMPILER", "it needs a C compiler", _GET_A_COMPILER),
+    (r"cannot find -l(?P<name>[\w.+-]+)", "it needs the library {name}", "Install its development package"),
     (r"can't find Rust compiler|Cargo, the Rust package manager", "it needs a Rust compiler", "Install Rust"),
     (
         r"(?:fatal error: '?|Cannot open include file: ')(?P<name>[\w./+-]+\.h\w*)",
@@ -44,7 +47,8 @@ _BUILD_CAUSES = (
         "Install the development package that holds {name}",
     ),
     (
-        r"(?P<name>[\w.+-]+)(?: executable not found|: (?:command )?not found| must be installed)",
+        r"(?<![\w.+-])(?P<name>[\w.+-]+)"
+        r"(?:' failed: No such file| executable not found|: (?:command )?not found| must be installed)",
         "it needs the program {name}",
         "Install {name}",
     ),
@@ -71,7 +75,7 @@ def build_failure(requirement: str, output: str) -> TfenvError:
     context = "\n".join(output.strip().splitlines()[-25:])
     other_way = "choose a version that has a wheel for this Python and platform."
     for pattern, cause, cure in _BUILD_CAUSES:
-        if found := re.search(pattern, output):
+        if found := re.search(pattern, output[-100_000:]):
             return TfenvError(
                 f"Cannot build {requirement} from source: {cause.format(**found.groupdict())}",
                 context=context,

@@ -43,7 +43,9 @@ def resolve_wheels(
     target, earlier = plan.target, earlier or Earlier()
     stack_names = set(map(line_name, plan.requirements))
     twins = [name for name in TWINS if name not in stack_names]
-    tools = (name for name in plan.always_current if name in stack_names or name.startswith("nvidia-"))
+    tools = (
+        name for name in plan.always_current if name in ("pip", *stack_names) or name.startswith("nvidia-")
+    )
     whole = Problem(
         target,
         tuple(map(_checked_line, (*plan.packages, *plan.requirements))),
@@ -133,15 +135,7 @@ def _lacks_wheel(package: Package, target: Target) -> bool:
 
 def _releases_to_avoid(package: Package, target: Target, sources: Sources) -> str:
     """A constraint; or nothing, since a release that has no wheel at all is nearly always plain Python."""
-    from tfenv.lock.index_pages import listed_files
-
-    with sources.session(retries=3) as session:
-        files = listed_files(session, package.index or default_index(), package.name)
-    fits: dict[Version, bool] = {}
-    for filename in files:
-        with suppress(InvalidWheelFilename):
-            version = parse_wheel_filename(filename)[1]
-            fits[version] = fits.get(version, False) or wheel_rank(filename, target) is not None
+    fits = _releases_with_wheels(package.name, package.index, target, sources)
     fitting = [version for version in fits if fits[version] and not version.is_prerelease]
     if Version(package.version) not in fits or not fitting:
         return ""
@@ -149,6 +143,20 @@ def _releases_to_avoid(package: Package, target: Target, sources: Sources) -> st
     return f"{package.name}>={min(fitting).public},<={max(fitting).public}" + "".join(
         f",{bar}" for bar in others
     )
+
+
+def _releases_with_wheels(name: str, index: str, target: Target, sources: Sources) -> dict[Version, bool]:
+    """And for each, whether one of them installs on the target."""
+    from tfenv.lock.index_pages import listed_files
+
+    with sources.session(retries=3) as session:
+        files = listed_files(session, index or default_index(), name)
+    fits: dict[Version, bool] = {}
+    for filename in files:
+        with suppress(InvalidWheelFilename):
+            version = parse_wheel_filename(filename)[1]
+            fits[version] = fits.get(version, False) or wheel_rank(filename, target) is not None
+    return fits
 
 
 def _past_failed_builds(problem: Problem, sources: Sources) -> tuple[Problem, dict[str, Package]]:
@@ -162,7 +170,7 @@ def _past_failed_builds(problem: Problem, sources: Sources) -> tuple[Problem, di
             raise first_failure or failure from None
         except BuildFailed as failure:
             name = line_name(failure.requirement)
-            if "==" not in failure.requirement or name in problem.wheels_only:
+            if "@" in failure.requirement or "==" not in failure.requirement or name in problem.wheels_only:
                 raise
             if problem.day and name not in warmed:
                 warmed.add(name)
@@ -170,4 +178,17 @@ def _past_failed_builds(problem: Problem, sources: Sources) -> tuple[Problem, di
                     resolve(Problem(problem.target, (failure.requirement,)), sources)
             else:
                 first_failure = first_failure or failure
-                problem = replace(problem, wheels_only=(*problem.wheels_only, name))
+                problem = _with_a_wheel_of(name, failure.requirement.partition("==")[2], problem, sources)
+
+
+def _with_a_wheel_of(name: str, failed: str, problem: Problem, sources: Sources) -> Problem:
+    """The first wheel after a release of the day is nearer to it than any other."""
+    problem = replace(problem, wheels_only=(*problem.wheels_only, name))
+    if not problem.day:
+        return problem
+    fits = _releases_with_wheels(name, sources.index, problem.target, sources)
+    later = [version for version in fits if fits[version] and version > Version(failed)]
+    if not later:
+        return problem
+    nearest = f"{name}<={min(later).public}"
+    return replace(problem, constraints=(*problem.constraints, nearest), undated=(*problem.undated, name))
