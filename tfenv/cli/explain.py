@@ -83,7 +83,7 @@ def _describe_explanation(explanation: Explanation) -> str:
     elif any(finding.severity != "info" for finding in findings):
         opening = ""
     elif findings:
-        opening = f"Nothing that tfenv recognises in this log needs action. If the program fails all the same,\n{_NEXT_STEP}"
+        opening = f"Nothing here that tfenv recognises needs action. It knows of no cause.\n{_NEXT_STEP}"
     elif explanation.is_empty:
         opening = f"The log is empty, so tfenv does not know the cause.\n{_NEXT_STEP}"
     else:

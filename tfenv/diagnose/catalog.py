@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
+from tfenv.diagnose.exit_codes import EXIT_NAMES
 from tfenv.diagnose.model import Finding, Severity
 from tfenv.errors import BadRequest
 from tfenv.files import read_toml
@@ -114,6 +115,8 @@ def _problem_with(table: object, kind: str) -> str | None:
             return f"needs text for `{name}`"
         if name in _LISTS and not (isinstance(value, list) and all(isinstance(item, str) for item in value)):
             return f"needs a list of texts for `{name}`"
+        if name == "exits" and (unknown := set(value) - EXIT_NAMES):
+            return f"names the unknown exit {min(unknown)}"
         if name == "rank" and not isinstance(value, int):
             return "needs a whole number for `rank`"
         if name == "severity" and value not in get_args(Severity):

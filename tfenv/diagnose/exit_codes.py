@@ -49,6 +49,7 @@ _STATUSES = {
     0xC06D007F: Exit("DELAY_LOAD_PROCEDURE_NOT_FOUND", "a DLL that is loaded late is of the wrong version"),
     0xE06D7363: Exit("CPP_EXCEPTION", "native code threw an exception that nothing caught"),
 }
+_OTHER_STATUS = Exit("NTSTATUS", "Windows ended it for a fault in native code")
 _SHELL_SIGNAL_BASE = 128
 _SPELLING = re.compile(r"0x[0-9a-f]{1,8}|-?[0-9]{1,10}|sig[a-z]{3,4}", re.IGNORECASE)
 _CODE = rf"(?P<code>{_SPELLING.pattern})"
@@ -68,7 +69,7 @@ _IN_LOGS = tuple(
     )
 )
 
-EXIT_NAMES = frozenset(known.name for known in (*_SIGNALS.values(), *_STATUSES.values()))
+EXIT_NAMES = frozenset(known.name for known in (*_SIGNALS.values(), *_STATUSES.values(), _OTHER_STATUS))
 
 
 def parse_exit(spelling: str) -> int | None:
@@ -89,7 +90,7 @@ def decode_exit(code: int) -> Exit | None:
             return _SIGNALS[number]
     status = code & 0xFFFFFFFF
     if status not in _STATUSES and status >> 16 == 0xC000:
-        return Exit("NTSTATUS", "Windows ended it for a fault in native code")
+        return _OTHER_STATUS
     return _STATUSES.get(status)
 
 

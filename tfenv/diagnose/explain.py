@@ -7,11 +7,13 @@ from typing import get_args
 from tfenv.diagnose.catalog import Clue, Recipe, finding, load_clues
 from tfenv.diagnose.exit_codes import decode_exit, describe_exit
 from tfenv.diagnose.log_scan import Sighting, scan
-from tfenv.diagnose.log_versions import wording_values
+from tfenv.diagnose.log_versions import quoted_values, release_values
 from tfenv.diagnose.model import Finding, Severity
+from tfenv.matrix import load_matrix
 
 SYMPTOM_RANK = 80  # from here on, a finding gives way to any error that names a cause
 HARMLESS = "harmless"
+_WINDOWS = "windows"
 _FAILURE = "failure"  # the clue for an error line of any kind
 
 
@@ -58,10 +60,14 @@ def explain_log(
     given = {name: (value,) for name, value in (values or {}).items()}
     if known_exit:
         given["exit"] = (describe_exit(code),)
+    implied = {}
+    if any(recipe.severity != "info" for recipe in recipes):
+        windows = _holds(_WINDOWS, clues, sightings, frozenset())
+        implied = release_values({**shared, **given}, load_matrix(), windows=windows)
     findings = []
     for recipe in recipes:
         sighting = sightings[recipe.key]
-        wording = wording_values({**shared, **sighting.values, **given}, sightings.keys())
+        wording = quoted_values({**shared, **sighting.values, **given}) | implied
         findings.append(recipe.worded(sighting.evidence, wording))
     if known_exit and not any(describe_exit(code) in found.summary for found in findings):
         findings.append(finding("exit-code", exit_line, exit=describe_exit(code)))

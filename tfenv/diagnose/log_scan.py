@@ -1,7 +1,7 @@
 """Finds the catalogue's clues in a log, in one pass."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
@@ -13,8 +13,9 @@ from tfenv.errors import BadRequest
 
 _GAP = ".{0,300}?"
 _MAX_MATCHES = 16
-_MIN_ANCHOR = 3
+_MIN_OPENING = 3
 _ENDING_LENGTH = 600
+_CAPITAL = re.compile(r"(\\.|\(\?P)|[^\W\da-z]")  # the first branch is syntax, whose case matters
 _LITERAL_START = re.compile(r"(?:(?:[^\\.^$*+?{}\[\]|()]|\\\W)(?![*?{]))*")
 
 
@@ -49,48 +50,51 @@ def scan(chunks: Iterable[str], clues: Iterable[Clue]) -> Scan:
 
 
 def _sight(clue: Clue, window: Window, is_last: bool) -> Sighting | None:
-    matches = [match for phrase in clue.phrases for match in islice(_find(phrase, window), _MAX_MATCHES)]
+    matches = [match for phrase in clue.phrases for match in _find(phrase, window)]
     if is_last:
         tail = max(0, len(window.folded) - _ENDING_LENGTH)
         matches += [match for ending in clue.endings for match in _find(f"{ending}$", window, tail)]
     if matches:
-        span = window.unsqueezed(matches[0].start()), window.unsqueezed(matches[0].end() - 1) + 1
-    else:
-        matches = [match for line in clue.lines if (match := _compile(rf"\n(?:{line})").search(window.plain))]
-        if not matches:
-            return None
-        span = matches[0].start() + 1, matches[0].end()
+        start, end = window.unsqueezed(matches[0].start()), window.unsqueezed(matches[0].end() - 1) + 1
+        return Sighting(window.line_at(start, end), _caught(matches, window.squeezed))
+    for line in clue.lines:
+        if match := _compile(rf"\n(?i:{line})").search(window.plain):
+            return Sighting(window.line_at(match.start() + 1, match.end()), _caught([match], window.plain))
+    return None
+
+
+def _caught(matches: Iterable[re.Match[str]], text: str) -> dict[str, tuple[str, ...]]:
     values: dict[str, tuple[str, ...]] = {}
     for match in matches:
-        for name, value in match.groupdict().items():
+        for name in match.groupdict():
+            value = text[match.start(name) : match.end(name)]  # in the log's own letter case
             if value and value not in values.get(name, ()):
                 values[name] = (*values.get(name, ()), value)
-    return Sighting(window.line_at(*span), values)
+    return values
 
 
-def _find(phrase: str, window: Window, start: int = 0) -> Iterator[re.Match[str]]:
-    """Plain search for the phrase's first words is fast, and spares compiling most patterns at all."""
-    anchor, pattern = _parse_phrase(phrase)
-    place = window.folded.find(anchor, start)
-    while place >= 0:
-        if match := _compile(pattern).match(window.squeezed, place):
-            yield match
-        place = window.folded.find(anchor, place + len(anchor))
+def _find(phrase: str, window: Window, start: int = 0) -> Iterable[re.Match[str]]:
+    opening, pattern = _parse_phrase(phrase)
+    if not (window.may_hold(opening) and opening in window.folded):
+        return ()  # so most patterns are never even compiled
+    return islice(_compile(pattern).finditer(window.folded, start), _MAX_MATCHES)
 
 
 @cache
 def _parse_phrase(phrase: str) -> tuple[str, str]:
-    pattern = "".join(plain_marks(phrase).replace(" ... ", _GAP).split())
+    """The plain text that it opens with, and its pattern for text in lower case with no white space."""
+    squeezed = "".join(plain_marks(phrase).replace(" ... ", _GAP).split())
+    pattern = _CAPITAL.sub(lambda found: found[1] or found[0].lower(), squeezed)
     literal = _LITERAL_START.match(pattern)
-    anchor = re.sub(r"\\(.)", r"\1", literal[0] if literal else "").lower()
-    if len(anchor) < _MIN_ANCHOR:
+    opening = re.sub(r"\\(.)", r"\1", literal[0] if literal else "")
+    if len(opening) < _MIN_OPENING:
         raise BadRequest(f"The phrase {phrase!r} does not start with plain text", hint=FORMAT_HINT)
-    return anchor, pattern
+    return opening, pattern
 
 
 @cache
 def _compile(pattern: str) -> re.Pattern[str]:
     try:
-        return re.compile(pattern, re.IGNORECASE | re.MULTILINE | re.ASCII)
-    except re.error as error:
+        return re.compile(pattern, re.MULTILINE | re.ASCII)
+    except (re.error, OverflowError, RecursionError) as error:
         raise BadRequest(f"The signature {pattern!r} is not valid: {error}", hint=FORMAT_HINT) from error

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import BinaryIO
 
 from tfenv.errors import BadRequest
@@ -12,6 +12,7 @@ from tfenv.files import sniff_encoding
 CHUNK_SIZE = 128 * 1024
 OVERLAP = 4096  # longer than any message that a signature spans
 MAX_EVIDENCE = 400
+_BLOCK = 4  # bytes in an unsigned int
 
 # Colour codes, also as a notebook file or a paste spells them once the escape character is lost.
 _ESCAPES = re.compile(
@@ -43,6 +44,7 @@ _MESSAGE_START = re.compile(
 _LOOKALIKES = {
     **dict.fromkeys('"`\u00b4\u00ab\u00bb\u2018\u2019\u201a\u201c\u201d\u201e\u2032\u2033', "'"),
     **dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-"),
+    "\xa0": " ",
     "\uff08": "(",
     "\uff09": ")",
     "\uff1a": ":",
@@ -71,6 +73,14 @@ class Window:
     def folded(self) -> str:
         return self.squeezed.lower()
 
+    def may_hold(self, literal: str) -> bool:
+        """Rules out most phrases without a pass over the text."""
+        return any(blocks <= self._blocks for blocks in _alignments(literal))
+
+    @cached_property
+    def _blocks(self) -> frozenset[int]:
+        return _blocks_of(self.folded.encode(errors="replace"))
+
     def unsqueezed(self, offset: int) -> int:
         """Where the character at this offset of `squeezed` is in `text`."""
         for word in re.finditer(r"\S+", self.text):
@@ -87,6 +97,16 @@ class Window:
         last = min((place for place in breaks if place >= end), default=high)
         line = re.sub(r"\s*\n\s*", " ", self.text[first:last].strip())
         return line if len(line) <= MAX_EVIDENCE else line[:MAX_EVIDENCE].rstrip() + "..."
+
+
+def _blocks_of(data: bytes) -> frozenset[int]:
+    return frozenset(memoryview(data[: len(data) - len(data) % _BLOCK]).cast("I"))
+
+
+@cache
+def _alignments(literal: str) -> tuple[frozenset[int], ...]:
+    """Wherever it lies in a text, the text's blocks include all those of one of these."""
+    return tuple(_blocks_of(literal.encode()[shift:]) for shift in range(_BLOCK))
 
 
 def plain_marks(text: str) -> str:

@@ -1,0 +1,183 @@
+"""`doctor` on described machines. tests/e2e/test_doctor.py reads a stand-in driver."""
+
+import json
+import os
+import shutil
+import sys
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from packaging.version import Version
+
+from tfenv.cli import doctor as doctor_command
+from tfenv.diagnose.machine import count_visible
+from tfenv.diagnose.machine_search_path import search_path_findings
+from tfenv.host.model import DriverProblem, Gpu, Host
+
+LAPTOP = Host("linux-64", avx=True, glibc=Version("2.35"))
+WORKSTATION = replace(
+    LAPTOP,
+    gpus=(Gpu("NVIDIA GeForce RTX 3060", Version("8.6"), 6144),),
+    driver="570.86.15",
+    driver_cuda=Version("12.8"),
+)
+
+
+@pytest.fixture
+def doctor(cli, monkeypatch):
+    def run(host, *words, free=10**11):
+        monkeypatch.setattr(doctor_command, "detect_host", lambda *_, **__: host)
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free))
+        monkeypatch.setenv("LD_LIBRARY_PATH", "")
+        monkeypatch.setenv("PATH", "")
+        return cli("doctor", *words)
+
+    return run
+
+
+def troubles(finished):
+    findings = json.loads(finished.stdout)["findings"]
+    return [(found["id"], found["severity"]) for found in findings if found["severity"] != "info"]
+
+
+@pytest.mark.parametrize(
+    "host",
+    [
+        LAPTOP,
+        WORKSTATION,
+        replace(WORKSTATION, wsl=True),
+        replace(WORKSTATION, platform="win-64", glibc=None),
+    ],
+)
+def test_a_healthy_machine_has_no_error_or_warning(doctor, host):
+    finished = doctor(host, "--json")
+    assert (troubles(finished), finished.returncode) == ([], 0)
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        "driver-missing",
+        "driver-library-mismatch",
+        "container-no-gpu",
+        "wsl-libcuda-missing",
+        "driver-unresponsive",
+        "driver-error",
+    ],
+)
+def test_a_driver_problem_is_the_one_error(doctor, problem):
+    finished = doctor(replace(WORKSTATION, driver_problem=DriverProblem(problem, "as read")), "--json")
+    assert (troubles(finished), finished.returncode) == ([(problem, "error")], 1)
+    releases = json.loads(finished.stdout)["releases"]
+    assert releases["gpu"] == []
+    assert "2.8" in releases["cpu"]
+
+
+@pytest.mark.parametrize(
+    ("change", "trouble"),
+    [
+        ({"avx": False}, ("cpu-no-avx", "error")),
+        ({"musl": True, "glibc": None}, ("glibc-too-old", "error")),
+        ({"glibc": Version("2.17")}, ("glibc-too-old", "warning")),
+        ({"visible_devices": ""}, ("devices-hidden", "warning")),
+        ({"driver": "470.82.01", "driver_cuda": Version("11.4")}, ("driver-too-old", "warning")),
+        ({"driver": "390.48", "driver_cuda": Version("9.1")}, ("driver-too-old", "error")),
+        ({"gpus": (Gpu("GTX 760", Version("3.0")),)}, ("gpu-too-old", "error")),
+    ],
+)
+def test_each_fault_is_named_alone(doctor, change, trouble):
+    assert troubles(doctor(replace(WORKSTATION, **change), "--json")) == [trouble]
+
+
+def test_a_gpu_environment_needs_more_disk_than_a_cpu_one(doctor):
+    assert troubles(doctor(WORKSTATION, "--json", free=5 * 10**9)) == [("disk-low", "warning")]
+    assert troubles(doctor(LAPTOP, "--json", free=5 * 10**9)) == []
+
+
+def test_the_summary(doctor):
+    host = replace(WORKSTATION, wsl=True, driver="472.12", driver_cuda=Version("11.4"))
+    text = doctor(host).stdout
+    assert text.splitlines()[:3] == [
+        "System          linux-64, WSL2, glibc 2.35, AVX",
+        "Card            NVIDIA GeForce RTX 3060, compute capability 8.6, 6144 MiB",
+        "Driver          472.12, runs CUDA up to 11.4",
+    ]
+    assert "Runs on GPU     TensorFlow 2.4 to 2.14\n" in text
+    assert "The NVIDIA driver on Windows is the only one needed" in text
+    assert '"CUDA Version: 11.4" that `nvidia-smi` shows is a ceiling, not an installation' in text
+
+
+def test_native_windows_ends_at_its_last_gpu_release(doctor):
+    answer = json.loads(doctor(replace(WORKSTATION, platform="win-64", glibc=None), "--json").stdout)
+    assert answer["releases"]["gpu"][-1] == "2.10"
+    assert "2.11" in answer["releases"]["cpu"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "visible"),
+    [
+        ("", 0),
+        ("-1", 0),
+        ("2", 0),
+        ("NoDevFiles", 0),
+        ("0", 1),
+        ("1, 0", 2),
+        ("0,-1,1", 1),
+        ("GPU-8932f937", 1),
+    ],
+)
+def test_visible_devices_of_two_cards(setting, visible):
+    assert count_visible(setting, 2) == visible
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.text())
+def test_any_setting_shows_no_more_cards_than_there_are(setting):
+    assert 0 <= count_visible(setting, 2) <= 2
+
+
+def folder_with(folder, *names):
+    folder.mkdir(parents=True)
+    for name in names:
+        (folder / name).touch()
+    return folder.resolve()
+
+
+def test_stray_copies_are_named_but_an_active_environments_own_are_not(tmp_path):
+    stray = folder_with(tmp_path / "cuda", "libcudnn.so.8", "libcudnn.so.8.3.2", "libz.so.1")
+    own = folder_with(tmp_path / "env" / "lib", "libcudart.so.11.0")
+    path = os.pathsep.join(map(str, (own, stray, tmp_path / "absent", stray)))
+    (found,) = search_path_findings(
+        LAPTOP, {"LD_LIBRARY_PATH": path, "CONDA_PREFIX": str(own.parent)}, tmp_path
+    )
+    assert (found.id, found.severity, found.evidence) == (
+        "stray-cuda",
+        "warning",
+        f"{stray}: libcudnn.so.8.3.2",
+    )
+
+
+def test_windows_searches_path(tmp_path):
+    stray = folder_with(tmp_path / "CUDA" / "bin", "cudart64_12.dll")
+    (found,) = search_path_findings(Host("win-64"), {"PATH": f'"{stray}"'}, tmp_path)
+    assert found.summary.startswith("PATH leads to CUDA")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the loader's cache holds POSIX paths")
+def test_wsl_warns_of_a_linux_driver_and_a_stub(tmp_path):
+    folder_with(tmp_path / "usr/lib/wsl/lib", "libcuda.so.1", "libcuda.so.1.1")
+    folder_with(tmp_path / "usr/lib64", "libcuda.so.1", "libcuda.so.535.104.05")
+    stubs = folder_with(tmp_path / "cuda" / "stubs", "libcuda.so")
+    cache = folder_with(tmp_path / "etc") / "ld.so.cache"
+    wsl = replace(WORKSTATION, wsl=True)
+
+    cache.write_bytes(b"\0/usr/lib/wsl/lib/libcuda.so.1\0")
+    assert list(search_path_findings(wsl, {}, tmp_path)) == []
+
+    cache.write_bytes(b"\0/usr/lib/wsl/lib/libcuda.so.1\0/usr/lib64/libcuda.so.1\0")
+    found = search_path_findings(wsl, {"LD_LIBRARY_PATH": str(stubs)}, tmp_path)
+    assert [finding.id for finding in found] == ["stub-libcuda", "wsl-linux-driver"]
+    assert list(search_path_findings(WORKSTATION, {}, tmp_path)) == []

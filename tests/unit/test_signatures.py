@@ -1,0 +1,161 @@
+"""The catalogue: every signature finds its own example, however that is pasted."""
+
+import re
+import shutil
+import textwrap
+from pathlib import Path
+
+import pytest
+import tomli
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from scripts import write_findings
+from tfenv.cli.app import COMMANDS
+from tfenv.diagnose.catalog import finding, load_clues, load_recipes, read_clues
+from tfenv.diagnose.explain import explain_log, explain_text
+from tfenv.diagnose.log_scan import _compile, _parse_phrase
+from tfenv.diagnose.logs import decoded
+from tfenv.errors import BadRequest
+
+ROOT = Path(__file__).parents[2]
+CASES = ROOT.parent / "shared" / "cases" / "logs"
+SHIPPED = read_clues(ROOT)
+EXAMPLES = [clue for clue in SHIPPED.values() if clue.example]
+
+
+def wording(recipe):
+    """The longest stretch of its summary that no value changes."""
+    return max(re.split(r"\{[^{}]*\}", recipe.summary), key=len)
+
+
+def hard_wrapped(text, width):
+    return "\n".join(line[at : at + width] for line in text.splitlines() for at in range(0, len(line), width))
+
+
+def prefixed(prefix):
+    return lambda text: textwrap.indent(hard_wrapped(text, 37), prefix)
+
+
+PASTES = {
+    "cut-mid-word": lambda text: hard_wrapped(text, 11),
+    "run-on": lambda text: text.replace("\n", ""),
+    "coloured": lambda text: re.sub(r"\w+", "\x1b[1;31m\\g<0>\x1b[0m", text),
+    "typographic": lambda text: text.translate({39: "\u2019", 34: "\u201c", 45: "\u2011", 32: "\xa0"}),
+    "capitals": str.upper,
+    "jupyter": prefixed("[W 2024-05-16 10:02:11.512 ServerApp] "),
+    "quoted": prefixed("> "),
+    "compose": prefixed("train-1  | "),
+}
+
+
+@pytest.mark.parametrize("recipe", EXAMPLES, ids=lambda recipe: recipe.key)
+def test_an_example_gets_its_own_finding_first(recipe):
+    findings = [it for it in explain_log([recipe.example]).findings if it.severity == recipe.severity]
+    assert findings[0].id == recipe.id
+    assert wording(recipe) in findings[0].summary
+    assert findings[0].evidence in " ".join(map(str.strip, recipe.example.splitlines()))
+    if recipe.severity != "error":
+        assert all(it.severity != "error" for it in explain_log([recipe.example]).findings)
+
+
+@pytest.mark.parametrize("paste", PASTES)
+def test_a_messy_paste_reads_like_a_clean_one(paste):
+    for recipe in EXAMPLES:
+        if recipe.phrases:
+            found = explain_log([PASTES[paste](recipe.example)]).findings
+            assert any(wording(recipe) in it.summary for it in found), recipe.key
+
+
+def test_the_catalogue_holds_together():
+    for clue in SHIPPED.values():
+        for phrase in (*clue.phrases, *clue.endings):
+            _compile(_parse_phrase(phrase)[1])
+        named = {key.strip() for keys in (*clue.requires, *clue.unless) for key in keys.split("|")}
+        assert named <= SHIPPED.keys(), clue.key
+    for recipe in load_recipes().values():
+        assert recipe.example or not recipe.has_signature, recipe.key
+        assert set(re.findall(r"[`|]tfenv ([a-z]+)", recipe.fix)) <= COMMANDS.keys(), recipe.key
+
+
+def test_no_signature_can_run_away_on_a_long_line():
+    for clue in SHIPPED.values():
+        for phrase in (*clue.phrases, *clue.endings):
+            assert not re.search(r"[*+]|,\}", re.sub(r"\\.|\[[^\]]*\]|0\*", "x", phrase)), phrase
+
+
+def test_the_page_of_findings_is_current():
+    current = write_findings.PAGE.read_text(encoding="utf-8") == write_findings.render()
+    assert current, "run `python scripts/write_findings.py`"
+
+
+@pytest.mark.skipif(not CASES.is_dir(), reason="the logs from bug reports are not in this checkout")
+def test_logs_from_bug_reports_get_an_accepted_cause_first():
+    cases = tomli.loads((CASES / "cases.toml").read_text(encoding="utf-8"))["case"]
+    missed = []
+    for case in cases:
+        with (CASES / case["file"]).open("rb") as stream:
+            findings = explain_log(decoded(stream, case["file"])).findings
+        if case["cause"] == "harmless":
+            assert all(it.severity != "error" for it in findings), case["file"]
+        elif not findings or findings[0].id not in (case["cause"], *case["also"]):
+            missed.append(case["file"])
+    assert not [name for name in missed if name.startswith("seed")]
+    assert len(missed) <= len(cases) * 0.05, missed
+
+
+@pytest.fixture
+def team_recipes(tmp_path, monkeypatch):
+    monkeypatch.setenv("TFENV_MATRIX_DIR", str(tmp_path))
+    (tmp_path / "recipes").mkdir()
+    return tmp_path / "recipes" / "signatures.toml"
+
+
+def test_a_team_adds_signatures_in_the_first_format(team_recipes):
+    shutil.copy(ROOT / "tests" / "samples" / "signatures-v1.toml", team_recipes)
+    first, second = explain_text(f"{load_clues()['quota-spent'].example}\nlibdevice not found")
+    assert first.summary == "The project p042 has no GPU hours left."
+    assert second.id == "libdevice-missing"
+    assert finding("quota-spent", "").summary == "The project that you use has no GPU hours left."
+    assert explain_text("allocation p042 is exhausted") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("format = 2", "not of format 1"),
+        ("finding = 3", "neither"),
+        ("[[finding]]\nkey = 'a'", "has no `severity`"),
+        ("[[clue]]\nkey = 'a'\nexits = ['SIGNONE']", "unknown exit SIGNONE"),
+        ("[[clue]]\nkey = 'a'\nphrase = []", "unknown key `phrase`"),
+        ("[[clue]]\nkey = 'a'\nphrases = 'abc'", "list of texts"),
+        ("[[clue]]\nkey = 'a'\n[[clue]]\nkey = 'a'", "repeats the key"),
+        ("[[clue]]\nkey = 'a'\nphrases = ['(a|b)']", "plain text"),
+        ("[[clue]]\nkey = 'a'\nphrases = ['abc(']", "not valid"),
+    ],
+)
+def test_a_faulty_recipe_is_refused_with_its_cause(team_recipes, text, complaint):
+    team_recipes.write_text(text)
+    with pytest.raises(BadRequest, match=complaint):
+        explain_text("abc")
+
+
+_VALUES = ["'error'", "'a'", "3", "[]", "['a']", "['abc(?P<tensorflow>.)']", "['abc{99999999999}']", "{}"]
+_FIELDS = ["key", "severity", "summary", "fix", "rank", "phrases", "lines", "endings", "requires", "unless"]
+
+
+@settings(derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck))
+@given(st.dictionaries(st.sampled_from(_FIELDS), st.sampled_from(_VALUES), max_size=2))
+def test_any_recipe_is_used_or_refused(tmp_path_factory, monkeypatch, fields):
+    table = {"key": "'a'", "severity": "'error'", "summary": "'s'", "fix": "'f'", **fields}
+    folder = tmp_path_factory.mktemp("team")
+    monkeypatch.setenv("TFENV_MATRIX_DIR", str(folder))
+    (folder / "recipes").mkdir()
+    (folder / "recipes" / "signatures.toml").write_text(
+        "\n".join(["[[finding]]", *map(" = ".join, table.items())])
+    )
+    try:
+        found = explain_text("abcd libdevice not found")
+    except BadRequest as refusal:
+        found, hint = None, refusal.hint
+    assert hint if found is None else "libdevice-missing" in [it.id for it in found]
