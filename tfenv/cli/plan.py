@@ -3,7 +3,7 @@
 import textwrap
 
 from tfenv.cli import options
-from tfenv.cli.output import emit_json, result
+from tfenv.cli.output import emit_json, message, result
 from tfenv.host.detect import detect_host
 from tfenv.matrix.upstream import matrix_for
 from tfenv.plan.model import Plan
@@ -29,6 +29,7 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Show what would be installed, and why. Nothing is downloaded or changed."""
+    host = detect_host(options.launcher_words(via), on_message=message)
     request, _ = options.gather_request(
         tf=tf,
         python=python,
@@ -42,8 +43,9 @@ def command(
         as_of=as_of,
         source=source,
         allow_unsupported=allow_unsupported,
+        host=host,
     )
-    plan = make_plan(request, detect_host(options.launcher_words(via)), matrix_for(request))
+    plan = make_plan(request, host, matrix_for(request))
     if json:
         parts = {
             "conda": plan.conda_specs,

@@ -74,6 +74,14 @@ class Matrix:
     def stacks_for(self, version: Version, platform: str) -> tuple[Stack, ...]:
         return tuple(row for row in self.stacks if platform in row.platforms and version in row.tensorflow)
 
+    def has_gpu_build(self, version: Version, platform: str) -> bool:
+        """With CUDA, or through a plug-in such as Metal."""
+        release = self.release_of(version)
+        if release and platform in release.gpu_platforms:
+            built = (row for row in self.wheels_of(version) if row.distribution == release.gpu_distribution)
+            return any(platform in row.platforms for row in built)
+        return any(stack.cuda is None for stack in self.stacks_for(version, platform))
+
     def default_backend(self, version: Version, platform: str) -> DefaultBackend:
         fitting = (row for row in self.backends if not row.platforms or platform in row.platforms)
         return next((row for row in fitting if version in row.tensorflow), self.backends[-1])

@@ -75,6 +75,7 @@ def cap(row: Row) -> records.Cap:
         tensorflow=row.required("tensorflow", parse_specifier),
         line=row.required("requirement", check_requirement),
         reason=row.required("reason", str),
+        cause=row.text("cause"),
         tools_only=row.flag("tools_only"),
         conda=row.flag("conda"),
     )

@@ -86,6 +86,7 @@ class Cap:
     tensorflow: SpecifierSet
     line: str
     reason: str
+    cause: str  # the id of the finding that a breach gives, if it has one
     tools_only: bool  # TensorFlow itself runs without it, so a breach is no fault
     conda: bool  # conda installs this package too
 

@@ -6,10 +6,10 @@ from packaging.version import Version
 
 from tfenv.matrix import Matrix
 from tfenv.matrix.records import PLAIN_DISTRIBUTION, Stack
+from tfenv.matrix.versions import listed, parse_number
 from tfenv.plan.choice import Choice
 from tfenv.plan.hardware import describe_card, driver_runs, driver_warnings, os_name, os_version
 from tfenv.plan.model import Plan, Target
-from tfenv.plan.versions import listed, parse_number
 from tfenv.plan.wishes import LATEST, Wishes
 from tfenv.requirement_lines import line_name
 
@@ -145,7 +145,7 @@ def _stack_reason(choice: Choice, stack: Stack) -> str:
     release = choice.release
     subject = f"CUDA {stack.cuda} and cuDNN {stack.cudnn}"
     if (stack.cuda, stack.cudnn) == (release.cuda, release.cudnn):
-        return f"{subject}: what TensorFlow {release.series} was built and tested with."
+        return f"{subject}: what upstream tested TensorFlow {release.series} with."
     why = f"{choice.passed_over.message}; {stack.reason}" if choice.passed_over else stack.reason
     return f"{subject}, in place of the tested CUDA {release.cuda} and cuDNN {release.cudnn}: {why}."
 
@@ -154,7 +154,9 @@ def _warnings(choice: Choice, wishes: Wishes, matrix: Matrix) -> Iterator[str]:
     stack, version = choice.stack, choice.wheels.version
     if wishes.request.device != "cpu":
         yield from driver_warnings(wishes.machine)
-    if choice.release.untested or version in matrix.unlisted:
+    if version in matrix.unlisted:
+        yield f"TensorFlow {version} is newer than tfenv's matrix, and untested. Its plan comes from its wheel's metadata."
+    elif choice.release.untested:
         yield f"TensorFlow {version} is untested with tfenv. Its plan comes from {choice.release.source}."
     if choice.cpu_fallback:
         yield f"{choice.cpu_fallback}, so this is a CPU environment."

@@ -4,14 +4,22 @@ from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
+from tfenv.host.model import Host
 from tfenv.matrix import Matrix
 from tfenv.matrix.records import PLAIN_DISTRIBUTION, Release, Stack, Wheels, series_of
+from tfenv.matrix.versions import listed
 from tfenv.plan.companions import Fitted, fit_packages
 from tfenv.plan.hardware import Problem, gpu_problems, system_problems
-from tfenv.plan.versions import listed
-from tfenv.plan.wishes import Obstacle, Step, Wishes, allows_python, candidate_versions
+from tfenv.plan.wishes import Obstacle, Step, Wishes, allows_python, candidate_versions, read_wishes
 from tfenv.platforms import system_of
-from tfenv.request import Backend, Device
+from tfenv.request import Backend, Device, Request
+
+_WSL_STEPS = """ To use the GPU through WSL2:
+1. Install NVIDIA's driver on Windows. Install none inside Linux.
+2. In PowerShell as administrator, run `wsl --install`, and restart.
+3. In Ubuntu, run `sudo apt update && sudo apt install pipx && pipx ensurepath`.
+4. In a new Ubuntu terminal, run `pipx install .` in tfenv's folder.
+5. There, run `tfenv create --tf {series} --device gpu`."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,14 @@ def choose(wishes: Wishes, matrix: Matrix) -> Choice:
         except Obstacle as obstacle:
             fallback = str(obstacle)
     return replace(_newest_that_runs(versions, "cpu", wishes, matrix), cpu_fallback=fallback)
+
+
+def try_request(request: Request, host: Host, matrix: Matrix) -> Choice | Obstacle:
+    """For those who ask about many requests and need no hint."""
+    try:
+        return choose(read_wishes(request, host, matrix), matrix)
+    except Obstacle as obstacle:
+        return obstacle
 
 
 def _newest_that_runs(versions: list[Version], device: Device, wishes: Wishes, matrix: Matrix) -> Choice:
@@ -124,24 +140,21 @@ def _wheels(release: Release, version: Version, device: Device, platform: str, m
         served = [known for known in matrix.versions if matrix.pythons(known, platform)]
         context = f"That platform has wheels from {served[0]} to {served[-1]}." if served else ""
         raise Obstacle(Step.PLATFORM, f"TensorFlow {version} has no wheel for {platform}", context)
-    if plain and (device == "cpu" or any(not stack.cuda for stack in matrix.stacks_for(version, platform))):
+    if device == "cpu" and plain:
         return plain
-    gpu = next((row for row in rows if row.distribution == release.gpu_distribution), None)
-    if gpu is None or platform not in release.gpu_platforms:
+    gpu = next((row for row in rows if row.distribution == release.gpu_distribution), plain)
+    if gpu is None or not matrix.has_gpu_build(version, platform):
         raise _no_gpu_build(version, platform, matrix)
     return gpu
 
 
 def _no_gpu_build(version: Version, platform: str, matrix: Matrix) -> Obstacle:
-    served = [known for known in matrix.versions if matrix.stacks_for(known, platform)]
-    served = [
-        known
-        for known in served
-        if any(not stack.cuda for stack in matrix.stacks_for(known, platform))
-        or ((release := matrix.release_of(known)) and platform in release.gpu_platforms)
-    ]
-    place = "native Windows" if system_of(platform) == "win" else platform
+    served = [known for known in matrix.versions if matrix.has_gpu_build(known, platform)]
+    on_windows = system_of(platform) == "win"
+    place = "native Windows" if on_windows else platform
     context = f"The last release with one is {series_of(served[-1])}." if served else "No release has one."
+    if on_windows and matrix.has_gpu_build(version, "linux-64"):
+        context += _WSL_STEPS.format(series=series_of(version))
     return Obstacle(Step.GPU_BUILD, f"TensorFlow {series_of(version)} has no GPU build for {place}", context)
 
 

@@ -8,8 +8,8 @@ from packaging.version import Version
 from tfenv.matrix import Matrix
 from tfenv.matrix.model import DISTRIBUTIONS
 from tfenv.matrix.records import PLAIN_DISTRIBUTION, Companion, Wheels, series_of
+from tfenv.matrix.versions import listed, overlap
 from tfenv.plan.packages import Wish, read_packages
-from tfenv.plan.versions import listed, overlap
 from tfenv.plan.wishes import Obstacle, Step, Wishes
 
 # Each of these unpacks into the same folder as the planned one.

@@ -9,9 +9,9 @@ from tfenv.errors import BadRequest
 from tfenv.host.model import Gpu, Host
 from tfenv.matrix import Matrix
 from tfenv.matrix.records import Family, Release, series_of
+from tfenv.matrix.versions import listed, parse_number
 from tfenv.plan.machine import with_capabilities
 from tfenv.plan.model import Target
-from tfenv.plan.versions import listed, parse_number
 from tfenv.platforms import system_of
 
 

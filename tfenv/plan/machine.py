@@ -7,7 +7,7 @@ from packaging.version import Version
 from tfenv.errors import BadRequest
 from tfenv.host.model import Gpu, Host
 from tfenv.matrix import Matrix
-from tfenv.plan.versions import listed, parse_number
+from tfenv.matrix.versions import listed, parse_number
 from tfenv.platforms import PLATFORMS, system_of
 from tfenv.request import Request
 

@@ -10,11 +10,11 @@ from packaging.version import Version
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
 from tfenv.matrix.records import series_of
-from tfenv.plan.choice import Choice, choose
+from tfenv.matrix.versions import bounds, nearest_first, parse_wanted
+from tfenv.plan.choice import Choice, try_request
 from tfenv.plan.hardware import Problem
 from tfenv.plan.machine import WSL
 from tfenv.plan.model import Target
-from tfenv.plan.versions import bounds, nearest_first, parse_wanted
 from tfenv.plan.wishes import Obstacle, Step, Wishes, read_wishes
 from tfenv.platforms import system_of
 from tfenv.request import Request
@@ -27,7 +27,7 @@ _FLAGS = {"tensorflow": "--tf", "platforms": "--platform", "gpus": "--gpu", "as_
 def hint_for(obstacle: Obstacle, wishes: Wishes, host: Host, matrix: Matrix) -> str:
     search = _Search(obstacle, wishes, host, matrix)
     offers = [_describe(change, wishes.request) for change in search.changes()]
-    text = ", or ".join(offers)
+    text = ", or ".join(offers).replace("`, or use `", "`, or `")
     sentences = [f"{text[0].upper()}{text[1:]}."] if offers else []
     if obstacle.step == Step.HARDWARE and search.works({"allow_unsupported": True}):
         sentences.append("To try it all the same, add `--allow-unsupported`.")
@@ -54,10 +54,8 @@ class _Search:
         self.request = wishes.request
 
     def works(self, change: Change) -> Choice | None:
-        try:
-            return choose(read_wishes(replace(self.request, **change), self.host, self.matrix), self.matrix)
-        except Obstacle:
-            return None
+        outcome = try_request(replace(self.request, **change), self.host, self.matrix)
+        return outcome if isinstance(outcome, Choice) else None
 
     def first(self, changes: Iterable[Change]) -> Change | None:
         return next((change for change in changes if self.works(change)), None)

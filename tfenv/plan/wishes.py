@@ -10,9 +10,9 @@ from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
 from tfenv.matrix.records import series_of
+from tfenv.matrix.versions import overlap, parse_wanted
 from tfenv.plan.machine import machine_for
 from tfenv.plan.packages import Wish, read_packages
-from tfenv.plan.versions import overlap, parse_wanted
 from tfenv.request import Request
 
 LATEST = "latest"
