@@ -13,7 +13,7 @@ import shutil
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -32,8 +32,8 @@ USER = "Zoë Łoś"  # a space, a letter of Windows' western code page, and two 
 PYTHON_DIR = DRIVE_C / "Python"
 CHANNELS_DIR = DRIVE_C / "channels"
 
-# What the tests' environments ask of conda-forge. The first also runs tfenv.
-CONDA_SPECS = ("python 3.10.*", "pip", "setuptools", "wheel", "libzlib-wapi")
+# The first runs tfenv too. The older ones find their own DLLs in other ways.
+PYTHONS = ("3.10", "3.8", "3.7", "3.6")
 TEST_PACKAGES = ("hypothesis", "pytest", "pytest-xdist")
 DEBIAN_PACKAGES = ("wine64", "wine", "gcc-mingw-w64-x86-64-win32")
 COMPILER = "x86_64-w64-mingw32-gcc"
@@ -99,7 +99,11 @@ def _serve_channel() -> str:
 
 
 def run_in_wine(
-    *words: str, env: Mapping[str, str] | None = None, cwd: Path = CHECKOUT, input: str = ""
+    *words: str,
+    env: Mapping[str, str] | None = None,
+    cwd: Path = CHECKOUT,
+    input: str = "",
+    echo: bool = False,
 ) -> subprocess.CompletedProcess[str]:
     pipe = subprocess.PIPE  # Windows Python cannot start on a Linux file
     variables = wine_variables() | dict(env or {})
@@ -115,6 +119,9 @@ def run_in_wine(
             ended = child.poll() is not None
             chunks = {fd: os.read(fd, 65536) for fd in select.select(list(output), [], [], 0.2)[0]}
             output = {fd: before + chunks.get(fd, b"") for fd, before in output.items()}
+            if echo:
+                sys.stdout.buffer.write(b"".join(chunks.values()))
+                sys.stdout.flush()
             if ended and not any(chunks.values()):
                 break
     texts = (raw.decode(errors="replace").replace("\r\n", "\n") for raw in output.values())
@@ -126,7 +133,7 @@ def set_up() -> None:
     if not (_wine() and shutil.which(COMPILER)):
         _install_wine()
     _once("Making a Windows 10 prefix", USER, _make_prefix)
-    _once("Copying packages from conda-forge", repr(CONDA_SPECS), _make_channel)
+    _once("Copying packages from conda-forge", repr(PYTHONS), _make_channel)
     project = tomli.loads((CHECKOUT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     wanted = repr((CHECKOUT, TEST_PACKAGES, project["dependencies"]))
     _once("Installing tfenv for Windows Python", wanted, _install_tfenv)
@@ -184,7 +191,7 @@ def _make_channel() -> None:
 
 
 async def solve_for_windows(channel: str) -> list[str]:
-    return [record.url for record in await _solve(channel, CONDA_SPECS)]
+    return sorted({record.url for python in PYTHONS for record in await _solve(channel, python)})
 
 
 async def index_and_install(_payload: None) -> None:
@@ -192,7 +199,7 @@ async def index_and_install(_payload: None) -> None:
     from rattler.index import index_fs
 
     await index_fs(CHANNELS_DIR / CHANNEL, force=True, write_shards=False)
-    records = await _solve((CHANNELS_DIR / CHANNEL).as_uri(), (CONDA_SPECS[0], "pip"))
+    records = await _solve((CHANNELS_DIR / CHANNEL).as_uri(), PYTHONS[0])
     await rattler.install(
         records,
         PYTHON_DIR,
@@ -202,12 +209,13 @@ async def index_and_install(_payload: None) -> None:
     )
 
 
-async def _solve(channel: str, specs: Sequence[str]) -> list[Any]:
+async def _solve(channel: str, python: str) -> list[Any]:
     import rattler
 
     windows = rattler.GenericVirtualPackage(
         rattler.PackageName("__win"), rattler.Version("10"), rattler.BuildString("0")
     )
+    specs = [f"python {python}.*", "pip", "setuptools", "wheel"]
     gateway = rattler.Gateway(cache_dir=STATE / "repodata")
     return await rattler.solve(
         [channel], specs, gateway=gateway, platforms=["win-64", "noarch"], virtual_packages=[windows]
@@ -224,7 +232,4 @@ if __name__ == "__main__":
     sys.path.insert(0, str(CHECKOUT))
     set_up()
     if sys.argv[1:]:
-        finished = run_in_wine(*sys.argv[1:], cwd=Path.cwd())
-        print(finished.stderr, end="", file=sys.stderr)
-        print(finished.stdout, end="")
-        sys.exit(finished.returncode)
+        sys.exit(run_in_wine(*sys.argv[1:], cwd=Path.cwd(), echo=True).returncode)

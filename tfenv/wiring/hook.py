@@ -74,7 +74,7 @@ def apply(before_load: Any = None) -> None:
     try:
         with open(os.path.join(_SITE, "_tfenv_wiring.json"), encoding="utf-8") as file:
             settings = json.load(file)
-        _wire_xla(_folders(settings["xla_dirs"]))
+        _wire_xla([_plainly_spelt(folder) for folder in _folders(settings["xla_dirs"])])
         folders = _folders(settings["library_dirs"])
         if os.name == "nt":
             _wire_windows(folders)
@@ -174,6 +174,17 @@ def _wire_xla(roots: List[str]) -> None:
     _add_to_path(
         [it for it in programs if os.path.isfile(os.path.join(it, ptxas))][:1], first=not users_choice
     )
+
+
+def _plainly_spelt(folder: str) -> str:
+    """On Windows, XLA reads a variable in the ANSI code page and takes it for UTF-8: only ASCII survives."""
+    if sys.platform == "win32" and re.search(r"[^ -~]", folder):
+        import ctypes
+
+        short = ctypes.create_unicode_buffer(32768)
+        if ctypes.windll.kernel32.GetShortPathNameW(folder, short, len(short)):
+            return short.value
+    return folder
 
 
 def _quoted(folder: str) -> str:
