@@ -88,7 +88,9 @@ async def _solve(task: dict[str, Any]) -> list[dict[str, Any]]:
 
     config = rattler.Config.from_toml(f"tls-no-verify = {str(not task['verify']).lower()}")
     client = rattler.Client.from_config(config, max_retries=4, timeout=task["timeout"])
-    gateway = rattler.Gateway(cache_dir=task["cache"], client=client)
+    # Wishes come straight after a first solve, which has fetched the channel's listing.
+    listing = rattler.SourceConfig(cache_action="force-cache-only" if task["wishes"] else "cache-or-fetch")
+    gateway = rattler.Gateway(task["cache"], listing, client=client)
     channels, platforms = [task["channel"]], [rattler.Subdir(task["platform"]), rattler.Subdir("noarch")]
     kept = []
     if task["kept"]:

@@ -6,16 +6,19 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import tomli
 
 from tfenv.errors import BadRequest, TfenvError
+from tfenv.files import read_toml
 from tfenv.lock.faults import build_failure, network_failure
 from tfenv.lock.model import DIRECT, Package
 from tfenv.lock.record import kind_of_archive
 from tfenv.lock.wheel_tags import min_os, uv_platform, wheel_rank
+from tfenv.paths import shipped_data_dir
 from tfenv.plan.model import Target
 from tfenv.sources import Sources, origin_of
 from tfenv.uv import run_uv
@@ -72,6 +75,10 @@ def resolve(problem: Problem, sources: Sources) -> dict[str, Package]:
         files = {
             "constraints.txt": problem.constraints,
             "excluded.txt": problem.excluded,
+            "uv.toml": [
+                f'[[dependency-metadata]]\nname = "{name}"\nversion = "{version}"\nrequires-dist = {requires}'
+                for (name, version), requires in known_source_packages().items()
+            ],
             "pylock.toml": (
                 'lock-version = "1.0"',
                 'created-by = "tfenv"',
@@ -95,9 +102,17 @@ def resolve(problem: Problem, sources: Sources) -> dict[str, Package]:
         return {entry["name"]: _package(entry, target, sources, folder) for entry in entries}
 
 
+@cache
+def known_source_packages() -> dict[tuple[str, ...], list[str]]:
+    """The dependencies of each, by name and version."""
+    recipe = read_toml(shipped_data_dir() / "recipes" / "source-packages.toml", hint="Install tfenv again.")
+    return {tuple(release.split()): requires for release, requires in recipe["requires"].items()}
+
+
 def _arguments(problem: Problem) -> list[str]:
     arguments = ["pip", "compile", "-", "--constraints=constraints.txt", "--excludes=excluded.txt"]
     arguments += ["--output-file=pylock.toml", "--no-header", "--no-sources", f"--python={sys.executable}"]
+    arguments += ["--config-file=uv.toml"]
     # A bare 3.7 means 3.7.0, which would shut out every package that needs 3.7.1.
     arguments += [f"--python-version={problem.target.python}.99"]
     arguments += [f"--python-platform={uv_platform(problem.target)}"]

@@ -8,9 +8,16 @@ from datetime import date
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
-from tfenv.errors import BadRequest, TfenvError
+from tfenv.errors import BadRequest
 from tfenv.lock.model import DIRECT, Package
-from tfenv.lock.resolver import NO_UPLOAD_TIMES, BuildFailed, NoSolution, Problem, resolve
+from tfenv.lock.resolver import (
+    NO_UPLOAD_TIMES,
+    BuildFailed,
+    NoSolution,
+    Problem,
+    known_source_packages,
+    resolve,
+)
 from tfenv.lock.wheel_tags import min_os, wheel_rank
 from tfenv.plan.model import Plan, Target
 from tfenv.progress import Progress
@@ -20,6 +27,8 @@ from tfenv.uv import default_index
 
 # These all unpack to `tensorflow/`, so an environment can hold only one.
 TWINS = ("tensorflow", "tensorflow-cpu", "tensorflow-gpu")
+# Never dated: old ones cannot build a source package on the Python that tfenv runs on.
+_TOOLS = ("pip", "setuptools", "wheel")
 
 
 @dataclass(frozen=True)
@@ -43,16 +52,14 @@ def resolve_wheels(
     target, earlier = plan.target, earlier or Earlier()
     stack_names = set(map(line_name, plan.requirements))
     twins = [name for name in TWINS if name not in stack_names]
-    tools = (
-        name for name in plan.always_current if name in ("pip", *stack_names) or name.startswith("nvidia-")
-    )
+    nvidia = (name for name in plan.always_current if name in stack_names)
     whole = Problem(
         target,
         tuple(map(_checked_line, (*plan.packages, *plan.requirements))),
         # A package that asks for a twin is judged against our version, and then gets ours.
         constraints=(*plan.caps, *(f"{name}=={target.tensorflow}" for name in twins)),
         day=as_of,
-        undated=tuple(tools),
+        undated=(*_TOOLS, *nvidia),
         wheels_only=(target.distribution,),
         # On Apple silicon, the older releases have no twin to judge it by.
         excluded=tuple(twins) if target.platform == "osx-arm64" else (),
@@ -64,7 +71,7 @@ def resolve_wheels(
             requirements=plan.requirements,
             preferences=preferences,
             day=plan.era,
-            undated=plan.always_current,
+            undated=(*_TOOLS, *plan.always_current),
         )
         free = {*map(line_name, plan.packages), *plan.always_current}
         of_the_era = _versions_of_the_era(dated, sources, progress)
@@ -91,13 +98,9 @@ def _versions_of_the_era(problem: Problem, sources: Sources, progress: Progress)
         return {name: package.version for name, package in _preferring_wheels(problem, sources).items()}
     except NoSolution as failure:
         progress.detail(failure.explanation)
-        why = NO_UPLOAD_TIMES if NO_UPLOAD_TIMES in failure.explanation else ""
-        if why:
-            progress.note(f"{why} Only the known caps hold TensorFlow's dependencies back.")
-        else:
-            progress.note(
-                f"The index cannot supply the versions of {problem.day}, so only the known caps apply."
-            )
+        undated = NO_UPLOAD_TIMES in failure.explanation
+        why = NO_UPLOAD_TIMES if undated else f"The index cannot supply the versions of {problem.day}."
+        progress.note(f"{why} Only the known caps hold TensorFlow's dependencies back.")
         return {}
 
 
@@ -130,6 +133,8 @@ def _preferring_wheels(problem: Problem, sources: Sources) -> dict[str, Package]
 
 
 def _lacks_wheel(package: Package, target: Target) -> bool:
+    if (package.name, package.version) in known_source_packages():
+        return False
     return package.kind != "git" and package.index != DIRECT and wheel_rank(package.filename, target) is None
 
 
@@ -160,25 +165,19 @@ def _releases_with_wheels(name: str, index: str, target: Target, sources: Source
 
 
 def _past_failed_builds(problem: Problem, sources: Sources) -> tuple[Problem, dict[str, Package]]:
-    """A source package that will not build is tried with today's build tools, and then done without."""
+    """A source package that will not build is done without, where a wheel of another release fits."""
     first_failure: BuildFailed | None = None
-    warmed: set[str] = set()
     while True:
         try:
             return problem, resolve(problem, sources)
         except NoSolution as failure:
             raise first_failure or failure from None
         except BuildFailed as failure:
-            name = line_name(failure.requirement)
-            if "@" in failure.requirement or "==" not in failure.requirement or name in problem.wheels_only:
+            name, pinned, version = failure.requirement.partition("==")
+            if "@" in name or not pinned or name in problem.wheels_only:
                 raise
-            if problem.day and name not in warmed:
-                warmed.add(name)
-                with suppress(TfenvError):  # uv keeps the metadata that this builds
-                    resolve(Problem(problem.target, (failure.requirement,)), sources)
-            else:
-                first_failure = first_failure or failure
-                problem = _with_a_wheel_of(name, failure.requirement.partition("==")[2], problem, sources)
+            first_failure = first_failure or failure
+            problem = _with_a_wheel_of(name, version, problem, sources)
 
 
 def _with_a_wheel_of(name: str, failed: str, problem: Problem, sources: Sources) -> Problem:

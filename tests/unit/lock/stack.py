@@ -33,7 +33,7 @@ def stock(registry):
     for subdir in ("linux-64", "win-64", "osx-arm64"):
         registry.conda("python", "3.10.1", subdir=subdir)
     registry.conda("pip", "1.5", "python", "setuptools", subdir="noarch")
-    registry.conda("setuptools", "2.0", "python", subdir="noarch")
+    registry.conda("setuptools", "3.0", "python", subdir="noarch")
 
 
 def plan_for(*packages, backend="pip", platform="linux-64", min_os="2.17", **changes):

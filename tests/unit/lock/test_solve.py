@@ -30,18 +30,15 @@ def test_the_stack_keeps_the_versions_of_its_day_and_the_tools_do_not():
         "tensorflow": "2.8.4",
         "numpy": "1.21.0",
         "gast": "1.0",
-        "setuptools": "1.0",
+        "setuptools": "2.0",
         "certifi": "2.0",
         "pip": "2.0",
     }
 
 
 def test_a_users_package_gets_the_newest_version_that_the_caps_allow():
-    lock = locked("pandas", "setuptools")
-    assert (
-        versions(lock).items()
-        >= {"pandas": "2.2.0", "numpy": "1.23.5", "setuptools": "2.0", "gast": "1.0"}.items()
-    )
+    lock = locked("pandas", "gast")
+    assert versions(lock).items() >= {"pandas": "2.2.0", "numpy": "1.23.5", "gast": "2.0"}.items()
     assert {"tensorflow==2.8.4", "numpy==1.23.5", "numpy<1.24"} <= set(lock.platforms[0].pins)
 
 
@@ -97,10 +94,10 @@ def test_an_added_package_gets_its_newest_version_and_moves_only_what_it_must():
 @pytest.mark.parametrize("kind", ["conda", "wheel"])
 def test_a_distribution_that_conda_brings_is_locked_once_at_the_resolvers_version(registry, kind):
     if kind == "conda":
-        registry.conda("setuptools", "1.0", "python", subdir="noarch")
+        registry.conda("setuptools", "2.0", "python", subdir="noarch")
     packages = locked(backend="conda").platforms[0].packages
     shared = {(one.name, one.kind, one.version) for one in packages if one.name in ("pip", "setuptools")}
-    assert shared == {("pip", "conda", "1.5"), ("setuptools", kind, "1.0")}
+    assert shared == {("pip", "conda", "1.5"), ("setuptools", kind, "2.0")}
 
 
 def test_conda_packages_are_chosen_for_the_targets_glibc(registry):
@@ -172,7 +169,19 @@ def prepare_metadata_for_build_wheel(folder, config_settings=None):
     return info.name
 """
     registry.source("gast", "1.5", built_by(backend))
-    assert versions(locked()).items() >= {"gast": "1.5", "setuptools": "1.0"}.items()
+    assert versions(locked())["gast"] == versions(locked(as_of=date(2020, 1, 1)))["gast"] == "1.5"
+
+
+def test_a_source_package_of_the_day_that_will_not_build_gives_way_to_the_next_wheel(registry):
+    registry.source("gast", "1.5", built_by("raise SystemExit('Python is too new')"))
+    registry.wheel("gast", "1.6", day=LATE)
+    assert versions(locked())["gast"] == "1.6"
+
+
+def test_a_known_source_package_is_locked_without_running_it(registry):
+    registry.source("absl-py", "0.7.1", built_by("raise SystemExit('Python is too new')"))
+    registry.wheel("six", "1.0")
+    assert versions(locked("absl-py")).items() >= {"absl-py": "0.7.1", "six": "1.0"}.items()
 
 
 def test_a_package_that_asks_for_a_twin_of_tensorflow_gets_ours(registry):
