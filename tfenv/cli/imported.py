@@ -30,10 +30,7 @@ def imported_request(source: Path, flags: Request, host: Host | None, *, solving
         imported = settled(imported, planner, ConsoleProgress())
     request = imported.request
     count = sum(not entry.dropped for entry in imported.entries)
-    message(
-        f"From {imported.path}: TensorFlow {request.tensorflow}, Python {request.python} "
-        f"and {count} other package{'' if count == 1 else 's'}."
-    )
+    message(f"Read {imported.path}: TensorFlow, and {count} other package{'' if count == 1 else 's'}.")
     for change in imported.changes:
         message(f"  {change}")
     if count and not solving:

@@ -73,9 +73,7 @@ def command(
         progress.warn(warning)
     public = tuple(without_credentials(line) if "://" in line else line for line in request.packages)
     if public != request.packages:
-        progress.warn(
-            f"{PROJECT_FILE} leaves out the credential in an address. Put it in ~/.netrc."
-        )
+        progress.warn(f"{PROJECT_FILE} leaves out the credential in an address. Put it in ~/.netrc.")
     # "The newest" would differ between teammates, so the file names what it is today.
     target = plans[0].target
     is_open = request.tensorflow is None or request.tensorflow.strip().lower() == "latest"
@@ -92,7 +90,6 @@ def command(
         return
     result(f"Wrote {path}")
     for target in (plan.target for plan in plans):
-        result(
-            f"  {target.platform}: TensorFlow {target.tensorflow}, Python {target.python}, {target.device.upper()}"
-        )
+        stack = f"TensorFlow {target.tensorflow}, Python {target.python}, {target.device.upper()}"
+        result(f"  {target.platform}: {stack}")
     result("Next: `tfenv lock` pins every package, and `tfenv create` builds the environment.")

@@ -1,6 +1,5 @@
 """Choosing the TensorFlow and the Python under which an old project has to change least."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,7 +10,8 @@ from packaging.version import Version
 from tfenv.errors import BadRequest
 from tfenv.matrix.model import Matrix
 from tfenv.matrix.records import series_of
-from tfenv.project.entry import Entry, overlap
+from tfenv.plan.versions import overlap
+from tfenv.project.entry import Entry
 from tfenv.project.relaxing import Candidate, Planner
 from tfenv.request import Request
 
@@ -23,6 +23,7 @@ class Wishes:
     tensorflow: SpecifierSet
     python: SpecifierSet
     cuda: SpecifierSet
+    built_for: Version | None  # the Python that most of its wheels or builds were made for
     packages: Sequence[Entry]
 
 
@@ -32,7 +33,6 @@ def allows_series(specifier: SpecifierSet, version: Version) -> bool:
 
 def best_candidate(request: Request, wishes: Wishes, matrix: Matrix, planner: Planner) -> Candidate:
     """Of those that tie, the planner's own choice, and then the newest. Raises the planner's refusal."""
-    built_for = Counter(entry.built_for for entry in wishes.packages if entry.built_for).most_common(1)
     best: tuple[tuple[int, ...], Candidate] | None = None
     for candidate in _candidates(request, wishes, matrix, planner):
         release = matrix.release_of(candidate.tensorflow)
@@ -41,7 +41,7 @@ def best_candidate(request: Request, wishes: Wishes, matrix: Matrix, planner: Pl
             _steps_from(wishes.python, candidate.python),
             not (release and release.cuda and allows_series(wishes.cuda, release.cuda)) and bool(wishes.cuda),
             sum(_loss(before, after) for before, after in fitted),
-            bool(built_for) and built_for[0][0] != candidate.python,
+            wishes.built_for not in (None, candidate.python),
         )
         if best is None or cost < best[0]:
             best = (cost, candidate)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from packaging.specifiers import SpecifierSet
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 ANY_VERSION = SpecifierSet()
 _SHOWN_CHARACTERS = 120
@@ -72,24 +72,3 @@ class Listing:
 def printable(text: str) -> str:
     """A stranger's file must not be able to send escape codes to the terminal."""
     return "".join(character if character.isprintable() else " " for character in text)
-
-
-def named_versions(specifier: SpecifierSet) -> list[Version]:
-    versions = []
-    for clause in specifier:
-        try:
-            versions.append(Version(clause.version.removesuffix(".*")))
-        except InvalidVersion:  # `===` takes any text
-            continue
-    return versions
-
-
-def overlap(*specifiers: SpecifierSet) -> bool:
-    """Whether some version fits them all. If one does, one at or just above a bound does too."""
-    trials = [Version("0"), Version("99999")]
-    for bound in (version for specifier in specifiers for version in named_versions(specifier)):
-        parts = (*bound.release, 0, 0, 0)[: max(3, len(bound.release))]
-        trials += [bound, Version(".".join(map(str, (*parts, 0, 1))))]
-    return any(
-        all(specifier.contains(trial, prereleases=True) for specifier in specifiers) for trial in trials
-    )

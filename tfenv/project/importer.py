@@ -1,5 +1,6 @@
 """`--from`: an old project's file as a request, with each line that had to change."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,11 +11,12 @@ from packaging.version import Version
 from tfenv.errors import BadRequest
 from tfenv.matrix.model import Matrix
 from tfenv.matrix.records import series_of
-from tfenv.plan.model import Target
+from tfenv.plan.model import Plan, Target
+from tfenv.plan.versions import bounds, overlap
 from tfenv.process import quote_command
 from tfenv.project.choice import Wishes, allows_series, best_candidate
 from tfenv.project.discovery import find_listing
-from tfenv.project.entry import ANY_VERSION, Change, Entry, Listing, named_versions, overlap, printable
+from tfenv.project.entry import ANY_VERSION, Change, Entry, Listing, printable
 from tfenv.project.markers import applies
 from tfenv.project.relaxing import Planner
 from tfenv.project.rules import load_rules
@@ -53,10 +55,12 @@ def import_project(
     deciding = _deciding(of_tensorflow, platform, python, matrix)
     if not deciding and not flags.tensorflow:
         _check_is_implied(listing)
+    built_for = Counter(entry.built_for for entry in listing.entries if entry.built_for)
     wishes = Wishes(
         tensorflow=_agreed(deciding, patch_matters=True) if deciding else _implied(others),
         python=python,
         cuda=_agreed([entry for entry in others if entry.name in rules.cuda_names], patch_matters=False),
+        built_for=max(built_for, key=built_for.__getitem__, default=None),
         packages=[_unless_given(entry, flags) for entry in tidied(others, rules)],
     )
     is_for_cpu = bool(deciding) and all(entry.name in rules.cpu_only_names for entry in deciding)
@@ -70,20 +74,24 @@ def import_project(
     except BadRequest as refusal:
         raise _as_advice_for(path, listing.path, refusal) from None
     target = chosen.plans[0].target
-    is_last_patch = all(
-        it <= target.tensorflow for it in matrix.versions if series_of(it) == series_of(target.tensorflow)
-    )
-    is_pinned = len(str(asked.tensorflow).split(".")) > 2 and str(asked.tensorflow) == str(target.tensorflow)
-    release = series_of(target.tensorflow) if is_last_patch and not is_pinned else target.tensorflow
     return Imported(
         listing.path,
-        replace(asked, tensorflow=str(release), python=str(target.python)),
+        _narrowed(asked, chosen.plans, matrix),
         (
             *_tensorflow_changes(of_tensorflow, deciding, target, flags),
             *_python_changes(of_python, target, flags),
         ),
         tuple(map(chosen.fitted, wishes.packages)),
     )
+
+
+def _narrowed(asked: Request, plans: Sequence[Plan], matrix: Matrix) -> Request:
+    """The pins were fitted to these plans, so the request must lead to them again."""
+    version, python = plans[0].target.tensorflow, plans[0].target.python
+    if all(plan.target.tensorflow == version for plan in plans) and asked.tensorflow != str(version):
+        is_last = all(it <= version for it in matrix.versions if series_of(it) == series_of(version))
+        asked = replace(asked, tensorflow=str(series_of(version) if is_last else version))
+    return replace(asked, python=str(python)) if all(it.target.python == python for it in plans) else asked
 
 
 def _deciding(entries: Sequence[Entry], platform: str, python: SpecifierSet, matrix: Matrix) -> list[Entry]:
@@ -121,7 +129,7 @@ def _implied(entries: Sequence[Entry]) -> SpecifierSet:
     rules = load_rules()
     for entry in entries:
         if entry.name in rules.witnesses and any(clause.operator == "==" for clause in entry.specifier):
-            return SpecifierSet(f"=={series_of(named_versions(entry.specifier)[0])}.*")
+            return SpecifierSet(f"=={series_of(bounds(entry.specifier)[0])}.*")
     return ANY_VERSION
 
 

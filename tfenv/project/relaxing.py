@@ -10,7 +10,8 @@ from tfenv.errors import BadRequest
 from tfenv.matrix.model import Matrix
 from tfenv.matrix.records import series_of
 from tfenv.plan.model import Plan
-from tfenv.project.entry import Entry, named_versions, overlap
+from tfenv.plan.versions import bounds, overlap
+from tfenv.project.entry import Entry
 from tfenv.project.markers import applies
 from tfenv.project.rules import load_rules
 from tfenv.request import Request
@@ -21,7 +22,7 @@ _FAR_FUTURE = Version("99999")
 
 
 def relaxed(entry: Entry, reason: str) -> Entry:
-    versions = named_versions(entry.specifier)
+    versions = bounds(entry.specifier)
     if entry.name in load_rules().keep_major and versions:
         ceiling = SpecifierSet(f"<{min(versions).major + 1}")
         if (

@@ -15,8 +15,9 @@ from tfenv.lock.resolver import BuildFailed, NoSolution
 from tfenv.lock.wheel_tags import wheel_rank
 from tfenv.lock.wheels import Earlier, resolve_wheels
 from tfenv.plan.model import Plan, Target
+from tfenv.plan.versions import bounds
 from tfenv.progress import Progress
-from tfenv.project.entry import Entry, named_versions
+from tfenv.project.entry import Entry
 from tfenv.project.importer import Imported
 from tfenv.project.markers import applies
 from tfenv.project.relaxing import Planner, relaxed
@@ -93,7 +94,7 @@ def fitted_to_files(entry: Entry, filenames: Sequence[str], targets: Sequence[Ta
     usable = [version for version in usable if not version.is_prerelease and not version.local]
     if not usable or not entry.specifier:
         return entry
-    pinned = max(named_versions(entry.specifier))
+    pinned = max(bounds(entry.specifier))
     nearest = min((version for version in usable if version >= pinned), default=max(usable))
     if not allowed:
         return entry.changed("the index lacks that version", specifier=SpecifierSet(f"=={nearest}"))

@@ -104,14 +104,13 @@ def from_table(name: str, value: Any) -> Entry:
 def _parsed(entry: Entry, requirement: str, marker: str) -> Entry:
     try:
         parsed = Requirement(f"{requirement} ; {marker}" if marker else requirement)
-        for clause in parsed.specifier:
-            Version(clause.version.removesuffix(".*"))
+        specifier = _specifier(str(parsed.specifier))
     except (ValueError, SyntaxError, RecursionError):
         return entry.drop(UNREADABLE)
     return replace(
         entry,
         name=canonicalize_name(parsed.name),
-        specifier=parsed.specifier,
+        specifier=specifier,
         extras=tuple(sorted(parsed.extras)),
         marker=str(parsed.marker or ""),
     )
@@ -171,7 +170,7 @@ def _specifier(text: str) -> SpecifierSet:
     if _CLAUSE.sub("", text).strip(", \t"):
         raise ValueError(text)
     clauses = []
-    for operator, version in _CLAUSE.findall(text):
+    for operator, version in _CLAUSE.findall(text.replace("===", "==")):
         number = re.sub(r"(\.?\*|\.x)+$", "", version)
         if not number:
             continue

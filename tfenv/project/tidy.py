@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from packaging.specifiers import SpecifierSet
 
-from tfenv.project.entry import ANY_VERSION, Entry, overlap
+from tfenv.plan.versions import overlap
+from tfenv.project.entry import ANY_VERSION, Entry
 from tfenv.project.rules import Rules, matches
 
 
