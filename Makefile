@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 EXTENDED := $(BIN)/pytest -m extended
 
-.PHONY: run test test-unit lint format gpu-check test-packaging test-kills test-windows
+.PHONY: $(shell sed -n 's/^\([a-z-]*\):.*/\1/p' Makefile)
 
 run: $(READY)  ## Build TensorFlow 2.8 and prove it
 	$(BIN)/tfenv create --tf 2.8
@@ -46,6 +46,24 @@ test-old-projects: $(READY)  ## Create real old projects with `--from`
 
 test-containers: $(READY)  ## Run the exported container recipes. Needs root, debootstrap and apptainer
 	$(EXTENDED) tests/e2e/test_containers.py
+
+test-faults: $(READY)  ## Inject every fault into a real environment, and cure it
+	$(BIN)/pytest -m '' tests/e2e/test_faults.py tests/e2e/test_foreign_environments.py
+
+test-companions: $(READY)  ## Import each companion beside three releases
+	$(EXTENDED) tests/e2e/test_companions.py
+
+audit: $(READY)  ## Check the matrices against upstream
+	$(BIN)/python scripts/audit.py
+
+sweep: $(READY)  ## Create, prove and delete each series, for docs/support.md. SERIES='2.8 2.15' picks some
+	$(BIN)/python scripts/sweep.py --prune $(SERIES)
+
+findings: $(READY)  ## Rewrite docs/findings.md from recipes/
+	$(BIN)/python scripts/write_findings.py
+
+help:  ## List these targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1: /p' Makefile
 
 $(READY): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10) and "tfenv needs Python 3.10 or later: make PYTHON=python3.10")'
