@@ -1,7 +1,7 @@
 """Archives into folders. No member may land outside its folder."""
 
 # pathlib would take longer than writing a small file.
-# ruff: noqa: PTH101, PTH103, PTH118, PTH120, PTH123, PTH211
+# ruff: noqa: PTH101, PTH103, PTH113, PTH118, PTH120, PTH123, PTH211
 
 import bz2
 import errno
@@ -88,6 +88,12 @@ class _Writer:
             os.chmod(path, 0o755)
         return path
 
+    def copy(self, name: str, original: str) -> None:
+        """For a hard link. Sharing a file would make the cache look as if an environment used it."""
+        if not os.path.isfile(source := self.path(original)):
+            raise BadArchive(f"its member {name!r} links to a file that it lacks")
+        shutil.copy2(source, self.path(name))
+
     def symlink(self, name: str, target: str) -> None:
         self._symlinks.append((self.path(name), target))
 
@@ -108,7 +114,7 @@ def _copy_members(tar: tarfile.TarFile, writer: _Writer) -> None:
         if member.issym():
             writer.symlink(member.name, member.linkname)
         elif member.islnk():
-            shutil.copy2(writer.path(member.linkname), writer.path(member.name))
+            writer.copy(member.name, member.linkname)
         elif member.isfile() and (content := tar.extractfile(member)):
             path = writer.file(member.name, _chunks(content), executable=bool(member.mode & 0o111))
             os.utime(path, (member.mtime, member.mtime))  # shipped bytecode is checked against it
@@ -163,8 +169,10 @@ def _bzip2(archive: Path) -> Iterator[Any]:
         indexed_bzip2 = None
     if indexed_bzip2 and archive.stat().st_size >= _WORTH_EVERY_CORE and core_count() > 1:
         threads = min(core_count(), _MOST_BZIP2_THREADS)
-        with indexed_bzip2.open(str(archive), parallelization=threads) as stream:
-            yield stream
+        with archive.open("rb") as file:
+            source = file if os.name == "nt" else str(archive)  # there it can open only an ASCII path
+            with indexed_bzip2.open(source, parallelization=threads) as stream:
+                yield stream
     else:
         with bz2.open(archive) as stream:
             yield stream
