@@ -15,19 +15,25 @@ from packaging.version import Version
 from tests.fake_gpu import driver_variables
 from tfenv.files import delete_tree
 from tfenv.platforms import interpreter_in, site_packages_in
+from tfenv.rattler_child import call_in_child
+from tfenv.sources import CHANNEL, load_sources
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the stand-in GPU and bash")
 
 
 @pytest.fixture(scope="module")
-def user(tmp_path_factory):
-    home = tmp_path_factory.mktemp("home")
-    return {"HOME": str(home), "JUPYTER_DATA_DIR": str(home / "jupyter"), "IPYTHONDIR": str(home / "ipython")}
+def user(tfenv_variables, tmp_path_factory):
+    home = tmp_path_factory.mktemp("editors")
+    return {
+        "HOME": tfenv_variables["HOME"],
+        "JUPYTER_DATA_DIR": str(home / "jupyter"),
+        "IPYTHONDIR": str(home / "ipython"),
+    }
 
 
 @pytest.fixture(scope="module")
 def notebook_env(build_environment, tfenv, user, tmp_path_factory):
-    prefix = build_environment(tmp_path_factory.mktemp("my $work") / "nb", "--tf", "2.8", "--device", "gpu")
+    prefix = build_environment(tmp_path_factory.mktemp("my thèse") / "nb", "--tf", "2.8", "--device", "gpu")
     done = tfenv("kernel", prefix, "--json", env=user)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["kernel"] == "tfenv-nb"
@@ -76,19 +82,30 @@ def test_verify_trains_in_a_kernel_that_starts_through_a_script(notebook_env, tf
     assert (done.returncode, report["verdict"], stages["training"]) == (3, "gpu-unproven", "passed")
 
 
-def test_verify_recovers_the_words_of_a_dying_kernel(notebook_env, tfenv, user, tmp_path):
-    """Report 4's way to die, set off by a start-up file that only a kernel reads."""
-    startup = tmp_path / "profile_default" / "startup" / "00-mine.py"
+# With no card to convolve on, this makes real cuDNN load its late part, as the first convolution does.
+FIRST_CONVOLUTION = """
+import ctypes, sys
+class AtImport:
+    def find_spec(self, name, *_):
+        if name == "tensorflow.python":
+            ctypes.CDLL("libcudnn.so.8").cudnnOpsInferVersionCheck()
+sys.meta_path.insert(0, AtImport())
+"""
+
+
+def test_verify_recovers_the_last_words_of_a_dying_kernel(notebook_env, tfenv, user, tmp_path):
+    startup = tmp_path / "profile_default" / "startup" / "00-mine.py"  # only a kernel reads it
     startup.parent.mkdir(parents=True)
-    startup.write_text("import os; os.environ['TFENV_NO_WIRING'] = '1'\n")
-    (tmp_path / "lib").mkdir()
-    for library in (notebook_env / "lib").glob("lib[cn][uv]*.so*"):
-        if not library.name.startswith("libcudnn_ops_infer"):
-            os.link(library.resolve(), tmp_path / "lib" / library.name)
-    done, report, stages = verify_kernel(
-        tfenv, user, "nb", IPYTHONDIR=tmp_path, LD_LIBRARY_PATH=tmp_path / "lib"
-    )
-    assert (done.returncode, stages["libraries"]) == (1, "failed")
+    startup.write_text(FIRST_CONVOLUTION)
+    part = (notebook_env / "lib" / "libcudnn_ops_infer.so.8").resolve()
+    aside = part.rename(part.with_name("aside"))
+    try:
+        done, report, stages = verify_kernel(tfenv, user, "nb", IPYTHONDIR=tmp_path)
+    finally:
+        aside.rename(part)
+    assert (done.returncode, stages["import"]) == (1, "failed")
+    assert "Could not load library libcudnn_ops_infer.so.8" in done.stdout
+    assert "SIGABRT" in done.stdout + done.stderr
     assert "libcudnn_ops_infer.so.8" in json.dumps(report["findings"][0])
 
 
@@ -99,14 +116,31 @@ def test_verify_explains_a_kernel_with_no_ipykernel(cpu_env, notebook_env, tfenv
     assert report["findings"][0]["id"] == "ipykernel-missing"
 
 
-@pytest.fixture(scope="module")
-def conda():
-    return os.environ.get("CONDA_EXE") or shutil.which("conda") or pytest.skip("conda is not installed")
+async def install_conda(payload):
+    import rattler
+
+    virtual = rattler.VirtualPackage.detect()
+    records = await rattler.solve([payload["channel"]], ["conda"], virtual_packages=virtual)
+    await rattler.install(records, payload["prefix"], show_progress=False)
 
 
-def test_conda_lists_and_activates_the_environment(conda, notebook_env, user):
+@pytest.fixture
+def conda(tmp_path):
+    if own := os.environ.get("CONDA_EXE") or shutil.which("conda"):
+        return own
+    sources = load_sources()
+    channel = sources.with_login(sources.channels[0]) if sources.channels else CHANNEL
+    payload = {"channel": channel, "prefix": str(tmp_path / "conda")}
+    call_in_child(install_conda, payload, variables=sources.child_variables())
+    return tmp_path / "conda" / "bin" / "conda"
+
+
+def test_conda_lists_and_activates_the_environment(conda, notebook_env, user, tmp_path):
+    # For root, conda reads the list of every account in place of the one under HOME.
+    (tmp_path / "sitecustomize.py").write_text("import os; os.geteuid = os.getegid = lambda: 1000")
+
     def run(*argv):
-        variables = {"PATH": os.defpath, **user}
+        variables = {"PATH": os.defpath, "PYTHONPATH": str(tmp_path), "LANG": "C.UTF-8", **user}
         return subprocess.run(argv, env=variables, capture_output=True, text=True, check=True).stdout
 
     assert str(notebook_env) in json.loads(run(conda, "env", "list", "--json"))["envs"]

@@ -1,5 +1,6 @@
 import json
 import os
+import string
 from pathlib import Path
 
 import pytest
@@ -79,6 +80,28 @@ def test_a_kernel_starts_the_environments_own_python(thesis):
     assert spec.argv == (str(thesis.python), "-m", "ipykernel_launcher", "-f", "{connection_file}")
 
 
+def test_jupyter_expands_path_and_nothing_in_the_folders_name(tmp_path):
+    spec = kernels.write_kernel(lay_down(tmp_path / "$PATH"))
+    folders = string.Template(spec.env["PATH"]).substitute(PATH="theirs").split(os.pathsep)
+    assert (Path(folders[0]).is_relative_to(tmp_path / "$PATH"), folders[-1]) == (True, "theirs")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "code", "cause"),
+    [
+        ("pyhton3", '{"argv": ["python"]}', 2, "Did you mean `python3`"),
+        ("thesis", '{"argv": ["python"]}', 2, "`tfenv kernel thesis`"),
+        ("python3", '{"argv": ["R"], "language": "R"}', 2, "not Python"),
+        ("python3", '{"argv": []}', 2, "needs `argv`"),
+        ("Shown", '{"argv": ["/gone/bin/python"], "display_name": "Shown"}', 1, "moved or deleted"),
+    ],
+)
+def test_a_kernel_that_cannot_be_probed_is_explained(thesis, cli, monkeypatch, name, text, code, cause):
+    monkeypatch.setenv("JUPYTER_PATH", str(put_kernel("python3", text).parents[1]))
+    done = cli("verify", "--kernel", name)
+    assert (done.returncode, cause in done.stderr) == (code, True), done.stderr
+
+
 @pytest.mark.parametrize("text", ['{"argv": ["R"]}', "cut off {", KERNEL_V1])
 def test_another_kernel_of_the_same_name_is_neither_replaced_nor_removed(thesis, text):
     theirs = put_kernel("TFenv-thesis", text)
@@ -151,7 +174,7 @@ def put_spyder(prefix, version, metadata=None):
 )
 def test_spyder_kernels_matches_the_installed_spyder(version, metadata, expected):
     put_spyder(Path.home() / "anaconda3", version, metadata)
-    assert editor_packages(jupyter=True, spyder=True) == ("ipykernel", expected)
+    assert editor_packages(jupyter=True, spyder=True) == ("ipykernel", expected, "ipython!=8.23.*")
 
 
 def test_the_active_environments_spyder_wins(tmp_path, monkeypatch):
@@ -163,11 +186,10 @@ def test_the_active_environments_spyder_wins(tmp_path, monkeypatch):
 
 def test_with_no_spyder_the_user_is_told_how_to_name_one():
     heard = Heard()
-    assert editor_packages(jupyter=False, spyder=True, progress=heard) == ("spyder-kernels",)
+    assert editor_packages(jupyter=False, spyder=True, progress=heard)[0] == "spyder-kernels"
     assert "--spyder-version" in heard.warnings[0]
-    assert editor_packages(jupyter=False, spyder=False, spyder_version="6.0.3") == (
-        "spyder-kernels>=3.0.5,<3.1",
-    )
+    assert editor_packages(jupyter=False, spyder=False, spyder_version="6.0.3")[0].endswith(">=3.0.5,<3.1")
+    assert editor_packages(jupyter=False, spyder=False) == ()
 
 
 @pytest.mark.parametrize(("version", "cause"), [("five", "not a version"), ("3.3", "does not know")])

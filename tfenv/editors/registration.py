@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from tfenv.editors import conda_list, kernels
+from tfenv.editors.recipe import editors_recipe
 from tfenv.process import quote_command
 from tfenv.progress import Progress
 from tfenv.store import Environment
@@ -35,7 +36,7 @@ def editor_packages(
         from tfenv.editors.spyder import kernels_requirement  # it searches the disk
 
         lines.append(kernels_requirement(spyder_version, progress or Progress()))
-    return tuple(lines)
+    return (*lines, *editors_recipe()["kernel"]["limits"]) if lines else ()
 
 
 def install_kernel(environment: Environment) -> str:

@@ -8,15 +8,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
 
 from tfenv.editors import conda_list
+from tfenv.editors.recipe import editors_recipe
 from tfenv.errors import BadRequest
-from tfenv.files import read_toml
-from tfenv.paths import shipped_data_dir
 from tfenv.progress import Progress
 
 _PACKAGE = "spyder-kernels"
@@ -47,7 +45,7 @@ def kernels_requirement(version: str | None, progress: Progress) -> str:
 
 
 def requirement_for(spyder: Version) -> str:
-    needs = {row["series"]: row["kernels"] for row in _recipe()["spyder"]}
+    needs = {row["series"]: row["kernels"] for row in editors_recipe()["spyder"]}
     if specifier := needs.get(f"{spyder.major}.{spyder.minor}"):
         return f"{_PACKAGE}{specifier}"
     raise BadRequest(
@@ -72,7 +70,7 @@ def _roots() -> Iterator[Path]:
             yield Path(os.path.realpath(program)).parent.parent
     if active := os.environ.get("CONDA_PREFIX"):
         yield Path(active)
-    for place in _recipe()["spyder_places"]["folders"]:
+    for place in editors_recipe()["spyder_places"]["folders"]:
         yield Path(os.path.expanduser(os.path.expandvars(place)))  # noqa: PTH111 - never raises
     yield Path(sys.prefix)
     with suppress(OSError, RuntimeError):
@@ -99,7 +97,3 @@ def _version(text: str) -> Version:
         return Version(text)
     except InvalidVersion as error:
         raise BadRequest(f"{text!r} is not a version of Spyder", hint=_NAME_IT) from error
-
-
-def _recipe() -> dict[str, Any]:
-    return read_toml(shipped_data_dir() / "recipes" / "editors.toml", hint="Install tfenv again.")
