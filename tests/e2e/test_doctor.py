@@ -1,6 +1,7 @@
 """`doctor` as a real process, against the stand-in driver."""
 
 import json
+import shlex
 import sys
 
 import pytest
@@ -46,3 +47,10 @@ def test_hidden_cards_and_a_stray_cudnn(tfenv, stand_ins):
     variables = {**driver_variables(stand_ins), "CUDA_VISIBLE_DEVICES": "-1"}
     variables["LD_LIBRARY_PATH"] += f":{stray_cudnn(stand_ins)}"
     assert troubles(tfenv("doctor", "--json", env=variables))[:2] == ["devices-hidden", "stray-cuda"]
+
+
+def test_a_launcher_reads_the_node_that_it_gives(tfenv, stand_ins):
+    node = driver_variables(stand_ins, name="Tesla T4", cc="7.5")
+    launcher = shlex.join(["env", *map("=".join, node.items())])
+    answer = json.loads(tfenv("doctor", "--json", "--via", launcher).stdout)
+    assert [gpu["name"] for gpu in answer["host"]["gpus"]] == ["Tesla T4"]

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from packaging.version import Version
 
+from tfenv import store
 from tfenv.cli import doctor as doctor_command
 from tfenv.diagnose.machine import count_visible
 from tfenv.diagnose.machine_search_path import search_path_findings
@@ -114,6 +115,17 @@ def test_native_windows_ends_at_its_last_gpu_release(doctor):
     answer = json.loads(doctor(replace(WORKSTATION, platform="win-64", glibc=None), "--json").stdout)
     assert answer["releases"]["gpu"][-1] == "2.10"
     assert "2.11" in answer["releases"]["cpu"]
+
+
+def test_an_editor_that_selects_another_interpreter(doctor, tmp_path, monkeypatch):
+    python = folder_with(tmp_path / "env" / "bin", "python") / "python"
+    monkeypatch.setattr(store, "project_environment", lambda _: SimpleNamespace(python=python))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "tfenv.toml").touch()
+    settings_file = folder_with(tmp_path / ".vscode") / "settings.json"
+    for chosen, expected in ((python, []), (sys.executable, [("editor-interpreter", "warning")])):
+        settings_file.write_text(json.dumps({"python.defaultInterpreterPath": str(chosen)}))
+        assert troubles(doctor(LAPTOP, "--json")) == expected
 
 
 @pytest.mark.parametrize(

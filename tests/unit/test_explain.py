@@ -97,7 +97,7 @@ def test_a_missing_wheel_names_the_pythons_that_have_one():
     [
         ("找不到指定的模块。", "vc-runtime-missing"),
         ("Le module spécifié est introuvable.", "vc-runtime-missing"),
-        ("Не найден указанный модуль.", "vc-runtime-missing"),
+        ("Не найден указанный модуль.", "vc-runtime-missing"),  # noqa: RUF001
         ("动态链接库(DLL)初始化例程失败。", "cpu-no-avx"),
         ("Eine DLL-Initialisierungsroutine ist fehlgeschlagen.", "cpu-no-avx"),
         ("Error en una rutina de inicialización de biblioteca de vínculos dinámicos (DLL).", "cpu-no-avx"),
@@ -139,8 +139,8 @@ def test_the_whole_output(cli, tmp_path):
     assert cli("explain", log).stdout.splitlines() == [
         "error: cuDNN needs zlibwapi.dll, which it does not ship and Windows cannot find. [zlibwapi-missing]",
         "  seen: Could not locate zlibwapi.dll.",
-        "  fix:  `tfenv create --device gpu` builds an environment with every DLL that its cuDNN needs. To mend "
-        "this one, put the 64-bit zlibwapi.dll (conda-forge's `libzlib-wapi`) in a folder on PATH.",
+        "  fix:  `tfenv create --device gpu` builds an environment with every DLL that its cuDNN needs. "
+        "To mend this one, put the 64-bit zlibwapi.dll (conda-forge's `libzlib-wapi`) in a folder on PATH.",
         "",
         "info: TensorRT is absent. Only TF-TRT, an optional converter for inference, uses it. [harmless]",
         f"  seen: {STAMP}Could not find TensorRT",

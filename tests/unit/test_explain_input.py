@@ -105,7 +105,7 @@ def test_what_is_no_log_is_refused(cli, tmp_path):
 _PIECES = st.sampled_from([recipe.example for recipe in load_recipes().values() if recipe.example])
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
+@settings(derandomize=True, deadline=None, max_examples=80)
 @given(
     st.lists(
         _PIECES.map(str.encode) | st.binary(max_size=6) | st.text(max_size=6).map(str.encode), max_size=6

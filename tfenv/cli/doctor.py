@@ -95,5 +95,5 @@ def _system_facts(host: Host) -> Iterator[str]:
 
 
 def _describe_card(gpu: Gpu) -> str:
-    capability = gpu.capability and f"compute capability {gpu.capability}"
+    capability = f"compute capability {gpu.capability}" if gpu.capability else ""
     return ", ".join(filter(None, (gpu.name, capability, f"{gpu.memory_mib} MiB" if gpu.memory_mib else "")))
