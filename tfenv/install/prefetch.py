@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from tfenv.install.cache import Entry, entries_of, packages_dir
+from tfenv.install.cache import Entry, entries_of
 from tfenv.install.conda import link_conda
 from tfenv.install.fetch import fetch
 from tfenv.install.installer import cached_trees
@@ -28,7 +28,7 @@ def prefetch(locked: PlatformLock, progress: Progress) -> None:
         unbuilt = [entry for entry in entries if entry.is_source and not built_wheel(entry)]
         if not unbuilt:
             return
-        with tempfile.TemporaryDirectory(prefix="python-", dir=packages_dir()) as scratch:
+        with tempfile.TemporaryDirectory(prefix="tfenv-python-") as scratch:
             python = _build_python(entries, Path(scratch), progress)
             for entry in unbuilt:
                 with writing(entry, progress, Stop()):

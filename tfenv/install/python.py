@@ -15,14 +15,14 @@ def base_interpreter(conda_entries: Sequence[Entry], conda_prefix: Path, target:
     """The lock's own Python if it has one, else one that is installed on this machine."""
     if any(entry.package.name == "python" for entry in conda_entries):
         return interpreter_in(conda_prefix)
+    if sys.version_info[:2] == target.python.release[:2]:
+        return Path(sys.executable)  # venv looks through a virtual environment to its base
     from tfenv.uv import run_uv
 
     wanted = f"cpython@{target.python}"
     found = run_uv(["python", "find", "--system", "--no-project", "--no-python-downloads", wanted])
     if found.returncode == 0:
         return Path(found.stdout.strip())
-    if sys.version_info[:2] == target.python.release[:2]:
-        return Path(sys.executable)
     raise TfenvError(
         f"This lock brings no Python of its own, and Python {target.python} is not installed",
         hint=f"Install Python {target.python} and put it on PATH, "

@@ -1,0 +1,169 @@
+"""Servers that drop, stall, refuse and lie."""
+
+import os
+import socket
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.faulty_server import faulty_server
+from tests.tiny_packages import Notes, locked, noise, wheel
+from tfenv.errors import TfenvError
+from tfenv.install import download, workers
+from tfenv.install.cache import entries_of, missing_bytes
+from tfenv.install.fetch import fetch
+from tfenv.progress import Progress
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setattr(download, "FIRST_PAUSE_SECONDS", 0.001)
+    with faulty_server() as running:
+        yield running
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(download, "FIRST_STALL_SECONDS", 0.3)
+
+
+@pytest.fixture
+def package(server):
+    return wheel(server, "big", {"big/data": noise(3 * 2**20)})
+
+
+def fetched(*packages, progress=None):
+    entries = entries_of(locked(*packages))
+    fetch(entries, progress or Progress(), offline=False)
+    return entries[0]
+
+
+@pytest.mark.parametrize(
+    "faults",
+    [
+        [429, 503, 500, 502],
+        ["hang-up"] * 2,
+        ["wrong"],
+        ["drop", "wrong"],
+        ["drop", "no-ranges"],
+        ["too-long"],
+    ],
+    ids=str,
+)
+def test_a_passing_fault_is_retried(server, package, faults):
+    server.faults[package.filename] += faults
+    notes = Notes()
+    assert fetched(package, progress=notes).archive.read_bytes() == server.files[package.filename]
+    assert "big 1.0" in notes.lines[0]
+
+
+def test_a_download_resumes_for_as_long_as_it_gains(server, package):
+    server.faults[package.filename] += ["drop"] * (download.ATTEMPTS + 2)
+    fetched(package)
+    starts = [start for _, start in server.requests]
+    assert len(starts) == download.ATTEMPTS + 3
+    assert starts == sorted(set(starts))
+
+
+def test_a_stalled_download_is_tried_again(server, package, impatient):
+    server.faults[package.filename] += ["stall"]
+    fetched(package)
+    assert len(server.requests) > 1
+
+
+def test_a_server_that_always_stalls_is_named(server, impatient, monkeypatch):
+    monkeypatch.setenv("UV_HTTP_TIMEOUT", "1")
+    package = wheel(server, "small")
+    server.faults[package.filename] += ["stall"] * 9
+    with pytest.raises(TfenvError, match=r"small 1\.0: the server stalled"):
+        fetched(package)
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause", "requests"),
+    [
+        (503, "answered 503", 5),
+        (429, "answered 429", 5),
+        (404, "answered 404", 1),
+        (401, "answered 401", 1),
+        ("hang-up", "connection was dropped", 5),
+        ("wrong", "SHA-256 hash is", 3),
+    ],
+)
+def test_a_lasting_fault_names_the_package_and_the_cause(server, package, fault, cause, requests):
+    server.faults[package.filename] += [fault] * 9
+    with pytest.raises(TfenvError, match=f"Cannot download big 1.0: .*{cause}"):
+        fetched(package)
+    assert len(server.requests) == requests
+    assert missing_bytes(locked(package)) == package.size
+
+
+def test_the_next_run_goes_on_where_a_failed_one_ended(server, package):
+    server.faults[package.filename] += ["drop", 404]
+    with pytest.raises(TfenvError):
+        fetched(package)
+    assert missing_bytes(locked(package)) == package.size - package.size // 2
+    fetched(package)
+    assert server.requests[-1] == (package.filename, package.size // 2)
+
+
+@pytest.mark.parametrize(("extra", "requests"), [(b"", 0), (b"junk", 2)], ids=["whole", "too-long"])
+def test_a_partial_file_that_is_not_short(server, package, extra, requests):
+    (entry,) = entries_of(locked(package))
+    entry.folder.mkdir(parents=True)
+    entry.partial.write_bytes(server.files[package.filename] + extra)
+    assert fetched(package).archive.stat().st_size == package.size
+    assert len(server.requests) == requests
+
+
+def test_retry_after_is_obeyed(server, package, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(workers.Stop, "check", lambda _, after=0: pauses.append(after))
+    server.faults[package.filename], server.retry_after = [429], "7"
+    fetched(package)
+    assert max(pauses) == 7
+
+
+@given(st.text() | st.from_regex(r"Mon, \d\d Jan \d{1,30} \d\d:00:00 [+-]\d{4}|[\d.]+", fullmatch=True))
+def test_any_retry_after_is_a_bounded_pause(header):
+    assert 0 <= download.retry_after(header) <= download.LONGEST_PAUSE_SECONDS
+
+
+def test_a_changed_hash_is_refused_although_the_file_is_cached(server, package):
+    fetched(package)
+    changed = package.sha256[:-1] + ("1" if package.sha256.endswith("0") else "0")
+    with pytest.raises(TfenvError, match=f"the lock says {changed}"):
+        fetched(replace(package, sha256=changed))
+
+
+def test_an_unreachable_server_is_named_without_its_token(server, package):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}/t/secret/{package.filename}?key=secret"
+        with pytest.raises(TfenvError, match="cannot be reached") as refusal:
+            fetched(replace(package, url=url))
+    assert package.filename in refusal.value.context
+    assert "secret" not in refusal.value.context
+
+
+def test_a_local_file_is_checked_like_any_other(server, package, tmp_path):
+    path = tmp_path / "a folder" / package.filename
+    local = replace(package, url=path.as_uri())
+    with pytest.raises(TfenvError, match=r"big 1\.0: No such file"):
+        fetched(local)
+    path.parent.mkdir()
+    path.write_bytes(b"something else")
+    with pytest.raises(TfenvError, match="hash"):
+        fetched(local)
+    path.write_bytes(server.files[package.filename])
+    assert (fetched(local).unpacked / "big" / "data").exists()
+
+
+def test_the_largest_starts_first(server, package, monkeypatch):
+    monkeypatch.setattr("tfenv.install.fetch._CONNECTIONS", 1)
+    monkeypatch.setattr("tfenv.install.fetch._MOST_UNPACKERS", 0)
+    entries = entries_of(locked(wheel(server, "a"), package, wheel(server, "c", {"c/data": os.urandom(999)})))
+    fetch(entries, Progress(), offline=False, unpacked=False)
+    assert [name.partition("-")[0] for name, _ in server.requests] == ["big", "c", "a"]

@@ -1,0 +1,106 @@
+import io
+import sys
+import tarfile
+import tempfile
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+import zstandard
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.tiny_packages import noise, tar_bytes, zip_bytes
+from tfenv.install import tree
+from tfenv.install.unpack import BadArchive, unpack
+from tfenv.install.workers import Stop
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="symbolic links")
+
+FILES = {"a/empty": b"", "a/b/zeros": bytes(3 * 2**20), "noise": noise(700_000)}
+PACKERS = {
+    ".whl": zip_bytes,
+    ".zip": lambda files: zip_bytes(files, zipfile.ZIP_STORED),
+    ".tar.bz2": lambda files: tar_bytes(files, "bz2"),
+    ".tar.gz": lambda files: tar_bytes(files, "gz"),
+    ".conda": lambda files: zip_bytes({"pkg.tar.zst": zstandard.compress(tar_bytes(files))}),
+}
+
+
+def unpacked(folder, suffix, content):
+    (folder / f"package{suffix}").write_bytes(content)
+    (folder / "out").mkdir()
+    unpack(folder / f"package{suffix}", folder / "out", Stop())
+    return {name: (folder / "out" / name).read_bytes() for name in tree.walk(folder / "out")}
+
+
+@pytest.mark.parametrize("suffix", PACKERS)
+def test_each_format_comes_out_as_it_went_in(tmp_path, suffix):
+    assert unpacked(tmp_path, suffix, PACKERS[suffix](FILES)) == FILES
+
+
+@pytest.mark.parametrize("importable", [True, False])
+def test_a_big_bzip2_archive_with_and_without_the_parallel_decoder(tmp_path, monkeypatch, importable):
+    monkeypatch.setattr("tfenv.install.unpack._WORTH_EVERY_CORE", 0)
+    monkeypatch.setattr("tfenv.install.unpack.core_count", lambda: 3)
+    if not importable:
+        monkeypatch.setitem(sys.modules, "indexed_bzip2", None)
+    files = {**FILES, "several blocks": noise(2 * 2**20)}
+    assert unpacked(tmp_path, ".tar.bz2", tar_bytes(files, "bz2")) == files
+
+
+@pytest.mark.parametrize("suffix", PACKERS)
+@pytest.mark.parametrize("name", ["../outside", "a/../../outside", "{folder}/outside"])
+def test_no_member_lands_outside(tmp_path, suffix, name):
+    with pytest.raises(BadArchive, match="outside the package"):
+        unpacked(tmp_path, suffix, PACKERS[suffix]({name.format(folder=tmp_path.as_posix()): "text"}))
+    assert not (tmp_path / "outside").exists()
+
+
+@posix
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"door": (tarfile.SYMTYPE, ".."), "door/outside": "text"},
+        {"door": (tarfile.SYMTYPE, ".."), "door/outside": (tarfile.SYMTYPE, "anything")},
+        {"copy": (tarfile.LNKTYPE, "../package.tar.bz2")},
+        {"copy": (tarfile.LNKTYPE, "absent")},
+    ],
+)
+def test_no_link_leads_outside(tmp_path, files):
+    with pytest.raises(BadArchive):
+        unpacked(tmp_path, ".tar.bz2", tar_bytes(files, "bz2"))
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "package.tar.bz2"]
+
+
+@posix
+def test_links_inside_are_kept(tmp_path):
+    files = {
+        "lib.so.8": "code",
+        "lib.so": (tarfile.SYMTYPE, "lib.so.8"),
+        "twin": (tarfile.LNKTYPE, "lib.so.8"),
+    }
+    assert unpacked(tmp_path, ".tar.bz2", tar_bytes(files, "bz2")) == dict.fromkeys(files, b"code")
+    assert (tmp_path / "out" / "lib.so").is_symlink()
+
+
+def test_a_member_that_is_shorter_than_it_claims(tmp_path):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("short", "text")
+        archive.getinfo("short").file_size = 99
+    with pytest.raises(BadArchive, match="cut off"):
+        unpacked(tmp_path, ".whl", buffer.getvalue())
+
+
+@pytest.mark.parametrize("suffix", PACKERS)
+@given(data=st.data())
+def test_no_damage_gives_a_traceback(suffix, data):
+    content = bytearray(PACKERS[suffix]({"a/b": "some text " * 20, "c": "more"}))
+    for _ in range(data.draw(st.integers(1, 3))):
+        content[data.draw(st.integers(0, len(content) - 1))] = data.draw(st.integers(0, 255))
+    with tempfile.TemporaryDirectory() as folder:
+        with suppress(BadArchive):
+            unpacked(Path(folder), suffix, content[: data.draw(st.none() | st.integers(0, len(content)))])
+        assert {path.name for path in Path(folder).iterdir()} == {"out", f"package{suffix}"}
