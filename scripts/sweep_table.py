@@ -15,8 +15,8 @@ back ends are planned from the same data, and are not swept.
 | CPU | The verdict of `tfenv create --tf SERIES --device cpu` |
 | Script | In that environment, a plain script fits a Keras model, saves it as `.h5` and loads it |
 | GPU | The verdict of `tfenv create --tf SERIES --device gpu` |
-| Libraries | How many CUDA and cuDNN libraries loaded. They, ptxas and libdevice must all lie inside the environment |
-| Stand-in | With the stand-in driver of `tests/fake_gpu` and no activation, TensorFlow lists the card. The stand-in runs no kernel |
+| Libraries | How many of CUDA's and cuDNN's loaded. They, ptxas and libdevice must lie in the environment |
+| Stand-in | With no activation, TensorFlow lists the card of `tests/fake_gpu`, which runs no kernel |
 """
 
 COLUMNS = (

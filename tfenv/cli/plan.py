@@ -64,9 +64,8 @@ def describe_plan(plan: Plan) -> str:
         device = f"GPU with CUDA {target.cuda} and cuDNN {target.cudnn}"
     else:
         device = "GPU with Metal" if target.device == "gpu" else "CPU"
-    lines = [
-        f"TensorFlow {target.tensorflow}, Python {target.python}, {device} ({target.backend}, {target.platform})"
-    ]
+    place = f"{target.backend}, {target.platform}"
+    lines = [f"TensorFlow {target.tensorflow}, Python {target.python}, {device} ({place})"]
     lines += [_wrapped("  - ", reason) for reason in plan.reasons]
     lines += [_wrapped("warning: ", warning) for warning in plan.warnings]
     return "\n".join(lines)

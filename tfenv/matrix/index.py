@@ -85,7 +85,7 @@ class Index:
             raise TfenvError(
                 f"Cannot read {subject}",
                 context=self._sources.redact(str(error)),
-                hint="Check the network and pip's index settings, or ask for a release that `tfenv matrix` lists.",
+                hint="Check the network and pip's settings, or ask for a release that `tfenv matrix` lists.",
             ) from error
 
 

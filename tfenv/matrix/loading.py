@@ -18,7 +18,7 @@ T = TypeVar("T")
 FORMAT = 1
 
 # Each file's tables, and the keys by which a team's row names the shipped row that it changes.
-FILES = {
+FILES: dict[str, dict[str, tuple[str, ...]]] = {
     "matrices/releases.toml": {"release": ("series",)},
     "matrices/wheels.toml": {"wheels": ("name", "version"), "companion_wheels": ("name", "version")},
     "matrices/gpus.toml": {"family": ("name",), "card": ("pattern",)},

@@ -29,6 +29,7 @@ def release(row: Row) -> records.Release:
         gpu_distribution=row.text("gpu_distribution") or records.PLAIN_DISTRIBUTION,
         source=row.required("source", str),
         untested=row.flag("untested"),
+        needs_driver=row.flag("needs_driver"),
     )
 
 

@@ -34,6 +34,7 @@ class Release:
     gpu_distribution: str
     source: str
     untested: bool = False
+    needs_driver: bool = False  # the GPU build cannot even be imported without one
 
 
 @dataclass(frozen=True)

@@ -48,8 +48,8 @@ def with_release(matrix: Matrix, wheels: Wheels, extra: Sequence["Requirement"])
     before = known or matrix.releases[-1]
     release = Release(
         series=series_of(version),
-        cuda=stack and stack.cuda,
-        cudnn=stack and stack.cudnn,
+        cuda=stack.cuda if stack else None,
+        cudnn=stack.cudnn if stack else None,
         kernels=before.kernels,  # the metadata does not name them, and they seldom change
         ptx=before.ptx,
         gpu_platforms=(_GPU_PLATFORM,) if stack else (),

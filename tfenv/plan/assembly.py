@@ -23,8 +23,8 @@ def assemble(choice: Choice, wishes: Wishes, matrix: Matrix) -> Plan:
         device="gpu" if stack else "cpu",
         backend=choice.backend,
         platform=wishes.machine.platform,
-        cuda=stack and stack.cuda,
-        cudnn=stack and stack.cudnn,
+        cuda=stack.cuda if stack else None,
+        cudnn=stack.cudnn if stack else None,
         min_os=_min_os(choice, wishes, matrix),
     )
     caps = matrix.caps_for(version, tools=True)
@@ -87,7 +87,7 @@ def _reasons(choice: Choice, target: Target, wishes: Wishes, matrix: Matrix) -> 
         yield f"Python {target.python}: the newest that has a wheel{rest}."
     yield _device_reason(choice, wishes)
     if choice.stack:
-        yield _stack_reason(choice, choice.stack)
+        yield _stack_reason(choice, choice.stack, version in matrix.unlisted)
     default = matrix.default_backend(version, target.platform)
     if request.backend:
         yield f"The {target.backend} back end: you asked for it."
@@ -139,13 +139,15 @@ def _device_reason(choice: Choice, wishes: Wishes) -> str:
     return f"GPU: {', '.join(parts)}.{wsl}"
 
 
-def _stack_reason(choice: Choice, stack: Stack) -> str:
+def _stack_reason(choice: Choice, stack: Stack, unlisted: bool) -> str:
     if stack.cuda is None:
         return f"{listed(stack.pip)}: {stack.reason}."
     release = choice.release
     subject = f"CUDA {stack.cuda} and cuDNN {stack.cudnn}"
+    if unlisted:
+        return f"{subject}: {stack.reason}."
     if (stack.cuda, stack.cudnn) == (release.cuda, release.cudnn):
-        return f"{subject}: what upstream tested TensorFlow {release.series} with."
+        return f"{subject}: what TensorFlow {release.series} was built and tested with."
     why = f"{choice.passed_over.message}; {stack.reason}" if choice.passed_over else stack.reason
     return f"{subject}, in place of the tested CUDA {release.cuda} and cuDNN {release.cudnn}: {why}."
 
@@ -155,15 +157,17 @@ def _warnings(choice: Choice, wishes: Wishes, matrix: Matrix) -> Iterator[str]:
     if wishes.request.device != "cpu":
         yield from driver_warnings(wishes.machine)
     if version in matrix.unlisted:
-        yield f"TensorFlow {version} is newer than tfenv's matrix, and untested. Its plan comes from its wheel's metadata."
+        yield f"TensorFlow {version} is untested: it is newer than the matrix, and planned from its metadata."
     elif choice.release.untested:
         yield f"TensorFlow {version} is untested with tfenv. Its plan comes from {choice.release.source}."
     if choice.cpu_fallback:
         yield f"{choice.cpu_fallback}, so this is a CPU environment."
     for problem in choice.problems:
         yield problem.as_warning()
+    if stack and choice.release.needs_driver and not wishes.machine.driver:
+        yield f"The GPU build of {choice.release.series} imports only where NVIDIA's driver is installed."
     if stack and stack.warning:
         yield stack.warning
     if stack and stack.compiler and not _compiler(stack, wishes, matrix):
-        yield f"XLA will have no ptxas: the oldest on offer needs a driver that runs CUDA {stack.compiler_cuda}."
+        yield f"XLA will have no ptxas: the oldest on offer needs a driver for CUDA {stack.compiler_cuda}."
     yield from choice.fitted.warnings

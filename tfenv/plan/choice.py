@@ -106,7 +106,7 @@ def _choose_for(version: Version, device: Device, wishes: Wishes, matrix: Matrix
         usable = [python for python in pythons if stack is None or python in stack.python]
         if not usable:
             continue
-        floors = (wheels.platforms[machine.platform].min_os, stack and stack.min_os)
+        floors = (wheels.platforms[machine.platform].min_os, stack.min_os if stack else None)
         needed_os = max(filter(None, floors), default=None)
         problems = system_problems(f"TensorFlow {version}", needed_os, machine, matrix)
         if stack and stack.cuda and stack.cudnn:

@@ -82,7 +82,7 @@ def system_problems(subject: str, min_os: Version | None, host: Host, matrix: Ma
             )
         )
     system = matrix.system(host.platform)
-    needed = max(filter(None, (min_os, system and system.oldest_os)), default=None)
+    needed = max(filter(None, (min_os, system.oldest_os if system else None)), default=None)
     found = os_version(host)
     if needed and found and found < needed:
         name = os_name(host.platform)
