@@ -36,8 +36,9 @@ class Scene:
 
     def run(self, command, *options):
         done = self.tfenv(command, self.prefix, "--json", *options, env=self.variables, cwd=self.scratch)
-        assert "Traceback" not in done.stderr or "--verbose" in options, done.stderr
-        return done.returncode, json.loads(done.stdout)
+        answer = json.loads(done.stdout)
+        assert "error" not in answer, done.stderr
+        return done.returncode, answer
 
     def verify(self):
         return self.run("verify", *self.options)

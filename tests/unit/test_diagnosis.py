@@ -180,6 +180,16 @@ def test_a_missing_late_part_comes_before_the_crash_that_it_causes(prefix):
     assert "STATUS_STACK_BUFFER_OVERRUN" in symptom.summary
 
 
+def test_an_import_that_needs_the_driver_is_told_from_the_usual_noise(prefix):
+    message = "ImportError: libcuda.so.1: cannot open shared object file: No such file or directory"
+    linked = replace(raised("import", message), facts={"error": {"message": message}})
+    noise = "W dso_loader.cc:64] Could not load dynamic library 'libcudart.so.11.0'; dlerror: not found"
+    installation = install(prefix)
+    assert findings_of(case_of(installation, run_on("CPU", linked)))[0].id == "driver-missing"
+    unrelated = run_on("CPU", raised("import", f"{noise}\nKeyError: 1"))
+    assert findings_of(case_of(installation, unrelated))[0].id == "stage-failed"
+
+
 def test_a_hang_names_its_stage(prefix):
     run = run_on("GPU", Stage("convolution", "failed", detail="no answer in 300 s", hung=True))
     (found,) = findings_of(case_of(install(prefix), run, GPU_STACK, RTX_3060))

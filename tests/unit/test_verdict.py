@@ -18,6 +18,7 @@ CPU_ON_PURPOSE = Expectation(cpu_requested=True)
 @pytest.mark.parametrize(("device", "expected", "host", "verdict"), [
     pytest.param("GPU", GPU_STACK, RTX_3060, "gpu-trained", id="gpu"),
     pytest.param("GPU", Expectation(for_gpu=True), Host("osx-arm64"), "gpu-trained", id="metal"),
+    pytest.param("CPU", Expectation(for_gpu=True), Host("osx-arm64"), "failed", id="metal-unused"),
     pytest.param("CPU", CPU_STACK, NO_CARD, "cpu-trained", id="no-card"),
     pytest.param("CPU", CPU_ON_PURPOSE, RTX_3060, "cpu-trained", id="asked-for-the-cpu"),
     pytest.param("CPU", GPU_STACK, NO_CARD, "gpu-unproven", id="login-node"),

@@ -1,5 +1,6 @@
 """Everything known of one environment on one machine. Each check reads it and returns findings."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,7 @@ from tfenv.diagnose.explain import explain_text
 from tfenv.diagnose.installed import Installation
 from tfenv.diagnose.model import Finding
 from tfenv.diagnose.report import LibraryFile, library_files
-from tfenv.diagnose.stack import Stack
+from tfenv.diagnose.stack import Stack, cut_off_files
 from tfenv.diagnose.verdict import Expectation
 from tfenv.host.model import Host
 from tfenv.probe.model import ProbeRun, Stage
@@ -32,7 +33,17 @@ class Case:
 
     @cached_property
     def libraries(self) -> list[LibraryFile]:
-        return library_files(self.run.stage("libraries"))
+        stage = self.run.stage("libraries")
+        seen = {library.name: library for library in library_files(stage)}
+        # A cut-off file kills the process as soon as another links to it, before the probe gets to it.
+        for file in cut_off_files(self.installation, self.stack) if stage.exit_code else ():
+            seen[file.name] = LibraryFile(file.name, path=file, problem="cut-off", error=stage.detail)
+        return list(seen.values())
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        """As the probe's process had them."""
+        return self.run.stage("interpreter").facts.get("variables") or {}
 
     @property
     def gpu_is_unused(self) -> bool:

@@ -30,13 +30,11 @@ def diagnose(case: Case, *, failed: bool, drift: Sequence[Finding] = ()) -> list
     ]
     tools = list(library_checks.xla_tool_findings(case))
     if case.run.stage("import").status == "failed":
-        found = [*python, *_from_logs(case, python), *gpu, *tools]
+        found = [*_import_causes(case, python, gpu), *gpu, *tools]
     else:
-        logged = _from_logs(case, [*gpu, *python])
-        # The log says whether it was a tool's absence that showed; its wording here has the right cure.
-        logged = [next((tool for tool in tools if tool.id == cause.id), cause) for cause in logged]
+        logged = _examined_wording(_from_logs(case, [*gpu, *python]), tools)
         found = [*gpu, *python, *logged, *tools]
-    found += _symptoms(case)
+    found += _symptoms(case, explained=bool(_errors(found)))
     if failed and not _errors(found):
         found.append(_unexplained(case))
     distinct = {(finding.id, finding.summary): finding for finding in (*found, *drift)}
@@ -47,29 +45,46 @@ def _errors(findings: Sequence[Finding]) -> list[Finding]:
     return [finding for finding in findings if finding.severity == "error"]
 
 
+def _import_causes(case: Case, python: list[Finding], gpu: list[Finding]) -> list[Finding]:
+    stage = case.run.stage("import")
+    # The wiring loads CUDA during the import, so a damaged library can be what ended it.
+    known = [*(found for found in gpu if found.id == "cuda-library-damaged" and stage.exit_code), *python]
+    if _errors(known):
+        return known
+    # Old releases link to CUDA and the driver: then the exception itself is about them.
+    raised = Stage(stage.name, "failed", output=(stage.facts.get("error") or {}).get("message", ""))
+    logged = [
+        *library_checks.import_dll_findings(case, stage),
+        *(cause for cause in case.logged_causes(stage) if cause.id not in _MEASURED),
+    ] or case.logged_causes(raised)
+    return [*known, *_examined_wording(logged, gpu)]
+
+
 def _from_logs(case: Case, known: Sequence[Finding]) -> list[Finding]:
     """The log's word counts only where the examination found nothing: it has less to go on."""
     if _errors(known):
         return []
-    found = {}
-    for stage in case.run.failed:
-        if imports := list(library_checks.import_dll_findings(case, stage)):
-            return imports
-        for cause in case.logged_causes(stage):
-            if stage.name != "import" or cause.id not in _MEASURED:
-                found[cause.id] = cause
-    if not found and case.gpu_is_unused and case.run.stage("import").status == "passed":
+    found = {cause.id: cause for stage in case.run.failed for cause in case.logged_causes(stage)}
+    if not found and case.gpu_is_unused:
         return case.logged_causes(case.run.stage("import"))[:1]
     return list(found.values())
 
 
-def _symptoms(case: Case) -> Iterator[Finding]:
-    for stage in case.run.failed:
+def _examined_wording(logged: Sequence[Finding], examined: Sequence[Finding]) -> list[Finding]:
+    """The log gives the order, and the examination the better evidence and cure."""
+    return [next((found for found in _errors(examined) if found.id == cause.id), cause) for cause in logged]
+
+
+def _symptoms(case: Case, *, explained: bool) -> Iterator[Finding]:
+    # The probe's processes often all die of one thing, and once is enough to say so.
+    endings = {(stage.hung, stage.exit_code): stage for stage in reversed(case.run.failed)}
+    for stage in (stage for stage in case.run.failed if stage in endings.values()):
         if stage.hung:
             yield case.finding("silent-stop/probed", _last_words(stage), stage=stage.name)
         elif stage.exit_code is not None:
             ending = describe_exit(stage.exit_code)
-            yield case.finding("native-crash/probed", _last_words(stage), stage=stage.name, exit=ending)
+            key = "native-crash/symptom" if explained else "native-crash/probed"
+            yield case.finding(key, _last_words(stage), stage=stage.name, exit=ending)
     for stage in [stage for stage in case.run.failed if stage.facts.get("mismatch")][:1]:
         yield case.finding(
             "wrong-results", stage.detail, stage=stage.name, device=stage.facts.get("device_type")
@@ -78,7 +93,10 @@ def _symptoms(case: Case) -> Iterator[Finding]:
 
 def _unexplained(case: Case) -> Finding:
     if case.gpu_is_unused and not case.broken_stages:
-        return case.finding("gpu-unused", _last_words(case.run.stage("devices")))
+        key = "gpu-unused/metal" if case.expected.uses_metal(case.host) else "gpu-unused"
+        return case.finding(
+            key, f"{case.run.stage('driver').detail}\n{_last_words(case.run.stage('devices'))}"
+        )
     unfinished = [stage for stage in case.run.stages if stage.status != "passed" and stage.name != "driver"]
     stage = (case.run.failed or unfinished or [case.run.stage("training")])[0]
     return case.finding("stage-failed", _last_words(stage), stage=stage.name)

@@ -11,9 +11,7 @@ from tfenv.diagnose.case import listed
 from tfenv.diagnose.catalog import finding
 from tfenv.diagnose.model import Finding
 from tfenv.errors import BadRequest
-from tfenv.install.inventory import installed_packages
 from tfenv.lock.model import Package
-from tfenv.lock.storage import for_platform, read_lock
 from tfenv.store import Environment
 
 _MOST_SHOWN = 12
@@ -36,6 +34,10 @@ class Drift:
 
 
 def read_drift(environment: Environment) -> Drift:
+    # Slow to import, and `verify` calls this while the probe is already running.
+    from tfenv.install.inventory import installed_packages
+    from tfenv.lock.storage import for_platform, read_lock
+
     try:
         locked = for_platform(read_lock(environment.lockfile), environment.target.platform)
     except BadRequest as error:

@@ -34,13 +34,15 @@ def build_findings(case: Case) -> Iterator[Finding]:
 def driver_faults(case: Case) -> Iterator[Finding]:
     if not case.expected.needs_gpu(case.host) or not (case.gpu_is_unused or _gpu_work_failed(case)):
         return
+    if case.expected.uses_metal(case.host):
+        return
     driver = case.run.stage("driver")
     if case.host.driver_problem:
         yield from (found for found in driver_findings(case.host) if found.id == case.host.driver_problem.id)
     elif not case.host.has_nvidia_card and case.gpu_is_unused:
         yield case.finding("gpu-absent", driver.detail)
         return
-    hidden = (case.run.stage("interpreter").facts.get("variables") or {}).get("CUDA_VISIBLE_DEVICES")
+    hidden = case.variables.get("CUDA_VISIBLE_DEVICES")
     if hidden is not None and case.gpu_is_unused and not count_visible(hidden, len(case.host.gpus) or 1):
         yield case.finding("devices-hidden/probed", f"CUDA_VISIBLE_DEVICES={hidden!r}; {driver.detail}")
     elif driver.status == "failed" and not case.host.driver_problem:

@@ -89,9 +89,8 @@ def _is_older(loaded: str | None, built: Version | None) -> bool:
 
 def reach(case: Case) -> dict[str, str]:
     """How this environment comes to find its own files."""
-    wiring = case.run.stage("interpreter").facts.get("wiring")
     variable = "PATH" if system_of(case.host.platform) == "win" else "LD_LIBRARY_PATH"
-    if wiring == "off":
+    if _wiring_state(case) == "off":
         return {"variable": variable, "wire": "Unset TFENV_NO_WIRING, which switches the wiring off."}
     command = case.values["repair"] + ("" if case.environment else " --apply")
     return {"variable": variable, "wire": f"Run `{command}`: it wires the environment to its own libraries."}
@@ -190,20 +189,28 @@ def xla_tool_findings(case: Case) -> Iterator[Finding]:
     """Only XLA on a GPU needs these, so their absence is an error only where it is known to matter."""
     facts = case.run.stage("libraries").facts
     logged = {cause.id for stage in case.broken_stages for cause in case.logged_causes(stage)}
-    for tool in ("libdevice", "ptxas"):
-        if tool not in facts:
+    for tool in (tool for tool in ("libdevice", "ptxas") if tool in facts):
+        path = (facts[tool] or {}).get("path")
+        locked = _is_locked(case, tool)
+        if path and (not locked or case.installation.holds(Path(path)) or _user_chose_xla_folder(case)):
             continue
-        seen = facts[tool] or {}
-        own = seen.get("path") and case.installation.holds(Path(seen["path"]))
-        if seen and (own or not case.environment or seen.get("source") != "system"):
-            continue
-        evidence = f"XLA would fall back on {seen['path']}" if seen else f"XLA finds no {tool}"
-        unwired = case.run.stage("interpreter").facts.get("wiring") == "off"
-        found = case.finding(
-            f"{tool}-missing/installed", evidence, **({"cure": reach(case)["wire"]} if unwired else {})
-        )
-        locked = any(
-            "nvcc" in name or (tool, name) == ("libdevice", "cudatoolkit") for name in case.locked_names
-        )
-        promised = locked and case.run.trained_on != "gpu"
-        yield found if promised or found.id in logged else replace(found, severity="warning")
+        evidence = f"XLA would fall back on {path}" if path else f"XLA finds no {tool}"
+        values = {"cure": reach(case)["wire"]} if _wiring_state(case) == "off" else {}
+        found = case.finding(f"{tool}-missing/installed", evidence, **values)
+        if found.id in logged or (locked and case.run.trained_on != "gpu"):
+            yield found
+        elif locked or not case.environment:
+            yield replace(found, severity="warning")
+
+
+def _is_locked(case: Case, tool: str) -> bool:
+    in_toolkit = tool == "libdevice" and "cudatoolkit" in case.locked_names
+    return in_toolkit or any("nvcc" in name for name in case.locked_names)
+
+
+def _user_chose_xla_folder(case: Case) -> bool:
+    return "xla_gpu_cuda_data_dir" in case.variables.get("XLA_FLAGS", "")
+
+
+def _wiring_state(case: Case) -> str | None:
+    return case.run.stage("interpreter").facts.get("wiring")

@@ -84,6 +84,5 @@ def _source_of(path: Path, case: Case) -> str | None:
         return None
     if installation.user_site and is_inside(path, installation.user_site):
         return "user-site-shadowing"
-    variables = case.run.stage("interpreter").facts.get("variables") or {}
-    entries = filter(None, variables.get("PYTHONPATH", "").split(os.pathsep))
+    entries = filter(None, case.variables.get("PYTHONPATH", "").split(os.pathsep))
     return "module-shadowed/pythonpath" if any(is_inside(path, Path(entry)) for entry in entries) else None

@@ -11,6 +11,7 @@ from tfenv.matrix import load_matrix
 from tfenv.matrix.records import Cap, Release, series_of
 from tfenv.plan.model import Target
 from tfenv.platforms import current_platform, system_of
+from tfenv.probe.child import is_cut_off
 from tfenv.wiring.libraries import stack_libraries
 
 _NVIDIA_RUNTIME = re.compile(r"nvidia-(cudnn|cuda-runtime)-cu\d+")
@@ -81,6 +82,14 @@ def library_folders(installation: Installation) -> list[Path]:
     return conda + [
         path for site in sites for path in sorted(site.glob("nvidia/*/bin" if windows else "nvidia/*/lib"))
     ]
+
+
+def cut_off_files(installation: Installation, stack: Stack) -> list[Path]:
+    names = [
+        library.name for library in stack_libraries(stack.cuda, stack.cudnn, system_of(current_platform()))
+    ]
+    files = (folder / name for folder in library_folders(installation) for name in names)
+    return [file for file in files if is_cut_off(str(file))]
 
 
 def holds_cuda(installation: Installation, stack: Stack) -> bool:

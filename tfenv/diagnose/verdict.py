@@ -29,7 +29,12 @@ class Expectation:
     gpu_required: bool = False
 
     def needs_gpu(self, host: Host) -> bool:
-        return self.gpu_required or (host.has_nvidia_card and not self.cpu_requested)
+        has_gpu = host.has_nvidia_card or self.uses_metal(host)
+        return self.gpu_required or (has_gpu and not self.cpu_requested)
+
+    def uses_metal(self, host: Host) -> bool:
+        """Every Mac with Apple's processor has a GPU."""
+        return self.for_gpu and host.platform == "osx-arm64"
 
 
 def judge(run: ProbeRun, expected: Expectation, host: Host) -> Verdict:

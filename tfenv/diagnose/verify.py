@@ -72,7 +72,7 @@ def verify(
             for stage in case.run.stages:
                 on_stage(stage)
         node = _judged(case, drift)
-        if node.verdict == "failed" and not via and (cause := _activation_cause(case, probe)):
+        if node.verdict == "failed" and not via and (cause := _activation_cause(case, probe, kernel)):
             node = replace(node, findings=(cause, *node.findings))
         nodes.append(node)
     return Report(python, tuple(nodes), probe.expected, installation)
@@ -175,11 +175,13 @@ def _variables(python: Path, kernel: str | None, via: Sequence[str], cpu_request
     return {**variables, "CUDA_VISIBLE_DEVICES": "-1"} if cpu_requested else variables
 
 
-def _activation_cause(case: Case, probe: _Probe) -> Finding | None:
+def _activation_cause(case: Case, probe: _Probe, kernel: str | None) -> Finding | None:
     """A second run, only as far as the first failure, and only if activation could change its outcome."""
     failure = next(iter(case.run.failed), None)
     if failure is None or failure.hung or case.installation.kind == "system":
         return None
+    if kernel and failure.name != "libraries":
+        return None  # the second run is outside the kernel, and might pass for that reason alone
     activated = activation.as_activated(case.installation.prefix, probe.variables)
     added = activation.changes(probe.variables, activated)
     path_matters = bool(case.installation.conda) and (
