@@ -53,6 +53,7 @@ class Registry:
         self.files, self.pages, self.records = {}, {}, {}
         self.requests = []
         self.faults = []  # the answers to the next requests
+        self.cuts = 0  # how many of the next transfers break half way
         self.login = None  # "user:password"
         self.token = None  # conda's, in the path
         self.plain = False  # HTML pages, with no dates, sizes or hashes
@@ -132,6 +133,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Cache-Control", "max-age=600" if "/files/" in self.path else "no-store")
         self.end_headers()
         if self.command == "GET":
+            if self.server.registry.cuts and status == 200:
+                self.server.registry.cuts -= 1
+                body = body[: len(body) // 2]
             self.wfile.write(body)
 
     do_HEAD = do_GET

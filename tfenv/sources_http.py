@@ -1,8 +1,10 @@
-"""A requests session that obeys the user's settings, and plain words for why a request failed."""
+"""A requests session that obeys the user's settings."""
 
 import ssl
 import sys
 import warnings
+from contextlib import suppress
+from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,6 +16,7 @@ from urllib3.exceptions import InsecureRequestWarning
 from urllib3.util import Retry
 
 from tfenv import __version__
+from tfenv.process import run_child
 from tfenv.sources import Sources, origin_of
 
 _CONNECTIONS = 16
@@ -37,6 +40,16 @@ class _SystemTrustAdapter(HTTPAdapter):
         return host, {**pool, "ssl_context": self._trust} if verify else pool
 
 
+@cache
+def _keyring_password(services: tuple[str, ...], user: str) -> str:
+    """From the `keyring` program, as uv asks for it."""
+    with suppress(OSError):
+        for service in services:
+            if not (done := run_child(["keyring", "get", service, user], timeout=60)).returncode:
+                return done.stdout.rstrip("\n")
+    return ""
+
+
 class SourcesSession(requests.Session):
     def __init__(self, sources: Sources, retries: int) -> None:
         super().__init__()
@@ -57,7 +70,8 @@ class SourcesSession(requests.Session):
         """Decided for each request, so that a redirect to another server gets that server's settings."""
         url, sources = request.url or "", self._sources
         if sources.proxies:
-            options["proxies"] = {} if should_bypass_proxies(url, None) else dict(sources.proxies)
+            proxies = {**options.get("proxies", {}), **sources.proxies}
+            options["proxies"] = {} if should_bypass_proxies(url, None) else proxies
         if files := tuple(map(str, sources.client_certificate)):
             options["cert"] = files if len(files) > 1 else files[0]
         options["verify"] = not self._is_trusted(url) and (str(self._bundle) if self._bundle else True)
@@ -70,12 +84,19 @@ class SourcesSession(requests.Session):
             return True
         return bool({parts.hostname, origin_of(url)[1], "*"} & set(self._sources.insecure_hosts))
 
+    def _services(self, url: str) -> tuple[str, ...]:
+        """A password is stored under its index's address, or under the server's name."""
+        indexes = (self._sources.index, *self._sources.extra_indexes)
+        return (*(index for index in indexes if origin_of(index) == origin_of(url)), origin_of(url)[1])
+
     def _log_in(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         url = self._sources.with_login(request.url or "")
         parts = urlsplit(url)
         # get_auth_from_url gives up on a token that has no password after it.
         login = get_auth_from_url(url if parts.password is not None else url.replace("@", ":@", 1))
         found = login if parts.username else get_netrc_auth(url)
+        if found and not found[1] and self._sources.keyring_provider:
+            found = (found[0], _keyring_password(self._services(url), found[0]))
         request.url = urldefragauth(url)
         if found:
             HTTPBasicAuth(*found)(request)

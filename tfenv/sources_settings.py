@@ -58,7 +58,7 @@ def read_settings() -> Sources:
 
 def _pip_settings() -> Settings:
     settings: Settings = {}
-    for path in filter(os.path.isfile, _pip_files()):
+    for path in filter(_is_readable, _pip_files()):
         parser = configparser.RawConfigParser(strict=False)
         try:
             parser.read_string(read_text(path))
@@ -84,7 +84,7 @@ def _pip_files() -> list[Path]:
         system.append(Path("/Library/Application Support/pip") / name)
         user.append(home / "Library/Application Support/pip" / name)
     site = Path(sys.prefix) / name
-    return [*system, site, Path(chosen)] if chosen and os.path.isfile(chosen) else [*system, *user, site]  # noqa: PTH113
+    return [*system, site, Path(chosen)] if chosen and _is_readable(Path(chosen)) else [*system, *user, site]
 
 
 def _uv_settings() -> Settings:
@@ -97,7 +97,7 @@ def _uv_settings() -> Settings:
         files = [folder / "uv" / "uv.toml" for folder in (Path("/etc"), *_system_folders(), _user_folder())]
     settings: Settings = {}
     tables: list[Settings] = []
-    for path in filter(os.path.isfile, files):
+    for path in filter(_is_readable, files):
         document = read_toml(path, hint=_HINT)
         listed = document.pop("index", None)
         tables[:0] = [one for one in listed if isinstance(one, dict)] if isinstance(listed, list) else []
@@ -132,7 +132,7 @@ def _with_named_login(entry: str) -> str:
 
 def _conda_settings() -> Settings:
     settings: Settings = {}
-    for path in filter(os.path.isfile, _conda_files()):
+    for path in filter(_is_readable, _conda_files()):
         for key, value in _table(read_yaml(path, hint=_HINT)).items():
             merged = _table(settings.get(key)) | value if isinstance(value, dict) else value
             settings[key] = None if merged in ("null", "~", "None") else merged
@@ -196,6 +196,11 @@ def _checked(url: str) -> str:
         f"A mirror or proxy that is set for pip, uv or conda is malformed: ...{url.rpartition('@')[2]}",
         hint="Correct the address. In a password, write / as %2F, # as %23 and ? as %3F.",
     )
+
+
+def _is_readable(path: Path) -> bool:
+    """Another account's settings may be closed to this one."""
+    return os.access(path, os.R_OK) and path.is_file()
 
 
 def _variables(prefix: str) -> Settings:

@@ -14,6 +14,8 @@ from tfenv.platforms import system_of
 from tfenv.rattler_child import ChildFailed, call_in_child
 from tfenv.sources import CHANNEL, Sources, without_credentials
 
+_PATIENCE = 20  # a channel's listing is tens of megabytes
+
 
 def solve_conda(
     plan: Plan, sources: Sources, *, kept: Sequence[Package] = (), wishes: Mapping[str, str] | None = None
@@ -33,11 +35,21 @@ def solve_conda(
     for channel in sources.channels or ("",):
         address = sources.with_login(channel) or CHANNEL
         try:
-            records = call_in_child(_solve, {**task, "channel": address}, variables=sources.child_variables())
-            return [_package(record, channel) for record in records]
+            return [_package(record, channel) for record in _run({**task, "channel": address}, sources)]
         except ChildFailed as failure:
             failures.append(_explained(failure, plan, sources))
     raise failures[0]
+
+
+def _run(task: dict[str, Any], sources: Sources) -> Any:
+    """rattler's time limit covers a whole transfer, and it does not retry one that breaks half way."""
+    variables = sources.child_variables()
+    try:
+        return call_in_child(_solve, task, variables=variables)
+    except ChildFailed as failure:
+        if "response body" not in failure.context:
+            raise
+    return call_in_child(_solve, {**task, "timeout": task["timeout"] * _PATIENCE}, variables=variables)
 
 
 def _virtual_packages(target: Target) -> dict[str, str]:

@@ -79,8 +79,16 @@ def _mentions(account: str, name: str) -> bool:
 
 def _shortened(account: str) -> str:
     """uv may list hundreds of versions; its conclusion comes last."""
-    account = re.sub(r"(\n {4,}[\w.-]+[<>=]\S+)+\n?", " ... ", account)
-    lines = [line.strip() for line in account.splitlines()]
+    account = re.sub(
+        r"(?:all of|one of)?:(?:\n {4,}([\w.-]+)[<>=]\S+)+\n? *", r" some releases of \1 ", account
+    )
+    account = re.sub(
+        r"versions of \S+ are available some releases of (\S+)",
+        r"some releases of \1 are available,",
+        account,
+    )
+    account = re.sub(r"\(>=(\d+\.\d+)\.99\)", r"(\1)", account).replace("only the following", "only")
+    lines = [" ".join(line.split()) for line in account.splitlines() if "`--" not in line]  # uv's own flags
     if len(lines) > _MOST_LINES:
         lines = [*lines[:3], "...", *lines[4 - _MOST_LINES :]]
     return "The resolver says: " + "\n".join(lines)

@@ -200,17 +200,20 @@ def test_a_package_that_asks_for_a_twin_of_tensorflow_gets_ours(registry):
         (["pandas>=3"], "pandas>=3 does not fit TensorFlow 2.8.4 on Python 3.10", "pandas 2.2.0"),
         (["numpy==2.0.0"], "numpy==2.0.0 does not fit", "numpy 1.23.5"),
         (["pandas==2.2.0", "numpy<1.22"], "beside numpy<1.22", "pandas 1.5.0"),
+        (["pandas>=4"], "pandas>=4 does not fit", "pandas 2.2.0"),
         (["pandsa"], "no package named pandsa", "spelling"),
         (["--index-url=http://127.0.0.1:9"], "is not a package", "one package"),
         (["pandas\n--no-index"], "is not a package", "one package"),
         (["pandas >>> 3"], "Cannot read one of the packages", "version range"),
     ],
 )
-def test_a_conflict_is_explained(packages, message, advice):
+def test_a_conflict_is_explained(registry, packages, message, advice):
+    registry.wheel("pandas", "4.0", python=">=3.12")
     with pytest.raises(BadRequest) as refusal:
         locked(*packages)
     assert message in str(refusal.value)
     assert advice in refusal.value.hint
+    assert ".99" not in refusal.value.context
 
 
 @pytest.mark.parametrize("backend", ["conda", "pip"])
@@ -254,6 +257,14 @@ def test_passing_faults_are_retried_while_solving(registry, monkeypatch, fault):
     registry.faults = [fault] * 4  # the first requests of both solvers
     assert versions(locked(backend="conda")).keys() >= {"python", "tensorflow"}
     assert not registry.faults
+
+
+@pytest.mark.parametrize("changes", [{}, {"backend": "conda", "requirements": ()}], ids=["index", "channel"])
+def test_a_listing_that_breaks_half_way_is_fetched_again(registry, monkeypatch, changes):
+    monkeypatch.delenv("UV_HTTP_RETRIES")
+    registry.cuts = 1
+    assert "pip" in versions(locked(**changes))
+    assert not registry.cuts
 
 
 def test_a_server_that_stays_down_is_named(registry):

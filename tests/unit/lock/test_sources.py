@@ -156,6 +156,17 @@ def test_credentials_are_used_and_never_stored_or_shown(registry, monkeypatch, p
         assert session.get(by_name(lock)["numpy"].url).status_code == 200
 
 
+@pytest.mark.skipif(os.name == "nt", reason="the stand-in keyring is a shell script")
+def test_a_password_comes_from_the_keyring_program(registry, monkeypatch, tmp_path):
+    registry.login = "ada:hunter22"
+    (tmp_path / "keyring").write_text('#!/bin/sh\n[ "$3" = ada ] && echo hunter22\n')
+    (tmp_path / "keyring").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setenv("PIP_INDEX_URL", with_login(registry.index, "ada"))
+    monkeypatch.setenv("PIP_KEYRING_PROVIDER", "subprocess")
+    assert load_sources().session().get(by_name(locked())["numpy"].url).status_code == 200
+
+
 def test_a_conda_token_is_used_and_never_stored(registry, monkeypatch):
     with serving() as channel:
         stock(channel)
