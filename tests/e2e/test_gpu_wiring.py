@@ -113,13 +113,16 @@ def test_a_gpu_that_is_listed_and_computes_nothing_fails(tfenv, gpu_env, stand_i
 def test_each_gpu_is_tested_and_xla_takes_the_environments_ptxas(gpu_env, stand_in, tmp_path):
     link = tmp_path / "with a space"
     link.symlink_to(gpu_env)
-    variables = {**null_gpu_variables(stand_in, gpu_env, count=2), "TF_CPP_VMODULE": "asm_compiler=2"}
+    stray = tmp_path / "ptxas"  # TensorFlow would take this one before that of /usr/local/cuda
+    stray.write_text('#!/bin/sh\n: > "$0.used"\n')
+    stray.chmod(0o755)
+    variables = null_gpu_variables(stand_in, gpu_env, count=2)
+    variables |= {"PATH": f"{tmp_path}:/usr/bin:/bin", "TF_CPP_VMODULE": "asm_compiler=3,nvptx_compiler=3"}
     run = probe(link, expect_gpu=True, env=variables)
     assert list(run.stage("matmul").facts["differences"]) == ["GPU:0", "GPU:1"]
-    assert run.stage("xla").facts["mismatch"]
-    used = set(re.findall(r"Using ptxas at (.*)", run.output))
-    assert used
-    assert all(inside(path, gpu_env) for path in used), used
+    assert "Compiling entry function" in run.stage("xla").output
+    assert not (tmp_path / "ptxas.used").exists()
+    assert inside(re.search(r"Libdevice dir = (.*)", run.stage("xla").output)[1], gpu_env)
 
 
 def test_a_missing_late_part_of_cudnn_is_named(tfenv, create):

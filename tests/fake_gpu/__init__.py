@@ -9,9 +9,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from tfenv.store import Environment
+from tfenv.wiring.libraries import stack_libraries
+
 _HERE = Path(__file__).parent
 _CARD_SETTINGS = {"name", "cc", "count", "mib", "driver", "cuda", "init_error", "nvml_error"}
-_NULL_LIBRARIES = ("libcudart.so.11.0", "libcublas.so.11", "libcublasLt.so.11", "libcudnn.so.8")
+_NULL_COMPONENTS = ("cudart", "cublas", "cublasLt", "cudnn")
 
 
 def compile_library(library: Path, source: str, *options: str | Path) -> Path:
@@ -49,19 +52,35 @@ def driver_variables(folder: Path, **card: object) -> dict[str, str]:
 
 
 def null_gpu_variables(folder: Path, prefix: Path, **card: object) -> dict[str, str]:
-    """A card that accepts every call of this CUDA 11 environment, and computes nothing."""
-    driver = build_driver(folder)
-    libraries = [folder / "null" / name for name in _NULL_LIBRARIES]
-    for library in libraries:
-        if library.exists():
+    """A card that accepts every call from this environment of tfenv's, and computes nothing.
+
+    CUDA 11 runs every stage on it, and CUDA 12 runs matmul. TensorFlow 1 has its own CUDA runtime built in.
+    """
+    driver, target = build_driver(folder), Environment(prefix).target
+    versions = (
+        f"-DCUDA_VERSION={target.cuda.major * 1000 + target.cuda.minor * 10}",
+        f"-DCUDNN_MAJOR={target.cudnn.major}",
+        f"-DCUDNN_MINOR={target.cudnn.minor}",
+    )
+    preloaded = []
+    for library in stack_libraries(target.cuda, target.cudnn, "linux"):
+        if library.component not in _NULL_COMPONENTS:
+            continue
+        preloaded.append(folder / f"null-{target.cuda}-{target.cudnn}" / library.name)
+        if preloaded[-1].exists():
             continue
         places = (f"lib/{library.name}", f"lib/python*/site-packages/nvidia/*/lib/{library.name}")
         real = next(path for place in places for path in prefix.glob(place))
         idle = (f"__attribute__((weak)) long {name}() {{ return 0; }}" for name in _exported_functions(real))
-        which = f"-D{library.name.partition('.')[0].removeprefix('lib')}"
-        options = (which, _HERE / "null.c", "-Wl,--default-symver", f"-L{driver}", "-lcuda")
-        compile_library(library, "\n".join(idle), *options)
-    return {**driver_variables(folder, **card), "LD_PRELOAD": " ".join(map(str, libraries))}
+        options = (
+            f"-D{library.component}",
+            _HERE / "null.c",
+            "-Wl,--default-symver",
+            f"-L{driver}",
+            "-lcuda",
+        )
+        compile_library(preloaded[-1], "\n".join(idle), *versions, *options)
+    return {**driver_variables(folder, **card), "LD_PRELOAD": " ".join(map(str, preloaded))}
 
 
 def stray_cudnn(folder: Path, version: int = 8302) -> Path:

@@ -167,6 +167,14 @@ def test_a_crash_names_its_stage_and_keeps_the_other_evidence(probe, site, tmp_p
     assert tuple(stage.name for stage in seen) == STAGES
 
 
+def test_an_error_that_quotes_a_traceback_is_told_by_its_cause(probe, site):
+    quoted = (
+        "Traceback (most recent call last):\n  ...\nImportError: libcuda.so.1: cannot open\n\nSee the guide."
+    )
+    (site / "tensorflow/__init__.py").write_text(f"raise ImportError({quoted!r})")
+    assert probe().stage("import").detail == "ImportError: libcuda.so.1: cannot open"
+
+
 def test_leaving_early_with_status_0_is_no_pass(probe, site):
     (site / "tensorflow/__init__.py").write_text("import os; os._exit(0)")
     assert probe().stage("import").status == "failed"

@@ -15,10 +15,11 @@ from hypothesis import strategies as st
 from packaging.version import Version
 
 import tfenv
-from tests.fake_gpu import stray_cudnn
+from tests.fake_gpu import compile_library, stray_cudnn
 from tests.fake_gpu.small_environment import TARGET, replace_file, small_environment
 from tfenv.errors import BadRequest
 from tfenv.platforms import site_packages_in
+from tfenv.probe.runner import run_probe
 from tfenv.wiring import hook
 from tfenv.wiring.libraries import stack_libraries
 from tfenv.wiring.wire import stale_wiring, wire, wiring_files
@@ -122,6 +123,14 @@ def test_the_users_xla_flags_are_kept(prefix, flags, kept_alone):
     assert seen == flags if kept_alone else seen.startswith(f"{flags} --xla_gpu_cuda_data_dir=")
 
 
+def test_the_users_own_cuda_folder_also_gives_ptxas(prefix, tmp_path):
+    mine = tmp_path / "my cuda"
+    (mine / "bin").mkdir(parents=True)
+    (mine / "bin" / "ptxas").touch()
+    seen = after("import tensorflow", prefix, XLA_FLAGS=f"--xla_gpu_cuda_data_dir='{mine}'")
+    assert seen["PATH"] == f"{mine / 'bin'}:{os.defpath}"
+
+
 def test_a_flag_inherited_from_another_environment_is_replaced(prefix):
     theirs = "--xla_gpu_cuda_data_dir=/other/env"
     seen = after("import tensorflow", prefix, XLA_FLAGS=theirs, TFENV_WIRED_XLA_FLAG=theirs)
@@ -137,7 +146,19 @@ def test_a_damaged_library_is_named_and_the_import_goes_on(prefix, damage, said)
     replace_file(next(nvidia(prefix).glob("*/lib/libcufft.so.10")), damage)
     seen = after("import tensorflow", prefix)
     assert f"libcufft.so.10 {said}" in seen["stderr"]
-    assert any("libcudnn" in path for path in seen["mapped"])
+    assert any("libcudnn" in path for path in seen["mapped"]) == (said != "is cut off")
+
+
+def test_nothing_that_links_to_a_cut_off_library_is_loaded(prefix):
+    cublas = nvidia(prefix) / "cublas" / "lib"
+    linked = ("-Wl,--no-as-needed", f"-L{cublas}", "-l:libcublas.so.11", f"-Wl,-rpath,{cublas}")
+    compile_library(nvidia(prefix) / "cusolver" / "lib" / "libcusolver.so.11", "", *linked)
+    replace_file(cublas / "libcublas.so.11", lambda content: content[:5000])
+    assert "libcublas.so.11 is cut off" in after("import tensorflow", prefix)["stderr"]
+    stack = {"cuda": TARGET.cuda, "cudnn": TARGET.cudnn, "expect_gpu": False}
+    (run,) = run_probe(prefix / "bin" / "python", **stack, timeout=60, until="libraries")
+    assert run.exit_code == 0
+    assert run.stage("libraries").detail.startswith("libcublas.so.11 is cut off")
 
 
 def test_damaged_settings_are_told_and_wiring_again_cures_them(prefix):

@@ -377,7 +377,11 @@ class Probe:
             file = next((it for it in reversed(frames) if not it.startswith("<")), None)
             self.note(error={"type": type(error).__name__, "message": str(error)[:8000], "file": file})
             lines = [it.strip() for it in str(error).splitlines() if it.strip()]
-            status, detail = "failed", ": ".join([type(error).__name__, *lines[:1]])[:300]
+            # Some errors quote the traceback of their cause.
+            quoted = [
+                it for it in lines if re.match(r"[\w.]+Error: ", it) and lines[0].startswith("Traceback")
+            ]
+            status, detail = "failed", (quoted or [": ".join([type(error).__name__, *lines[:1]])])[-1][:300]
         sys.stdout.flush()
         sys.stderr.flush()
         self.send({"status": status, "detail": detail, "facts": {}})
@@ -417,6 +421,10 @@ class Probe:
         self.note(loading=None, search_path=unique([folder for folder, _ in order]), **xla_tools())
 
         reports: Dict[str, Facts] = {}
+        # Any library may link to one that is cut off, and on Linux that is fatal.
+        safe = WINDOWS or not any(
+            "cut off" in (it["error"] or "") for it in getattr(hook, "outcomes", {}).values()
+        )
         cudnn: Optional[Facts] = None
         # What is optional comes last: the others may bring their own copy of it.
         for library in sorted(wanted, key=lambda it: not it["required"]):
@@ -429,7 +437,8 @@ class Probe:
                 continue
             reports[library["name"]] = report
             self.note(libraries=list(reports.values()), loading=report["path"])
-            if not report["problem"]:
+            safe = safe and (WINDOWS or report["problem"] != "cut-off")
+            if safe and not report["problem"]:
                 broken = any(it["problem"] for it in reports.values() if it["part"])
                 self.load(report, library, None if broken else cudnn)
             cudnn = report if library["component"] == "cudnn" else cudnn
@@ -475,15 +484,16 @@ class Probe:
         except OSError as error:
             report.update(problem="unloadable", error="does not load: {}".format(error))
             return
-        version = library_version(loaded, library["version_function"])
-        report["version"] = version or version_on_disk(report["path"], report["name"])
+        if not library["part"]:
+            version = library_version(loaded, library["version_function"])
+            report["version"] = version or version_on_disk(report["path"], report["name"])
         if not (library["part"] and cudnn):
             return
         check = getattr(load_library(cudnn["path"]), library["check_function"] or "none", None)
         if check and check() != 0:
             report.update(problem="mismatch", error="is not of the same version as " + cudnn["path"])
         else:
-            report["version"] = report["version"] or cudnn["version"]
+            report["version"] = cudnn["version"]
 
     def no_driver(self, reason: str) -> Skipped:
         """Whether that is a failure depends on the machine's card, which the runner knows."""
@@ -576,29 +586,43 @@ class Probe:
         return ", ".join(it["name"] for it in gpus) or "TensorFlow lists no GPU; the rest runs on the CPU"
 
     def list_gpus(self) -> List[Facts]:
-        experimental = getattr(getattr(self.tf, "config", None), "experimental", None)
+        experimental: Any = getattr(getattr(self.tf, "config", None), "experimental", None)
+        can_list = hasattr(experimental, "list_physical_devices")
+        cards = experimental.list_physical_devices("GPU") if can_list else []
         if hasattr(experimental, "get_device_details"):
-            cards = experimental.list_physical_devices("GPU")  # type: ignore[union-attr]
-            details = [experimental.get_device_details(it) for it in cards]  # type: ignore[union-attr]
             return [
                 {
                     "name": it.get("device_name", "GPU"),
                     "capability": ".".join(map(str, it.get("compute_capability") or ())) or None,
                 }
-                for it in details
+                for it in map(experimental.get_device_details, cards)
             ]
         from tensorflow.python.client import device_lib
 
-        found = [it.physical_device_desc for it in device_lib.list_local_devices() if it.device_type == "GPU"]
-        described = [dict(re.findall(r"(\w[\w ]*): ([^,]+)", it)) for it in found]
+        try:
+            devices = device_lib.list_local_devices()
+        except self.tf.errors.OpError:
+            if not cards:
+                raise
+            # This call also starts each card. The first operation will meet the same fault.
+            return [{"name": device_label(it.name), "capability": None} for it in cards]
+        texts = [it.physical_device_desc for it in devices if it.device_type == "GPU"]
+        described = [dict(re.findall(r"(\w[\w ]*): ([^,]+)", it)) for it in texts]
         return [
             {"name": it.get("name", "GPU"), "capability": it.get("compute capability")} for it in described
         ]
 
     def each_device(self) -> Iterator[str]:
         if not self.devices:
-            raise Skipped("TensorFlow did not start" if self.tf else "TensorFlow did not import")
+            raise Skipped(
+                "TensorFlow could not start its devices" if self.tf else "TensorFlow did not import"
+            )
         self.note(device_type=self.devices[0][:3])
+        if self.config is None:
+            # If TensorFlow cannot start its devices, a second try can hang: the later stages are skipped.
+            devices, self.devices = self.devices, []
+            self.tf.constant(0)
+            self.devices = devices
         return iter(self.devices)
 
     def evaluate(self, device: str, compute: Any, *arrays: Any) -> List[Any]:

@@ -91,7 +91,7 @@ def _folders(patterns: List[str]) -> List[str]:
 
 def _wire_windows(folders: List[str]) -> None:
     # Only PATH reaches both TensorFlow's loader and cuDNN's, which fetches its late parts by name.
-    _add_to_path(folders, first=True)
+    _add_to_path(folders)
     if sys.platform == "win32" and hasattr(os, "add_dll_directory"):
         for folder in folders:  # for DLLs that an extension module links to
             os.add_dll_directory(folder)
@@ -101,7 +101,7 @@ def _preload(libraries: List[Dict[str, Any]], folders: List[str], before_load: A
     """Asked for a name, the loader takes a library that is already loaded before it searches."""
     import ctypes
 
-    foreign_cudnn = False
+    foreign_cudnn = damaged = False
     for library in libraries:
         name = library["name"]
         paths = (os.path.join(folder, name) for folder in folders)
@@ -116,8 +116,8 @@ def _preload(libraries: List[Dict[str, Any]], folders: List[str], before_load: A
         if path is None:
             error = "is missing from this environment"
         elif _is_cut_off(path):
-            error = "is cut off: " + path
-        else:
+            error, damaged = "is cut off: " + path, True
+        elif not damaged:  # what comes later may link to the damaged file
             if before_load:
                 before_load(path)
             try:
@@ -170,10 +170,9 @@ def _wire_xla(roots: List[str]) -> None:
         os.environ["XLA_FLAGS"] = "{} {}".format(flags, os.environ[_INHERITED]).strip()
     # The convolution autotuner ignores the flag, and takes ptxas from PATH.
     ptxas = "ptxas.exe" if os.name == "nt" else "ptxas"
-    programs = [os.path.join(root, "bin") for root in roots]
-    _add_to_path(
-        [it for it in programs if os.path.isfile(os.path.join(it, ptxas))][:1], first=not users_choice
-    )
+    theirs = [it.strip("'\"") for it in re.findall(_XLA_FLAG + r"""=("[^"]*"|'[^']*'|\S+)""", flags)]
+    programs = [os.path.join(root, "bin") for root in theirs[-1:] + roots]
+    _add_to_path([it for it in programs if os.path.isfile(os.path.join(it, ptxas))][:1])
 
 
 def _plainly_spelt(folder: str) -> str:
@@ -194,10 +193,10 @@ def _quoted(folder: str) -> str:
     return '"{}"'.format(folder.replace("\\", "\\\\").replace('"', '\\"'))
 
 
-def _add_to_path(folders: List[str], first: bool) -> None:
+def _add_to_path(folders: List[str]) -> None:
     if folders:
         others = [it for it in os.environ.get("PATH", os.defpath).split(os.pathsep) if it not in folders]
-        os.environ["PATH"] = os.pathsep.join(folders + others if first else others + folders)
+        os.environ["PATH"] = os.pathsep.join(folders + others)
 
 
 def _warn(text: str) -> None:
