@@ -141,7 +141,7 @@ python_version = "3.8.10"
 """,
     "setup.cfg": """\
 [options]
-python_requires = >=3.6, <3.9
+python_requires = ">=3.6, <3.9"  ; no wheels later
 install_requires =
 \ttensorflow>=2.4,<2.7; platform.machine != 'arm64'
 \tmatplotlib>=3.3,<4  # 100% needed
@@ -211,6 +211,12 @@ def test_another_release_lists_the_pins_that_it_relaxes(read):
     result = read(OLD, tensorflow="2.18")
     assert result.request.packages == ("numpy<2", "scipy", "tqdm==4.46.1")
     assert [change.line for change in result.changes] == [line for line in OLD.split() if "tqdm" not in line]
+
+
+def test_the_scientific_packages_move_only_if_numpy_must_pass_one_of_its_breaks(read):
+    text = "tensorflow==2.5.0\nnumpy==1.19.5\npandas==1.1.5"
+    assert read(text, tensorflow="2.12").request.packages == ("numpy<1.24", "pandas==1.1.5")
+    assert read(text, tensorflow="2.18").request.packages == ("numpy<2", "pandas")
 
 
 def test_with_takes_the_place_of_the_projects_own_line(read):

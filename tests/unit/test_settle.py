@@ -56,10 +56,10 @@ def test_of_two_pins_that_clash_only_one_gives_way():
     assert settle(["a==1", "b==1", "ab==1"], ({"a==1", "b==1"}, clash)) == ["a==1", "b", "ab==1"]
 
 
-def test_numpy_keeps_its_major_version_if_it_can():
+def test_numpy_is_relaxed_one_break_at_a_time():
     clash = NoSolution(TARGET, "Because tensorflow==2.8.4 depends on another numpy, it fails.")
-    assert settle(["numpy==1.16"], ({"numpy==1.16"}, clash)) == ["numpy<2"]
-    assert settle(["numpy==1.16"], ({"numpy==1.16"}, clash), ({"numpy<2"}, clash)) == ["numpy"]
+    assert settle(["numpy==1.16"], ({"numpy==1.16"}, clash)) == ["numpy<1.24"]
+    assert settle(["numpy==1.16"], ({"numpy==1.16"}, clash), ({"numpy<1.24"}, clash)) == ["numpy<2"]
 
 
 def test_a_missing_package_goes_and_one_that_does_not_build_is_unpinned():

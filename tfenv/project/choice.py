@@ -36,7 +36,7 @@ def best_candidate(request: Request, wishes: Wishes, matrix: Matrix, planner: Pl
     best: tuple[tuple[int, ...], Candidate] | None = None
     for candidate in _candidates(request, wishes, matrix, planner):
         release = matrix.release_of(candidate.tensorflow)
-        fitted = ((entry, candidate.fitted(entry)) for entry in wishes.packages)
+        fitted = zip(wishes.packages, candidate.fitted(wishes.packages), strict=True)
         cost = (
             _steps_from(wishes.python, candidate.python),
             not (release and release.cuda and allows_series(wishes.cuda, release.cuda)) and bool(wishes.cuda),

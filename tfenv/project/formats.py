@@ -154,7 +154,8 @@ class _Reader:
             for section in parser.sections()
         }
         if python := _at(document, "options", "python_requires"):
-            yield replace(from_table("python", python), written=f"python_requires = {python}")
+            versions = re.split("[#;]", python)[0].strip("\"' \t")
+            yield replace(from_table("python", versions), written=f"python_requires = {python}")
         yield from self._setup_list(_at(document, "options", "install_requires") or "")
         for group, value in _items(_at(document, "options.extras_require")):
             yield from _optional(self._setup_list(value), group)

@@ -81,7 +81,7 @@ def import_project(
             *_tensorflow_changes(of_tensorflow, deciding, target, flags),
             *_python_changes(of_python, target, flags),
         ),
-        tuple(map(chosen.fitted, wishes.packages)),
+        chosen.fitted(wishes.packages),
     )
 
 

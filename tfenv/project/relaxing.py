@@ -13,7 +13,7 @@ from tfenv.plan.model import Plan
 from tfenv.plan.versions import bounds, overlap
 from tfenv.project.entry import Entry
 from tfenv.project.markers import applies
-from tfenv.project.rules import load_rules
+from tfenv.project.rules import load_rules, matches
 from tfenv.request import Request
 
 Planner = Callable[[Request], Sequence[Plan]]  # a plan for each platform
@@ -21,16 +21,10 @@ Planner = Callable[[Request], Sequence[Plan]]  # a plan for each platform
 _FAR_FUTURE = Version("99999")
 
 
-def relaxed(entry: Entry, reason: str) -> Entry:
-    versions = bounds(entry.specifier)
-    if entry.name in load_rules().keep_major and versions:
-        ceiling = SpecifierSet(f"<{min(versions).major + 1}")
-        if (
-            not overlap(entry.specifier, SpecifierSet(f">={min(versions).major + 1}"))
-            and entry.specifier != ceiling
-        ):
-            return entry.changed(reason, specifier=ceiling)
-    return entry.unpinned(reason)
+def ceilings_over(entry: Entry) -> list[SpecifierSet]:
+    """The breaks in NumPy that this line keeps below, lowest first."""
+    ceilings = load_rules().numpy_ceilings if entry.name == "numpy" and not entry.dropped else ()
+    return [it for it in ceilings if not overlap(entry.specifier, SpecifierSet(f">={bounds(it)[0]}"))]
 
 
 @dataclass(frozen=True)
@@ -51,7 +45,21 @@ class Candidate:
     def python(self) -> Version:
         return self.plans[0].target.python
 
-    def fitted(self, entry: Entry) -> Entry:
+    def fitted(self, entries: Sequence[Entry]) -> tuple[Entry, ...]:
+        result = tuple(map(self._fitted, entries))
+        if all(
+            len(ceilings_over(old)) <= len(ceilings_over(new))
+            for old, new in zip(entries, result, strict=True)
+        ):
+            return result
+        return tuple(
+            entry.unpinned("that version does not work with the newer NumPy")
+            if matches(entry.name, load_rules().numpy_dependents) and _is_held_back(entry)
+            else entry
+            for entry in result
+        )
+
+    def _fitted(self, entry: Entry) -> Entry:
         targets = (plan.target for plan in self.plans)
         if entry.dropped or entry.url or not any(applies(entry, it.platform, it.python) for it in targets):
             return entry
@@ -71,12 +79,10 @@ class Candidate:
         return entry
 
     def _let_go(self, entry: Entry) -> Entry:
-        if not self.is_other_series or _FAR_FUTURE in entry.specifier:
+        if not self.is_other_series or not _is_held_back(entry):
             return entry
         reason = f"it was pinned for another TensorFlow, and {self.tensorflow} asks for its own"
-        if entry.name in load_rules().internals:
-            return entry.unpinned(reason)
-        return relaxed(entry, reason) if entry.name in load_rules().shared else entry
+        return self._relaxed(entry, reason) if entry.name in load_rules().dependencies else entry
 
     def _capped(self, entry: Entry) -> Entry:
         for cap in self.matrix.caps_for(self.tensorflow, tools=True):
@@ -86,12 +92,9 @@ class Candidate:
         return entry
 
     def _with_wheel(self, entry: Entry) -> Entry:
-        firsts = load_rules().first_wheel.get(entry.name, {})
-        # A Python that is newer than the table has no older wheels than the table's newest.
-        first = max((first for python, first in firsts.items() if python <= self.python), default=None)
-        if first is None or overlap(entry.specifier, SpecifierSet(f">={first}")):
+        if overlap(entry.specifier, self._with_wheels(entry.name)):
             return entry
-        return relaxed(entry, f"that version has no wheel for Python {self.python}")
+        return self._relaxed(entry, f"that version has no wheel for Python {self.python}")
 
     def _as_companion(self, entry: Entry) -> Entry:
         companion = self.matrix.companion(entry.name)
@@ -105,9 +108,26 @@ class Candidate:
         refusal = self._refusal(loose)
         return loose if refusal is None else entry.drop(str(refusal))
 
+    def _relaxed(self, entry: Entry, reason: str) -> Entry:
+        for ceiling in ceilings_over(entry):
+            is_borne = self.tensorflow in load_rules().numpy_ceilings[ceiling]
+            if is_borne and overlap(ceiling, self._with_wheels(entry.name)):
+                return entry if entry.specifier == ceiling else entry.changed(reason, specifier=ceiling)
+        return entry.unpinned(reason)
+
+    def _with_wheels(self, name: str) -> SpecifierSet:
+        """A Python that is newer than the table has no older wheels than the table's newest."""
+        firsts = load_rules().first_wheel.get(name, {})
+        first = max((first for python, first in firsts.items() if python <= self.python), default=0)
+        return SpecifierSet(f">={first}")
+
     def _refusal(self, entry: Entry) -> BadRequest | None:
         try:
             self.planner(replace(self.request, packages=(entry.line,)))
         except BadRequest as refusal:
             return refusal
         return None
+
+
+def _is_held_back(entry: Entry) -> bool:
+    return not entry.dropped and not entry.url and _FAR_FUTURE not in entry.specifier

@@ -33,9 +33,9 @@ class Rules:
     cpu_only_names: tuple[str, ...]
     cuda_names: tuple[str, ...]
     witnesses: tuple[str, ...]
-    internals: tuple[str, ...]
-    shared: tuple[str, ...]
-    keep_major: tuple[str, ...]
+    dependencies: tuple[str, ...]
+    numpy_ceilings: Mapping[SpecifierSet, SpecifierSet]  # lowest first, with the releases that bear each
+    numpy_dependents: tuple[str, ...]
     limits: tuple[Limit, ...]
     drops: tuple[NameRule, ...]
     platform_only: tuple[NameRule, ...]
@@ -59,9 +59,12 @@ def load_rules() -> Rules:
         cpu_only_names=tuple(tensorflow["cpu_only"]),
         cuda_names=tuple(tensorflow["cuda"]),
         witnesses=tuple(tensorflow["witnesses"]),
-        internals=tuple(tensorflow["internals"]),
-        shared=tuple(tensorflow["shared"]),
-        keep_major=tuple(tensorflow["keep_major"]),
+        dependencies=tuple(tensorflow["dependencies"]),
+        numpy_ceilings={
+            SpecifierSet(row["versions"]): SpecifierSet(row["tensorflow"])
+            for row in data["numpy"]["ceilings"]
+        },
+        numpy_dependents=tuple(data["numpy"]["dependents"]),
         limits=tuple(
             Limit(row["name"], SpecifierSet(row["tensorflow"]), row["versions"], row["reason"])
             for row in data["limit"]

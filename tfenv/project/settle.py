@@ -17,10 +17,10 @@ from tfenv.lock.wheels import Earlier, resolve_wheels
 from tfenv.plan.model import Plan, Target
 from tfenv.plan.versions import bounds
 from tfenv.progress import Progress
-from tfenv.project.entry import Entry
+from tfenv.project.entry import ANY_VERSION, Entry
 from tfenv.project.importer import Imported
 from tfenv.project.markers import applies
-from tfenv.project.relaxing import Planner, relaxed
+from tfenv.project.relaxing import Planner, ceilings_over
 from tfenv.requirement_lines import line_name
 from tfenv.sources import load_sources
 from tfenv.uv import default_index
@@ -118,8 +118,8 @@ def without_conflicts(entries: list[Entry], attempt: Attempt) -> list[Entry]:
         elif pinned:
             for at in pinned:
                 reason = _reason(failure, current[at], current)
-                # Blamed a second time, even its major version has to go.
-                current[at] = entries[at].unpinned(reason) if at in loosened else relaxed(entries[at], reason)
+                higher = (it for it in ceilings_over(current[at]) if it != current[at].specifier)
+                current[at] = entries[at].changed(reason, specifier=next(higher, ANY_VERSION))
             loosened += [at for at in pinned if at not in loosened]
         else:
             return current

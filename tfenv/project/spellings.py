@@ -16,7 +16,7 @@ from tfenv.project.entry import Entry
 MAX_LINE_CHARACTERS = 2000
 UNREADABLE = "tfenv cannot read it as a requirement"
 
-_NAME = r"[A-Za-z0-9_][A-Za-z0-9._-]*"
+_NAME = r"[A-Za-z0-9_](?:[A-Za-z0-9._-]*[A-Za-z0-9])?"
 _ADDRESS = re.compile(r"(?:[a-z][a-z0-9+]*://|file:|git\+|[.~/\\]|[a-z]:[\\/])", re.I)
 _ARCHIVE = re.compile(r"\.(?:whl|zip|tar\.gz|tar\.bz2|tgz)$", re.I)
 _NAMED_FILE = re.compile(r"([A-Za-z0-9][\w.-]*?)-(\d[\w.+!]*?)(?:-.*\.whl|\.zip|\.tar\.gz|\.tar\.bz2|\.tgz)")
@@ -65,7 +65,8 @@ def from_conda(written: str, text: str | None = None) -> Entry:
     if rest and not parts:
         return Entry(written).drop(UNREADABLE)
     version, build = (parts[1], parts[2] or "") if parts else ("", "")
-    entry = Entry(written, canonicalize_name(spec[1]), from_conda=not build.startswith("pypi"), build=build)
+    is_from_pip = build.startswith("pypi") and not spec[1].startswith("_")
+    entry = Entry(written, canonicalize_name(spec[1]), from_conda=not is_from_pip, build=build)
     entry = replace(entry, built_for=_python_in(build))
     if re.fullmatch(r"=\d+(\.\d+)?", version) and not build:
         version = f"={version}.*"  # a single `=` means "starts with"
