@@ -22,7 +22,7 @@ LIST_GPUS = "import tensorflow as tf; print(len(tf.config.list_physical_devices(
 def venv(tfenv, cpu_env, tmp_path):
     """An empty virtual environment, as `python -m venv` makes it, with a space in its path."""
     prefix = tmp_path / "by hand"
-    subprocess.run([cpu_env / "bin" / "python", "-B", "-m", "venv", prefix], check=True)
+    subprocess.run([cpu_env / "bin" / "python", "-B", "-m", "venv", "--without-pip", prefix], check=True)
     yield Scene(tfenv, prefix, tmp_path)
     delete_tree(prefix)
 
@@ -55,6 +55,7 @@ def test_a_plain_install_of_2_8_0_is_diagnosed_and_repaired_on_request(venv):
 
 @pytest.mark.extended
 def test_the_printed_pip_command_cures_what_pip_installed(venv):
+    venv.install("pip")
     subprocess.run(
         [venv.python, "-m", "pip", "install", "-q", "--no-cache-dir", "tensorflow==2.8.0"], check=True
     )

@@ -190,6 +190,14 @@ def test_an_import_that_needs_the_driver_is_told_from_the_usual_noise(prefix):
     assert findings_of(case_of(installation, unrelated))[0].id == "stage-failed"
 
 
+def test_a_release_that_links_to_the_driver_says_so(tmp_path):
+    add_distribution(tmp_path / "site", "tensorflow-gpu", "1.13.2")
+    no_driver = Stage("driver", "skipped", facts={"load_error": "libcuda.so.1 was not found"})
+    run = run_on("CPU", raised("import", "ImportError: Traceback (most recent call last):"), no_driver)
+    (found,) = findings_of(case_of(installation_at(tmp_path, build=Build(True)), run))
+    assert (found.id, "--tf 1.13 --device cpu" in found.fix) == ("driver-missing", True)
+
+
 def test_a_hang_names_its_stage(prefix):
     run = run_on("GPU", Stage("convolution", "failed", detail="no answer in 300 s", hung=True))
     (found,) = findings_of(case_of(install(prefix), run, GPU_STACK, RTX_3060))

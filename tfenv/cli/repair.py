@@ -79,7 +79,7 @@ def _restore(
         return Outcome(changes)
     ask_before_losing(environment, additions, yes=yes)
     build.restore(environment, ConsoleProgress(), offline=offline)
-    show(f"{environment.name} is back to its lock.")
+    show(_listing(f"{environment.name} is back to its lock.", changes[1:]))
     return Outcome(changes, applied=True)
 
 

@@ -49,6 +49,7 @@ def _import_causes(case: Case, python: list[Finding], gpu: list[Finding]) -> lis
     stage = case.run.stage("import")
     # The wiring loads CUDA during the import, so a damaged library can be what ended it.
     known = [*(found for found in gpu if found.id == "cuda-library-damaged" and stage.exit_code), *python]
+    known += gpu_checks.linked_driver(case)
     if _errors(known):
         return known
     # Old releases link to CUDA and the driver: then the exception itself is about them.

@@ -31,6 +31,13 @@ def build_findings(case: Case) -> Iterator[Finding]:
     yield case.finding(key, f"{cards}, with {case.installation.tensorflow or 'TensorFlow'}")
 
 
+def linked_driver(case: Case) -> Iterator[Finding]:
+    driver, release = case.run.stage("driver"), case.stack.release
+    links_to_it = case.stack.cuda and release and release.needs_driver
+    if links_to_it and driver.facts.get("load_error") and not case.host.has_nvidia_card:
+        yield case.finding("driver-missing/linked", f"{driver.detail}\n{case.run.stage('import').detail}")
+
+
 def driver_faults(case: Case) -> Iterator[Finding]:
     if not case.expected.needs_gpu(case.host) or not (case.gpu_is_unused or _gpu_work_failed(case)):
         return
