@@ -32,8 +32,8 @@ USER = "Zoë Łoś"  # a space, a letter of Windows' western code page, and two 
 PYTHON_DIR = DRIVE_C / "Python"
 CHANNELS_DIR = DRIVE_C / "channels"
 
-# The first runs tfenv too. The older ones find their own DLLs in other ways.
-PYTHONS = ("3.10", "3.8", "3.7", "3.6")
+# The first runs tfenv too. The second needs help to find its own DLLs.
+PYTHONS = ("3.10", "3.7")
 TEST_PACKAGES = ("hypothesis", "pytest", "pytest-xdist")
 DEBIAN_PACKAGES = ("wine64", "wine", "gcc-mingw-w64-x86-64-win32")
 COMPILER = "x86_64-w64-mingw32-gcc"

@@ -42,10 +42,6 @@ def loaded_from(windows, environment, names, **env):
     return json.loads(done.stdout)
 
 
-def stage(report, name):
-    return next(stage for stage in report["stages"] if stage["name"] == name)
-
-
 @contextmanager
 def without(windows, environment, name):
     (dll,) = windows.local(environment.prefix).glob(f"Lib/site-packages/nvidia/*/bin/{name}")
@@ -56,23 +52,16 @@ def without(windows, environment, name):
         aside.rename(dll)
 
 
-@pytest.mark.parametrize("words", [(), ("--backend", "conda")], ids=["default", "conda"])
-def test_a_cpu_environment_trains_and_brings_its_own_runtime(windows, create, words):
-    made = create("-".join(["test-cpu", *words[1:]]), *words)
-    assert (made.exit_code, made.report["verdict"]) == (0, "cpu-trained"), made.report["findings"]
-    for name, path in loaded_from(windows, made, RUNTIME).items():
-        assert str(path).startswith(made.prefix), name
-    pip = windows.tfenv("run", made.name, "pip", "check")
-    assert (pip.returncode, pip.stdout.strip()) == (0, "No broken requirements found."), pip.stderr
-
-
-def test_a_gpu_environment_loads_every_dll_from_inside(gpu):
+def test_a_gpu_environment_loads_every_dll_from_inside(windows, gpu):
     assert (gpu.exit_code, gpu.report["verdict"]) == (3, "gpu-unproven"), gpu.report["findings"]
-    facts = stage(gpu.report, "libraries")["facts"]
+    facts = gpu.report
     required = {library["name"]: library["path"] for library in facts["libraries"] if library["required"]}
     assert {"cudart64_110.dll", "cudnn64_8.dll", "cudnn_cnn_train64_8.dll"} <= set(required)
     assert facts["ptxas"]["version"].startswith("11.")
-    for path in (*required.values(), facts["ptxas"]["path"], facts["libdevice"]["path"]):
+    tools = [facts["ptxas"]["path"], facts["libdevice"]["path"]]
+    assert all(path.isascii() for path in tools)  # XLA can read no other
+    expand = "import json, os, sys; print(json.dumps([*map(os.path.realpath, sys.argv[1:])]))"
+    for path in (*required.values(), *json.loads(windows.run(gpu.python, "-c", expand, *tools).stdout)):
         assert path.startswith(gpu.prefix)
 
 
@@ -112,3 +101,13 @@ def test_verify_names_a_dll_that_is_gone(windows, gpu, name):
     report = json.loads(done.stdout)
     assert (done.returncode, report["verdict"]) == (1, "failed")
     assert name in report["findings"][0]["summary"] + report["findings"][0]["evidence"]
+
+
+@pytest.mark.parametrize("words", [(), ("--backend", "conda")], ids=["default", "conda"])
+def test_a_cpu_environment_trains_and_brings_its_own_runtime(windows, create, words):
+    made = create("-".join(["test-cpu", *words[1:]]), *words)
+    assert (made.exit_code, made.report["verdict"]) == (0, "cpu-trained"), made.report["findings"]
+    for name, path in loaded_from(windows, made, RUNTIME).items():
+        assert str(path).startswith(made.prefix), name
+    pip = windows.tfenv("run", made.name, "pip", "check")
+    assert (pip.returncode, pip.stdout.strip()) == (0, "No broken requirements found."), pip.stderr

@@ -8,6 +8,7 @@ from tfenv.files import write_atomically
 from tfenv.plan.model import Target
 from tfenv.platforms import site_packages_in, system_of
 from tfenv.wiring.libraries import stack_libraries
+from tfenv.wiring.windows import python_dll_wiring
 
 _HOOK = "_tfenv_wiring"
 LIBDEVICE = "libdevice.10.bc"
@@ -23,7 +24,7 @@ _PTH = (
 
 
 def wiring_files(prefix: Path, target: Target) -> tuple[Path, ...]:
-    """The files that `wire` writes. A stack with no CUDA needs none."""
+    """The files that `wire` writes. Most stacks with no CUDA need none."""
     return tuple(_contents(prefix, target))
 
 
@@ -50,13 +51,14 @@ def _holds(path: Path, content: bytes) -> bool:
 
 def _contents(prefix: Path, target: Target) -> dict[Path, bytes]:
     site = site_packages_in(prefix, target.python)
-    contents = {site / name: content for name, content in portable_wiring(target).items()}
+    files = python_dll_wiring(target) | portable_wiring(target)
+    contents = {site / name: content for name, content in files.items()}
     # conda's cudatoolkit has libdevice, but not in the layout that XLA searches.
     loose = [
         path for folder in ("lib", "Library/bin", "DLLs") if (path := prefix / folder / LIBDEVICE).is_file()
     ]
     in_place = any((site / root / "nvvm" / "libdevice").is_dir() for root in _xla_dirs(target))
-    if contents and loose and not in_place:
+    if target.cuda and loose and not in_place:
         return {site / OWN_LIBDEVICE: loose[0].read_bytes(), **contents}
     return contents
 
