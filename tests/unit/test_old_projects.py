@@ -276,6 +276,14 @@ def test_a_listed_line_cannot_drive_the_terminal(read):
     assert str(change).isprintable()
 
 
+@pytest.mark.parametrize(
+    "place", ["me:{}@packages.example", "packages.example/t/{}/x", "packages.example?token={}"]
+)
+def test_a_listed_line_shows_no_credential(read, place):
+    (change,) = read(f"tensorflow==2.8.0\n-i https://{place.format('hunter22' * 20)}").changes
+    assert "hunter22" not in str(change)
+
+
 PIECES = [
     *("tensorflow", "python", "numpy", "keras", "tensorflow-hub", "cudatoolkit", "tensorflow-estimator", "x"),
     *(

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from packaging.requirements import InvalidRequirement, Requirement
-
 from tfenv.errors import BadRequest
 from tfenv.export import package_lists
 from tfenv.export.text import address, describe, heading, joined, word
@@ -21,6 +19,7 @@ _PYTHON = f"{PREFIX}/bin/python"
 _PIP_INSTALL = f"{_PYTHON} -m pip install --no-cache-dir --disable-pip-version-check --no-index --no-deps"
 _DOCKER_PLATFORMS = {"linux-64": "linux/amd64", "linux-aarch64": "linux/arm64"}
 _CHECK = f'{_PYTHON} -c "import tensorflow as tf; print(tf.__version__)"'
+_PIN = re.compile(r"""[A-Za-z0-9][\w.-]* ?[<>=!~][\w.*+!<>=~,;"'() -]+""")
 _IMAGE = re.compile(r"[\w./][\w./:@+-]*")
 
 
@@ -149,11 +148,7 @@ def _write(path: str, text: str) -> str:
 
 
 def _checked_pin(pin: str) -> str:
-    try:
-        requirement = Requirement(pin)
-    except InvalidRequirement:
-        requirement = None
-    if requirement is None or not re.fullmatch(r"[\w.*+!<>=~, -]+", pin) or pin.startswith("END_OF"):
+    if not _PIN.fullmatch(pin):
         raise BadRequest(
             f"The lock holds {pin[:100]!r}, which cannot be a pin",
             hint="Someone has edited the lock. Write it again with `tfenv lock`.",

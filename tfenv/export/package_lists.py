@@ -4,24 +4,28 @@ import json
 import re
 from urllib.parse import quote
 
+from tfenv.errors import BadRequest
 from tfenv.export.text import address, heading, joined, word
 from tfenv.lock.model import DIRECT, Package, PlatformLock
 
 
 def requirements(locked: PlatformLock) -> str:
     """Names and versions, so that any mirror serves them; the hashes fix the files."""
-    advice = [f"Install with Python {locked.target.python}: pip install --no-deps -r requirements.txt"]
+    advice = [
+        f"Install with Python {locked.target.python}: python -m pip install --no-deps -r requirements.txt"
+    ]
     if from_git := git_packages(locked):
         advice.append("pip cannot check a commit against a hash, so install these afterwards:")
-        advice += [f'  pip install --no-deps "{direct_line(package)}"' for package in from_git]
+        advice += [f'  python -m pip install --no-deps "{direct_line(package)}"' for package in from_git]
     lines = [f"{_named_line(package)} {hash_option(package)}" for package in hashed_packages(locked)]
     return joined([*heading(locked.target, *advice), *lines])
 
 
 def environment_yml(locked: PlatformLock, name: str) -> str:
     specs = [_conda_spec(package) for package in locked.conda_packages]
-    if not any(package.name == "pip" for package in locked.conda_packages):
-        specs.append("pip")
+    needed = {"python": f"python={locked.target.python}", "pip": "pip"}
+    listed = {package.name for package in locked.conda_packages}
+    specs += [spec for needed_name, spec in needed.items() if needed_name not in listed]
     return joined(
         [
             *heading(locked.target, "Install with: conda env create -f environment.yml"),
@@ -53,6 +57,11 @@ def explicit_list(locked: PlatformLock) -> str:
 def in_conda_order(locked: PlatformLock) -> list[Package]:
     """Each after what it depends on: an explicit list is installed from top to bottom."""
     waiting = {package.name: package for package in locked.conda_packages}
+    if "python" not in waiting:
+        raise BadRequest(
+            f"The lock has no Python from conda-forge for {locked.target.platform}",
+            hint="Lock again where conda-forge can be reached, or export `--format requirements`.",
+        )
     ordered = []
 
     def place(name: str) -> None:
@@ -61,12 +70,11 @@ def in_conda_order(locked: PlatformLock) -> list[Package]:
                 place(re.split(r"[^\w.-]", spec, maxsplit=1)[0])
             ordered.append(package)
 
-    for name in ("python", *sorted(waiting)):  # Python first, since it and pip depend on each other
-        if name == "python" and (pip := waiting.pop("pip", None)):
-            place(name)
-            waiting["pip"] = pip
+    # Python lists pip among its dependencies, and yet must be there first.
+    pip = waiting.pop("pip", None)
+    for name in ("python", *sorted(waiting)):
         place(name)
-    return ordered
+    return [*ordered, pip] if pip else ordered
 
 
 def hashed_packages(locked: PlatformLock) -> list[Package]:

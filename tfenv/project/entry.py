@@ -1,11 +1,14 @@
 """One line of an old project's file, and what became of it."""
 
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
+
+from tfenv.sources import without_credentials
 
 ANY_VERSION = SpecifierSet()
 _SHOWN_CHARACTERS = 120
@@ -56,7 +59,7 @@ class Change:
         return cls(entry.written, None if entry.dropped else entry.line, "; ".join(entry.reasons))
 
     def __str__(self) -> str:
-        line = self.line if len(self.line) <= _SHOWN_CHARACTERS else f"{self.line[:_SHOWN_CHARACTERS]}..."
+        line = shortened(self.line)
         action = f"dropped {line}" if self.replacement is None else f"changed {line} to {self.replacement}"
         return printable(f"{action}: {self.reason}")
 
@@ -70,5 +73,12 @@ class Listing:
 
 
 def printable(text: str) -> str:
-    """A stranger's file must not be able to send escape codes to the terminal."""
+    """With no credential, and with no escape code that a stranger's file could send to the terminal."""
+    text = re.sub(r"://\S+", lambda address: without_credentials(address[0]), text)
     return "".join(character if character.isprintable() else " " for character in text)
+
+
+def shortened(text: str) -> str:
+    # Cut first, a credential could lose the `@` that gives it away.
+    text = printable(text)
+    return text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}..."

@@ -11,7 +11,7 @@ from typing import Any
 
 from tfenv.errors import BadRequest
 from tfenv.files import read_text, read_toml, read_yaml
-from tfenv.project.entry import Entry, Listing, printable
+from tfenv.project.entry import Entry, Listing, printable, shortened
 from tfenv.project.spellings import from_conda, from_pip, from_table, is_conda_spelling
 
 MAX_ENTRIES = 5000
@@ -89,7 +89,7 @@ class _Reader:
         path = folder / name.removeprefix("file:").replace("\\", "/")
         if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on a name that is too long
             raise BadRequest(
-                printable(f"{self._open[-1]} includes {name[:200]}, which is not a file"),
+                f"{self._open[-1]} includes {shortened(name)}, which is not a file",
                 hint="Restore that file, or take the line out.",
             )
         real = os.path.realpath(path)

@@ -16,7 +16,7 @@ from tfenv.plan.versions import bounds, overlap
 from tfenv.process import quote_command
 from tfenv.project.choice import Wishes, allows_series, best_candidate
 from tfenv.project.discovery import find_listing
-from tfenv.project.entry import ANY_VERSION, Change, Entry, Listing, printable
+from tfenv.project.entry import ANY_VERSION, Change, Entry, Listing, shortened
 from tfenv.project.markers import applies
 from tfenv.project.relaxing import Planner
 from tfenv.project.rules import load_rules
@@ -136,12 +136,10 @@ def _implied(entries: Sequence[Entry]) -> SpecifierSet:
 def _check_is_implied(listing: Listing) -> None:
     if _implied(listing.entries):
         return
-    unread = [
-        it.written[:200] for it in listing.entries if not it.name and "tensorflow" in it.written.lower()
-    ]
+    unread = [it.written for it in listing.entries if not it.name and "tensorflow" in it.written.lower()]
     raise BadRequest(
         f"{listing.path} does not say which TensorFlow the project needs",
-        context="\n".join(printable(f"tfenv cannot read this line: {line}") for line in unread[:3]),
+        context="\n".join(f"tfenv cannot read this line: {shortened(line)}" for line in unread[:3]),
         hint="Add the release, as in `--tf 2.10`, or `--tf latest`.",
     )
 
