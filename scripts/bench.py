@@ -108,8 +108,9 @@ class Bench:
                 [folder / "env" / "bin" / "python", "-m", "pip", "install", "--no-deps", *pins],
             ]
             caches = {"CONDA_PKGS_DIRS": folder / "pkgs", "PIP_CACHE_DIR": folder / "pip"}
-            cost = measure(commands, {"MAMBA_ROOT_PREFIX": folder, **caches}, folder)
-            remove = [peers / "micromamba", "env", "remove", "-y", "-p", folder / "env"]
+            unconstrained = {"PIP_CONSTRAINT": os.devnull}  # the machine's own might forbid these versions
+            cost = measure(commands, {"MAMBA_ROOT_PREFIX": folder, **caches, **unconstrained}, folder)
+            remove: Command = [peers / "micromamba", "env", "remove", "-y", "-p", folder / "env"]
             measure([remove], {"MAMBA_ROOT_PREFIX": folder}, folder)  # it is in conda's list
             delete_tree(folder)
             return cost

@@ -52,7 +52,7 @@ class Entry:
     def is_source(self) -> bool:
         return self.package.kind in ("sdist", "git")
 
-    @property
+    @cached_property
     def archive(self) -> Path:
         """It gets this name only after its hash has been checked."""
         return self.folder / _plain(self.package.filename)
@@ -66,7 +66,7 @@ class Entry:
         """The folder of the wheel that was built from a source package."""
         return self.folder / f"built-{python_tag(self.target)}-{self.target.platform}"
 
-    @property
+    @cached_property
     def unpacked(self) -> Path:
         if self.package.kind == "conda":  # name-version-build, where rattler looks for it
             return self.folder / "conda" / re.sub(r"\.(conda|tar\.bz2)$", "", self.archive.name)
@@ -80,8 +80,8 @@ class Entry:
     @property
     def is_fetched(self) -> bool:
         """At a glance. Whether it is intact shows when it is used."""
-        forms = (self.archive, seal_of(self.unpacked), seal_of(self.built))
-        return any(os.path.isfile(form) for form in forms)  # noqa: PTH113 - Path.is_file may raise
+        has = os.path.isfile  # Path.is_file may raise
+        return has(self.archive) or has(seal_of(self.unpacked)) or has(seal_of(self.built))
 
     @property
     def missing_bytes(self) -> int:

@@ -71,9 +71,13 @@ class _Linking:
             making_python = background.submit(self._make_python, conda)
             bytecode = cached_bytecode(trees)
             self._link_bytecode(conda, bytecode)
-            taken = self._top_names(conda) if layout.target.backend == "conda" else set()
-            ready = [entry for entry in others if not entry.is_source]
-            early = self._link_wheels([entry for entry in ready if not taken & self._top_names([entry])])
+            taken = self._taken_by(conda)
+            apart = [
+                entry
+                for entry in others
+                if not entry.is_source and not any(name.startswith(taken) for name in trees[entry].files)
+            ]
+            early = self._link_wheels(apart)
             self._link_bytecode(early, bytecode)
             python = making_python.result()
         for entry in others:
@@ -116,12 +120,9 @@ class _Linking:
                 prefix = self._conda_prefix if entry.package.kind == "conda" else self.layout.prefix
                 link_bytecode(entry, code, prefix, self.layout.site)
 
-    def _top_names(self, entries: Iterable[Entry]) -> set[str]:
-        """What these packages put directly into site-packages."""
-        names: set[str] = set()
-        for entry in entries:
-            files: Iterable[str] = self.trees[entry].files
-            if entry.package.kind == "conda":
-                files = (name.partition("site-packages/")[2] for name in files)
-            names.update(name.partition("/")[0] for name in files)
-        return names
+    def _taken_by(self, conda: Sequence[Entry]) -> tuple[str, ...]:
+        """The files and folders that conda packages put directly into the environment's site-packages."""
+        if self.layout.target.backend != "conda":
+            return ()
+        inside = (name.partition("site-packages/")[2] for entry in conda for name in self.trees[entry].files)
+        return tuple({"".join(name.partition("/")[:2]) for name in inside if name})

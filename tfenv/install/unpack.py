@@ -15,7 +15,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import zstandard
 from isal import isal_zlib
@@ -28,7 +28,8 @@ _MOST_BZIP2_THREADS = 16  # each holds a few decoded blocks in memory
 _ZIP_HEADER = struct.Struct("<26xHH")  # it ends with the lengths of the two fields before the data
 _UNSAFE = re.compile(r"^/|(^|/)\.\.(/|$)|\0" + (r"|[\\:]" if os.name == "nt" else ""))
 _SIGNS_OF_BAD_DATA: tuple[type[Exception], ...] = (
-    *(tarfile.TarError, zipfile.BadZipFile, isal_zlib.error, zlib.error, zstandard.ZstdError, struct.error),
+    *(tarfile.TarError, zipfile.BadZipFile, zlib.error, zstandard.ZstdError, struct.error),
+    cast("type[Exception]", isal_zlib.error),  # its stubs call it an instance
     *(EOFError, ValueError, RuntimeError, OverflowError, KeyError),
     *(FileExistsError, IsADirectoryError, NotADirectoryError),  # one name as both a file and a folder
 )
