@@ -72,6 +72,8 @@ def start(slurm, tfenv_variables):
 
     def run(*argv):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "stdin": subprocess.DEVNULL}
+        # A suite that runs in the background would hand down an ignored SIGINT.
+        argv = ("env", "--default-signal=INT", *argv)
         started.append(subprocess.Popen(argv, env={**tfenv_variables, **slurm}, text=True, **pipes))
         return started[-1]
 

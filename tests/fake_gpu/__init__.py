@@ -54,7 +54,7 @@ def driver_variables(folder: Path, **card: object) -> dict[str, str]:
 def null_gpu_variables(folder: Path, prefix: Path, **card: object) -> dict[str, str]:
     """A card that accepts every call from this environment of tfenv's, and computes nothing.
 
-    CUDA 11 runs every stage on it, and CUDA 12 runs matmul. TensorFlow 1 has its own CUDA runtime built in.
+    CUDA 11 runs every stage on it, and CUDA 12 runs matmul. TensorFlow 1.15 has its own CUDA runtime.
     """
     driver, target = build_driver(folder), Environment(prefix).target
     versions = (
