@@ -9,7 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from packaging.version import Version
+
 from tfenv.files import delete_tree
+from tfenv.matrix import load_matrix
 from tfenv.platforms import interpreter_in
 from tfenv.process import Finished, run_child
 
@@ -59,6 +62,14 @@ class Sweeper:
                 result["libraries"] = sum(bool(library["path"]) for library in report["libraries"])
                 result["outside"] = [path.name for path in paths if not path.is_relative_to(prefix)]
                 result["stand_in_listed"] = self._lists_stand_in(prefix, result)
+                release = load_matrix().release_of(Version(series))
+                if release and release.needs_driver and result["verdict"] == "failed":
+                    variables = {
+                        "LD_LIBRARY_PATH": self.driver["LD_LIBRARY_PATH"],
+                        "CUDA_VISIBLE_DEVICES": "",
+                    }
+                    done = self._unactivated(prefix, PLAIN_SCRIPT, variables)
+                    result["script_with_driver"] = done.returncode == 0
         return result
 
     def cpu(self, series: str) -> dict[str, Any]:

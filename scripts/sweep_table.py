@@ -34,12 +34,17 @@ COLUMNS = (
 
 
 def has_passed(result: Mapping[str, Any] | None) -> bool:
+    return result is not None and is_settled(result) and result["gpu"]["verdict"] != "failed"
+
+
+def is_settled(result: Mapping[str, Any] | None) -> bool:
+    """It passed, or it lacks only a real driver, without which its GPU build cannot be imported."""
     if result is None:
         return False
     cpu, gpu = result["cpu"], result["gpu"]
     cpu_passed = cpu["verdict"] == "cpu-trained" and cpu["script"]
-    wired = gpu["verdict"] in ("gpu-unproven", "gpu-trained") and gpu["libraries"] and not gpu["outside"]
-    return bool(cpu_passed and wired and gpu["stand_in_listed"])
+    trained = gpu["verdict"] in ("gpu-unproven", "gpu-trained") or gpu.get("script_with_driver")
+    return bool(cpu_passed and trained and gpu["libraries"] and not gpu["outside"] and gpu["stand_in_listed"])
 
 
 def render_table(results: Mapping[str, Any], known: Sequence[str]) -> str:
@@ -77,6 +82,12 @@ def _notes(series: str, result: Mapping[str, Any]) -> list[str]:
     notes = []
     for device in ("cpu", "gpu"):
         seen, subject = result[device], f"{series} for the {device.upper()}"
+        if seen.get("script_with_driver"):
+            notes.append(
+                f"{subject} cannot be imported on a machine with no NVIDIA driver, because its libraries link "
+                "`libcuda.so.1`. With the stand-in driver it imports, and the plain script trains on the CPU."
+            )
+            continue
         if "cause" in seen:
             notes.append(f"{subject} failed. `{' '.join(seen['cause'].replace('`', ' ').split())}`")
         elif skipped := [name for name in seen.get("skipped", ()) if name not in ("driver", "libraries")]:

@@ -112,7 +112,7 @@ def test_each_gpu_row_of_the_official_table():
         (None, {"as_of": date(2022, 3, 1)}, "2.8.0 3.10 conda cpu"),
         (None, {"glibc": "2.17"}, "2.20.0 3.13 pip cpu"),
         ("2.8", {"device": "gpu", "backend": "pip"}, "2.8.4 3.10 pip gpu 11.8 8.6"),
-        ("2.18", {"device": "gpu", "backend": "conda"}, "2.18.1 3.12 conda gpu 12.5 9.3"),
+        ("2.18", {"device": "gpu", "backend": "conda"}, "2.18.1 3.12 conda gpu 12.6 9.10"),
         ("2.8", {"gpus": ("RTX 3060",), "platforms": ("win-64",)}, "2.8.4 3.10 pip gpu 11.8 8.9"),
         ("2.8", {"gpus": ("K80",), "platforms": ("win-64",)}, "2.8.4 3.10 conda gpu 11.2 8.1"),
         (None, {"gpus": ("RTX 3060",), "platforms": ("win-64",)}, "2.10.1 3.10 pip gpu 11.8 8.9"),
