@@ -45,13 +45,19 @@ test-old-projects: $(READY)  ## Create real old projects with `--from`
 	$(EXTENDED) tests/e2e/test_old_projects.py
 
 test-containers: $(READY)  ## Run the exported container recipes. Needs root, debootstrap and apptainer
-	$(EXTENDED) tests/e2e/test_containers.py
+	$(EXTENDED) tests/e2e/test_containers.py tests/e2e/test_export.py tests/e2e/test_team_guide.py
 
 test-faults: $(READY)  ## Inject every fault into a real environment, and cure it
 	$(BIN)/pytest -m '' tests/e2e/test_faults.py tests/e2e/test_foreign_environments.py
 
 test-companions: $(READY)  ## Import each companion beside three releases
 	$(EXTENDED) tests/e2e/test_companions.py
+
+test-pythons: $(READY)  ## Install into every Python from 3.6 on
+	$(EXTENDED) tests/e2e/test_install.py
+
+bench: $(READY)  ## Time tfenv beside pixi, micromamba and uv. ARGS=conda runs one part
+	$(BIN)/python scripts/bench.py $(ARGS)
 
 audit: $(READY)  ## Check the matrices against upstream
 	$(BIN)/python scripts/audit.py
