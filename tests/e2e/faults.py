@@ -155,7 +155,7 @@ def numpy_on_pythonpath(scene):
 
 
 def repair(scene, fix):
-    assert "tfenv repair" in fix
+    assert "tfenv repair" in fix, fix
     scene.options = ()
     code, outcome = scene.run("repair", "--yes", "--no-verify")
     assert (code, outcome["applied"]) == (0, True)
@@ -163,7 +163,7 @@ def repair(scene, fix):
 
 def set_variable(name, value):
     def cure(scene, fix):
-        assert name in fix
+        assert name in fix, fix
         scene.variables[name] = value
 
     return cure
@@ -171,10 +171,10 @@ def set_variable(name, value):
 
 def rename(scene, fix):
     (script,) = scene.scratch.glob("*.py")
-    assert f"Rename {script}" in fix
+    assert f"Rename {script}" in fix, fix
     script.rename(scene.scratch / "first_model.py")
 
 
 def ask_for_the_cpu(scene, fix):
-    assert "`--device cpu`" in fix
+    assert "`--device cpu`" in fix, fix
     scene.options = ("--device", "cpu")
