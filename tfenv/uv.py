@@ -2,6 +2,7 @@
 
 import os
 import sys
+import sysconfig
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
@@ -21,6 +22,9 @@ _KEPT = (
     "UV_SYSTEM_CERTS",
     "UV_NATIVE_TLS",
 )
+
+# Finding uv reads these. Before Python 3.12, a second thread can see them half loaded.
+sysconfig.get_config_vars()
 
 
 def run_uv(
