@@ -411,7 +411,7 @@ class Probe:
         if not wanted:
             known = self.settings["cuda"]
             raise Skipped(
-                "no list of libraries for CUDA {} here".format(known) if known else "no CUDA in this build"
+                "no list of libraries for CUDA {} here".format(known) if known else "no CUDA is needed"
             )
         preloaded = mapped_files()
         hook = wiring()
@@ -514,7 +514,7 @@ class Probe:
             self.note(load_error=name + " was not found")
             raise self.no_driver("no NVIDIA driver: {} was not found".format(name))
         if not self.settings["expect_gpu"] and not self.settings["cuda"]:
-            raise Skipped("this build does not use the NVIDIA driver")
+            raise Skipped("no NVIDIA driver is needed")
         try:
             cuda = load_library(paths[0])
         except OSError as error:
