@@ -17,13 +17,11 @@ if not ON_WINDOWS:
 class Windows:
     python = sys.executable if ON_WINDOWS else "python"
 
-    def run(self, *words, env=None, input=""):
+    def run(self, *words, env=None, cwd=Path(__file__).parents[2]):
         if not ON_WINDOWS:
-            return wine_setup.run_in_wine(*words, env=env, input=input)
+            return wine_setup.run_in_wine(*words, env=env, cwd=cwd)
         variables = {**os.environ, **(env or {})}
-        return subprocess.run(
-            words, env=variables, input=input, capture_output=True, text=True, errors="replace"
-        )
+        return subprocess.run(words, env=variables, cwd=cwd, capture_output=True, text=True, errors="replace")
 
     def tfenv(self, *words, **options):
         return self.run(self.python, "-m", "tfenv", *words, **options)

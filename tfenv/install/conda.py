@@ -13,6 +13,7 @@ from tfenv.errors import TfenvError
 from tfenv.files import delete_tree
 from tfenv.install.cache import Entry, packages_dir
 from tfenv.install.conda_child import link
+from tfenv.install.windows import name_the_interpreter
 from tfenv.rattler_child import ChildFailed, call_in_child
 
 _FIRST_REVISION = (1).to_bytes(8, "big")
@@ -40,6 +41,7 @@ def link_conda(entries: Sequence[Entry], prefix: Path) -> None:
         raise _explained(failure.context, prefix) from failure
     finally:
         delete_tree(scratch)
+    name_the_interpreter(prefix)
 
 
 def _index(entry: Entry) -> Any:

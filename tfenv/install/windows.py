@@ -1,11 +1,11 @@
-"""What only Windows forbids: long paths, and deleting the files of a running program."""
+"""What fails only on Windows: long paths, non-ASCII ones, and deleting the files of a running program."""
 
 import sys
 from contextlib import suppress
 from pathlib import Path, PurePath
 
 from tfenv.errors import BadRequest, TfenvError
-from tfenv.files import read_toml
+from tfenv.files import read_toml, write_atomically
 from tfenv.lock.model import PlatformLock
 from tfenv.paths import shipped_data_dir
 from tfenv.platforms import system_of
@@ -54,6 +54,16 @@ def long_paths_enabled() -> bool:
             return bool(winreg.QueryValueEx(key, "LongPathsEnabled")[0])
     except OSError:
         return False
+
+
+def name_the_interpreter(conda_prefix: Path) -> None:
+    """conda's `pip.exe` and its like work out their Python's path, and garble one that is not ASCII."""
+    if sys.platform != "win32" or str(conda_prefix).isascii():
+        return
+    shebang = f'#!"{conda_prefix / "python.exe"}"\n'.encode()
+    for script in conda_prefix.glob("Scripts/*-script.py"):
+        if not (text := script.read_bytes()).startswith(b"#!"):
+            write_atomically(script, shebang + text.lstrip())
 
 
 def check_not_in_use(prefix: Path) -> None:
