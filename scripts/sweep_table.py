@@ -84,7 +84,7 @@ def _notes(series: str, result: Mapping[str, Any]) -> list[str]:
         seen, subject = result[device], f"{series} for the {device.upper()}"
         if seen.get("script_with_driver"):
             notes.append(
-                f"{subject} cannot be imported on a machine with no NVIDIA driver, because its libraries link "
+                f"{subject} cannot be imported on a machine with no NVIDIA driver, because it links "
                 "`libcuda.so.1`. With the stand-in driver it imports, and the plain script trains on the CPU."
             )
             continue
