@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
-READY := .venv/.installed
+INSTALLED := .venv/.installed
+READY := .venv/.installed-dev
 EXTENDED := $(BIN)/pytest -m extended
 
 .PHONY: $(shell sed -n 's/^\([a-z-]*\):.*/\1/p' Makefile)
 
-run: $(READY)  ## Build TensorFlow 2.8 and prove it
+run: $(INSTALLED)  ## Build TensorFlow 2.8 and prove it
 	$(BIN)/tfenv create --tf 2.8
 
 test: $(READY)  ## Unit tests, then end-to-end tests against real packages
@@ -24,12 +25,15 @@ format: $(READY)
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-gpu-check: $(READY)  ## On a machine with a GPU: train on it and write gpu-report.md. TF=2.8 picks a release
+gpu-check: $(INSTALLED)  ## On a machine with a GPU: train on it and write gpu-report.md. TF=2.8 picks a release
 	$(BIN)/tfenv create $(if $(TF),--tf '$(TF)') --device gpu --name gpu-check --force --no-verify
 	$(BIN)/tfenv verify gpu-check --report gpu-report.md
 
 test-packaging: $(READY)  ## A wheel and a git URL, installed by pipx and by uv, run the main job
 	$(EXTENDED) tests/e2e/test_packaging.py
+
+test-peers: $(READY)  ## micromamba, uv and pip install tfenv's locks, GPU ones too
+	$(EXTENDED) tests/e2e/test_locks.py
 
 test-kills: $(READY)  ## Kill 100 runs at seeded random moments
 	$(EXTENDED) tests/e2e/test_kills.py
@@ -71,8 +75,14 @@ findings: $(READY)  ## Rewrite docs/findings.md from recipes/
 help:  ## List these targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1: /p' Makefile
 
-$(READY): pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10) and "tfenv needs Python 3.10 or later: make PYTHON=python3.10")'
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+$(INSTALLED): pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
+
+$(READY): pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@ $(INSTALLED)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10) and "tfenv needs Python 3.10 or later: make PYTHON=python3.10")'
+	$(PYTHON) -m venv .venv

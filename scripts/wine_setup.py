@@ -16,6 +16,7 @@ import threading
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -79,9 +80,8 @@ def wine_variables() -> dict[str, str]:
     if sources.index:
         variables["PIP_INDEX_URL"] = variables["UV_DEFAULT_INDEX"] = sources.with_login(sources.index)
     if bundle := sources.ca_bundle():
-        variables["SSL_CERT_FILE"] = variables["PIP_CERT"] = windows_path(
-            shutil.copy(bundle, STATE / "ca.pem")
-        )
+        shutil.copy(bundle, STATE / "ca.pem")
+        variables["SSL_CERT_FILE"] = variables["PIP_CERT"] = windows_path(STATE / "ca.pem")
     return variables
 
 
@@ -179,8 +179,8 @@ def _make_channel() -> None:
     sources = load_sources()
     channel = sources.with_login(sources.channels[0]) if sources.channels else CHANNEL
     variables = sources.child_variables() | {"PYTHONPATH": str(CHECKOUT)}
-    from scripts import wine_setup  # the child finds a function by its module's name, which __main__ is not
-
+    # The child finds a function by its module's name, which __main__ is not.
+    wine_setup = import_module("scripts.wine_setup")
     for url in call_in_child(wine_setup.solve_for_windows, channel, variables=variables):
         path = (CHANNELS_DIR / CHANNEL).joinpath(*url.split("/")[-2:])
         path.parent.mkdir(parents=True, exist_ok=True)

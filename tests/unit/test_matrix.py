@@ -132,7 +132,7 @@ def test_a_team_overrides_only_the_keys_that_it_gives(monkeypatch):
 @pytest.mark.parametrize(
     ("name", "text", "expected"),
     [
-        ("matrices/releases.toml", "[[release]]\nseries = 2.10", "release 1: `series` must be text in quotes"),
+        ("matrices/releases.toml", "[[release]]\nseries = 2.10", "1: `series` must be text in quotes"),
         ("matrices/releases.toml", '[[release]]\nseries = "2.8"\ncudn = "8"', "`cudn` is not a key"),
         ("matrices/releases.toml", '[[release]]\nseries = "2.30"', "`source` is missing"),
         ("matrices/releases.toml", "[[releases]]", "`releases` is not one of this file's tables"),

@@ -199,7 +199,8 @@ def test_an_exact_python_is_kept():
     ("series", "added", "expected", "python"),
     [
         ("2.8", "tensorflow_probability", ("tensorflow-probability==0.16.*",), "3.10"),
-        ("2.18", "tensorflow-probability[tf]", ("tensorflow-probability[tf]==0.25.*", "tf-keras==2.18.*"), "3.12"),
+        ("2.18", "tensorflow-probability[tf]",
+         ("tensorflow-probability[tf]==0.25.*", "tf-keras==2.18.*"), "3.12"),
         ("2.16", "tensorflow-text", ("tensorflow-text==2.16.*",), "3.11"),
         ("2.8", "tensorflow-addons>=0.1", ("tensorflow-addons==0.16.*,>=0.1",), "3.10"),
         ("2.8", "pandas>=1.3", ("pandas>=1.3",), "3.10"),
