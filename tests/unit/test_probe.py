@@ -149,7 +149,7 @@ def test_a_library_that_kills_the_loader_is_named(prefix, probe, site):
         site / "nvidia/cufft/lib/libcufft.so.10", "__attribute__((constructor)) void f() { abort(); }"
     )
     run = probe(until="libraries")
-    assert (run.crashed_stage, run.exit_code) == ("libraries", -signal.SIGABRT)
+    assert run.stage("libraries").exit_code == run.exit_code == -signal.SIGABRT
     assert run.stage("libraries").facts["loading"] == str(fatal)
 
 
@@ -161,7 +161,7 @@ def test_a_crash_names_its_stage_and_keeps_the_other_evidence(probe, site, tmp_p
     seen = []
     variables = driver_variables(tmp_path, init_error=803)
     run = probe(via=via, env=variables, expect_gpu=True, on_stage=seen.append)
-    assert (run.crashed_stage, run.exit_code, run.trained_on) == ("import", -signal.SIGILL, None)
+    assert (run.stage("import").exit_code, run.trained_on) == (-signal.SIGILL, None)
     assert "last words" in run.stage("import").output
     assert (run.stage("driver").status, run.stage("driver").facts["init"]) == ("failed", 803)
     assert tuple(stage.name for stage in seen) == STAGES
@@ -184,7 +184,7 @@ def test_leaving_early_with_status_0_is_no_pass(probe, site):
 def test_a_hang_names_its_stage_and_leaves_no_process(probe, site, tmp_path, via):
     (site / "tensorflow/__init__.py").write_text(HANG)
     run = probe(via=via, timeout=4)
-    assert (run.hung_stage, run.exit_code) == ("import", 0)
+    assert ([stage.name for stage in run.stages if stage.hung], run.exit_code) == (["import"], 0)
     wait_for(lambda: all_gone(tmp_path / "pids"))
 
 
@@ -219,7 +219,8 @@ def test_each_node_gets_a_result_and_the_queue_is_no_hang(probe, site, tmp_path)
     messages = []
     via = [sys.executable, "-c", CLUSTER, "6"]
     runs = probe(via=via, timeout=5, env=driver_variables(tmp_path), on_message=messages.append)
-    assert [(run.node, run.exit_code, run.hung_stage) for run in runs] == [("n1", 1, None), ("n2", 2, None)]
+    assert [(run.node, run.exit_code) for run in runs] == [("n1", 1), ("n2", 2)]
+    assert not any(stage.hung for run in runs for stage in run.stages)
     assert runs[0].host.gpus[0].name == "NVIDIA GeForce RTX 3060"
     assert messages == ["job 7 queued and waiting for resources"]
 

@@ -53,17 +53,9 @@ class ProbeRun:
         return tuple(stage for stage in self.stages if stage.status == "failed")
 
     @property
-    def crashed_stage(self) -> str | None:
-        return next((stage.name for stage in self.stages if stage.exit_code is not None), None)
-
-    @property
     def exit_code(self) -> int:
         """That of the first crash, or 0."""
         return next((stage.exit_code for stage in self.stages if stage.exit_code is not None), 0)
-
-    @property
-    def hung_stage(self) -> str | None:
-        return next((stage.name for stage in self.stages if stage.hung), None)
 
     @property
     def trained_on(self) -> Literal["gpu", "cpu"] | None:

@@ -10,7 +10,7 @@ from packaging.version import Version
 from tfenv.errors import BadRequest
 from tfenv.matrix.model import Matrix
 from tfenv.matrix.records import series_of
-from tfenv.plan.versions import overlap
+from tfenv.matrix.versions import overlap
 from tfenv.project.entry import Entry
 from tfenv.project.relaxing import Candidate, Planner
 from tfenv.request import Request

@@ -11,8 +11,8 @@ from packaging.version import Version
 from tfenv.errors import BadRequest
 from tfenv.matrix.model import Matrix
 from tfenv.matrix.records import series_of
+from tfenv.matrix.versions import bounds, overlap
 from tfenv.plan.model import Plan, Target
-from tfenv.plan.versions import bounds, overlap
 from tfenv.process import quote_command
 from tfenv.project.choice import Wishes, allows_series, best_candidate
 from tfenv.project.discovery import find_listing

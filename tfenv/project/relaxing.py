@@ -9,8 +9,8 @@ from packaging.version import Version
 from tfenv.errors import BadRequest
 from tfenv.matrix.model import Matrix
 from tfenv.matrix.records import series_of
+from tfenv.matrix.versions import bounds, overlap
 from tfenv.plan.model import Plan
-from tfenv.plan.versions import bounds, overlap
 from tfenv.project.entry import Entry
 from tfenv.project.markers import applies
 from tfenv.project.rules import load_rules, matches

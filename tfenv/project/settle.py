@@ -14,8 +14,8 @@ from tfenv.lock.index_pages import listed_files
 from tfenv.lock.resolver import BuildFailed, NoSolution
 from tfenv.lock.wheel_tags import wheel_rank
 from tfenv.lock.wheels import Earlier, resolve_wheels
+from tfenv.matrix.versions import bounds
 from tfenv.plan.model import Plan, Target
-from tfenv.plan.versions import bounds
 from tfenv.progress import Progress
 from tfenv.project.entry import ANY_VERSION, Entry
 from tfenv.project.importer import Imported

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from packaging.specifiers import SpecifierSet
 
-from tfenv.plan.versions import overlap
+from tfenv.matrix.versions import overlap
 from tfenv.project.entry import ANY_VERSION, Entry
 from tfenv.project.rules import Rules, matches
 
