@@ -32,7 +32,7 @@ gpu-check: $(INSTALLED)  ## On a machine with a GPU: train on it and write gpu-r
 test-packaging: $(READY)  ## A wheel and a git URL, installed by pipx and by uv, run the main job
 	$(EXTENDED) tests/e2e/test_packaging.py
 
-test-peers: $(READY)  ## micromamba, uv and pip install tfenv's locks, GPU ones too
+test-peers: $(READY)  ## uv installs a GPU lock, and `repair` wires it
 	$(EXTENDED) tests/e2e/test_locks.py
 
 test-kills: $(READY)  ## Kill 100 runs at seeded random moments

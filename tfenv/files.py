@@ -6,7 +6,7 @@ import re
 import shutil
 import stat
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,14 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+
+# What copying from a web page or a chat leaves in a file. A parser's own message names none of it.
+_PASTE_DAMAGE = (
+    (r"^\s*```", "is a Markdown code fence. Delete it."),
+    (r"^[^#\n]*[\xa0\u2007\u202f\u3000]", "has a no-break or wide space. Type a plain one in its place."),
+    (r"^[^#\n]*[\u2018\u2019\u201c\u201d]", "has a typographic quote. Type a straight one in its place."),
+)
+_TAB_IN_YAML = (r"^ *\t", "is indented with a tab. YAML needs spaces.")
 
 
 def sniff_encoding(head: bytes) -> str:
@@ -65,11 +73,14 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path, *, hint: str, parse_float: Callable[[str], Any] = float) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        document = tomli.loads(read_text(path), parse_float=parse_float)
+        document = tomli.loads(text, parse_float=parse_float)
     except RecursionError as error:
         raise _too_deep(path, hint) from error
     except ValueError as error:
+        line = error.lineno if isinstance(error, tomli.TOMLDecodeError) else 0
+        hint = _paste_damage(text, [line], _PASTE_DAMAGE) or hint
         raise BadRequest(f"{path} is not valid TOML: {error}", hint=hint) from error
     level: list[Any] = [document]
     for _ in range(MAX_NESTING):
@@ -99,7 +110,19 @@ def read_yaml(path: Path, *, hint: str) -> Any:
                 raise _too_deep(path, hint)
         return yaml.load(text, Loader=loader)
     except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        lines = [mark.line + 1, mark.line] if mark else []  # YAML often notices a line late
+        hint = _paste_damage(text, lines, (*_PASTE_DAMAGE, _TAB_IN_YAML)) or hint
         raise BadRequest(f"{path} is not valid YAML", context=str(error), hint=hint) from error
+
+
+def _paste_damage(text: str, numbers: Sequence[int], kinds: Sequence[tuple[str, str]]) -> str | None:
+    lines = text.split("\n")
+    for number in numbers:
+        for pattern, advice in kinds:
+            if 0 < number <= len(lines) and re.search(pattern, lines[number - 1]):
+                return f"Line {number} {advice}"
+    return None
 
 
 def _too_deep(path: Path, hint: str) -> BadRequest:

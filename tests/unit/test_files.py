@@ -50,6 +50,25 @@ def test_input_past_a_limit_is_refused_with_its_cause(tmp_path, reader, content,
         reader(tmp_path / "file", hint="")
 
 
+@pytest.mark.parametrize(
+    ("reader", "text", "hint"),
+    [
+        (read_toml, '```toml\ntf = "2.8"\n```\n', "Line 1 is a Markdown code fence"),
+        (read_toml, 'format = 1\ntf =\xa0"2.8"\n', "Line 2 has a no-break"),
+        (read_toml, "tf = \u201c2.8\u201d\n", "Line 1 has a typographic quote"),
+        (read_toml, "tf = 2.8.4  # Zo\u00eb\u2019s choice\n", "Fix it."),
+        (read_yaml, "```yaml\nname: lab\n```\n", "Line 1 is a Markdown code fence"),
+        (read_yaml, "name:\xa0lab\ndependencies:\n  - pip\n", "Line 1 has a no-break"),
+        (read_yaml, "dependencies:\n\t- pip\n", "Line 2 is indented with a tab"),
+    ],
+)
+def test_damage_from_pasting_is_named(tmp_path, reader, text, hint):
+    (tmp_path / "file").write_text(text, encoding="utf-8")
+    with pytest.raises(BadRequest) as refusal:
+        reader(tmp_path / "file", hint="Fix it.")
+    assert refusal.value.hint.startswith(hint)
+
+
 def test_yaml_keeps_python_3_10_as_text(tmp_path):
     (tmp_path / "file").write_text("python: 3.10")
     assert read_yaml(tmp_path / "file", hint="") == {"python": "3.10"}
