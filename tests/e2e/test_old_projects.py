@@ -21,12 +21,12 @@ needs_cases = pytest.mark.skipif(not CASES.is_dir(), reason="the real projects' 
 
 
 def test_only_the_pins_that_cannot_hold_give_way(tfenv, tmp_path):
-    lines = ["python=3.10", "tensorflow==2.8.4", "absl-py==0.3.0", "tqdm==4.62.3", "lxml==4.6.2"]
+    lines = ["python=3.10", "tensorflow==2.8.4", "flatbuffers==1.10", "tqdm==4.62.3", "lxml==4.6.2"]
     (tmp_path / "requirements.txt").write_text("\n".join(lines), encoding="utf-16")
     done = tfenv("init", "--from", ".", "--device", "cpu", "--platform", "linux-64", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    assert find_project(tmp_path).request.packages == ("absl-py", "tqdm==4.62.3", "lxml==4.6.3")
-    assert "absl-py==0.3.0 to absl-py: it conflicts with this TensorFlow" in done.stderr
+    assert find_project(tmp_path).request.packages == ("flatbuffers", "tqdm==4.62.3", "lxml==4.6.3")
+    assert "flatbuffers==1.10 to flatbuffers: it conflicts with this TensorFlow" in done.stderr
     assert "lxml==4.6.2 to lxml==4.6.3: that version has no wheel for Python 3.10" in done.stderr
 
 

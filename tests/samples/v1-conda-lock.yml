@@ -10,7 +10,8 @@ metadata:
   platforms:
   - linux-64
   - win-64
-  sources: []
+  sources:
+  - tfenv.toml
   custom_metadata:
     tfenv.format: '1'
     tfenv.request: '{"tensorflow": "2.10", "device": "gpu", "platforms": ["linux-64",

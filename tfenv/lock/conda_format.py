@@ -48,7 +48,7 @@ def render(lock: Lock) -> str:
             },
             "channels": [{"url": CHANNEL, "used_env_vars": []}],
             "platforms": list(entries),
-            "sources": [],
+            "sources": ["tfenv.toml"],  # micromamba refuses an empty list; no install opens the file
             "custom_metadata": {
                 "tfenv.format": str(FORMAT),
                 "tfenv.request": json.dumps(request_record(lock.request)),
