@@ -70,7 +70,7 @@ def work_out_needs(case: Case, findings: tuple[Finding, ...]) -> Needs:
         if violation.installed is None or installation.holds(violation.installed.folder)
     ]
     reinstall = list(_owners_of_damage(case))
-    uninstall = rival_tensorflows(installation) if "tensorflow-duplicated" in errors else []
+    uninstall = rival_tensorflows(installation) if "tensorflow-duplicated" in ids else []
     if uninstall:
         reinstall.append(max(uninstall, key=lambda rival: not rival.name.endswith("-cpu")))
     elif "tensorflow-missing" in errors and installation.tensorflow:
