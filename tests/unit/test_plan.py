@@ -202,6 +202,7 @@ def test_an_exact_python_is_kept():
         ("2.18", "tensorflow-probability[tf]",
          ("tensorflow-probability[tf]==0.25.*", "tf-keras==2.18.*"), "3.12"),
         ("2.16", "tensorflow-text", ("tensorflow-text==2.16.*",), "3.11"),
+        ("2.22", "tensorflow-hub", ("tensorflow-hub==0.16.*", "tf-keras==2.22.*", "setuptools"), "3.14"),
         ("2.8", "tensorflow-addons>=0.1", ("tensorflow-addons==0.16.*,>=0.1",), "3.10"),
         ("2.8", "pandas>=1.3", ("pandas>=1.3",), "3.10"),
         ("2.8", "git+https://code.example/a.git", ("git+https://code.example/a.git",), "3.10"),
