@@ -76,6 +76,7 @@ def wine_variables() -> dict[str, str]:
         "CONDA_CHANNEL_ALIAS": _serve_channel(),
         **sources.child_variables(),
     }
+    variables.pop("NETRC", None)  # a Linux path
     variables["NO_PROXY"] = ",".join(filter(None, ["127.0.0.1", variables.pop("no_proxy", None)]))
     if sources.index:
         variables["PIP_INDEX_URL"] = variables["UV_DEFAULT_INDEX"] = sources.with_login(sources.index)

@@ -160,4 +160,5 @@ def site(prefix):
 
 def output_of(prefix, code):
     variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
-    return subprocess.check_output([interpreter_in(prefix), "-c", code], text=True, env=variables).strip()
+    command = [interpreter_in(prefix), "-X", "utf8", "-c", code]
+    return subprocess.check_output(command, encoding="utf-8", env=variables).strip()

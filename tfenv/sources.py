@@ -73,7 +73,7 @@ class Sources:
         return _joined((*self.ca_bundles, Path(certifi.where())))
 
     def child_variables(self) -> dict[str, str]:
-        """The proxies and certificates, in the variables that uv, rattler and git read."""
+        """The proxies, certificates and logins, in the variables that uv, rattler and git read."""
         variables = {f"{scheme.upper()}_PROXY": proxy for scheme, proxy in self.proxies.items()}
         variables |= {name.lower(): proxy for name, proxy in variables.items() if os.name != "nt"}
         if bundle := self.ca_bundle():
@@ -81,6 +81,9 @@ class Sources:
         if self.client_certificate:
             files = self.client_certificate
             variables["SSL_CLIENT_CERT"] = str(files[0]) if len(files) == 1 else ""
+        # pip takes either name on any system, and rattler only the system's own.
+        names = (os.path.expanduser(f"~/{name}") for name in (".netrc", "_netrc"))  # noqa: PTH111 - never raises
+        variables["NETRC"] = os.environ.get("NETRC") or next(filter(os.path.isfile, names), "")
         return {name: value for name, value in variables.items() if value}
 
     def _secrets(self) -> list[str]:

@@ -13,12 +13,13 @@ def private_folders(tmp_path_factory, monkeypatch):
     root = tmp_path_factory.mktemp("user")
     for name in [name for name in os.environ if name.startswith("TFENV_")]:
         monkeypatch.delenv(name)
-    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "XDG_DATA_HOME", "XDG_CONFIG_HOME"):
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "NETRC"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("TFENV_HOME", str(root / "tfenv"))
     monkeypatch.setenv("TFENV_CACHE_DIR", str(root / "cache"))
     monkeypatch.setenv("HOME", str(root))
     monkeypatch.setenv("USERPROFILE", str(root))
+    monkeypatch.setenv("APPDATA", str(root / ".config"))
 
 
 @pytest.fixture(autouse=True)

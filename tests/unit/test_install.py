@@ -103,7 +103,7 @@ def test_a_conda_package_is_linked_with_its_prefix_and_no_further_request(server
         server, "lib", {"etc/where": "/built/here/lib"}, suffix, placeholder="/built/here"
     )
     base = base_prefix(installed(locked(package), tmp_path / "env"))
-    assert (base / "etc" / "where").read_text() == f"{base.as_posix()}/lib"
+    assert (base / "etc" / "where").read_text("utf-8") == f"{base.as_posix()}/lib"
     assert json.loads((base / "conda-meta" / "lib-1.0-0.json").read_bytes())["url"] == package.url
     assert (base / "conda-meta" / "history").exists()
     assert len(server.requests) == 1

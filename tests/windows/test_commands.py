@@ -8,7 +8,7 @@ pytestmark = pytest.mark.extended
 
 # An environment whose `import tensorflow` starts a child and hangs. Prints what became of both.
 HANG = """
-import pathlib, psutil, signal, subprocess, sys, tempfile, time, venv
+import pathlib, psutil, subprocess, sys, tempfile, time, venv
 folder = pathlib.Path(tempfile.mkdtemp())
 venv.create(folder)
 pids = folder / "pids"
@@ -20,30 +20,34 @@ pids = folder / "pids"
     "time.sleep(600)\\n"
 )
 interrupt = sys.argv[1] == "interrupt"
-argv = [sys.executable, "-m", "tfenv", "verify", folder, "--timeout", "300" if interrupt else "15"]
-tfenv = subprocess.Popen(argv, creationflags=subprocess.CREATE_NEW_PROCESS_GROUP)
+start = ["-c", sys.argv[2]] if interrupt else ["-m", "tfenv"]
+argv = [sys.executable, *start, "verify", folder, "--timeout", "300" if interrupt else "15"]
+tfenv = subprocess.Popen(argv)
 while not pids.exists() and tfenv.poll() is None:
     time.sleep(0.2)
 processes = [psutil.Process(int(pid)) for pid in pids.read_text().split()]
-if interrupt:
-    tfenv.send_signal(signal.CTRL_BREAK_EVENT)
+(folder / "interrupt").touch()
 print("exit", tfenv.wait(100), "alive", len(psutil.wait_procs(processes, 30)[1]))
 """
 
-# A signal travels through a console, which a program on pipes may lack.
-IN_A_CONSOLE = """
-import subprocess, sys
-done = subprocess.run([sys.executable, *sys.argv[1:]], creationflags=subprocess.CREATE_NO_WINDOW,
-                      stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-sys.stdout.buffer.write(done.stdout)
+# Wine has no console to send Ctrl+C through. Windows raises the signal on a new thread, and so does this.
+INTERRUPTED_TFENV = """
+import pathlib, signal, sys, threading, time
+from tfenv.cli import main
+def interrupt():
+    while not pathlib.Path(sys.argv[2], "interrupt").exists():
+        time.sleep(0.2)
+    signal.raise_signal(signal.SIGINT)
+threading.Thread(target=interrupt, daemon=True).start()
+main()
 """
 
 
 @pytest.mark.parametrize(("how", "code"), [("timeout", 1), ("interrupt", 130)])
 def test_a_hung_probe_ends_with_its_children(windows, how, code):
-    done = windows.run(windows.python, "-c", IN_A_CONSOLE, "-c", HANG, how)
+    done = windows.run(windows.python, "-c", HANG, how, INTERRUPTED_TFENV)
     assert done.stdout.endswith(f"exit {code} alive 0\n"), done.stdout + done.stderr
-    assert "Traceback" not in done.stdout
+    assert "Traceback" not in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -111,4 +111,5 @@ def test_a_cpu_environment_trains_and_brings_its_own_runtime(windows, create, wo
         assert str(path).startswith(made.prefix), name
     pip = windows.tfenv("run", made.name, "pip", "check")
     assert (pip.returncode, pip.stdout.strip()) == (0, "No broken requirements found."), pip.stderr
-    assert windows.tfenv("run", made.name, "pip", "--version").stdout.count(made.name) == 1
+    version = windows.tfenv("run", made.name, "pip", "--version", env={"PYTHONIOENCODING": "utf-8"})
+    assert made.prefix in version.stdout

@@ -34,7 +34,9 @@ def run_cell(settings: Dict[str, Any]) -> int:
     write_connection_file(connection, ip="127.0.0.1", key=binascii.hexlify(os.urandom(16)))
     with open(log, "ab") as sink:
         argv = [word.replace("{connection_file}", connection) for word in settings["argv"]]
-        kernel = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=sink, stderr=sink)
+        # The kernel prints its paths as it starts, and dies if the code page lacks one of their letters.
+        variables = dict(os.environ, PYTHONIOENCODING="utf-8:backslashreplace")
+        kernel = subprocess.Popen(argv, env=variables, stdin=subprocess.DEVNULL, stdout=sink, stderr=sink)
 
     client = BlockingKernelClient(connection_file=connection)
     client.load_connection_file()

@@ -26,13 +26,13 @@ def project(text):
 
 
 def test_lock_then_check_then_change_the_project(cli, registry):
-    project('tf = "2.8"')
+    project('tf = "2.8"\nbackend = "conda"')
     assert "is missing" in cli("lock", "--check").stderr
     assert json.loads(cli("lock", "--json").stdout)["files"] == [str(Path("conda-lock.yml").absolute())]
     assert "is unchanged" in cli("lock").stdout
     registry.requests.clear()
     assert cli("lock", "--check").returncode == 0
-    project('tf = "2.8"\npackages = ["pandas"]')
+    project('tf = "2.8"\nbackend = "conda"\npackages = ["pandas"]')
     before = Path("conda-lock.yml").read_bytes()
     stale = cli("lock", "--check")
     assert (stale.returncode, registry.requests, Path("conda-lock.yml").read_bytes()) == (1, [], before)

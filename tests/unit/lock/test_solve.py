@@ -1,4 +1,5 @@
 import hashlib
+import shutil
 import subprocess
 from dataclasses import replace
 from datetime import date
@@ -216,6 +217,7 @@ def test_a_conflict_is_explained(registry, packages, message, advice):
     assert ".99" not in refusal.value.context
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 @pytest.mark.parametrize("backend", ["conda", "pip"])
 def test_git_is_locked_by_commit_and_an_archive_by_hash(registry, tmp_path, backend):
     def commit():

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -17,7 +18,8 @@ from tfenv.lock.storage import render_lock
 from tfenv.sources import Sources, load_sources, without_credentials
 
 MIRROR = "https://packages.example/mirror"
-PIP, UV, CONDA = ".config/pip/pip.conf", ".config/uv/uv.toml", ".condarc"
+PIP = ".config/pip/pip.ini" if os.name == "nt" else ".config/pip/pip.conf"
+UV, CONDA = ".config/uv/uv.toml", ".condarc"
 
 
 def save(name, text):
@@ -133,11 +135,11 @@ def test_no_index_page_gives_a_traceback(registry, kind, text):
         assert isinstance(listed_files(session, registry.index, "six"), dict)
 
 
-@pytest.mark.parametrize("place", ["address", "netrc"])
+@pytest.mark.parametrize("place", ["address", ".netrc", "_netrc"])
 def test_credentials_are_used_and_never_stored_or_shown(registry, monkeypatch, place):
     def log_in(password):
-        if place == "netrc":
-            save(".netrc", f"machine 127.0.0.1 login ada password {password}")
+        if place != "address":
+            save(place, f"machine 127.0.0.1 login ada password {password}")
         else:
             monkeypatch.setenv("PIP_INDEX_URL", with_login(registry.index, f"ada:{password}"))
             monkeypatch.setenv("CONDA_CHANNEL_ALIAS", with_login(registry.url, f"ada:{password}"))
@@ -200,6 +202,8 @@ def test_a_proxy_carries_every_request(registry, monkeypatch):
 @pytest.fixture
 def secure(tmp_path, monkeypatch):
     """A mirror whose certificate comes from a private authority, `ca.pem`."""
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl")
     request = ["openssl", "req", "-x509", "-nodes", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
     authority = "-subj /CN=authority -keyout ca.key -out ca.pem -addext keyUsage=keyCertSign"
     server = "-subj /CN=mirror -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key"

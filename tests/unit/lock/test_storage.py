@@ -36,10 +36,10 @@ def test_the_stored_sample_and_a_new_rendering_both_read_back(backend, read):
 
 
 def test_conda_lock_itself_would_write_the_same_document(tmp_path):
-    from conda_lock.lockfile import parse_conda_lock_file, write_conda_lock_file
-
+    peer = pytest.importorskip("conda_lock.lockfile")
     write_lock(sample_lock("conda"), tmp_path / "our-lock.yml")
-    write_conda_lock_file(parse_conda_lock_file(tmp_path / "our-lock.yml"), tmp_path / "its-lock.yml", None)
+    parsed = peer.parse_conda_lock_file(tmp_path / "our-lock.yml")
+    peer.write_conda_lock_file(parsed, tmp_path / "its-lock.yml", None)
     ours, its = (yaml.safe_load((tmp_path / name).read_bytes()) for name in ("our-lock.yml", "its-lock.yml"))
     for document in (ours, its):
         document["package"].sort(key=lambda entry: (entry["platform"], entry["name"]))
