@@ -26,6 +26,7 @@ from tfenv.lock.storage import for_platform, lock_name, read_lock
 from tfenv.platforms import current_platform, site_packages_in
 from tfenv.progress import format_size
 from tfenv.request import Backend
+from tfenv.sources import load_sources
 from tfenv.store import Environment
 
 PARTS = ("conda", "start", "probe", "pip")
@@ -84,13 +85,13 @@ class Bench:
         release, rounds = self.options.conda_tf, self.options.rounds
         lockfile, locked = self.locked(release, "conda")
         peers = install_peers(locked, self.root / "peers")
-        pins = wheel_pins(locked)
+        pins, manifest = wheel_pins(locked), pixi_manifest(locked)
 
         def pixi(*flags: str) -> Cost:
             project = self.root / "pixi" / f"p{next(self.numbers)}"
             project.mkdir()
             (project / "map.json").write_text("{}")
-            (project / "pixi.toml").write_text(pixi_manifest(locked))
+            (project / "pixi.toml").write_text(manifest)
             if flags:
                 shutil.copy(next(self.root.glob("pixi/p*/pixi.lock")), project)
             variables = {**PEER_VARIABLES, "PIXI_CACHE_DIR": str(self.root / "pixi" / "cache")}
@@ -103,8 +104,10 @@ class Bench:
         def micromamba() -> Cost:
             folder = self.emptied("micromamba")
             specs = [f"{package.name}=={package.version}" for package in locked.conda_packages]
+            trust = ["--ssl-verify", str(bundle)] if (bundle := load_sources().ca_bundle()) else []
+            create = ["create", "-y", "-p", str(folder / "env"), "-c", "conda-forge", *trust, *specs]
             commands: list[Command] = [
-                [peers / "micromamba", "create", "-y", "-p", folder / "env", "-c", "conda-forge", *specs],
+                [peers / "micromamba", *create],
                 [folder / "env" / "bin" / "python", "-m", "pip", "install", "--no-deps", *pins],
             ]
             caches = {"CONDA_PKGS_DIRS": folder / "pkgs", "PIP_CACHE_DIR": folder / "pip"}

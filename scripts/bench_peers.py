@@ -30,11 +30,15 @@ def pixi_manifest(locked: PlatformLock) -> str:
         "platforms": [locked.target.platform],
         "conda-pypi-map": {"conda-forge": "map.json"},  # or pixi asks a name-mapping service
     }
+    # conda's pip brings a few Python packages of its own, and pixi refuses another version of those.
+    specs = tuple(f"{package.name}=={package.version}" for package in locked.conda_packages)
+    brought = {package.name for package in solve_conda(Plan(locked.target, specs, ()), load_sources())}
+    wheels = [package for package in locked.python_packages if package.name not in brought]
     return tomlkit.dumps(
         {
             "workspace": workspace,
             "dependencies": {package.name: f"=={package.version}" for package in locked.conda_packages},
-            "pypi-dependencies": {package.name: f"=={package.version}" for package in locked.python_packages},
+            "pypi-dependencies": {package.name: f"=={package.version}" for package in wheels},
         }
     )
 
