@@ -50,6 +50,13 @@ def test_a_big_bzip2_archive_with_and_without_the_parallel_decoder(tmp_path, mon
     assert unpacked(tmp_path, ".tar.bz2", tar_bytes(files, "bz2")) == files
 
 
+def test_a_wheels_large_members_come_out_whole_from_their_threads(tmp_path, monkeypatch):
+    monkeypatch.setattr("tfenv.install.unpack._WORTH_A_THREAD", 1000)
+    monkeypatch.setattr("tfenv.install.unpack.core_count", lambda: 3)
+    files = {**FILES, **{f"lib/{size}.so": noise(size) for size in (999, 1000, 2**20, 2**21)}}
+    assert unpacked(tmp_path, ".whl", PACKERS[".whl"](files)) == files
+
+
 @pytest.mark.parametrize("suffix", PACKERS)
 @pytest.mark.parametrize("name", ["../outside", "a/../../outside", "{folder}/outside"])
 def test_no_member_lands_outside(tmp_path, suffix, name):

@@ -13,6 +13,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, cast
@@ -24,6 +25,8 @@ from tfenv.install.workers import Stop, core_count
 
 CHUNK = 2**20
 _WORTH_EVERY_CORE = 4 * 2**20
+_WORTH_A_THREAD = 16 * 2**20
+_MOST_ZIP_THREADS = 4
 _MOST_BZIP2_THREADS = 16  # each holds a few decoded blocks in memory
 _ZIP_HEADER = struct.Struct("<26xHH")  # it ends with the lengths of the two fields before the data
 _UNSAFE = re.compile(r"^/|(^|/)\.\.(/|$)|\0" + (r"|[\\:]" if os.name == "nt" else ""))
@@ -130,16 +133,25 @@ def _unpack_conda(archive: Path, writer: _Writer) -> None:
 
 
 def _unzip(archive: Path, writer: _Writer) -> None:
-    with zipfile.ZipFile(archive) as listing, archive.open("rb") as raw:
-        for member in listing.infolist():
-            if member.filename.endswith("/"):
-                continue
-            executable = bool(member.external_attr >> 16 & 0o111)
-            if member.compress_type == zipfile.ZIP_DEFLATED:
-                writer.file(member.filename, _inflated(raw, member), executable=executable)
-            else:
-                with listing.open(member) as content:
-                    writer.file(member.filename, _chunks(content), executable=executable)
+    """Each large member gets a thread. The small ones share one, since they mostly run Python."""
+
+    def extract(members: Iterable[zipfile.ZipInfo]) -> None:
+        with archive.open("rb") as raw:
+            for member in members:
+                executable = bool(member.external_attr >> 16 & 0o111)
+                if member.compress_type == zipfile.ZIP_DEFLATED:
+                    writer.file(member.filename, _inflated(raw, member), executable=executable)
+                else:
+                    with listing.open(member) as content:
+                        writer.file(member.filename, _chunks(content), executable=executable)
+
+    with zipfile.ZipFile(archive) as listing:
+        files = {one.filename: one for one in listing.infolist() if not one.filename.endswith("/")}.values()
+        small = [one for one in files if one.file_size < _WORTH_A_THREAD]
+        large = [one for one in files if one.file_size >= _WORTH_A_THREAD]
+        large.sort(key=lambda one: -one.file_size)
+        with ThreadPoolExecutor(min(core_count(), _MOST_ZIP_THREADS)) as pool:
+            list(pool.map(extract, [small, *([one] for one in large)]))
 
 
 def _inflated(raw: IO[bytes], member: zipfile.ZipInfo) -> Iterator[bytes]:
