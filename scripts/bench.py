@@ -1,6 +1,7 @@
 """Times tfenv beside pixi, micromamba with pip, and uv, and prints a Markdown table. See docs/speed.md."""
 
 import argparse
+import compileall
 import itertools
 import os
 import select
@@ -230,6 +231,8 @@ def main() -> int:
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
+    # An installed tfenv has bytecode. A checkout has none under PYTHONDONTWRITEBYTECODE.
+    compileall.compile_dir(Path(__file__).parent.parent / "tfenv", quiet=1)
     with tempfile.TemporaryDirectory(prefix="tfenv-bench-", dir=options.folder) as root:
         bench = Bench(Path(root).resolve(), options)
         try:
