@@ -134,6 +134,8 @@ def set_up() -> None:
     if not (_wine() and shutil.which(COMPILER)):
         _install_wine()
     _once("Making a Windows 10 prefix", USER, _make_prefix)
+    # Wine's cmd leaves this file, cutting %TEMP% at its space. Python 3.7's launcher would try to run it.
+    (DRIVE_C / "users" / USER.split()[0]).unlink(missing_ok=True)
     _once("Copying packages from conda-forge", repr(PYTHONS), _make_channel)
     project = tomli.loads((CHECKOUT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     wanted = repr((CHECKOUT, TEST_PACKAGES, project["dependencies"]))
