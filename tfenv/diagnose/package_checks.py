@@ -38,19 +38,22 @@ def mix_findings(case: Case) -> Iterator[Finding]:
 
 
 def packages_to_mend(case: Case) -> list[Violation]:
+    unfit = violations(case.installation, case.stack)
+    return _to_mend(unfit, _blamed(case, unfit, _logged(case)))
+
+
+def _to_mend(unfit: list[Violation], blamed: list[Violation]) -> list[Violation]:
     """Those to blame, and with them any that is known to break next, so that one command cures all."""
-    blamed = _blamed(case)
-    known_to_break = [unfit for unfit in violations(case.installation, case.stack) if unfit.is_capped]
-    return blamed + [unfit for unfit in known_to_break if unfit not in blamed] if blamed else []
+    return blamed + [it for it in unfit if it.is_capped and it not in blamed] if blamed else []
 
 
 def _logged(case: Case) -> list[str]:
     return [cause.id for stage in case.broken_stages for cause in case.logged_causes(stage)]
 
 
-def _blamed(case: Case) -> list[Violation]:
-    unfit = violations(case.installation, case.stack) if case.broken_stages else []
-    logged = _logged(case) if unfit else []
+def _blamed(case: Case, unfit: list[Violation], logged: list[str]) -> list[Violation]:
+    if not case.broken_stages:
+        return []
     text = "".join(stage.output + stage.detail for stage in case.broken_stages)
     blame = {violation.name: _blame(violation, logged, text) for violation in unfit}
     return sorted((it for it in unfit if blame[it.name]), key=lambda it: -blame[it.name])
@@ -58,8 +61,9 @@ def _blamed(case: Case) -> list[Violation]:
 
 def dependency_findings(case: Case) -> list[Finding]:
     """Errors for those that the failure points at, the likeliest first. The rest are plain statements."""
-    unfit, blamed, logged = violations(case.installation, case.stack), _blamed(case), _logged(case)
-    wanted = [violation.requirement for violation in packages_to_mend(case)]
+    unfit, logged = violations(case.installation, case.stack), _logged(case)
+    blamed = _blamed(case, unfit, logged)
+    wanted = [violation.requirement for violation in _to_mend(unfit, blamed)]
     findings = [_cause(case, violation, logged, wanted) for violation in blamed]
     for violation in unfit:
         if violation not in blamed:

@@ -54,12 +54,12 @@ def _modules(case: Case) -> Iterator[Shadow]:
 
 def _suspects_in(folder: Path, case: Case) -> dict[str, Path]:
     """Files such as `random.py` that the failure names, and that hide a module of Python or of a package."""
-    words = set(re.findall(r"\w+", "".join(stage.output for stage in case.broken_stages)))
+    text = "".join(stage.output for stage in case.broken_stages)
+    words = set(re.findall(r"\w+", text))
     taken = sys.stdlib_module_names | {
         found.name.replace("-", "_") for found in case.installation.distributions
     }
     files = {name: folder / f"{name}.py" for name in sorted(words & taken)}
-    text = "".join(stage.output for stage in case.broken_stages)
     return {
         name: file
         for name, file in files.items()
