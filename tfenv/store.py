@@ -136,6 +136,11 @@ def find_environment(name_or_dir: str | Path, progress: Progress | None = None) 
     return settled(real_path(Path(text)), progress) if text else None
 
 
+def handle_of(environment: Environment) -> str | Path:
+    """What to type for it: its name, unless that would find another."""
+    return environment.name if find_environment(environment.name) == environment else environment.prefix
+
+
 def project_environment(directory: Path, progress: Progress | None = None) -> Environment | None:
     """The newest environment made for the project in this folder."""
     project = str(real_path(directory))

@@ -171,8 +171,7 @@ def _as_json(asked: wanted.Wanted, prefix: Path, outcome: Outcome) -> dict[str, 
 
 
 def _closing_lines(environment: store.Environment, kernel: str | None) -> Sequence[str]:
-    by_name = store.find_environment(environment.name) == environment
-    handle = environment.name if by_name else environment.prefix
+    handle = store.handle_of(environment)
     return [
         "",
         f"Interpreter  {environment.python}",

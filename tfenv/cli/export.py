@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from tfenv import store
+from tfenv.blueprint import project_locks
 from tfenv.cli import options
 from tfenv.cli.output import ConsoleProgress, emit_json, message, result
 from tfenv.errors import BadRequest
@@ -17,7 +18,7 @@ from tfenv.export.text import SIGNATURE
 from tfenv.files import read_text, write_atomically
 from tfenv.lock.changes import staleness
 from tfenv.lock.model import Lock, PlatformLock
-from tfenv.lock.storage import for_platform, lock_name, read_lock
+from tfenv.lock.storage import for_platform, read_lock
 from tfenv.platforms import current_platform, system_of
 
 _NAMES = "|".join(candidate.name for candidate in FORMATS)
@@ -107,8 +108,7 @@ def _source(name: str | None, lock: Path | None) -> _Source:
     if project is None:
         environment = options.chosen_environment(name)
         return _Source((read_lock(environment.lockfile),), environment.name, environment)
-    paths = (project.directory / lock_name("conda"), project.directory / lock_name("pip"))
-    locks = tuple(read_lock(path) for path in paths if path.exists())
+    locks = tuple(project_locks(project.directory).values())
     if not locks:
         raise BadRequest(f"The project in {project.directory} has no lock yet", hint="Run `tfenv lock`.")
     if any(staleness(found, project.request) for found in locks):

@@ -95,8 +95,7 @@ def advice(place: Path, environment: store.Environment | None) -> dict[str, str]
             "repair": repair,
             "cure": f"Run `{repair}`: it shows the smallest cure, and `--apply` makes it.",
         }
-    by_name = store.find_environment(environment.name) == environment
-    repair = quote_command(["tfenv", "repair", environment.name if by_name else environment.prefix])
+    repair = quote_command(["tfenv", "repair", store.handle_of(environment)])
     return {"repair": repair, "cure": f"Run `{repair}`: it puts the environment back to its lock."}
 
 

@@ -45,6 +45,11 @@ def overlap(first: SpecifierSet, second: SpecifierSet) -> bool:
     return any(both.contains(version, prereleases=True) for version in (*edges, *past, *raised))
 
 
+def allows_series(wanted: SpecifierSet, version: Version) -> bool:
+    """Only the major and minor version count, so `3.10.4` and `>=3.8.1` allow theirs."""
+    return not wanted or overlap(wanted, SpecifierSet(f"=={version.major}.{version.minor}.*"))
+
+
 def nearest_first(versions: Iterable[Version], wanted: Version) -> list[Version]:
     """By distance in the list, since 1.15 and 2.0 are neighbours. Of two as near, the newer."""
     ordered = sorted({*versions})

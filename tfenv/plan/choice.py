@@ -7,10 +7,10 @@ from packaging.version import Version
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
 from tfenv.matrix.records import PLAIN_DISTRIBUTION, Release, Stack, Wheels, series_of
-from tfenv.matrix.versions import listed
+from tfenv.matrix.versions import allows_series, listed
 from tfenv.plan.companions import Fitted, fit_packages
 from tfenv.plan.hardware import Problem, gpu_problems, system_problems
-from tfenv.plan.wishes import Obstacle, Step, Wishes, allows_python, candidate_versions, read_wishes
+from tfenv.plan.wishes import Obstacle, Step, Wishes, candidate_versions, read_wishes
 from tfenv.platforms import system_of
 from tfenv.request import Backend, Device, Request
 
@@ -162,11 +162,11 @@ def _pythons(wheels: Wheels, wishes: Wishes, matrix: Matrix) -> list[Version]:
     oldest = matrix.defaults.oldest_python
     built = wheels.platforms[wishes.machine.platform].pythons
     usable = [python for python in built if python >= oldest]
-    if pythons := [python for python in usable if allows_python(wishes.python, python)]:
+    if pythons := [python for python in usable if allows_series(wishes.python, python)]:
         return pythons
     asked = wishes.request.python
     context = f"It has wheels for Python {listed(usable)}."
-    if any(allows_python(wishes.python, python) for python in (*built, Version("2.7"))):
+    if any(allows_series(wishes.python, python) for python in (*built, Version("2.7"))):
         message = f"tfenv cannot build an environment with Python {asked or built[-1]}"
         context = f"Its installer and its probe need Python {oldest} or later. {context}"
         raise Obstacle(Step.PYTHON, message, context.replace("It has", f"TensorFlow {wheels.version} has"))

@@ -10,7 +10,7 @@ from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
 from tfenv.matrix.records import series_of
-from tfenv.matrix.versions import overlap, parse_wanted
+from tfenv.matrix.versions import parse_wanted
 from tfenv.plan.machine import machine_for
 from tfenv.plan.packages import Wish, read_packages
 from tfenv.request import Request
@@ -93,8 +93,3 @@ def _python(request: Request) -> SpecifierSet:
             hint="Write it as in `--python 3.10`, or leave `--python` out.",
         )
     return wanted
-
-
-def allows_python(wanted: SpecifierSet, python: Version) -> bool:
-    """The matrix knows only minor versions, so `3.10.4` and `>=3.8.1` count for theirs."""
-    return not wanted or overlap(wanted, SpecifierSet(f"=={python}.*"))

@@ -10,7 +10,7 @@ from packaging.version import Version
 from tfenv.errors import BadRequest
 from tfenv.matrix.model import Matrix
 from tfenv.matrix.records import series_of
-from tfenv.matrix.versions import overlap
+from tfenv.matrix.versions import allows_series
 from tfenv.project.entry import Entry
 from tfenv.project.relaxing import Candidate, Planner
 from tfenv.request import Request
@@ -25,10 +25,6 @@ class Wishes:
     cuda: SpecifierSet
     built_for: Version | None  # the Python that most of its wheels or builds were made for
     packages: Sequence[Entry]
-
-
-def allows_series(specifier: SpecifierSet, version: Version) -> bool:
-    return overlap(specifier, SpecifierSet(f"=={series_of(version)}.*"))
 
 
 def best_candidate(request: Request, wishes: Wishes, matrix: Matrix, planner: Planner) -> Candidate:

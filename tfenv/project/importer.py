@@ -11,10 +11,10 @@ from packaging.version import Version
 from tfenv.errors import BadRequest
 from tfenv.matrix.model import Matrix
 from tfenv.matrix.records import series_of
-from tfenv.matrix.versions import bounds, overlap
+from tfenv.matrix.versions import allows_series, bounds, overlap
 from tfenv.plan.model import Plan, Target
 from tfenv.process import quote_command
-from tfenv.project.choice import Wishes, allows_series, best_candidate
+from tfenv.project.choice import Wishes, best_candidate
 from tfenv.project.discovery import find_listing
 from tfenv.project.entry import ANY_VERSION, Change, Entry, Listing, shortened
 from tfenv.project.markers import applies
