@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 DROP = 0  # in `faults`: close the connection without an answer
 
 
-def wheel_bytes(name, version, requires=(), tag="py3-none-any", python=""):
+def wheel_bytes(name, version, requires=(), tag="py3-none-any", python="", modules=None):
     info = f"{name.replace('-', '_')}-{version}.dist-info"
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as wheel:
@@ -26,6 +26,8 @@ def wheel_bytes(name, version, requires=(), tag="py3-none-any", python=""):
         }
         for file, text in files.items():
             wheel.writestr(zipfile.ZipInfo(f"{info}/{file}"), text)
+        for path, text in (modules or {}).items():
+            wheel.writestr(zipfile.ZipInfo(path), text)
     return buffer.getvalue()
 
 
@@ -37,6 +39,24 @@ def source_bytes(name, version, files=None):
             member = tarfile.TarInfo(f"{name}-{version}/{file}")
             member.size = len(text)
             archive.addfile(member, io.BytesIO(text.encode()))
+    return buffer.getvalue()
+
+
+def conda_bytes(record, files):
+    """Return a conda package that installs `files`. Those in `bin` can be run."""
+    paths = [{"_path": path, "path_type": "hardlink"} for path in files]
+    info = {
+        "info/index.json": json.dumps(record),
+        "info/paths.json": json.dumps({"paths_version": 1, "paths": paths}),
+    }
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:bz2") as archive:
+        for path, text in {**info, **files}.items():
+            content = text.encode()
+            member = tarfile.TarInfo(path)
+            member.size = len(content)
+            member.mode = 0o755 if path.startswith("bin/") else 0o644
+            archive.addfile(member, io.BytesIO(content))
     return buffer.getvalue()
 
 
@@ -59,22 +79,29 @@ class Registry:
         self.plain = False  # HTML pages, with no dates, sizes or hashes
         self.signed = False
 
-    def wheel(self, name, version, *requires, tag="py3-none-any", day="2020-01-01", python=""):
+    def wheel(self, name, version, *requires, tag="py3-none-any", day="2020-01-01", python="", modules=None):
         filename = f"{name.replace('-', '_')}-{version}-{tag}.whl"
-        self._list(name, filename, wheel_bytes(name, version, requires, tag, python), day, python)
+        self._list(name, filename, wheel_bytes(name, version, requires, tag, python, modules), day, python)
 
     def source(self, name, version, files=None, day="2020-01-01"):
         self._list(name, f"{name}-{version}.tar.gz", source_bytes(name, version, files), day, "")
 
-    def conda(self, name, version, *depends, subdir="linux-64"):
-        content = f"{name} {version}".encode()
-        self.records.setdefault(subdir, {})[f"{name}-{version}-0.tar.bz2"] = {
+    def conda(self, name, version, *depends, subdir="linux-64", files=None):
+        """With no `files`, the package can be locked but not installed."""
+        record = {
             "name": name,
             "version": version,
             "build": "0",
             "build_number": 0,
             "subdir": subdir,
             "depends": list(depends),
+        }
+        content = f"{name} {version}".encode() if files is None else conda_bytes(record, files)
+        filename = f"{name}-{version}-0.tar.bz2"
+        if files is not None:
+            self.files[filename] = content
+        self.records.setdefault(subdir, {})[filename] = {
+            **record,
             "size": len(content),
             "md5": hashlib.md5(content).hexdigest(),
             "sha256": hashlib.sha256(content).hexdigest(),
@@ -104,7 +131,7 @@ class Registry:
         *_, folder, last = ["", *path.strip("/").split("/")]
         if folder == "simple" and last in self.pages:
             return 200, *self._page(last)
-        if folder == "files" and last in self.files:
+        if folder in ("files", *self.records) and last in self.files:
             return 200, "application/octet-stream", self.files[last]
         if last == "repodata.json":
             listing = {"info": {"subdir": folder}, "packages": self.records.get(folder, {})}

@@ -1,0 +1,110 @@
+"""`tfenv create` builds an environment from flags, a lock file or a requirements file."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.unit.workflows.toys import FLAGS, LOCK, PYTHON, TENSORFLOW, Environment, publish
+
+
+def test_flags_give_a_listed_environment_whose_packages_import(create, tfenv):
+    made = create(*FLAGS, "--with", "pandas")
+
+    assert made.name == "tf2.22-cpu"
+    assert made.version_of("tensorflow") == TENSORFLOW
+    assert made.version_of("pandas") == "2.2.0"
+    assert "pandas-2.2.0" in made.lockfile.read_text()
+    assert [Path(one["prefix"]) for one in tfenv("list")["environments"]] == [made.prefix]
+    assert not LOCK.exists()
+
+
+def test_an_existing_environment_is_kept_unless_it_is_forced_out(environment, create, cli):
+    assert not create(*FLAGS, "--name", "toy").installed
+
+    refused = cli("create", *FLAGS, "--name", "toy", "--with", "tqdm", "--no-verify")
+    assert refused.returncode == 2
+    assert "toy exists, and is not what you asked for" in refused.stderr
+    assert environment.version_of("tqdm") is None
+
+    create(*FLAGS, "--name", "toy", "--with", "tqdm", "--force")
+    assert environment.version_of("tqdm") == "4.0"
+
+
+def test_a_dry_run_counts_the_download_and_builds_nothing(empty_cache, tfenv):
+    answer = tfenv("create", *FLAGS, "--dry-run")
+
+    assert answer["download_bytes"] > 0
+    assert not Path(answer["prefix"]).exists()
+
+
+def test_a_lock_file_is_installed_as_it_is_though_newer_packages_exist(registry, tfenv, create):
+    tfenv("lock", *FLAGS, "--with", "pandas")
+    publish(registry, "pandas", "2.3.0")
+
+    made = create("--lock", LOCK, "--prefix", "here")
+
+    assert made.prefix == Path("here").resolve()
+    assert made.version_of("pandas") == "2.2.0"
+    assert made.lockfile.read_text() == LOCK.read_text()
+
+
+def test_a_requirements_file_chooses_the_release_and_the_packages(registry, create):
+    publish(registry, "pandas", "2.3.0")
+    Path("requirements.txt").write_text(f"tensorflow=={TENSORFLOW}\npandas==2.2.0\n")
+
+    made = create("--from", "requirements.txt", "--python", PYTHON, "--device", "cpu", "--backend", "pip")
+
+    assert made.version_of("tensorflow") == TENSORFLOW
+    assert made.version_of("pandas") == "2.2.0"
+
+
+def test_a_tensorflow_that_cannot_train_gets_the_verdict_failed(cli):
+    done = cli("create", *FLAGS, "--json")
+
+    answer = json.loads(done.stdout)
+    assert done.returncode == 1
+    assert answer["report"]["verdict"] == "failed"
+    assert answer["report"]["trained_on"] is None
+    assert Environment.described_by(answer).version_of("tensorflow") == TENSORFLOW
+
+
+def test_a_replacement_that_cannot_train_gives_way_to_the_old_environment(environment, cli):
+    done = cli("create", *FLAGS, "--name", "toy", "--with", "tqdm", "--force")
+
+    assert done.returncode == 1
+    assert "toy is back as it was" in done.stderr
+    assert environment.version_of("tensorflow") == TENSORFLOW
+    assert environment.version_of("tqdm") is None
+
+
+def test_what_was_fetched_installs_offline_with_no_request(empty_cache, registry, tfenv, create):
+    fetched = tfenv("cache", "fetch", *FLAGS)
+    assert fetched["download_bytes"] > 0
+    registry.requests.clear()
+
+    made = create(*FLAGS, "--offline")
+
+    assert made.version_of("tensorflow") == TENSORFLOW
+    assert registry.requests == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the stand-in Python is a script for Linux")
+def test_the_conda_back_end_installs_from_the_channel_and_the_index(registry, create, tfenv):
+    subdir = tfenv("plan", *FLAGS)["platform"]
+    real_python = Path(sys.executable).resolve()
+    # With these files, the real Python takes the conda prefix for its own.
+    launcher = f'#!/bin/bash\nexec -a "$0" {shlex.quote(str(real_python))} "$@"\n'
+    python_files = {"bin/python": launcher, "pyvenv.cfg": f"home = {real_python.parent}\n"}
+    pip_files = {f"lib/python{PYTHON}/site-packages/pip/__init__.py": "__version__ = 'from conda'\n"}
+    registry.conda("python", f"{PYTHON}.0", subdir=subdir, files=python_files)
+    registry.conda("pip", "26.0", "python", subdir=subdir, files=pip_files)
+
+    made = create("--tf", TENSORFLOW, "--python", PYTHON, "--device", "cpu", "--backend", "conda")
+
+    assert made.lockfile.name == "conda-lock.yml"
+    assert (made.prefix / "conda-meta" / "pip-26.0-0.json").is_file()
+    assert made.version_of("pip") == "from conda"
+    assert made.version_of("tensorflow") == TENSORFLOW

@@ -1,0 +1,62 @@
+"""In a project, `tfenv create` keeps the lock and the environment in step with tfenv.toml."""
+
+import pytest
+
+from tests.unit.workflows.toys import LOCK, contents, publish, write_project
+
+pytestmark = pytest.mark.usefixtures("project")
+
+
+def test_the_first_run_locks_and_builds_and_the_second_does_nothing(registry, create):
+    made = create()
+    assert made.name == "study"
+    assert made.version_of("pandas") == "2.2.0"
+    assert made.lockfile.read_text() == LOCK.read_text()
+    notes = made.leave_notes()
+    registry.requests.clear()
+
+    again = create()
+
+    assert not again.installed
+    assert notes.exists()
+    assert registry.requests == []
+
+
+def test_force_rebuilds_from_the_lock_without_moving_a_pin(registry, create):
+    made = create()
+    notes = made.leave_notes()
+    before = contents(LOCK)
+    publish(registry, "pandas", "2.3.0")
+
+    create("--force", "--yes")
+
+    assert not notes.exists()
+    assert made.version_of("pandas") == "2.2.0"
+    assert contents(LOCK) == before
+
+
+def test_a_stale_lock_is_refused_offline_and_renewed_online(registry, create, cli):
+    made = create()
+    write_project("pandas", "tqdm")
+    publish(registry, "pandas", "2.3.0")
+
+    refused = cli("create", "--offline", "--no-verify")
+    assert refused.returncode == 2
+    assert "tqdm is asked for, and not in the lock" in refused.stderr
+
+    create()
+    assert "tqdm-4.0" in LOCK.read_text()
+    assert made.version_of("tqdm") == "4.0"
+    assert made.version_of("pandas") == "2.2.0"
+
+
+def test_a_fetched_lock_installs_offline_with_no_request(empty_cache, registry, tfenv, create, cli):
+    tfenv("lock")
+    assert cli("create", "--offline", "--no-verify").returncode != 0
+    tfenv("cache", "fetch")
+    registry.requests.clear()
+
+    made = create("--offline")
+
+    assert made.version_of("pandas") == "2.2.0"
+    assert registry.requests == []

@@ -1,0 +1,80 @@
+"""This module has the tiny packages that the workflow tests install, and ways to look at the result."""
+
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+# The channel has no Python unless a test adds one, so environments use the Python that runs the tests.
+PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+TENSORFLOW = "2.22.0"  # This release supports every Python that tfenv does.
+FLAGS = ("--tf", TENSORFLOW, "--python", PYTHON, "--device", "cpu", "--backend", "pip")
+LOCK = Path("pylock.toml")
+
+
+def publish(registry, name, version, *requires):
+    """Put a wheel on the index. Its only module knows its version, and does nothing else."""
+    registry.wheel(name, version, *requires, modules={f"{name}/__init__.py": f"__version__ = {version!r}\n"})
+
+
+def stock(registry):
+    publish(registry, "tensorflow", TENSORFLOW, "numpy>=2")
+    publish(registry, "tensorboard", "2.21.0")
+    publish(registry, "numpy", "2.1.0")
+    publish(registry, "pip", "26.0")
+    publish(registry, "pandas", "2.2.0", "numpy")
+    publish(registry, "tqdm", "4.0")
+    publish(registry, "antique", "1.0", "numpy<2")  # This one cannot be installed beside TensorFlow.
+
+
+def write_project(*packages):
+    lines = [
+        "# The team wrote this comment.",
+        'name = "study"',
+        f'tf = "{TENSORFLOW}"',
+        f'python = "{PYTHON}"',
+        'device = "cpu"',
+        'backend = "pip"',
+        f"packages = {json.dumps(packages)}",
+    ]
+    Path("tfenv.toml").write_text("\n".join(lines) + "\n")
+
+
+def contents(*paths):
+    """Return the bytes of each file, to compare before and after a command."""
+    return {path: path.read_bytes() for path in paths}
+
+
+@dataclass(frozen=True)
+class Environment:
+    """This is an environment as `tfenv create --json` describes it."""
+
+    name: str
+    prefix: Path
+    interpreter: Path
+    lockfile: Path
+    installed: bool  # It is false if the command found nothing to do.
+
+    @classmethod
+    def described_by(cls, answer):
+        paths = [Path(answer[key]) for key in ("prefix", "interpreter", "lockfile")]
+        return cls(answer["name"], *paths, answer["installed"])
+
+    def version_of(self, name):
+        """Import a package with the environment's own Python. Return None if it is not there."""
+        command = [self.interpreter, "-I", "-B", "-c", f"import {name}; print({name}.__version__)"]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if f"No module named {name!r}" in done.stderr:
+            return None
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def folder_of(self, name):
+        return next(self.prefix.rglob(f"site-packages/{name}"))
+
+    def leave_notes(self):
+        """Put a file of the user's into the environment. No rebuild would keep it."""
+        notes = self.prefix / "notes.txt"
+        notes.write_text("These are mine.")
+        return notes
