@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.fake_registry import serving
-from tests.unit.workflows.toys import FLAGS, Environment, stock, write_project
+from tests.unit.workflows.toys import LOCK, Environment, stock, write_project
 
 
 @pytest.fixture(scope="session")
@@ -20,9 +20,21 @@ def shared_cache(tmp_path_factory):
     return tmp_path_factory.mktemp("cache")
 
 
+@pytest.fixture(scope="session")
+def server():
+    with serving() as served:
+        yield served
+
+
+@pytest.fixture(scope="session")
+def solved_locks():
+    """Solving is the slow part, so the usual project's lock is made once and kept here."""
+    return {}
+
+
 @pytest.fixture(autouse=True)
-def registry(private_folders, shared_cache, monkeypatch, tmp_path):
-    """Each test works in an empty folder, and has its own index and channel to publish to."""
+def registry(private_folders, server, shared_cache, monkeypatch, tmp_path):
+    """Each test works in an empty folder, and finds the index and the channel freshly stocked."""
     if (sys.platform, platform.machine()) == ("darwin", "x86_64"):
         pytest.skip("the release that these tests name has no build for an Intel Mac")
     for name in filter(_is_network_setting, list(os.environ)):
@@ -32,11 +44,12 @@ def registry(private_folders, shared_cache, monkeypatch, tmp_path):
     monkeypatch.setenv("UV_HTTP_RETRIES", "0")
     monkeypatch.setenv("TFENV_CACHE_DIR", str(shared_cache))
     monkeypatch.chdir(tmp_path)
-    with serving() as served:
-        stock(served)
-        monkeypatch.setenv("PIP_INDEX_URL", served.index)
-        monkeypatch.setenv("CONDA_CHANNEL_ALIAS", served.url)
-        yield served
+    monkeypatch.setenv("PIP_INDEX_URL", server.index)
+    monkeypatch.setenv("CONDA_CHANNEL_ALIAS", server.url)
+    for published in (server.files, server.pages, server.records):
+        published.clear()
+    stock(server)
+    return server
 
 
 def _is_network_setting(name):
@@ -82,6 +95,19 @@ def project():
 
 
 @pytest.fixture
-def environment(create):
-    """This environment is named `toy`, and belongs to no project."""
-    return create(*FLAGS, "--name", "toy")
+def locked_project(project, solved_locks, tfenv):
+    """The working folder is the same project, with its lock."""
+    if LOCK not in solved_locks:
+        tfenv("lock")
+        solved_locks[LOCK] = LOCK.read_bytes()
+    LOCK.write_bytes(solved_locks[LOCK])
+    return project
+
+
+@pytest.fixture
+def environment(locked_project, create):
+    """This environment is named `toy`, has pandas, and belongs to no project."""
+    locked_project.unlink()
+    made = create("--lock", LOCK, "--name", "toy")
+    LOCK.unlink()
+    return made

@@ -33,15 +33,15 @@ def test_an_existing_environment_is_kept_unless_it_is_forced_out(environment, cr
     assert environment.version_of("tqdm") == "4.0"
 
 
-def test_a_dry_run_counts_the_download_and_builds_nothing(empty_cache, tfenv):
-    answer = tfenv("create", *FLAGS, "--dry-run")
+def test_a_dry_run_counts_the_download_and_builds_nothing(empty_cache, locked_project, tfenv):
+    answer = tfenv("create", "--dry-run")
 
     assert answer["download_bytes"] > 0
     assert not Path(answer["prefix"]).exists()
 
 
-def test_a_lock_file_is_installed_as_it_is_though_newer_packages_exist(registry, tfenv, create):
-    tfenv("lock", *FLAGS, "--with", "pandas")
+def test_a_lock_file_is_installed_as_it_is_though_newer_packages_exist(locked_project, registry, create):
+    locked_project.unlink()
     publish(registry, "pandas", "2.3.0")
 
     made = create("--lock", LOCK, "--prefix", "here")
@@ -61,8 +61,8 @@ def test_a_requirements_file_chooses_the_release_and_the_packages(registry, crea
     assert made.version_of("pandas") == "2.2.0"
 
 
-def test_a_tensorflow_that_cannot_train_gets_the_verdict_failed(cli):
-    done = cli("create", *FLAGS, "--json")
+def test_a_tensorflow_that_cannot_train_gets_the_verdict_failed(locked_project, cli):
+    done = cli("create", "--json")
 
     answer = json.loads(done.stdout)
     assert done.returncode == 1

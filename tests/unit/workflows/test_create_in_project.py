@@ -1,13 +1,9 @@
 """In a project, `tfenv create` keeps the lock and the environment in step with tfenv.toml."""
 
-import pytest
-
 from tests.unit.workflows.toys import LOCK, contents, publish, write_project
 
-pytestmark = pytest.mark.usefixtures("project")
 
-
-def test_the_first_run_locks_and_builds_and_the_second_does_nothing(registry, create):
+def test_the_first_run_locks_and_builds_and_the_second_does_nothing(project, registry, create):
     made = create()
     assert made.name == "study"
     assert made.version_of("pandas") == "2.2.0"
@@ -22,7 +18,7 @@ def test_the_first_run_locks_and_builds_and_the_second_does_nothing(registry, cr
     assert registry.requests == []
 
 
-def test_force_rebuilds_from_the_lock_without_moving_a_pin(registry, create):
+def test_force_rebuilds_from_the_lock_without_moving_a_pin(locked_project, registry, create):
     made = create()
     notes = made.leave_notes()
     before = contents(LOCK)
@@ -35,7 +31,7 @@ def test_force_rebuilds_from_the_lock_without_moving_a_pin(registry, create):
     assert contents(LOCK) == before
 
 
-def test_a_stale_lock_is_refused_offline_and_renewed_online(registry, create, cli):
+def test_a_stale_lock_is_refused_offline_and_renewed_online(locked_project, registry, create, cli):
     made = create()
     write_project("pandas", "tqdm")
     publish(registry, "pandas", "2.3.0")
@@ -50,8 +46,7 @@ def test_a_stale_lock_is_refused_offline_and_renewed_online(registry, create, cl
     assert made.version_of("pandas") == "2.2.0"
 
 
-def test_a_fetched_lock_installs_offline_with_no_request(empty_cache, registry, tfenv, create, cli):
-    tfenv("lock")
+def test_a_fetched_lock_installs_offline(empty_cache, locked_project, registry, tfenv, create, cli):
     assert cli("create", "--offline", "--no-verify").returncode != 0
     tfenv("cache", "fetch")
     registry.requests.clear()

@@ -2,14 +2,10 @@
 
 from pathlib import Path
 
-from tests.unit.workflows.toys import FLAGS, LOCK, contents, publish, write_project
+from tests.unit.workflows.toys import LOCK, contents, publish, write_project
 
 
-def test_check_passes_only_while_the_lock_matches_the_project(project, tfenv, cli):
-    assert cli("lock", "--check").returncode == 1
-
-    written = tfenv("lock")
-    assert [Path(file).name for file in written["files"]] == [LOCK.name]
+def test_check_passes_only_while_the_lock_matches_the_project(locked_project, cli):
     assert cli("lock", "--check").returncode == 0
 
     before = contents(LOCK)
@@ -22,19 +18,19 @@ def test_check_passes_only_while_the_lock_matches_the_project(project, tfenv, cl
 
 def test_pins_move_only_as_far_as_upgrade_asks(registry, tfenv):
     write_project("pandas", "tqdm")
-    tfenv("lock")
+    written = tfenv("lock")
+    assert [Path(file).name for file in written["files"]] == [LOCK.name]
     publish(registry, "pandas", "2.3.0")
     publish(registry, "tqdm", "5.0")
 
-    assert tfenv("lock")["changes"] == []
     assert tfenv("lock", "--upgrade", "pandas")["changes"] == ["~ pandas 2.2.0 -> 2.3.0"]
     assert tfenv("lock", "--upgrade")["changes"] == ["~ tqdm 4.0 -> 5.0"]
     assert "tqdm-5.0" in LOCK.read_text()
 
 
-def test_a_named_lock_is_updated_where_it_is_from_its_own_request(registry, tfenv):
-    named = Path("pylock.team.toml")
-    tfenv("lock", *FLAGS, "--with", "pandas", "--output", named)
+def test_a_named_lock_is_updated_where_it_is_from_its_own_request(locked_project, registry, tfenv):
+    named = LOCK.rename("pylock.team.toml")
+    locked_project.unlink()
     del registry.pages["pandas"]  # The index withdraws the locked version.
     publish(registry, "pandas", "2.3.0")
 

@@ -3,16 +3,16 @@
 from tests.unit.workflows.toys import LOCK, contents
 
 
-def test_the_environment_goes_and_the_project_stays(project, create, tfenv):
+def test_the_environment_goes_and_the_project_stays(locked_project, create, tfenv):
     made = create()
-    before = contents(project, LOCK)
+    before = contents(locked_project, LOCK)
 
     answer = tfenv("remove", "study")
 
     assert answer["name"] == "study"
     assert not made.prefix.exists()
     assert tfenv("list")["environments"] == []
-    assert contents(project, LOCK) == before
+    assert contents(locked_project, LOCK) == before
 
 
 def test_a_file_of_the_user_is_deleted_only_with_consent(environment, cli, tfenv):

@@ -28,7 +28,7 @@ def test_an_edited_file_is_restored_though_the_cache_shares_it(empty_cache, envi
     assert environment.version_of("tensorflow") == TENSORFLOW
 
 
-def test_update_locks_the_project_again_and_rebuilds_its_environment(project, registry, create, tfenv):
+def test_update_locks_the_project_again_and_rebuilds(locked_project, registry, create, tfenv):
     made = create()
     del registry.pages["pandas"]  # The index withdraws the locked version.
     publish(registry, "pandas", "2.3.0")
