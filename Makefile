@@ -15,9 +15,10 @@ test: $(READY)  ## Unit tests, then end-to-end tests against real packages
 test-unit: $(READY)  ## The offline tests alone
 	$(BIN)/pytest tests/unit $(ARGS)
 
-lint: $(READY)  ## ruff on all code; mypy on the source, as Linux and as Windows
+lint: $(READY)  ## ruff on all code; the layers; mypy on the source, as Linux and as Windows
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 	$(BIN)/mypy --platform win32 tfenv
 

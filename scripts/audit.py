@@ -15,12 +15,12 @@ from audit_builds import build_differences, read_build
 from packaging.requirements import Requirement
 
 from tfenv.errors import TfenvError
-from tfenv.files import write_atomically
 from tfenv.matrix import Matrix, load_matrix
 from tfenv.matrix.index import Index
 from tfenv.matrix.records import PLAIN_DISTRIBUTION, Release, series_of
 from tfenv.matrix.upstream import stack_from_extra
-from tfenv.paths import shipped_data_dir
+from tfenv.util.files import write_atomically
+from tfenv.util.paths import shipped_data_dir
 
 WHEELS_FILE = shipped_data_dir() / "matrices" / "wheels.toml"
 PLATFORM_TAGS = {"linux-64": "x86_64", "win-64": "win_amd64", "osx-arm64": "arm64"}

@@ -21,14 +21,14 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
 from tfenv.errors import TfenvError
-from tfenv.files import write_atomically
-from tfenv.markers import marker_holds
 from tfenv.matrix import load_matrix
 from tfenv.matrix.cuda_packages import cuda_generation
 from tfenv.matrix.frameworks import PLATFORM
 from tfenv.matrix.index import Index
 from tfenv.matrix.listing import WheelFile, wheel_files
-from tfenv.paths import shipped_data_dir
+from tfenv.util.files import write_atomically
+from tfenv.util.markers import marker_holds
+from tfenv.util.paths import shipped_data_dir
 
 FILE = shipped_data_dir() / "matrices" / "frameworks.toml"
 

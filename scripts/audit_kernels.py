@@ -20,12 +20,12 @@ from fat_binaries import read_fat_binaries
 from packaging.version import Version
 
 from tfenv.errors import TfenvError
-from tfenv.files import write_atomically
 from tfenv.matrix import load_matrix
 from tfenv.matrix.index import Index
 from tfenv.matrix.kernels import KernelSet, WheelCode, WheelKernels
 from tfenv.matrix.records import Release, series_of
-from tfenv.paths import shipped_data_dir
+from tfenv.util.files import write_atomically
+from tfenv.util.paths import shipped_data_dir
 
 KERNELS_FILE = shipped_data_dir() / "matrices" / "kernels.toml"
 

@@ -20,15 +20,15 @@ from bench_peers import PEER_VARIABLES, install_conda, install_peers, pixi_manif
 from time_probe import BARE_SCRIPT, WIRING_SCRIPT
 from uv import find_uv_bin
 
-from tfenv.files import delete_tree
-from tfenv.install.workers import core_count
 from tfenv.lock.model import PlatformLock
 from tfenv.lock.storage import for_platform, lock_name, read_lock
+from tfenv.network.settings import load_sources
 from tfenv.platforms import current_platform, site_packages_in
 from tfenv.progress import format_size
 from tfenv.request import Backend
-from tfenv.sources import load_sources
 from tfenv.store import Environment
+from tfenv.util.files import delete_tree
+from tfenv.util.workers import core_count
 
 PARTS = ("conda", "start", "probe", "pip")
 TFENV = Path(sys.executable).with_name("tfenv")

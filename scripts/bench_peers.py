@@ -7,14 +7,14 @@ from pathlib import Path
 import tomlkit
 from packaging.version import Version
 
-from tfenv.install.cache import entries_of
+from tfenv.cache.entries import entries_of
 from tfenv.install.conda import link_conda
 from tfenv.install.installer import cached_trees
 from tfenv.lock.conda_solver import solve_conda
 from tfenv.lock.model import PlatformLock
+from tfenv.network.settings import load_sources
 from tfenv.plan.model import Plan
 from tfenv.progress import Progress
-from tfenv.sources import load_sources
 
 # Like tfenv, they trust the system's certificates and download no Python.
 PEER_VARIABLES = {"PIXI_TLS_ROOT_CERTS": "system", "UV_SYSTEM_CERTS": "1", "UV_PYTHON_DOWNLOADS": "never"}

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from tfenv.process import run_child, started
+from tfenv.util.process import run_child, started
 
 NODE = "node1"
 PROGRAMS = ("munged", "slurmctld", "slurmd", "srun", "sinfo", "squeue")

@@ -17,11 +17,11 @@ from typing import Any
 from sweep_checks import Sweeper
 from sweep_table import has_passed, render_table
 
-from tfenv.files import write_atomically
 from tfenv.host.model import Host
 from tfenv.matrix import load_matrix
 from tfenv.plan.planner import make_plan
 from tfenv.request import Request
+from tfenv.util.files import write_atomically
 
 DOCS = Path(__file__).parent.parent / "docs"
 FORMAT = 2

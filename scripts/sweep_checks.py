@@ -12,12 +12,12 @@ from typing import Any
 from packaging.version import Version
 from sweep_table import TASKS
 
-from tfenv.files import delete_tree
 from tfenv.host.model import Gpu, Host
 from tfenv.matrix import load_matrix
 from tfenv.plan.planner import runnable_releases
 from tfenv.platforms import interpreter_in
-from tfenv.process import Finished, run_child
+from tfenv.util.files import delete_tree
+from tfenv.util.process import Finished, run_child
 
 SIMULATOR = Path(__file__).parent.parent / "tests" / "sim_gpu" / "__init__.py"
 USER_TASKS = Path(__file__).with_name("user_tasks.py")

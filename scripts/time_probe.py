@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 from tfenv.platforms import site_packages_in
-from tfenv.process import Argv, run_child
 from tfenv.store import Environment
+from tfenv.util.process import Argv, run_child
 
 BARE_SCRIPT = """
 import numpy as np, tensorflow as tf

@@ -23,8 +23,8 @@ from typing import Any
 import platformdirs
 import tomli
 
-from tfenv.rattler_child import call_in_child
-from tfenv.sources import CHANNEL, load_sources
+from tfenv.network.rattler import call_in_child
+from tfenv.network.settings import CHANNEL, load_sources
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 STATE = platformdirs.user_cache_path("tfenv-wine")

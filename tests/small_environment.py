@@ -8,8 +8,8 @@ from pathlib import Path
 from packaging.version import Version
 
 from tests.shared_libraries import compile_library
-from tfenv.plan.model import Target
 from tfenv.platforms import site_packages_in
+from tfenv.target import Target
 from tfenv.wiring.libraries import stack_libraries
 
 TARGET = Target(

@@ -17,10 +17,10 @@ from tfenv.install.installer import install
 from tfenv.lock.model import DIRECT, Lock, Package, PlatformLock
 from tfenv.lock.record import in_order
 from tfenv.lock.storage import lock_name, write_lock
-from tfenv.plan.model import Target
 from tfenv.platforms import current_platform, interpreter_in, site_packages_in
 from tfenv.progress import Progress
 from tfenv.request import Request
+from tfenv.target import Target
 
 PYTHON = Version(f"{sys.version_info.major}.{sys.version_info.minor}")
 

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from tfenv.files import delete_tree
-from tfenv.paths import cache_dir
+from tfenv.util.files import delete_tree
+from tfenv.util.paths import cache_dir
 
 
 @pytest.fixture(scope="session")

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from tests.shared_libraries import compile_library, stray_cudnn
 from tests.sim_gpu import driver_variables, gpu_variables
-from tfenv.files import write_atomically
-from tfenv.uv import run_uv
+from tfenv.network.uv import run_uv
+from tfenv.util.files import write_atomically
 
 GPU = ("--tf", "2.8", "--device", "gpu")
 CPU = ("--tf", "2.8", "--device", "cpu")

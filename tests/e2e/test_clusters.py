@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from tests.sim_gpu import driver_variables, gpu_variables
-from tfenv.files import delete_tree
+from tfenv.util.files import delete_tree
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="needs root on Linux")
 

@@ -15,7 +15,7 @@ import pytest
 
 from tests.sim_gpu import driver_variables
 from tfenv.export.containers import PREFIX
-from tfenv.files import delete_tree
+from tfenv.util.files import delete_tree
 
 pytestmark = [
     pytest.mark.extended,

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from tfenv.files import delete_tree
 from tfenv.install.inventory import installed_packages
 from tfenv.lock.known_faults import faults_of_lock
 from tfenv.lock.storage import read_lock
+from tfenv.util.files import delete_tree
 
 CHECKOUT = Path(__file__).parents[2]
 EARLIER_COMMIT = "0c933fb"

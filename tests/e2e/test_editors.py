@@ -13,10 +13,10 @@ from nbclient import NotebookClient
 from packaging.version import Version
 
 from tests.sim_gpu import driver_variables
-from tfenv.files import delete_tree
+from tfenv.network.rattler import call_in_child
+from tfenv.network.settings import CHANNEL, load_sources
 from tfenv.platforms import interpreter_in, site_packages_in
-from tfenv.rattler_child import call_in_child
-from tfenv.sources import CHANNEL, load_sources
+from tfenv.util.files import delete_tree
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the simulated GPU and bash")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.e2e.faults import complaints_of
-from tfenv.files import delete_tree
+from tfenv.util.files import delete_tree
 
 USER_TASKS = Path(__file__).parents[2] / "scripts" / "user_tasks.py"
 

@@ -10,7 +10,7 @@ import pytest
 
 from tests.e2e import faults
 from tests.e2e.faults import CPU, GPU, Scene, complaints_of, errors_of
-from tfenv.files import delete_tree, write_atomically
+from tfenv.util.files import delete_tree, write_atomically
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the environments are laid out for Linux")
 

@@ -12,7 +12,6 @@ from packaging.version import Version
 
 from tests.faulty_server import faulty_server
 from tests.tiny_packages import conda_package, installed, lock_file, locked, noise, output_of, wheel
-from tfenv.files import delete_tree
 from tfenv.install.inventory import foreign_files, installed_packages
 from tfenv.lock.solve import solve
 from tfenv.lock.storage import read_lock
@@ -20,6 +19,7 @@ from tfenv.plan.model import Plan
 from tfenv.platforms import interpreter_in, site_packages_in
 from tfenv.progress import Progress
 from tfenv.request import Request
+from tfenv.util.files import delete_tree
 
 CPU = ("--tf", "2.8", "--device", "cpu")
 

@@ -7,8 +7,8 @@ import pytest
 
 from tests.e2e.faults import complaints_of, errors_of
 from tests.sim_gpu import gpu_variables
-from tfenv.files import delete_tree
 from tfenv.matrix import load_matrix
+from tfenv.util.files import delete_tree
 
 NEWEST = load_matrix().releases[-1].series
 

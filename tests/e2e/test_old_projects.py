@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from tfenv.files import delete_tree
 from tfenv.lock.storage import read_lock
 from tfenv.project.file import find_project
+from tfenv.util.files import delete_tree
 
 CASES = Path(__file__).parents[3] / "shared" / "cases" / "projects"
 # One release from each year from 2019 to 2024.

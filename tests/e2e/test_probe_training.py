@@ -2,16 +2,15 @@
 
 import json
 import subprocess
-from pathlib import Path
 
-import tfenv.probe
+from tfenv import standalone
 from tfenv.platforms import interpreter_in
 
 TWO_DEVICES = """
 import json, sys
 import tensorflow as tf
 sys.path.append(sys.argv[1])
-from child.main import Probe, run_stage
+from probe.main import Probe, run_stage
 
 cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
@@ -28,7 +27,7 @@ print(json.dumps(events))
 
 
 def test_each_device_is_tested_then_all_together_and_a_silent_fallback_fails(cpu_env):
-    command = [interpreter_in(cpu_env), "-B", "-c", TWO_DEVICES, Path(tfenv.probe.__file__).parent]
+    command = [interpreter_in(cpu_env), "-B", "-c", TWO_DEVICES, standalone.FOLDER]
     events = json.loads(subprocess.check_output(command).splitlines()[-1])
     *results, fallback = [event for event in events if "status" in event]
     facts = {name: value for event in events for name, value in event["facts"].items()}

@@ -8,7 +8,7 @@ import pytest
 from tests.e2e.faults import complaints_of, errors_of
 from tests.shared_libraries import compile_library
 from tests.sim_gpu import gpu_variables
-from tfenv.files import delete_tree
+from tfenv.util.files import delete_tree
 
 # Every cuBLAS and cuDNN call that the probe makes, with its sizes. The first test checks this list.
 # CI makes one call of each kind wrong, and `make test-gpu` the others too.

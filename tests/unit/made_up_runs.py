@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from packaging.version import Version
 
-from tfenv.diagnose.case import Case
 from tfenv.diagnose.installed import Build, Installation, conda_packages, distributions_in
-from tfenv.diagnose.stack import stack_of
-from tfenv.diagnose.verdict import Expectation
+from tfenv.diagnose.verify.evidence import Case
+from tfenv.diagnose.verify.stack import stack_of
+from tfenv.diagnose.verify.verdict import Expectation
 from tfenv.host.model import Gpu, Host
 from tfenv.probe.model import STAGES, ProbeRun, Stage
 

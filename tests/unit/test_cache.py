@@ -26,12 +26,12 @@ from tests.tiny_packages import (
     site,
     wheel,
 )
+from tfenv.cache import clean, tree
+from tfenv.cache.entries import entries_of, missing_bytes, packages_dir
 from tfenv.errors import TfenvError
-from tfenv.install import tree, upkeep
-from tfenv.install.cache import entries_of, missing_bytes, packages_dir
 from tfenv.install.inventory import base_prefix, foreign_files, installed_packages
 from tfenv.lock.model import Package
-from tfenv.paths import cache_dir
+from tfenv.util.paths import cache_dir
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "cache-v1.seal.json"
 JSON = st.recursive(
@@ -140,10 +140,10 @@ def test_clean_waits_for_a_running_install(server, tmp_path):
     with ThreadPoolExecutor() as pool:
         run = pool.submit(installed, locked(package), tmp_path / "env")
         assert server.paused.wait(60)
-        pool.submit(upkeep.remove_packages, upkeep.cached_packages(), cleaner)
+        pool.submit(clean.remove_packages, clean.cached_packages(), cleaner)
         assert cleaner.told.wait(60)
         server.resume.set()
-    assert upkeep.cached_packages() == []
+    assert clean.cached_packages() == []
     assert output_of(run.result(), "import tool; print(tool.NAME)") == "tool"
 
 

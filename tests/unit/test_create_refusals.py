@@ -8,7 +8,7 @@ import pytest
 
 from tfenv import __version__
 from tfenv.cli.app import COMMANDS
-from tfenv.requirement_lines import merge_lines
+from tfenv.util.requirement_lines import merge_lines
 
 
 def assert_untouched():

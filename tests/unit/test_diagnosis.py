@@ -16,13 +16,13 @@ from tests.unit.made_up_runs import (
     raised,
     run_on,
 )
-from tfenv.diagnose.causes import diagnose
-from tfenv.diagnose.drift import compare
 from tfenv.diagnose.installed import Build, read_build_info
-from tfenv.diagnose.markdown import render_report, scrub
-from tfenv.diagnose.report import NodeReport, Report
-from tfenv.diagnose.stack import holds_cuda, stack_of
-from tfenv.diagnose.verdict import judge
+from tfenv.diagnose.verify.causes import diagnose
+from tfenv.diagnose.verify.drift import compare
+from tfenv.diagnose.verify.markdown import render_report, scrub
+from tfenv.diagnose.verify.report import NodeReport, Report
+from tfenv.diagnose.verify.stack import holds_cuda, stack_of
+from tfenv.diagnose.verify.verdict import judge
 from tfenv.host.model import DriverProblem, Gpu
 from tfenv.lock.model import Package
 from tfenv.probe.model import Stage

@@ -12,7 +12,7 @@ from packaging.version import Version
 
 from tfenv import store
 from tfenv.cli import doctor as doctor_command
-from tfenv.diagnose.machine_search_path import search_path_findings
+from tfenv.diagnose.doctor.search_path import search_path_findings
 from tfenv.host.model import DriverProblem, Gpu, Host, OtherCard
 
 LAPTOP = Host("linux-64", avx=True, glibc=Version("2.35"))

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tfenv.editors.settings import check_editor_settings
+from tfenv.diagnose.doctor.editor_settings import check_editor_settings
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from tfenv.diagnose.catalog import load_recipes
 from tfenv.diagnose.explain import explain_log, explain_text
-from tfenv.diagnose.logs import CHUNK_SIZE, MAX_EVIDENCE, decoded, windows
+from tfenv.diagnose.explain.logs import CHUNK_SIZE, MAX_EVIDENCE, decoded, windows
 from tfenv.errors import BadRequest
 
 LINE = "ImportError: /lib64/libm.so.6: version \u2018GLIBC_2.27\u2019 not found"

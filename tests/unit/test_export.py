@@ -14,8 +14,8 @@ from tfenv.export.formats import FORMATS, Subject, find_format
 from tfenv.lock.model import DIRECT, Lock, Package, PlatformLock
 from tfenv.lock.record import in_order
 from tfenv.lock.storage import write_lock
-from tfenv.plan.model import Target
 from tfenv.request import Request
+from tfenv.target import Target
 
 HOST = "https://packages.example"
 SHA, MD5, COMMIT = "a" * 64, "b" * 32, "c" * 40

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tfenv.errors import BadRequest
-from tfenv.files import MAX_INPUT_BYTES, delete_tree, read_text, read_toml, read_yaml, write_atomically
+from tfenv.util.files import MAX_INPUT_BYTES, delete_tree, read_text, read_toml, read_yaml, write_atomically
 
 TEXT = "# Zoë's pins\ntensorflow==2.8.4\n"
 

@@ -12,14 +12,14 @@ from packaging.version import Version
 
 from tests.shared_libraries import compile_library
 from tests.sim_gpu import driver_variables
-from tfenv import process
 from tfenv.errors import BadRequest, TfenvError
-from tfenv.host import child
 from tfenv.host.detect import detect_host
 from tfenv.host.launch import FrameReader
 from tfenv.host.model import Gpu, Host, OtherCard
 from tfenv.host.readings import host_from_readings, least_capable, parse_child_output, parse_smi
 from tfenv.host.visible import visible_gpus
+from tfenv.standalone import read_host
+from tfenv.util import process
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the simulated driver is for Linux")
 RTX_3060 = Gpu("NVIDIA GeForce RTX 3060", Version("8.6"), 6144)
@@ -75,7 +75,7 @@ def test_nvidia_smi_gives_the_uuids_that_select_a_card(install_driver, monkeypat
     install_driver(name="small,large", cc="5.2,8.6")
     monkeypatch.delenv("LD_LIBRARY_PATH")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "GPU-1011")
-    if child.read_system()["nvml"]:
+    if read_host.read_system()["nvml"]:
         pytest.skip("this machine has a real driver")
     assert [gpu.name for gpu in visible_gpus(detect_host())] == ["small"]
 
@@ -143,7 +143,7 @@ def test_a_broken_driver_is_named(install_driver, card, problem):
 def test_nvidia_smi_is_the_fallback(install_driver, monkeypatch, via):
     install_driver(name="Tesla T4", cc="7.5", driver="470.82.01")
     monkeypatch.delenv("LD_LIBRARY_PATH")
-    if child.read_system()["nvml"]:
+    if read_host.read_system()["nvml"]:
         pytest.skip("this machine has a real driver")
     host = detect_host(via)
     assert (host.gpus, host.driver) == ((Gpu("Tesla T4", Version("7.5"), 6144),), "470.82.01")
@@ -163,7 +163,7 @@ def test_a_driver_that_hangs_or_crashes_does_not_take_tfenv_with_it(tmp_path, mo
 
 def test_a_machine_with_no_driver_starts_no_child(monkeypatch, tmp_path):
     monkeypatch.setattr(
-        child, "read_system", lambda: {"system": "darwin", "machine": "arm64", "macos": "14.2.1"}
+        read_host, "read_system", lambda: {"system": "darwin", "machine": "arm64", "macos": "14.2.1"}
     )
     monkeypatch.setattr(process, "started", None)
     monkeypatch.setenv("PATH", str(tmp_path))
@@ -202,7 +202,7 @@ def machine(tmp_path, monkeypatch):
         for name, text in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(text)
-        return host_from_readings({"system": child.read_system(str(tmp_path)), **driver})
+        return host_from_readings({"system": read_host.read_system(str(tmp_path)), **driver})
 
     monkeypatch.delenv("LD_LIBRARY_PATH", raising=False)
     return read
@@ -276,9 +276,9 @@ def test_windows_lists_the_display_cards_of_each_vendor(monkeypatch):
     )
     windll = SimpleNamespace(cfgmgr32=SimpleNamespace(CM_Get_Device_ID_ListW=list_devices))
     monkeypatch.setitem(sys.modules, "winreg", registry)
-    monkeypatch.setattr(child.ctypes, "windll", windll, raising=False)
-    monkeypatch.setattr(child, "sys", SimpleNamespace(platform="win32"))
-    assert child._windows_cards() == [
+    monkeypatch.setattr(read_host.ctypes, "windll", windll, raising=False)
+    monkeypatch.setattr(read_host, "sys", SimpleNamespace(platform="win32"))
+    assert read_host._windows_cards() == [
         ("NVIDIA", "NVIDIA GeForce RTX 3060"),
         ("AMD", "AMD Radeon RX 6800"),
         ("Intel", "Intel card (Microsoft Basic Display Adapter)"),

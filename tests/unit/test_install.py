@@ -26,15 +26,15 @@ from tests.tiny_packages import (
     zip_bytes,
 )
 from tfenv.errors import TfenvError
-from tfenv.files import delete_tree
 from tfenv.install.inventory import base_prefix, foreign_files, installed_packages
 from tfenv.install.pins import write_pins
 from tfenv.install.prefetch import prefetch
 from tfenv.install.space import check_space
 from tfenv.lock.model import Package
-from tfenv.paths import cache_dir
 from tfenv.platforms import interpreter_in
 from tfenv.progress import Progress
+from tfenv.util.files import delete_tree
+from tfenv.util.paths import cache_dir
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="POSIX modes and scripts")
 

@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 
 from tests.faulty_server import faulty_server
 from tests.tiny_packages import Notes, locked, noise, wheel
+from tfenv.cache import download
+from tfenv.cache.entries import entries_of, missing_bytes
+from tfenv.cache.fetch import fetch
 from tfenv.errors import TfenvError
-from tfenv.install import download, workers
-from tfenv.install.cache import entries_of, missing_bytes
-from tfenv.install.fetch import fetch
 from tfenv.progress import Progress
+from tfenv.util import workers
 
 
 @pytest.fixture
@@ -162,8 +163,8 @@ def test_a_local_file_is_checked_like_any_other(server, package, tmp_path):
 
 
 def test_the_largest_starts_first(server, package, monkeypatch):
-    monkeypatch.setattr("tfenv.install.fetch._CONNECTIONS", 1)
-    monkeypatch.setattr("tfenv.install.fetch._MOST_UNPACKERS", 0)
+    monkeypatch.setattr("tfenv.cache.fetch._CONNECTIONS", 1)
+    monkeypatch.setattr("tfenv.cache.fetch._MOST_UNPACKERS", 0)
     entries = entries_of(locked(wheel(server, "a"), package, wheel(server, "c", {"c/data": os.urandom(999)})))
     fetch(entries, Progress(), offline=False, unpacked=False)
     assert [name.partition("-")[0] for name, _ in server.requests] == ["big", "c", "a"]

@@ -18,9 +18,9 @@ from tfenv.host.model import Host
 from tfenv.matrix import load_matrix
 from tfenv.matrix.loading import FILES
 from tfenv.matrix.versions import overlap
-from tfenv.paths import shipped_data_dir
 from tfenv.plan.planner import make_plan
 from tfenv.request import Request
+from tfenv.util.paths import shipped_data_dir
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "team-matrix-v1"
 

@@ -11,10 +11,10 @@ from packaging.version import Version
 
 from tfenv.errors import BadRequest
 from tfenv.host.model import Host
+from tfenv.importer.formats import MAX_ENTRIES, MAX_INCLUDED_FILES
+from tfenv.importer.importer import import_project
 from tfenv.matrix import load_matrix
 from tfenv.plan.planner import make_plan
-from tfenv.project.formats import MAX_ENTRIES, MAX_INCLUDED_FILES
-from tfenv.project.importer import import_project
 from tfenv.request import Request
 
 CASES = Path(__file__).parents[3] / "shared" / "cases" / "projects"

@@ -11,7 +11,7 @@ from packaging.version import Version
 from tfenv.errors import BadRequest
 from tfenv.host.model import DriverProblem, Gpu, Host
 from tfenv.matrix import load_matrix
-from tfenv.plan.hardware import check_target
+from tfenv.plan.locked_target import check_target
 from tfenv.plan.planner import make_plan, make_team_plans, runnable_releases
 from tfenv.request import Request
 

@@ -8,12 +8,13 @@ from pathlib import Path
 import pytest
 from packaging.version import Version
 
+from tfenv.diagnose.doctor.survey import describe_series
 from tfenv.diagnose.explain import explain_text
-from tfenv.diagnose.machine_survey import describe_series
 from tfenv.errors import BadRequest
 from tfenv.host.model import Gpu, Host
 from tfenv.matrix import load_matrix
-from tfenv.plan.hardware import check_target, target_problems
+from tfenv.plan.hardware import target_problems
+from tfenv.plan.locked_target import check_target
 from tfenv.plan.planner import make_plan, make_team_plans, runnable_releases
 from tfenv.request import Request
 

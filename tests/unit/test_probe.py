@@ -17,12 +17,12 @@ from tests.sim_gpu import driver_variables
 from tests.small_environment import TARGET, replace_file, small_environment
 from tfenv.errors import BadRequest
 from tfenv.platforms import site_packages_in
-from tfenv.probe.child import binaries
 from tfenv.probe.model import STAGES
 from tfenv.probe.program import probe_settings
 from tfenv.probe.recorder import Recorder
 from tfenv.probe.runner import run_probe
-from tfenv.process import started
+from tfenv.standalone.probe import binaries
+from tfenv.util.process import started
 from tfenv.wiring.wire import wire
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="builds ELF libraries")

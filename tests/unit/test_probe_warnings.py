@@ -17,10 +17,10 @@ from tests.unit.made_up_runs import (
 )
 from tests.unit.test_diagnosis import findings_of, ids, libraries, linux_only, touch
 from tests.unit.test_store import SAMPLE, lay_down
-from tfenv.diagnose.gpu_checks import needs_slow_start
 from tfenv.diagnose.installed import Build
-from tfenv.diagnose.verdict import Expectation, judge
-from tfenv.diagnose.verify import _Subject
+from tfenv.diagnose.verify.checks.gpu import needs_slow_start
+from tfenv.diagnose.verify.run import _Subject
+from tfenv.diagnose.verify.verdict import Expectation, judge
 from tfenv.host.model import Gpu, Host
 from tfenv.probe.limits import is_only_a_warning, time_limit
 from tfenv.probe.model import Stage

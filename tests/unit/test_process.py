@@ -5,7 +5,7 @@ import sys
 import psutil
 import pytest
 
-from tfenv.process import quote_command, run_child, started
+from tfenv.util.process import quote_command, run_child, started
 
 SLEEPER = "import time; time.sleep(120)"
 PARENT = f"""
@@ -48,7 +48,7 @@ def test_leaving_the_block_ends_grandchildren(own_session):
 
 def test_children_end_when_tfenv_is_killed():
     code = (
-        "import sys, time\nfrom tfenv.process import started\n"
+        "import sys, time\nfrom tfenv.util.process import started\n"
         f"with started([sys.executable, '-c', {SLEEPER!r}]) as child:\n"
         "    print(child.pid, flush=True); time.sleep(120)"
     )

@@ -17,7 +17,7 @@ from tests.unit.made_up_runs import (
     raised,
     run_on,
 )
-from tfenv.diagnose.causes import diagnose
+from tfenv.diagnose.verify.causes import diagnose
 from tfenv.host.model import Gpu
 from tfenv.probe.model import Stage
 from tfenv.progress import Progress

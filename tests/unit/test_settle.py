@@ -1,10 +1,10 @@
 import pytest
 from packaging.version import Version
 
+from tfenv.importer.check_pins import fitted_to_files, without_conflicts
+from tfenv.importer.spellings import from_pip
 from tfenv.lock.resolver import BuildFailed, NoSolution
-from tfenv.plan.model import Target
-from tfenv.project.settle import fitted_to_files, without_conflicts
-from tfenv.project.spellings import from_pip
+from tfenv.target import Target
 
 TARGET = Target(Version("2.8.4"), "tensorflow", Version("3.10"), "cpu", "conda", "linux-64")
 FILES = [

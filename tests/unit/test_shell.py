@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.unit.test_store import lay_down
-from tfenv.activation import program_dirs
+from tfenv.store.activation import program_dirs
 
 REPORT = 'echo "<$MINE|$CONDA_PREFIX|$PATH>" > report; exit 7\n'
 STARTUP = 'export MINE=kept CONDA_PREFIX=/base PATH="/base/bin:$PATH"\n'

@@ -14,8 +14,8 @@ from scripts import write_findings
 from tfenv.cli.app import COMMANDS
 from tfenv.diagnose.catalog import finding, load_clues, load_recipes, read_clues
 from tfenv.diagnose.explain import explain_log, explain_text
-from tfenv.diagnose.log_scan import _compile, _parse_phrase
-from tfenv.diagnose.logs import decoded
+from tfenv.diagnose.explain.log_scan import _compile, _parse_phrase
+from tfenv.diagnose.explain.logs import decoded
 from tfenv.errors import BadRequest
 
 ROOT = Path(__file__).parents[2]

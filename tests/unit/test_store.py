@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tfenv import store, store_changes
+from tfenv import store
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.progress import Progress
-from tfenv.store import Environment
+from tfenv.store import Environment, changes
 
 SAMPLE = (Path(__file__).parents[1] / "samples" / "environment-v1.json").read_text()
 
@@ -71,7 +71,7 @@ def test_a_failed_build_leaves_nothing(old, tmp_path):
     new = Environment(tmp_path / "env")
 
     def fail():
-        with store_changes.held(new, Progress()), store_changes.claimed(new, old.record):
+        with changes.held(new, Progress()), changes.claimed(new, old.record):
             (new.prefix / "half").touch()
             raise KeyboardInterrupt
 
@@ -81,9 +81,9 @@ def test_a_failed_build_leaves_nothing(old, tmp_path):
 
 
 def test_the_users_empty_folder_outlasts_its_environment(old, tmp_path):
-    with store_changes.claimed(Environment(tmp_path), replace(old.record, made_folder=False)):
+    with changes.claimed(Environment(tmp_path), replace(old.record, made_folder=False)):
         (tmp_path / "bin").mkdir()
-    store_changes.delete(Environment(tmp_path))
+    changes.delete(Environment(tmp_path))
     assert list(tmp_path.iterdir()) == []
 
 
@@ -124,7 +124,7 @@ def test_undoing_never_deletes_files_that_took_the_place(old):
 
 
 def test_a_finished_replacement_commits_its_edits(old, tmp_path):
-    with store_changes.held(old, Progress()), store_changes.set_aside(old, {tmp_path / "lock": "new"}):
+    with changes.held(old, Progress()), changes.set_aside(old, {tmp_path / "lock": "new"}):
         lay_down(old.prefix)
     assert (tmp_path / "lock").read_text() == "new"
     assert not (old.prefix / "old.txt").exists()
@@ -135,5 +135,5 @@ def test_a_finished_replacement_commits_its_edits(old, tmp_path):
 def test_deleting_an_environment_leaves_what_it_links_to(old, tmp_path):
     (tmp_path / "results.csv").touch()
     (old.prefix / "data").symlink_to(tmp_path)
-    store_changes.delete(old)
+    changes.delete(old)
     assert (old.prefix.exists(), (tmp_path / "results.csv").exists()) == (False, True)

@@ -5,9 +5,9 @@ import pytest
 
 from tests.unit.made_up_runs import CPU_STACK, GPU_STACK, NO_CARD, RTX_3060, run_on
 from tfenv.cli.report_text import describe_outcome, describe_stage
-from tfenv.diagnose.model import Finding
-from tfenv.diagnose.report import NodeReport, Report
-from tfenv.diagnose.verdict import Expectation, judge
+from tfenv.diagnose.finding import Finding
+from tfenv.diagnose.verify.report import NodeReport, Report
+from tfenv.diagnose.verify.verdict import Expectation, judge
 from tfenv.host.model import DriverProblem, Host
 from tfenv.probe.model import STAGES, ProbeRun, Stage
 

@@ -10,9 +10,9 @@ import pytest
 
 from tests.unit.made_up_runs import add_distribution
 from tfenv.cli.verify import chosen_interpreter
-from tfenv.diagnose import activation
 from tfenv.diagnose.installed import inspect
-from tfenv.diagnose.locate import find_interpreter
+from tfenv.diagnose.verify import activation
+from tfenv.diagnose.verify.locate import find_interpreter
 from tfenv.errors import BadRequest
 from tfenv.platforms import interpreter_in, site_packages_in
 

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 from tests.unit.test_store import lay_down
 from tfenv import store
-from tfenv.diagnose.windows import MissingImport, imported_dlls, missing_imports
+from tfenv.diagnose.verify.checks.windows_dlls import MissingImport, imported_dlls, missing_imports
 from tfenv.errors import BadRequest
 from tfenv.install import windows
 from tfenv.lock.model import PlatformLock
-from tfenv.process import started
-from tfenv.wiring import hook
+from tfenv.standalone import wiring_hook
+from tfenv.util.process import started
 
 
 def dll_importing(*names):
@@ -83,13 +83,13 @@ def test_xla_gets_a_temporary_folder_with_an_ascii_name(tmp_path, monkeypatch):
     own = tmp_path / "Zoë Łoś"
     own.mkdir()
     monkeypatch.setenv("TMP", str(own))
-    hook._use_ascii_temporary_folder()
+    wiring_hook._use_ascii_temporary_folder()
     assert os.environ["TMP"].isascii()
     if sys.platform == "win32":
         assert own.samefile(os.environ["TMP"])  # by its short name
 
     monkeypatch.setenv("TMP", r"D:\scratch")
-    hook._use_ascii_temporary_folder()
+    wiring_hook._use_ascii_temporary_folder()
     assert os.environ["TMP"] == r"D:\scratch"
 
 

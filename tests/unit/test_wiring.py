@@ -14,13 +14,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.version import Version
 
-import tfenv
 from tests.shared_libraries import compile_library, stray_cudnn
 from tests.small_environment import TARGET, replace_file, small_environment
+from tfenv import standalone
 from tfenv.errors import BadRequest
 from tfenv.platforms import site_packages_in
 from tfenv.probe.runner import run_probe
-from tfenv.wiring import hook
+from tfenv.standalone import wiring_hook
 from tfenv.wiring.libraries import stack_libraries
 from tfenv.wiring.wire import stale_wiring, wire, wiring_files
 
@@ -237,17 +237,16 @@ def test_a_team_can_add_a_stack(tmp_path, monkeypatch):
 def test_no_file_gives_the_hook_a_traceback(tmp_path_factory, content):
     path = tmp_path_factory.getbasetemp() / "any.so"
     path.write_bytes(b"\x7fELF\x02" + content)
-    assert hook._is_cut_off(str(path)) or len(content) >= 59
+    assert wiring_hook._is_cut_off(str(path)) or len(content) >= 59
 
 
-PACKAGE = Path(tfenv.__file__).parent
-STANDALONE = ("wiring/hook.py", "probe/bootstrap.py", "probe/child/*.py", "host/child.py", "host/relay.py")
+STANDALONE = ("wiring_hook.py", "probe_bootstrap.py", "probe/*.py", "read_host.py", "relay.py")
 
 
 @pytest.mark.parametrize("pattern", STANDALONE)
 def test_what_runs_elsewhere_is_python_3_6_and_stands_alone(pattern):
     imported = set()
-    for path in PACKAGE.glob(pattern):
+    for path in standalone.FOLDER.glob(pattern):
         for node in ast.walk(ast.parse(path.read_text(), feature_version=(3, 6))):
             if isinstance(node, ast.Import):
                 imported |= {alias.name for alias in node.names}

@@ -5,7 +5,7 @@ import pytest
 BUILD_AND_TRY = """
 import os, pathlib, subprocess, sys, tempfile
 from packaging.version import Version
-from tfenv.files import delete_tree
+from tfenv.util.files import delete_tree
 from tfenv.install.installer import install
 from tfenv.lock.solve import solve
 from tfenv.plan.model import Plan, Target

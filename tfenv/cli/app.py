@@ -126,7 +126,7 @@ def _root(
 
 
 def _interrupt(_number: int, _frame: object) -> NoReturn:
-    if process := sys.modules.get("tfenv.process"):
+    if process := sys.modules.get("tfenv.util.process"):
         process.interrupt_children()
     raise KeyboardInterrupt
 

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tfenv.cache import clean as upkeep
 from tfenv.cli import options
 from tfenv.cli.options import Json
 from tfenv.cli.output import ConsoleProgress, emit_json, message, result, table
 from tfenv.errors import BadRequest
-from tfenv.install import upkeep
-from tfenv.paths import cache_dir
 from tfenv.platforms import current_platform
 from tfenv.progress import format_size
+from tfenv.util.paths import cache_dir
 
 if TYPE_CHECKING:
     from tfenv.lock.model import Lock, PlatformLock
@@ -59,7 +59,7 @@ def fetch(
     Give it a lock, a project, or the options that you will give to `create`. Then share this
     cache with the machine that has no network, or copy it there.
     """
-    from tfenv.install.cache import missing_bytes
+    from tfenv.cache.entries import missing_bytes
     from tfenv.install.prefetch import prefetch
 
     paths = [*(files or ()), *(lock or ())]
@@ -151,8 +151,8 @@ def _as_json(packages: list[upkeep.Cached]) -> list[dict[str, object]]:
 
 
 def _read_locks(paths: list[Path]) -> list["Lock"]:
-    from tfenv.blueprint import project_locks
     from tfenv.lock.storage import read_lock
+    from tfenv.workflows.blueprint import project_locks
 
     if paths:
         return [read_lock(path) for path in paths]
@@ -180,8 +180,8 @@ def _solved(request: "Request") -> list["PlatformLock"]:
     """Solve as `create` would on each platform, and keep the lock for `create --offline`."""
     from dataclasses import replace
 
+    from tfenv.cache.solved_locks import remember_lock
     from tfenv.host.detect import detect_host
-    from tfenv.install.remembered import remember_lock
     from tfenv.lock.solve import solve
     from tfenv.lock.storage import render_lock
     from tfenv.matrix.upstream import matrix_for

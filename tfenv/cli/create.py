@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tfenv import blueprint as blueprints
-from tfenv import store, store_changes, wanted
+from tfenv import store
 from tfenv.cli import options
 from tfenv.cli.creation import Creation, Outcome
 from tfenv.cli.output import ConsoleProgress, emit_json, message, result
@@ -17,9 +16,12 @@ from tfenv.editors.registration import editor_packages, install_kernel, usage_li
 from tfenv.errors import BadRequest
 from tfenv.host.detect import detect_host
 from tfenv.host.model import Host
-from tfenv.process import quote_command
 from tfenv.project.file import Project
 from tfenv.request import Request
+from tfenv.store import changes
+from tfenv.util.process import quote_command
+from tfenv.workflows import blueprint as blueprints
+from tfenv.workflows import wanted
 
 
 def command(
@@ -119,7 +121,7 @@ def _given_place(name: str | None, prefix: Path | None) -> Path | None:
     named = None if name is None else store.named_prefix(name)
     place = named if prefix is None else store.real_path(prefix)
     if place and not store.settled(place):
-        store_changes.check_vacant(store.Environment(place))
+        changes.check_vacant(store.Environment(place))
     return place
 
 

@@ -4,22 +4,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tfenv import build, store, store_changes, update_advice
-from tfenv.blueprint import Blueprint
+from tfenv import store
+from tfenv.cache.entries import missing_bytes
 from tfenv.cli.consent import ask_before_losing
 from tfenv.cli.output import ConsoleProgress, message
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.host.model import Host
-from tfenv.install.cache import missing_bytes
+from tfenv.lock import update_advice
 from tfenv.lock.cuda_contents import cpu_download_warning
 from tfenv.lock.known_faults import fault_warning, known_faults
 from tfenv.lock.storage import for_platform
-from tfenv.plan.model import Target
-from tfenv.process import quote_command
 from tfenv.progress import format_size
-from tfenv.requirement_lines import line_name, merge_lines
-from tfenv.store import Environment, Record
-from tfenv.wanted import Wanted
+from tfenv.store import Environment, Record, changes
+from tfenv.target import Target
+from tfenv.util.process import quote_command
+from tfenv.util.requirement_lines import line_name, merge_lines
+from tfenv.workflows import build
+from tfenv.workflows.blueprint import Blueprint
+from tfenv.workflows.wanted import Wanted
 
 if TYPE_CHECKING:
     from tfenv.diagnose.verify import Report
@@ -69,7 +71,7 @@ class Creation:
             return self._keep(old)
         blueprint = self._blueprint(old)
         size = self._announce(blueprint)
-        with store_changes.held(Environment(self.prefix), progress):
+        with changes.held(Environment(self.prefix), progress):
             old = store.environment_at(self.prefix)  # another run may have built it while we waited
             if old and self._is_kept(old):
                 return self._keep(old)
@@ -79,8 +81,8 @@ class Creation:
             if old and old.is_ready:
                 return self._replace(old, blueprint, record, size)
             if old:
-                store_changes.delete(old)
-            store_changes.write_together(self.wanted.lock_files)
+                changes.delete(old)
+            changes.write_together(self.wanted.lock_files)
             new = build.build(self.prefix, blueprint, record, progress, offline=self.offline)
         return Outcome(new, self._report(new), installed=True, download_bytes=size, target=new.target)
 
@@ -100,7 +102,7 @@ class Creation:
         )
 
     def _keep(self, old: Environment) -> Outcome:
-        store_changes.write_together(self.wanted.lock_files)
+        changes.write_together(self.wanted.lock_files)
         if self.extras:
             build.add_packages(old, self.extras, ConsoleProgress(), self.host)
         kept = Environment(self.prefix)

@@ -11,9 +11,9 @@ from tfenv import store
 from tfenv.cli.explain import describe_findings
 from tfenv.cli.options import Json, current_project, launcher_words
 from tfenv.cli.output import emit_json, message, result
-from tfenv.diagnose.machine_survey import Survey, describe_series, survey
-from tfenv.diagnose.model import Finding, Severity
-from tfenv.editors.settings import check_editor_settings
+from tfenv.diagnose.doctor.editor_settings import check_editor_settings
+from tfenv.diagnose.doctor.survey import Survey, describe_series, survey
+from tfenv.diagnose.finding import Finding, Severity
 from tfenv.host.detect import detect_host
 from tfenv.host.model import Gpu, Host
 from tfenv.host.visible import visible_gpus

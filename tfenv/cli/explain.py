@@ -13,8 +13,8 @@ from tfenv.cli.options import Json, current_project
 from tfenv.cli.output import emit_json, message, result
 from tfenv.diagnose.exit_codes import parse_exit
 from tfenv.diagnose.explain import Explanation, explain_log
-from tfenv.diagnose.logs import decoded
-from tfenv.diagnose.model import Finding
+from tfenv.diagnose.explain.logs import decoded
+from tfenv.diagnose.finding import Finding
 from tfenv.errors import BadRequest
 
 _INDENT = " " * 8

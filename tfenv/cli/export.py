@@ -8,18 +8,18 @@ from typing import Annotated
 import typer
 
 from tfenv import store
-from tfenv.blueprint import project_locks
 from tfenv.cli import options
 from tfenv.cli.output import ConsoleProgress, emit_json, message, result
 from tfenv.errors import BadRequest
 from tfenv.export.containers import BASE_IMAGE
 from tfenv.export.formats import FORMATS, Format, Subject, caveats, find_format
 from tfenv.export.text import SIGNATURE
-from tfenv.files import read_text, write_atomically
 from tfenv.lock.changes import staleness
 from tfenv.lock.model import Lock, PlatformLock
 from tfenv.lock.storage import for_platform, read_lock
 from tfenv.platforms import current_platform, system_of
+from tfenv.util.files import read_text, write_atomically
+from tfenv.workflows.blueprint import project_locks
 
 _NAMES = "|".join(candidate.name for candidate in FORMATS)
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from tfenv.cli.output import ConsoleProgress, message
 from tfenv.host.model import Host
+from tfenv.importer.importer import import_project
 from tfenv.matrix import load_matrix
 from tfenv.matrix.upstream import matrix_for
 from tfenv.plan.model import Plan
 from tfenv.plan.planner import make_plan, make_team_plans
 from tfenv.platforms import current_platform
-from tfenv.project.importer import import_project
 from tfenv.request import Request
 
 
@@ -25,7 +25,7 @@ def imported_request(source: Path, flags: Request, host: Host | None, *, solving
     platform = flags.platforms[0].lower() if flags.platforms else here
     imported = import_project(source, flags, load_matrix(), planner, platform=platform)
     if solving:
-        from tfenv.project.settle import settled
+        from tfenv.importer.check_pins import settled
 
         imported = settled(imported, planner, ConsoleProgress())
     request = imported.request

@@ -11,14 +11,14 @@ from tfenv import store
 from tfenv.cli import options
 from tfenv.cli.output import ConsoleProgress, emit_json, result
 from tfenv.errors import BadRequest
-from tfenv.files import write_atomically
 from tfenv.matrix.records import series_of
 from tfenv.matrix.upstream import matrix_for
+from tfenv.network.settings import without_credentials
 from tfenv.plan.planner import make_team_plans
 from tfenv.platforms import current_platform
 from tfenv.project.file import PROJECT_FILE
 from tfenv.project.template import render_project
-from tfenv.sources import without_credentials
+from tfenv.util.files import write_atomically
 
 
 def command(

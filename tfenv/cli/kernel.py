@@ -9,8 +9,8 @@ from tfenv.cli.output import ConsoleProgress, emit_json, result
 from tfenv.editors import kernels
 from tfenv.editors.registration import editor_packages
 from tfenv.install.inventory import installed_packages
-from tfenv.process import quote_command
 from tfenv.store import Environment
+from tfenv.util.process import quote_command
 
 
 def command(
@@ -29,7 +29,7 @@ def command(
         _remove(environment, json=json)
         return
     if all(package != "ipykernel" for _, package in installed_packages(environment.prefix)):
-        from tfenv.build import add_packages  # the solvers are slow to import
+        from tfenv.workflows.build import add_packages  # the solvers are slow to import
 
         add_packages(environment, editor_packages(jupyter=True, spyder=False), ConsoleProgress())
     spec = kernels.write_kernel(environment)

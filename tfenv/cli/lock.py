@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from tfenv import store, store_changes
+from tfenv import store
 from tfenv.cli import options
 from tfenv.cli.output import ConsoleProgress, emit_json, message, result
 from tfenv.errors import BadRequest, TfenvError
@@ -21,13 +21,14 @@ from tfenv.lock.known_faults import fault_warning, faults_of_lock
 from tfenv.lock.model import Lock, PlatformLock
 from tfenv.lock.relocking import lock_again
 from tfenv.lock.storage import backend_of, read_lock, write_lock
+from tfenv.lock.update_advice import advice_for_file, advice_for_project
 from tfenv.matrix.loading import shipped_matrix
-from tfenv.paths import team_data_dir
 from tfenv.plan.model import Plan
 from tfenv.plan.planner import make_plan
 from tfenv.progress import format_size
 from tfenv.request import Backend, Request
-from tfenv.update_advice import advice_for_file, advice_for_project
+from tfenv.store import changes as store_changes
+from tfenv.util.paths import team_data_dir
 
 _NAMES_THAT_OTHERS_READ = {
     "conda": (r".*-lock\.ya?ml", "micromamba reads a lock only if its name ends in -lock.yml."),

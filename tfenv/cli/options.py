@@ -15,7 +15,7 @@ from tfenv.cli.output import ConsoleProgress, message
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.platforms import PLATFORMS
 from tfenv.request import Backend, Device, Request
-from tfenv.requirement_lines import merge_lines
+from tfenv.util.requirement_lines import merge_lines
 
 if TYPE_CHECKING:
     from tfenv.host.model import Host

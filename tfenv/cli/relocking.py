@@ -6,9 +6,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from tfenv import blueprint as blueprints
-from tfenv import build, store, store_changes
-from tfenv.blueprint import Blueprint
+from tfenv import store
 from tfenv.cli.consent import ask_before_losing
 from tfenv.cli.options import chosen_environment
 from tfenv.cli.output import ConsoleProgress, message
@@ -21,14 +19,17 @@ from tfenv.lock.storage import render_lock
 from tfenv.lock.workflow import make_locks
 from tfenv.project.file import PROJECT_FILE, Project, read_project, with_packages
 from tfenv.repair.replacement import unlocked_packages
-from tfenv.requirement_lines import line_name, merge_lines
-from tfenv.store import Environment
+from tfenv.store import Environment, changes
+from tfenv.util.requirement_lines import line_name, merge_lines
+from tfenv.workflows import blueprint as blueprints
+from tfenv.workflows import build
+from tfenv.workflows.blueprint import Blueprint
 
 
 def relock_environment(chosen: Environment, lines: Sequence[str], *, yes: bool) -> Environment:
     """Add packages to one environment and its own lock."""
     progress = ConsoleProgress()
-    with store_changes.held(chosen, progress):
+    with changes.held(chosen, progress):
         old = chosen_environment(str(chosen.prefix))  # as it is now that we hold it
         kept = build.kept_blueprint(old)
         blueprint = _with_extras(kept, lines)
@@ -42,7 +43,7 @@ def relock_project(
 ) -> tuple[Environment | None, list[Path]]:
     """Add packages to a project's file, locks and environment. Return the environment and the files."""
     progress = ConsoleProgress()
-    with store_changes.held(_guard_of(project), progress):
+    with changes.held(_guard_of(project), progress):
         project = read_project(project.path)  # another run may have added to it while we waited
         request = replace(project.request, packages=merge_lines(project.request.packages, lines))
         edits = {project.path: with_packages(project, lines)}
@@ -52,12 +53,12 @@ def relock_project(
         found = blueprints.lock_for_this_machine(locks)
         if not (old and old.is_ready and found):
             _warn_of_cuda(*locks.values())
-            store_changes.write_together(edits)
+            changes.write_together(edits)
             return None, list(edits)
         blueprint = blueprints.from_lock(found[1], edits[found[0]])
         if old.record.extras:
             blueprint = _with_extras(blueprint, old.record.extras)
-        with store_changes.held(old, progress):
+        with changes.held(old, progress):
             return _rebuild(old, blueprint, edits, yes=yes), list(edits)
 
 
@@ -66,8 +67,8 @@ def update_environment(chosen: Environment, *, dry_run: bool, yes: bool) -> list
     progress = ConsoleProgress()
     project = _project_of(chosen)
     with (
-        store_changes.held(_guard_of(project), progress) if project else nullcontext(),
-        store_changes.held(chosen, progress),
+        changes.held(_guard_of(project), progress) if project else nullcontext(),
+        changes.held(chosen, progress),
     ):
         old = chosen_environment(str(chosen.prefix))  # as it is now that we hold it
         kept = build.kept_blueprint(old)

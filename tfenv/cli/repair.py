@@ -8,22 +8,23 @@ from typing import Annotated
 
 import typer
 
-from tfenv import build, store
+from tfenv import store
 from tfenv.cli import options
 from tfenv.cli.consent import ask_before_losing
 from tfenv.cli.output import ConsoleProgress, confirm, emit_json, message, result
 from tfenv.cli.relocking import update_environment
 from tfenv.cli.verify import AnyEnvironment, Device, chosen_interpreter, machine_for, run_and_show
-from tfenv.diagnose.case import Case
-from tfenv.diagnose.drift import read_drift
-from tfenv.diagnose.locate import owning_environment
-from tfenv.diagnose.report import Report
-from tfenv.diagnose.stack import stack_of
+from tfenv.diagnose.verify.drift import read_drift
+from tfenv.diagnose.verify.evidence import Case
+from tfenv.diagnose.verify.locate import owning_environment
+from tfenv.diagnose.verify.report import Report
+from tfenv.diagnose.verify.stack import stack_of
 from tfenv.errors import BadRequest
-from tfenv.process import quote_command
 from tfenv.repair.change import Change, apply_change, resolve_change
 from tfenv.repair.needs import OUTSIDE_THE_ENVIRONMENT, NoSmallChange, work_out_needs
 from tfenv.repair.replacement import create_command
+from tfenv.util.process import quote_command
+from tfenv.workflows import build
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import textwrap
 
 from tfenv.cli.explain import describe_findings
 from tfenv.cli.output import table
-from tfenv.diagnose.report import Report
-from tfenv.diagnose.summary import library_rows, verdict_sentence
+from tfenv.diagnose.verify.report import Report
+from tfenv.diagnose.verify.summary import library_rows, verdict_sentence
 from tfenv.probe.model import Stage
 
 

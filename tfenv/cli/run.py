@@ -10,10 +10,10 @@ from typing import Annotated, NoReturn
 import typer
 
 from tfenv import store
-from tfenv.activation import activated
 from tfenv.cli.completion import environment_names
 from tfenv.cli.options import chosen_environment
 from tfenv.errors import TfenvError
+from tfenv.store.activation import activated
 
 
 class CommandNotFound(TfenvError):

@@ -11,15 +11,20 @@ from tfenv import store
 from tfenv.cli import completion, options, output
 from tfenv.cli.output import ConsoleProgress, emit_json, message, result
 from tfenv.cli.report_text import describe_outcome, describe_stage
-from tfenv.diagnose.locate import active_interpreter, find_interpreter, has_tensorflow, owning_environment
-from tfenv.diagnose.markdown import TITLE, anonymous, render_report
 from tfenv.diagnose.verify import Report, verify
+from tfenv.diagnose.verify.locate import (
+    active_interpreter,
+    find_interpreter,
+    has_tensorflow,
+    owning_environment,
+)
+from tfenv.diagnose.verify.markdown import TITLE, anonymous, render_report
 from tfenv.errors import BadRequest
-from tfenv.files import write_atomically
 from tfenv.host.detect import detect_host
 from tfenv.host.model import Host
 from tfenv.platforms import current_platform
 from tfenv.probe.model import Stage
+from tfenv.util.files import write_atomically
 
 DeviceChoice = Literal["auto", "gpu", "cpu"]
 
@@ -154,7 +159,7 @@ def _newest_interpreter(active: Path | None) -> Path:
 
 
 def _kernel_interpreter(kernel: str, name: str | None, launcher: Sequence[str]) -> Path:
-    from tfenv.editors.kernel_probe import find_kernel
+    from tfenv.probe.in_kernel import find_kernel
 
     if name is not None or launcher:
         raise BadRequest(

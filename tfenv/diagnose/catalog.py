@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, get_args
 
 from tfenv.diagnose.exit_codes import EXIT_NAMES
-from tfenv.diagnose.model import Finding, Severity
+from tfenv.diagnose.finding import Finding, Severity
 from tfenv.errors import BadRequest
-from tfenv.files import read_toml
-from tfenv.paths import shipped_data_dir, team_data_dir
+from tfenv.util.files import read_toml
+from tfenv.util.paths import shipped_data_dir, team_data_dir
 
 FORMAT = 1
 PLACEHOLDER = re.compile(r"\{([a-z_]+)(?:\|([^{}]*))?\}")

@@ -12,7 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from tfenv.process import run_child
+from tfenv.util.process import run_child
 
 _MARK = "tfenv-paths:"
 # Valid on any Python, so that one too old for the probe can be told so.

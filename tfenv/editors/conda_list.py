@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from tfenv.files import write_atomically
+from tfenv.util.files import write_atomically
 
 
 def listed() -> list[Path]:

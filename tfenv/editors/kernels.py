@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tfenv.activation import program_dirs
 from tfenv.errors import BadRequest
-from tfenv.files import delete_tree, read_text, write_atomically
 from tfenv.store import Environment, path_key
+from tfenv.store.activation import program_dirs
+from tfenv.util.files import delete_tree, read_text, write_atomically
 
 KERNEL_FORMAT = 1
 SPEC_FILE = "kernel.json"

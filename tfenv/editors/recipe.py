@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tfenv.files import read_toml
-from tfenv.paths import shipped_data_dir
+from tfenv.util.files import read_toml
+from tfenv.util.paths import shipped_data_dir
 
 
 def editors_recipe() -> dict[str, Any]:

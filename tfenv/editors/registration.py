@@ -4,9 +4,9 @@ from contextlib import suppress
 
 from tfenv.editors import conda_list, kernels
 from tfenv.editors.recipe import editors_recipe
-from tfenv.process import quote_command
 from tfenv.progress import Progress
 from tfenv.store import Environment
+from tfenv.util.process import quote_command
 
 _WHERE_TO_CHOOSE = {
     "conda": "Settings > Python Interpreter > Add Interpreter > Conda > existing environment",

@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
-from tfenv.activation import activated, program_dirs
-from tfenv.install.windows import program_of
 from tfenv.store import Environment
+from tfenv.store.activation import activated, program_dirs
+from tfenv.util.process.programs import program_of
 
 _STARTUP = Path(__file__).with_name("startup")
 

@@ -4,7 +4,7 @@ import re
 from urllib.parse import quote
 
 from tfenv.errors import BadRequest
-from tfenv.plan.model import Target
+from tfenv.target import Target
 
 SIGNATURE = "Written by `tfenv export`"
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tfenv.host import child
 from tfenv.host.model import Host
 from tfenv.host.readings import (
     SMI_CAPABILITY_COMMAND,
@@ -18,9 +17,10 @@ from tfenv.host.readings import (
     parse_child_output,
     parse_smi,
 )
+from tfenv.standalone import read_host
 
 if TYPE_CHECKING:
-    from tfenv.process import Finished
+    from tfenv.util.process import Finished
 
 DRIVER_SECONDS = 20.0  # a server with no persistence daemon takes seconds to wake each card
 
@@ -37,11 +37,11 @@ def detect_host(
 
         return least_capable(list(read_nodes(via, timeout, on_message).values()))
 
-    system = child.read_system()
+    system = read_host.read_system()
     readings: dict[str, Readings] = {"system": system}
     failure = None
     if system.get("libcuda") or system.get("nvml"):
-        answer = _run((sys.executable, "-I", "-S", Path(child.__file__)), timeout)
+        answer = _run((sys.executable, "-I", "-S", Path(read_host.__file__)), timeout)
         readings |= parse_child_output(answer.stdout)
         failure = driver_failure(None if answer.timed_out else answer.returncode, timeout)
         if answer.timed_out:
@@ -54,7 +54,7 @@ def detect_host(
 
 
 def _run(argv: Sequence[str | Path], timeout: float) -> "Finished":
-    from tfenv.process import Finished, run_child  # a machine with no driver starts no child
+    from tfenv.util.process import Finished, run_child  # a machine with no driver starts no child
 
     try:
         return run_child(argv, timeout=timeout)

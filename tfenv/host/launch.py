@@ -14,9 +14,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from tfenv import standalone
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.host.program_text import shortened_text
-from tfenv.process import quote_command, started
+from tfenv.util.process import quote_command, started
 
 Jobs = Mapping[str, Sequence[str]]
 
@@ -93,7 +94,7 @@ def launched(
             "-I",
             "-S",
             "-B",
-            *program_arguments(Path(__file__).with_name("relay.py"), jobs),
+            *program_arguments(standalone.FOLDER / "relay.py", jobs),
         ]
         # ssh alone hands its words to a shell.
         through_shell = Path(via[0]).stem.lower() == "ssh"

@@ -4,8 +4,8 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
+from tfenv import standalone
 from tfenv.errors import TfenvError
 from tfenv.host.launch import Event, Jobs, launched, program_arguments
 from tfenv.host.model import Host
@@ -21,7 +21,7 @@ from tfenv.host.readings import (
 
 def host_jobs(python: str) -> Jobs:
     return {
-        "host": [python, "-I", "-S", "-B", *program_arguments(Path(__file__).with_name("child.py"))],
+        "host": [python, "-I", "-S", "-B", *program_arguments(standalone.FOLDER / "read_host.py")],
         "smi": SMI_COMMAND,
         "smi-capability": SMI_CAPABILITY_COMMAND,
     }

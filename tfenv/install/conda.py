@@ -9,12 +9,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from tfenv.cache.entries import Entry, packages_dir
 from tfenv.errors import TfenvError
-from tfenv.files import delete_tree
-from tfenv.install.cache import Entry, packages_dir
 from tfenv.install.conda_child import link
 from tfenv.install.windows import name_the_interpreter
-from tfenv.rattler_child import ChildFailed, call_in_child
+from tfenv.network.rattler import ChildFailed, call_in_child
+from tfenv.util.files import delete_tree
 
 _FIRST_REVISION = (1).to_bytes(8, "big")
 

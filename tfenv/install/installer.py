@@ -5,16 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from tfenv.cache import tree
+from tfenv.cache.bytecode import cached_bytecode, compile_bytecode, link_bytecode
+from tfenv.cache.entries import Entry, entries_of
+from tfenv.cache.locking import using
+from tfenv.cache.tree import Tree
 from tfenv.errors import TfenvError
-from tfenv.install import tree
-from tfenv.install.bytecode import cached_bytecode, compile_bytecode, link_bytecode
-from tfenv.install.cache import Entry, entries_of
 from tfenv.install.conda import link_conda
 from tfenv.install.inventory import base_prefix
 from tfenv.install.pins import write_pins
 from tfenv.install.python import base_interpreter, make_venv
-from tfenv.install.sharing import using
-from tfenv.install.tree import Tree
 from tfenv.install.wheels import Layout, Wheel, finish_wheel, link_modules, read_wheel
 from tfenv.lock.model import PlatformLock
 from tfenv.progress import Progress
@@ -36,7 +36,7 @@ def cached_trees(entries: Sequence[Entry], progress: Progress, *, offline: bool)
     missing = [entry for entry in entries if entry not in trees]
     if not missing:
         return trees
-    from tfenv.install.fetch import fetch  # a warm install does without the network's libraries
+    from tfenv.cache.fetch import fetch  # a warm install does without the network's libraries
 
     for entry in missing:
         if tree.seal_of(entry.unpacked).exists():
@@ -82,7 +82,7 @@ class _Linking:
             python = making_python.result()
         for entry in others:
             if entry not in trees:
-                from tfenv.install.source import built_files
+                from tfenv.cache.source_builds import built_files
 
                 trees[entry] = built_files(entry, python, self.progress, offline=self.offline)
         uncompiled = {entry: files for entry, files in trees.items() if entry not in bytecode}

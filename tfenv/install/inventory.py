@@ -8,7 +8,7 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from tfenv.install.tree import walk
+from tfenv.cache.tree import walk
 
 # What tfenv, venv, conda and uv write beside the packages.
 _TOP_FILES = {".gitignore", ".guard", ".lock", "CACHEDIR.TAG", "lib64", "pip.conf", "pip.ini", "pyvenv.cfg"}

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from tfenv.files import write_atomically
 from tfenv.lock.model import PlatformLock
+from tfenv.util.files import write_atomically
 
 _CONDA_STACK = ("cudatoolkit", "cudnn", "cuda-version")
 _HEADING = "# Written by tfenv: the versions that this TensorFlow needs.\n"

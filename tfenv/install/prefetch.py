@@ -5,18 +5,18 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from tfenv.install.cache import Entry, entries_of
+from tfenv.cache.entries import Entry, entries_of
+from tfenv.cache.fetch import fetch
+from tfenv.cache.locking import using, writing
+from tfenv.cache.source_builds import build_wheel, built_wheel
 from tfenv.install.conda import link_conda
-from tfenv.install.fetch import fetch
 from tfenv.install.installer import cached_trees
 from tfenv.install.python import base_interpreter
-from tfenv.install.sharing import using, writing
-from tfenv.install.source import build_wheel, built_wheel
 from tfenv.install.space import check_space
-from tfenv.install.workers import Stop
 from tfenv.lock.model import PlatformLock
 from tfenv.platforms import current_platform
 from tfenv.progress import Progress
+from tfenv.util.workers import Stop
 
 
 def prefetch(locked: PlatformLock, progress: Progress) -> None:

@@ -4,11 +4,11 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from tfenv.cache.entries import Entry
 from tfenv.errors import TfenvError
-from tfenv.install.cache import Entry
-from tfenv.plan.model import Target
 from tfenv.platforms import interpreter_in
-from tfenv.process import run_child
+from tfenv.target import Target
+from tfenv.util.process import run_child
 
 
 def base_interpreter(conda_entries: Sequence[Entry], conda_prefix: Path, target: Target) -> Path:
@@ -17,7 +17,7 @@ def base_interpreter(conda_entries: Sequence[Entry], conda_prefix: Path, target:
         return interpreter_in(conda_prefix)
     if sys.version_info[:2] == target.python.release[:2]:
         return Path(sys.executable)  # venv looks through a virtual environment to its base
-    from tfenv.uv import run_uv
+    from tfenv.network.uv import run_uv
 
     wanted = f"cpython@{target.python}"
     found = run_uv(["python", "find", "--system", "--no-project", "--no-python-downloads", wanted])

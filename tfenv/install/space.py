@@ -5,9 +5,9 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
+from tfenv.cache.entries import entries_of, packages_dir
+from tfenv.cache.tree import seal_of
 from tfenv.errors import TfenvError
-from tfenv.install.cache import entries_of, packages_dir
-from tfenv.install.tree import seal_of
 from tfenv.lock.model import PlatformLock
 from tfenv.progress import format_size
 

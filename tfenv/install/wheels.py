@@ -16,12 +16,12 @@ from typing import Any
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from tfenv.cache.entries import Entry
+from tfenv.cache.tree import Tree, link_files
 from tfenv.errors import TfenvError
-from tfenv.files import long_path, write_atomically
-from tfenv.install.cache import Entry
-from tfenv.install.tree import Tree, link_files
-from tfenv.plan.model import Target
 from tfenv.platforms import interpreter_in, site_packages_in
+from tfenv.target import Target
+from tfenv.util.files import long_path, write_atomically
 
 _LONGEST_SHEBANG = 125
 _WINDOWS_LAUNCHERS = {"win-64": "win-amd64"}

@@ -5,14 +5,14 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 
 from tfenv.errors import BadRequest, TfenvError
-from tfenv.files import read_toml, write_atomically
 from tfenv.lock.model import PlatformLock
-from tfenv.paths import shipped_data_dir
 from tfenv.platforms import system_of
+from tfenv.util.files import read_toml, write_atomically
+from tfenv.util.paths import shipped_data_dir
+from tfenv.util.process.programs import program_of
 
 MAX_PATH = 260  # with the closing NUL
 
-_QUERY_LIMITED_INFORMATION = 0x1000
 _ALLOW_LONG_PATHS = (
     r"reg add HKLM\SYSTEM\CurrentControlSet\Control\FileSystem /v LongPathsEnabled /t REG_DWORD /d 1 /f"
 )
@@ -89,24 +89,3 @@ def programs_using(prefix: Path) -> list[str]:
         if program and any(place and place.is_relative_to(prefix) for place in places):
             holders.append(f"{program.name} (process {process.pid})")
     return holders
-
-
-def program_of(pid: int) -> Path | None:
-    """The file that a process runs, unless it has ended or is another user's."""
-    if sys.platform != "win32":
-        import psutil
-
-        with suppress(psutil.Error):
-            return Path(psutil.Process(pid).exe())
-        return None
-    # psutil takes an undocumented way, which Wine lacks.
-    import ctypes
-    from ctypes import wintypes
-
-    kernel32 = ctypes.WinDLL("kernel32")
-    kernel32.OpenProcess.restype = wintypes.HANDLE
-    process = wintypes.HANDLE(kernel32.OpenProcess(_QUERY_LIMITED_INFORMATION, False, pid))
-    name = ctypes.create_unicode_buffer(32768)
-    found = kernel32.QueryFullProcessImageNameW(process, 0, name, ctypes.byref(wintypes.DWORD(len(name))))
-    kernel32.CloseHandle(process)
-    return Path(name.value) if found else None

@@ -8,9 +8,9 @@ from packaging.utils import canonicalize_name
 
 from tfenv.lock.model import Lock, Package, PlatformLock
 from tfenv.lock.record import identity
+from tfenv.network.settings import without_credentials
 from tfenv.plan.model import Plan
 from tfenv.request import Request
-from tfenv.sources import without_credentials
 
 _LABELS = {"as_of": "as-of", "allow_unsupported": "allow-unsupported"}
 

@@ -13,7 +13,7 @@ from tfenv.errors import TfenvError
 from tfenv.lock.faults import network_failure
 from tfenv.lock.model import DIRECT, Package
 from tfenv.lock.record import Damaged, checked
-from tfenv.sources import Sources, without_credentials
+from tfenv.network.settings import Sources, without_credentials
 
 if TYPE_CHECKING:
     import requests

@@ -29,7 +29,7 @@ from tfenv.lock.record import (
     request_record,
     texts,
 )
-from tfenv.sources import CHANNEL
+from tfenv.network.settings import CHANNEL
 
 _GIT_ADDRESS = re.compile(r"git\+(?P<url>[^#]*)@(?P<commit>[^@#]*)")
 

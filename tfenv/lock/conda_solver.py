@@ -8,11 +8,12 @@ from tfenv.errors import BadRequest, TfenvError
 from tfenv.lock.faults import network_failure
 from tfenv.lock.model import Package
 from tfenv.lock.wheel_tags import min_os
-from tfenv.paths import cache_dir
-from tfenv.plan.model import Plan, Target
+from tfenv.network.rattler import ChildFailed, call_in_child
+from tfenv.network.settings import CHANNEL, Sources, without_credentials
+from tfenv.plan.model import Plan
 from tfenv.platforms import system_of
-from tfenv.rattler_child import ChildFailed, call_in_child
-from tfenv.sources import CHANNEL, Sources, without_credentials
+from tfenv.target import Target
+from tfenv.util.paths import cache_dir
 
 _PATIENCE = 20  # a channel's listing is tens of megabytes
 

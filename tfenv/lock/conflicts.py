@@ -12,7 +12,7 @@ from tfenv.lock.model import Package
 from tfenv.lock.resolver import NO_UPLOAD_TIMES, NoSolution
 from tfenv.matrix import load_matrix
 from tfenv.plan.model import Plan
-from tfenv.requirement_lines import line_name
+from tfenv.util.requirement_lines import line_name
 
 Attempt = Callable[[Plan], Mapping[str, Package]]
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from tfenv.lock.model import PlatformLock
 from tfenv.matrix.cuda_packages import advice_without_cuda, cuda_generation
 from tfenv.matrix.frameworks import load_frameworks
-from tfenv.plan.model import Target
 from tfenv.progress import format_size
-from tfenv.requirement_lines import line_name
+from tfenv.target import Target
+from tfenv.util.requirement_lines import line_name
 
 
 def cuda_generations(names: Iterable[str], target: Target, ignored: Iterable[str]) -> dict[int, list[str]]:

@@ -1,6 +1,6 @@
 """What today's data knows to be wrong with a lock that an earlier tfenv wrote.
 
-Such a lock still installs. tfenv only warns, and `tfenv.update_advice` says how to update it.
+Such a lock still installs. tfenv only warns, and `tfenv.lock.update_advice` says how to update it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ from tfenv.matrix import Matrix, load_matrix
 from tfenv.plan.hardware import target_problems
 from tfenv.plan.machine import machine_for
 from tfenv.request import Request
-from tfenv.requirement_lines import line_name
+from tfenv.util.requirement_lines import line_name
 
 _MOST_NAMES_SHOWN = 2
 

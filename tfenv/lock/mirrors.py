@@ -6,9 +6,9 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from tfenv.lock.model import DIRECT, Package
-from tfenv.rattler_child import call_in_child
-from tfenv.sources import CHANNEL, Sources
-from tfenv.uv import default_index
+from tfenv.network.rattler import call_in_child
+from tfenv.network.settings import CHANNEL, Sources
+from tfenv.network.uv import default_index
 
 if TYPE_CHECKING:
     import requests
@@ -47,7 +47,7 @@ def _on_channels(package: Package, sources: Sources) -> tuple[str, ...]:
 
 
 def _on_indexes(package: Package, indexes: tuple[str, ...], session: "requests.Session") -> tuple[str, ...]:
-    from tfenv.lock.index_pages import listed_files
+    from tfenv.network.index_pages import listed_files
 
     for index in indexes:
         if url := listed_files(session, index, package.name).get(package.filename):

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import unquote, urlsplit
 
-from tfenv.plan.model import Target
 from tfenv.request import Request
+from tfenv.target import Target
 
 DIRECT = "direct"  # in place of an index: the user named the file itself
 

@@ -16,7 +16,7 @@ from tfenv.plan.cuda_packages import ONE_GENERATION
 from tfenv.plan.model import Plan
 from tfenv.plan.replanning import replan_with
 from tfenv.progress import Progress
-from tfenv.requirement_lines import line_name
+from tfenv.util.requirement_lines import line_name
 
 Resolve = Callable[[Plan], dict[str, Package]]  # raises NoSolution
 

@@ -12,9 +12,9 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from tfenv.lock.model import Package, PlatformLock
-from tfenv.plan.model import Target
 from tfenv.platforms import PLATFORMS
 from tfenv.request import Backend, Request
+from tfenv.target import Target
 
 FORMAT = 1
 

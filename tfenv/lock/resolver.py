@@ -13,15 +13,15 @@ from typing import Any
 import tomli
 
 from tfenv.errors import BadRequest, TfenvError
-from tfenv.files import read_toml
 from tfenv.lock.faults import build_failure, network_failure
 from tfenv.lock.model import DIRECT, Package
 from tfenv.lock.record import kind_of_archive
 from tfenv.lock.wheel_tags import min_os, uv_platform, wheel_rank
-from tfenv.paths import shipped_data_dir
-from tfenv.plan.model import Target
-from tfenv.sources import Sources, origin_of
-from tfenv.uv import run_uv
+from tfenv.network.settings import Sources, origin_of
+from tfenv.network.uv import run_uv
+from tfenv.target import Target
+from tfenv.util.files import read_toml
+from tfenv.util.paths import shipped_data_dir
 
 NO_UPLOAD_TIMES = "The index does not say when its files were uploaded."
 

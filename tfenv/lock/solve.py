@@ -20,11 +20,11 @@ from tfenv.lock.one_cuda import resolve_with_one_cuda
 from tfenv.lock.record import identity, in_order
 from tfenv.lock.resolver import NoSolution
 from tfenv.lock.wheels import TWINS, Earlier, resolve_wheels
+from tfenv.network.settings import CHANNEL, Sources, load_sources, without_credentials
 from tfenv.plan.model import Plan
 from tfenv.progress import Progress
 from tfenv.request import Request
-from tfenv.requirement_lines import line_name
-from tfenv.sources import CHANNEL, Sources, load_sources, without_credentials
+from tfenv.util.requirement_lines import line_name
 
 
 def solve(

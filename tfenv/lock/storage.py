@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 
 from tfenv.errors import BadRequest, TfenvError
-from tfenv.files import read_text, read_toml, read_yaml, write_atomically
 from tfenv.lock import pip_format
 from tfenv.lock.model import Lock, PlatformLock
 from tfenv.lock.record import Damaged, Foreign, Newer
 from tfenv.request import Backend
+from tfenv.util.files import read_text, read_toml, read_yaml, write_atomically
 
 _HEADER = (
     "# Written by tfenv. Do not edit: `tfenv lock` updates it, and `tfenv create --lock FILE` installs it.\n"

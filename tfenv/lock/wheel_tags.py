@@ -6,8 +6,8 @@ from packaging import tags
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
-from tfenv.plan.model import Target
 from tfenv.platforms import system_of
+from tfenv.target import Target
 
 _PROCESSORS = {"linux-64": "x86_64", "linux-aarch64": "aarch64", "osx-64": "x86_64", "osx-arm64": "arm64"}
 _DEFAULT_MIN_OS = {"linux": Version("2.17"), "osx": Version("12.0"), "win": Version("10")}

@@ -19,11 +19,12 @@ from tfenv.lock.resolver import (
     resolve,
 )
 from tfenv.lock.wheel_tags import min_os, wheel_rank
-from tfenv.plan.model import Plan, Target
+from tfenv.network.settings import Sources
+from tfenv.network.uv import default_index
+from tfenv.plan.model import Plan
 from tfenv.progress import Progress
-from tfenv.requirement_lines import line_name
-from tfenv.sources import Sources
-from tfenv.uv import default_index
+from tfenv.target import Target
+from tfenv.util.requirement_lines import line_name
 
 # These all unpack to `tensorflow/`, so an environment can hold only one.
 TWINS = ("tensorflow", "tensorflow-cpu", "tensorflow-gpu")
@@ -152,7 +153,7 @@ def _releases_to_avoid(package: Package, target: Target, sources: Sources) -> st
 
 def _releases_with_wheels(name: str, index: str, target: Target, sources: Sources) -> dict[Version, bool]:
     """And for each, whether one of them installs on the target."""
-    from tfenv.lock.index_pages import listed_files
+    from tfenv.network.index_pages import listed_files
 
     with sources.session(retries=3) as session:
         files = listed_files(session, index or default_index(), name)

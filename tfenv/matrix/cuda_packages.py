@@ -4,8 +4,8 @@ import re
 from functools import cache
 from typing import Any
 
-from tfenv.files import read_toml
-from tfenv.paths import shipped_data_dir
+from tfenv.util.files import read_toml
+from tfenv.util.paths import shipped_data_dir
 
 
 def cuda_generation(name: str) -> int | None:

@@ -13,9 +13,9 @@ from typing import Any
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from tfenv.files import read_toml
 from tfenv.matrix.rows import parse_specifier, parse_version
-from tfenv.paths import shipped_data_dir
+from tfenv.util.files import read_toml
+from tfenv.util.paths import shipped_data_dir
 
 PLATFORM = "linux-64"  # the only platform where both TensorFlow and these builds use CUDA
 TITLES = {"torch": "PyTorch", "jax": "JAX"}

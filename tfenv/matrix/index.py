@@ -18,8 +18,8 @@ from packaging.requirements import Requirement
 
 from tfenv.errors import TfenvError
 from tfenv.matrix.listing import WheelFile, wheel_files
-from tfenv.sources import load_sources
-from tfenv.uv import default_index
+from tfenv.network.settings import load_sources
+from tfenv.network.uv import default_index
 
 _ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.5"
 _LINK = re.compile(r"""<a\s[^>]*?href=["']([^"']+)["'][^>]*>""", re.IGNORECASE)

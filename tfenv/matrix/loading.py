@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tfenv.errors import BadRequest
-from tfenv.files import read_toml
 from tfenv.matrix import parsing
 from tfenv.matrix.model import Matrix
 from tfenv.matrix.rows import HINT, Row
-from tfenv.paths import shipped_data_dir, team_data_dir
-from tfenv.requirement_lines import line_name
+from tfenv.util.files import read_toml
+from tfenv.util.paths import shipped_data_dir, team_data_dir
+from tfenv.util.requirement_lines import line_name
 
 T = TypeVar("T")
 

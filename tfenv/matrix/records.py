@@ -10,7 +10,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfenv.request import Backend, Device
-from tfenv.requirement_lines import line_name
+from tfenv.util.requirement_lines import line_name
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement

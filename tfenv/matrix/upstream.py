@@ -15,7 +15,7 @@ from tfenv.matrix.kernels import WheelKernels
 from tfenv.matrix.records import PLAIN_DISTRIBUTION, Release, Stack, Wheels, series_of
 from tfenv.matrix.versions import bounds, parse_wanted
 from tfenv.request import Request
-from tfenv.requirement_lines import line_name
+from tfenv.util.requirement_lines import line_name
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
@@ -36,7 +36,7 @@ def matrix_for(request: Request) -> Matrix:
         return matrix
     if not any(_could_be_newer(version, matrix) for version in bounds(wanted)):
         return matrix
-    from tfenv.sources import load_sources
+    from tfenv.network.settings import load_sources
 
     found = _newest_on_index(wanted, load_sources().index)
     return matrix if found is None else with_release(matrix, *found)

@@ -12,12 +12,13 @@ from tfenv.plan.card_checks import NCCL_PROBLEM
 from tfenv.plan.choice import Choice
 from tfenv.plan.driver_checks import driver_runs
 from tfenv.plan.hardware import driver_warnings, os_name, os_version, other_builds_advice
-from tfenv.plan.model import Plan, Target
+from tfenv.plan.model import Plan
 from tfenv.plan.problems import describe_card
 from tfenv.plan.several_cards import held_back_warning
 from tfenv.plan.suggestions import nearest_release_without
 from tfenv.plan.wishes import LATEST, Wishes
-from tfenv.requirement_lines import line_name
+from tfenv.target import Target
+from tfenv.util.requirement_lines import line_name
 
 
 def assemble(choice: Choice, wishes: Wishes, matrix: Matrix) -> Plan:

@@ -3,13 +3,13 @@
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from tfenv.markers import marker_holds
 from tfenv.matrix.cuda_packages import cuda_generation, stack_component
 from tfenv.matrix.records import Stack, series_of
 from tfenv.matrix.versions import overlap
 from tfenv.plan.packages import Wish
 from tfenv.plan.wishes import Obstacle, Step, Wishes
-from tfenv.requirement_lines import line_name
+from tfenv.util.markers import marker_holds
+from tfenv.util.requirement_lines import line_name
 
 ONE_GENERATION = "An environment holds one CUDA generation, because two would overwrite each other's files."
 _STACK_CHOOSES = "tfenv chooses NVIDIA's libraries to suit the release, the card and the driver."

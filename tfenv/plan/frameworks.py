@@ -7,12 +7,12 @@ from datetime import date
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from tfenv.markers import marker_holds
 from tfenv.matrix.cuda_packages import stack_component
 from tfenv.matrix.frameworks import TITLES, FrameworkBuild, load_frameworks
 from tfenv.matrix.records import Release, series_of
 from tfenv.matrix.versions import listed, overlap
 from tfenv.plan.packages import Wish
+from tfenv.util.markers import marker_holds
 
 
 @dataclass(frozen=True)

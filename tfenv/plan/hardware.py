@@ -4,37 +4,15 @@ from dataclasses import replace
 
 from packaging.version import Version
 
-from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.host.visible import with_visible_gpus
 from tfenv.matrix import Matrix
-from tfenv.plan.card_checks import NCCL_PROBLEM, card_problems, nccl_problems
+from tfenv.plan.card_checks import card_problems, nccl_problems
 from tfenv.plan.driver_checks import driver_problems
 from tfenv.plan.machine import with_capabilities
-from tfenv.plan.model import Target
 from tfenv.plan.problems import GpuBuild, Problem
 from tfenv.platforms import system_of
-
-
-def check_target(
-    target: Target, host: Host, matrix: Matrix, *, allow_unsupported: bool = False
-) -> tuple[str, ...]:
-    """Check a lock's stack against this machine. Return the warnings, or refuse the lock."""
-    from tfenv.plan.suggestions import fix_for_target  # it plans, and planning needs this module
-
-    problems = target_problems(target, host, matrix)
-    refusal = next((problem for problem in problems if problem.fatal and problem.refuses_lock), None)
-    if refusal and not allow_unsupported:
-        fix = fix_for_target(target, refusal, host, matrix)
-        hint = f"{fix} To install the lock all the same, add `--allow-unsupported`.".strip()
-        raise BadRequest(refusal.message, context=refusal.context, hint=hint)
-    warnings = list(driver_warnings(host))
-    for problem in problems:
-        if problem.fatal or problem.id == NCCL_PROBLEM:
-            warnings.append(f"{problem.as_warning()} {fix_for_target(target, problem, host, matrix)}".strip())
-        elif not problem.minor:
-            warnings.append(problem.as_warning())
-    return tuple(warnings)
+from tfenv.target import Target
 
 
 def target_problems(target: Target, host: Host, matrix: Matrix) -> list[Problem]:

@@ -4,32 +4,15 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import TYPE_CHECKING
 
-from packaging.version import Version
-
-from tfenv.request import Backend, Device, Request
+from tfenv.request import Request
+from tfenv.target import Target
 
 if TYPE_CHECKING:  # every command loads this module, and most need no matrix
     from tfenv.host.model import Host
     from tfenv.matrix import Matrix
     from tfenv.matrix.frameworks import FrameworkBuild
 
-
-@dataclass(frozen=True)
-class Target:
-    """The stack that an environment holds. Locks store it."""
-
-    tensorflow: Version
-    distribution: str  # such as `tensorflow-gpu`
-    python: Version  # major and minor
-    device: Device
-    backend: Backend
-    platform: str
-    cuda: Version | None = None  # major and minor; None on the CPU and with Metal
-    cudnn: Version | None = None
-    min_os: Version | None = None  # the oldest glibc or macOS that the packages are chosen for
-
-    def as_json(self) -> dict[str, str | None]:
-        return {name: None if value is None else str(value) for name, value in vars(self).items()}
+__all__ = ["Plan", "PlanInputs", "Target"]
 
 
 @dataclass(frozen=True)

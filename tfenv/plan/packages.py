@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from packaging.specifiers import SpecifierSet
 
 from tfenv.errors import BadRequest
-from tfenv.requirement_lines import line_name
+from tfenv.util.requirement_lines import line_name
 
 _BARE_ADDRESS = re.compile(r"(?:git\+\w+|https?)://\S+")
 

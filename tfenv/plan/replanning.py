@@ -11,9 +11,10 @@ from tfenv.matrix import Matrix
 from tfenv.matrix.records import series_of
 from tfenv.matrix.versions import nearest_first
 from tfenv.plan.choice import Choice, try_request
-from tfenv.plan.model import Plan, Target
+from tfenv.plan.model import Plan
 from tfenv.plan.planner import make_plan
 from tfenv.request import Request
+from tfenv.target import Target
 
 
 def held_to(request: Request, target: Target) -> Request:

@@ -31,7 +31,7 @@ from tfenv.plan.wishes import Obstacle, Step, Wishes
 from tfenv.platforms import system_of
 from tfenv.progress import format_size
 from tfenv.request import Backend
-from tfenv.requirement_lines import line_name
+from tfenv.util.requirement_lines import line_name
 
 _MOST_CONFLICTS_SHOWN = 4
 

@@ -14,12 +14,12 @@ from tfenv.matrix.records import series_of
 from tfenv.matrix.versions import bounds, nearest_first, parse_wanted
 from tfenv.plan.choice import WSL_STEPS, Choice, choose, try_request
 from tfenv.plan.machine import WSL
-from tfenv.plan.model import Target
 from tfenv.plan.problems import Problem
 from tfenv.plan.several_cards import how_to_select
 from tfenv.plan.wishes import Obstacle, Step, Wishes, read_wishes
 from tfenv.platforms import system_of
 from tfenv.request import Request
+from tfenv.target import Target
 
 Change = dict[str, Any]  # fields of a request, and their new values
 

@@ -3,15 +3,15 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 
 from packaging.version import Version
 
+from tfenv import standalone
 from tfenv.host.launch import pack, program_arguments
 from tfenv.host.program_text import shortened_text
 from tfenv.wiring.libraries import stack_libraries
 
-BOOTSTRAP = Path(__file__).with_name("bootstrap.py")
+BOOTSTRAP = standalone.FOLDER / "probe_bootstrap.py"
 
 
 def probe_settings(
@@ -39,5 +39,5 @@ def child_program(settings: dict[str, object]) -> list[str]:
 
 
 def _module_texts() -> dict[str, str]:
-    modules = sorted(Path(__file__).with_name("child").glob("[a-z]*.py"))
+    modules = sorted((standalone.FOLDER / "probe").glob("[a-z]*.py"))
     return {path.stem: shortened_text(path) for path in modules}

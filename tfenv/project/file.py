@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, cast
 
 from tfenv.errors import BadRequest
-from tfenv.files import read_text, read_toml
 from tfenv.request import Request
-from tfenv.requirement_lines import line_name, merge_lines
+from tfenv.util.files import read_text, read_toml
+from tfenv.util.requirement_lines import line_name, merge_lines
 
 PROJECT_FILE = "tfenv.toml"
 PROJECT_FORMAT = 1

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 from packaging.utils import canonicalize_name
 
-from tfenv.diagnose.case import listed
-from tfenv.diagnose.dependencies import dependents
 from tfenv.diagnose.installed import Installation
-from tfenv.diagnose.stack import stack_of
+from tfenv.diagnose.verify.dependencies import dependents
+from tfenv.diagnose.verify.evidence import listed
+from tfenv.diagnose.verify.stack import stack_of
 from tfenv.errors import TfenvError
-from tfenv.plan.model import Target
-from tfenv.process import Finished, quote_command
+from tfenv.network.uv import run_uv
 from tfenv.progress import Progress
 from tfenv.repair.needs import Needs, NoSmallChange
-from tfenv.requirement_lines import line_name
-from tfenv.uv import run_uv
+from tfenv.target import Target
+from tfenv.util.process import Finished, quote_command
+from tfenv.util.requirement_lines import line_name
 from tfenv.wiring.wire import wire
 
 MOST_SIDE_EFFECTS = 5  # packages that may move only because another did

@@ -5,18 +5,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfenv.diagnose.case import Case
-from tfenv.diagnose.dependencies import rival_tensorflows
+from tfenv.diagnose.finding import Finding
 from tfenv.diagnose.installed import Distribution, Installation
-from tfenv.diagnose.model import Finding
-from tfenv.diagnose.package_checks import packages_to_mend
-from tfenv.diagnose.stack import gpu_target, holds_cuda, library_folders
+from tfenv.diagnose.verify.checks.packages import packages_to_mend
+from tfenv.diagnose.verify.dependencies import rival_tensorflows
+from tfenv.diagnose.verify.evidence import Case
+from tfenv.diagnose.verify.stack import gpu_target, holds_cuda, library_folders
 from tfenv.errors import BadRequest
 from tfenv.matrix import load_matrix
-from tfenv.plan.model import Target
 from tfenv.plan.planner import make_plan
 from tfenv.request import Request
-from tfenv.requirement_lines import line_name
+from tfenv.target import Target
+from tfenv.util.requirement_lines import line_name
 from tfenv.wiring.wire import stale_wiring
 
 # No change to the environment's packages cures these, and neither would a new environment.

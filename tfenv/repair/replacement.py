@@ -7,8 +7,8 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from tfenv.diagnose.dependencies import closure
 from tfenv.diagnose.installed import CannotStart, Distribution, Installation, inspect, is_tensorflow
+from tfenv.diagnose.verify.dependencies import closure
 from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.matrix import load_matrix

@@ -7,8 +7,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfenv.errors import BadRequest
-from tfenv.files import read_toml
-from tfenv.paths import shipped_data_dir, team_data_dir
+from tfenv.util.files import read_toml
+from tfenv.util.paths import shipped_data_dir, team_data_dir
 
 _FORMAT = 1
 _HINT = "Write its rows like those of tfenv's own matrices/libraries.toml."

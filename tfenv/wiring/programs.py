@@ -1,7 +1,7 @@
 """Lets an unactivated environment find its own programs, for the releases that run one."""
 
-from tfenv.plan.model import Target
 from tfenv.platforms import system_of
+from tfenv.target import Target
 from tfenv.wiring.recipe import needs_programs_on_path
 
 _PTH = (

@@ -6,8 +6,8 @@ from typing import Any
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from tfenv.files import read_toml
-from tfenv.paths import shipped_data_dir
+from tfenv.util.files import read_toml
+from tfenv.util.paths import shipped_data_dir
 
 MEMORY_GROWTH = "TF_FORCE_GPU_ALLOW_GROWTH"
 KERNEL_CACHE_SIZE = "CUDA_CACHE_MAXSIZE"

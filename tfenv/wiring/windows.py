@@ -2,8 +2,8 @@
 
 from packaging.version import Version
 
-from tfenv.plan.model import Target
 from tfenv.platforms import system_of
+from tfenv.target import Target
 
 _FINDS_THEM_ITSELF = Version("3.8")  # conda-forge's builds of earlier ones rely on activation
 

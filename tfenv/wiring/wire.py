@@ -3,10 +3,11 @@
 import json
 from pathlib import Path, PurePosixPath
 
+from tfenv import standalone
 from tfenv.errors import TfenvError
-from tfenv.files import write_atomically
-from tfenv.plan.model import Target
 from tfenv.platforms import site_packages_in, system_of
+from tfenv.target import Target
+from tfenv.util.files import write_atomically
 from tfenv.wiring.libraries import stack_libraries
 from tfenv.wiring.programs import program_wiring
 from tfenv.wiring.recipe import default_variables
@@ -90,7 +91,7 @@ def portable_wiring(target: Target) -> dict[str, bytes]:
     }
     return {
         f"{_HOOK}.json": json.dumps(settings, indent=1).encode(),
-        f"{_HOOK}.py": Path(__file__).with_name("hook.py").read_bytes(),
+        f"{_HOOK}.py": (standalone.FOLDER / "wiring_hook.py").read_bytes(),
         f"{_HOOK}.pth": _PTH.encode(),
     }
 

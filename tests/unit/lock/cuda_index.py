@@ -12,7 +12,7 @@ from tfenv.matrix import load_matrix
 from tfenv.matrix.frameworks import load_frameworks
 from tfenv.plan.frameworks import oldest_in
 from tfenv.plan.planner import make_plan
-from tfenv.requirement_lines import line_name
+from tfenv.util.requirement_lines import line_name
 
 TORCHES = ("2.0.1", "2.3.1", "2.7.1", "2.10.0", "2.16.0")
 JAX = "0.12.1"

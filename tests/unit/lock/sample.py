@@ -8,8 +8,8 @@ from packaging.version import Version
 
 from tfenv.lock.model import DIRECT, Lock, Package, PlatformLock
 from tfenv.lock.record import in_order
-from tfenv.plan.model import Target
 from tfenv.request import Request
+from tfenv.target import Target
 
 SAMPLES = {
     "conda": Path(__file__).parents[2] / "samples/v1-conda-lock.yml",

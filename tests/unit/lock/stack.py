@@ -6,9 +6,10 @@ from datetime import date
 from packaging.version import Version
 
 from tfenv.lock.solve import solve
-from tfenv.plan.model import Plan, Target
+from tfenv.plan.model import Plan
 from tfenv.progress import Progress
 from tfenv.request import Request
+from tfenv.target import Target
 
 LATE = "2024-01-01"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.unit.lock.cuda_index import earlier_lock, locked_part, stock_cuda, versions_in
-from tfenv.install.remembered import remember_lock, remembered_for_request
+from tfenv.cache.solved_locks import remember_lock, remembered_for_request
 from tfenv.lock.known_faults import faults_of_lock
 from tfenv.lock.storage import read_lock, render_lock, write_lock
 from tfenv.plan.model import Plan

@@ -8,13 +8,13 @@ from packaging.version import Version
 from tests.fake_registry import serving
 from tests.unit.lock.cuda_index import JAX, locked_part, stock_cuda, versions_in
 from tests.unit.lock.stack import Heard
-from tfenv import blueprint
 from tfenv.errors import BadRequest
 from tfenv.host.model import Gpu, Host
 from tfenv.lock.model import Lock
 from tfenv.lock.storage import read_lock
 from tfenv.matrix.cuda_packages import cuda_generation
 from tfenv.request import Request
+from tfenv.workflows import blueprint
 
 LINUX = ("--platform", "linux-64")
 PYLOCK, CONDA_LOCK = Path("pylock.toml"), Path("conda-lock.yml")
@@ -23,7 +23,7 @@ PYLOCK, CONDA_LOCK = Path("pylock.toml"), Path("conda-lock.yml")
 @pytest.fixture(autouse=True)
 def cuda_index(registry, monkeypatch):
     stock_cuda(registry)
-    monkeypatch.setattr("tfenv.blueprint.current_platform", lambda: "linux-64")
+    monkeypatch.setattr("tfenv.workflows.blueprint.current_platform", lambda: "linux-64")
 
 
 def generations(versions):

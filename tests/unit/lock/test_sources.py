@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from tests.fake_registry import serving
 from tests.unit.lock.stack import by_name, locked, stock, versions
 from tfenv.errors import TfenvError
-from tfenv.lock.index_pages import listed_files
 from tfenv.lock.mirrors import default_channel, download_urls
 from tfenv.lock.model import Package
 from tfenv.lock.storage import render_lock
-from tfenv.sources import Sources, load_sources, without_credentials
+from tfenv.network.index_pages import listed_files
+from tfenv.network.settings import Sources, load_sources, without_credentials
 
 MIRROR = "https://packages.example/mirror"
 PIP = ".config/pip/pip.ini" if os.name == "nt" else ".config/pip/pip.conf"
