@@ -1,6 +1,10 @@
-"""Reading a package's page on an index, in either form of the simple API."""
+"""This module reads a package's page on an index, in the JSON or the HTML form of the simple API."""
 
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
 from html.parser import HTMLParser
+from typing import Any
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 import requests
@@ -8,28 +12,90 @@ import requests
 _ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.5"
 
 
-class _Links(HTMLParser):
+@dataclass(frozen=True)
+class IndexFile:
+    """One file on a package's page. Many indexes give no size and no date."""
+
+    filename: str
+    url: str  # absolute, and without the hash after `#`
+    yanked: bool = False
+    size: int | None = None
+    uploaded: date | None = None
+
+    @property
+    def metadata_url(self) -> str:
+        """The address where an index may serve this wheel's METADATA by itself (PEP 658)."""
+        return f"{self.url}.metadata"
+
+
+def read_index_page(session: requests.Session, index: str, name: str) -> list[IndexFile]:
+    """Return every file that an index lists for a package, yanked ones included.
+
+    Raise OSError if the page cannot be fetched, and ValueError if it is malformed.
+    """
+    page = session.get(f"{index.rstrip('/')}/{name}/", headers={"Accept": _ACCEPT})
+    page.raise_for_status()
+    try:
+        if "json" in page.headers.get("Content-Type", ""):
+            entries = page.json()["files"]
+        else:
+            entries = _parse_html(page.text)
+        return [_parse_entry(entry, page.url) for entry in entries]
+    except (KeyError, TypeError, AttributeError, AssertionError) as error:  # HTMLParser asserts
+        raise ValueError(f"The page is not a list of files: {error!r}") from error
+
+
+def list_file_urls(session: requests.Session, index: str, name: str) -> dict[str, str]:
+    """Return the address of each of a package's files by name, or nothing if the index has no usable page."""
+    try:
+        files = read_index_page(session, index, name)
+    except (OSError, ValueError):
+        return {}
+    return {file.filename: file.url for file in files}
+
+
+listed_files = list_file_urls  # FORWARD
+
+
+class _LinkCollector(HTMLParser):
+    """A parser that turns each link into an entry like those of the JSON form."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.targets: list[str] = []
+        self.entries: list[dict[str, Any]] = []
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag == "a":
-            self.targets.append(dict(attrs).get("href") or "")
+        attributes = dict(attrs)
+        if tag == "a" and attributes.get("href"):
+            self.entries.append({"url": attributes["href"], "yanked": "data-yanked" in attributes})
 
 
-def listed_files(session: requests.Session, index: str, name: str) -> dict[str, str]:
-    """Each file's address by its name; nothing where the index has no usable answer."""
-    try:
-        page = session.get(f"{index}/{name}/", headers={"Accept": _ACCEPT})
-        page.raise_for_status()
-        if "json" in page.headers.get("Content-Type", ""):
-            targets = [file["url"] for file in page.json()["files"]]
-        else:
-            links = _Links()
-            links.feed(page.text)
-            targets = links.targets
-        urls = [urldefrag(urljoin(page.url, target)).url for target in targets]
-        return {unquote(urlsplit(url).path.rpartition("/")[2]): url for url in urls}
-    except (OSError, ValueError, KeyError, TypeError, AssertionError):
-        return {}
+def _parse_html(text: str) -> list[dict[str, Any]]:
+    collector = _LinkCollector()
+    collector.feed(text)
+    return collector.entries
+
+
+def _parse_entry(entry: dict[str, Any], page_url: str) -> IndexFile:
+    url = urldefrag(urljoin(page_url, entry["url"])).url
+    _folder, _, filename = urlsplit(url).path.rpartition("/")
+    return IndexFile(
+        filename=unquote(filename),
+        url=url,
+        yanked=bool(entry.get("yanked")),
+        size=_parse_size(entry.get("size")),
+        uploaded=_parse_day(entry.get("upload-time")),
+    )
+
+
+def _parse_size(size: Any) -> int | None:
+    with suppress(ValueError, TypeError, OverflowError):
+        return int(size) or None
+    return None
+
+
+def _parse_day(timestamp: Any) -> date | None:
+    """Return the day of a time such as `2022-02-02T16:56:02.123456Z`."""
+    with suppress(ValueError, TypeError):
+        return date.fromisoformat(timestamp[: len("YYYY-MM-DD")])
+    return None

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +9,9 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote, urlsplit
 
 from tfenv.errors import TfenvError
+from tfenv.network.credentials import find_path_tokens, hide_secrets
+from tfenv.network.credentials import without_credentials as without_credentials  # FORWARD
+from tfenv.network.urls import origin_of as origin_of  # FORWARD
 from tfenv.util.files import write_atomically
 from tfenv.util.paths import cache_dir
 
@@ -17,11 +19,6 @@ if TYPE_CHECKING:
     import requests
 
 CHANNEL = "conda-forge"
-
-_LOGIN = re.compile(r"(?<=://)(?!git@)[^/\s]*@")
-_PATH_TOKEN = re.compile(r"/t/[\w.~*-]{8,}(?=/)")  # conda's way to send a token
-_SECRET_PARAMETER = re.compile(r"(?i)(?<=[?&])[\w-]*(token|key|sig|secret|password|credential)\w*=[^&#\s]*&?")
-_SIGNATURE = re.compile(r"(https?://[^\s?'\"`)]+)\?[^\s'\"`)#]+")
 
 
 @dataclass(frozen=True)
@@ -54,15 +51,13 @@ class Sources:
             return url
         login = max(same_server, key=lambda one: (url.startswith(without_credentials(one)), len(one)))
         root = without_credentials(login).partition("#")[0]
-        if url.startswith(root) and _PATH_TOKEN.search(login):
+        if url.startswith(root) and find_path_tokens(login):
             return login + url.removeprefix(root)
         user, _, _ = urlsplit(login).netloc.rpartition("@")
         return url.replace("://", f"://{user}@", 1) if user and "@" not in urlsplit(url).netloc else url
 
     def redact(self, text: str) -> str:
-        for secret in self._secrets():
-            text = text.replace(secret, "****")
-        return _SIGNATURE.sub(r"\1?****", _LOGIN.sub("****@", text))
+        return hide_secrets(text, self._secrets())
 
     def ca_bundle(self) -> Path | None:
         """One file with the user's authorities and the public ones, since each tool takes only one."""
@@ -91,28 +86,14 @@ class Sources:
         for url in (*self.logins, *self.proxies.values()):
             parts = urlsplit(url)
             secret = unquote(parts.password or parts.username or "")
-            secrets |= {secret, quote(secret, safe=""), *(token[3:] for token in _PATH_TOKEN.findall(url))}
-        # A very short one would blot out ordinary words, and is hidden inside addresses anyway.
-        return sorted((secret for secret in secrets if len(secret) > 4), key=len, reverse=True)
+            secrets |= {secret, quote(secret, safe=""), *find_path_tokens(url)}
+        return list(secrets)
 
 
 def load_sources() -> Sources:
     from tfenv.network.user_config import read_settings
 
     return read_settings()
-
-
-def without_credentials(url: str) -> str:
-    """ssh keeps its account name, which is no secret and is needed to connect."""
-    url = re.sub(r"(?<=ssh://)([^/:@]*):[^/\s]*@", r"\1@", url)
-    url = _SECRET_PARAMETER.sub("", re.sub(r"(?<=://)(?<!ssh://)[^/\s]*@", "", url))
-    return _PATH_TOKEN.sub("", re.sub(r"[?&](?=#|\s|$)", "", url), count=1)
-
-
-def origin_of(url: str) -> tuple[str, str]:
-    parts = urlsplit(url)
-    default_port = {"http": ":80", "https": ":443"}.get(parts.scheme, "")
-    return parts.scheme, parts.netloc.rpartition("@")[2].lower().removesuffix(default_port)
 
 
 def _joined(bundles: tuple[Path, ...]) -> Path:
