@@ -1,40 +1,163 @@
-"""The platforms that tfenv plans for, by conda's names, and how an environment is laid out on each."""
+"""This module describes the platforms that tfenv plans for, and the layout of an environment on each.
 
-import platform
+A platform goes by conda's name for it, such as `linux-64`. To support another, add a record to `_PLATFORMS`.
+Every command imports this module, so it imports nothing slow.
+"""
+
 import sys
 from pathlib import Path
+from platform import machine as current_machine
+from typing import NamedTuple
 
 from packaging.version import Version
 
-PLATFORMS = ("linux-64", "linux-aarch64", "osx-64", "osx-arm64", "win-64")
+from tfenv.errors import BadRequest
 
-_SYSTEMS = {"win32": "win", "darwin": "osx"}
-_PROCESSORS = {"x86_64": "64", "amd64": "64"}
+
+# These are named tuples because defining a dataclass takes several times as long.
+class OperatingSystem(NamedTuple):
+    """An operating system, with the values that it gives to a requirement's marker."""
+
+    name: str  # the first part of a platform's name
+    sys_platform: str
+    platform_system: str
+    os_name: str
+
+
+class Platform(NamedTuple):
+    """An operating system on one kind of processor, with the name that each tool has for it."""
+
+    name: str  # conda's, which is also rattler's `Subdir`
+    system: OperatingSystem
+    machine: str  # what `platform.machine()` returns there
+    wheel_processor: str  # the end of a wheel's platform tag, as in `macosx_12_0_arm64` and `win_amd64`
+    uv_platform: str  # for `--python-platform`; on Linux, fill in `{glibc_minor}`
+    docker_platform: str | None = None  # None if it has no container images
+    aliases: tuple[str, ...] = ()  # other spellings that a user may type
+
+    @property
+    def marker(self) -> str:
+        """The marker that holds on this platform and on no other."""
+        return f"sys_platform == '{self.system.sys_platform}' and platform_machine == '{self.machine}'"
+
+    @property
+    def marker_values(self) -> dict[str, str]:
+        """The values that this platform gives to the variables of a marker."""
+        return {
+            "sys_platform": self.system.sys_platform,
+            "platform_system": self.system.platform_system,
+            "os_name": self.system.os_name,
+            "platform_machine": self.machine,
+        }
+
+
+LINUX = OperatingSystem("linux", sys_platform="linux", platform_system="Linux", os_name="posix")
+MACOS = OperatingSystem("osx", sys_platform="darwin", platform_system="Darwin", os_name="posix")
+WINDOWS = OperatingSystem("win", sys_platform="win32", platform_system="Windows", os_name="nt")
+
+_PLATFORMS = (
+    Platform(
+        "linux-64",
+        LINUX,
+        machine="x86_64",
+        wheel_processor="x86_64",
+        uv_platform="x86_64-manylinux_2_{glibc_minor}",
+        docker_platform="linux/amd64",
+        aliases=("linux", "linux-x86_64"),
+    ),
+    Platform(
+        "linux-aarch64",
+        LINUX,
+        machine="aarch64",
+        wheel_processor="aarch64",
+        uv_platform="aarch64-manylinux_2_{glibc_minor}",
+        docker_platform="linux/arm64",
+        aliases=("linux-arm64",),
+    ),
+    Platform("osx-64", MACOS, machine="x86_64", wheel_processor="x86_64", uv_platform="x86_64-apple-darwin"),
+    Platform(
+        "osx-arm64", MACOS, machine="arm64", wheel_processor="arm64", uv_platform="aarch64-apple-darwin"
+    ),
+    Platform(
+        "win-64",
+        WINDOWS,
+        machine="AMD64",
+        wheel_processor="amd64",
+        uv_platform="x86_64-pc-windows-msvc",
+        aliases=("win", "windows"),
+    ),
+)
+_PLATFORMS_BY_NAME = {platform.name: platform for platform in _PLATFORMS}
+
+PLATFORMS = tuple(_PLATFORMS_BY_NAME)
+
+# A user may name WSL2 as a platform. It installs Linux's packages, and uses the GPU driver of its Windows.
+WSL = "wsl2"
+WSL_PLATFORM = "linux-64"
+_WSL_SPELLINGS = (WSL, "wsl")
+
+# Old wheels name their glibc with one of these in place of `manylinux_2_17` and the like.
+LEGACY_MANYLINUX_GLIBC = {"manylinux1": "2.5", "manylinux2010": "2.12", "manylinux2014": "2.17"}
+
+
+def get_platform(name: str) -> Platform:
+    """Return the record of one of `PLATFORMS`. Any other name raises KeyError."""
+    return _PLATFORMS_BY_NAME[name]
+
+
+def parse_platform(text: str) -> str:
+    """Return the name of the platform that a user typed, in any spelling: one of `PLATFORMS`, or `WSL`."""
+    spelling = text.strip().lower()
+    if spelling in _WSL_SPELLINGS:
+        return WSL
+    for platform in _PLATFORMS:
+        if spelling == platform.name or spelling in platform.aliases:
+            return platform.name
+    raise BadRequest(
+        f"TensorFlow has no wheels for a platform named {text!r}",
+        context=f"The platforms are {', '.join(PLATFORMS)} and {WSL}.",
+        hint="Name one of them, as in `--platform linux-64`.",
+    )
+
+
+def parse_lock_platform(text: str) -> str:
+    """Return the name that a lock has for the platform that a user typed. To a lock, WSL2 is Linux."""
+    name = parse_platform(text)
+    return WSL_PLATFORM if name == WSL else name
 
 
 def current_platform() -> str:
-    """This machine's name in conda's spelling. It may be one that is not in `PLATFORMS`."""
-    return platform_name(sys.platform, platform.machine())
+    """Return the name of this machine's platform, which may be one that is not in `PLATFORMS`."""
+    return platform_name(sys.platform, current_machine())
 
 
-def platform_name(system: str, machine: str) -> str:
-    """From a machine's `sys.platform` and `platform.machine()`."""
-    return f"{_SYSTEMS.get(system, system)}-{_PROCESSORS.get(machine.lower(), machine.lower())}"
+def platform_name(sys_platform: str, machine: str) -> str:
+    """Return conda's name for a machine that has this `sys.platform` and `platform.machine()`."""
+    system_names = {platform.system.sys_platform: platform.system.name for platform in _PLATFORMS}
+    system = system_names.get(sys_platform, sys_platform)
+    processor = machine.lower()
+    if processor in ("x86_64", "amd64"):
+        processor = "64"
+    return f"{system}-{processor}"
 
 
 def system_of(name: str) -> str:
-    """`linux`, `osx` or `win`."""
+    """Return the operating system in a platform's name, such as `linux`, `osx` or `win`."""
     return name.partition("-")[0]
 
 
 def interpreter_in(prefix: Path) -> Path:
-    """The Python of the conda environment or virtual environment at this prefix."""
+    """Return the Python of the conda environment or virtual environment at this prefix."""
     if sys.platform != "win32":
         return prefix / "bin" / "python"
-    return prefix / "Scripts" / "python.exe" if (prefix / "pyvenv.cfg").exists() else prefix / "python.exe"
+    is_virtual_environment = (prefix / "pyvenv.cfg").exists()
+    if is_virtual_environment:
+        return prefix / "Scripts" / "python.exe"
+    return prefix / "python.exe"
 
 
 def site_packages_in(prefix: Path, python: Version) -> Path:
+    """Return the folder where the environment at this prefix keeps its Python packages."""
     if sys.platform == "win32":
         return prefix / "Lib" / "site-packages"
     return prefix / "lib" / f"python{python.major}.{python.minor}" / "site-packages"

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from tfenv.matrix.distributions import PLAIN_DISTRIBUTION as PLAIN_DISTRIBUTION  # FORWARD
 from tfenv.request import Backend, Device
 from tfenv.util.requirement_lines import line_name
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
-
-PLAIN_DISTRIBUTION = "tensorflow"
 
 
 def series_of(version: Version) -> Version:
