@@ -21,9 +21,10 @@ from tfenv.diagnose.verify.causes import diagnose
 from tfenv.host.model import Gpu
 from tfenv.probe.model import Stage
 from tfenv.progress import Progress
-from tfenv.repair.change import read_dry_run, resolve_change
-from tfenv.repair.needs import Needs, NoSmallChange, work_out_needs
-from tfenv.repair.replacement import create_command
+from tfenv.repair.goals import find_repair_goals
+from tfenv.repair.model import NoSmallFix, RepairGoals
+from tfenv.repair.replacement import replacement_command
+from tfenv.repair.resolve import parse_dry_run, resolve_fix
 
 
 @pytest.fixture
@@ -35,19 +36,19 @@ def site(tmp_path):
     return tmp_path / "site"
 
 
-def needs_of(case, *, failed=True):
-    return work_out_needs(case, tuple(diagnose(case, failed=failed)))
+def goals_of(case, *, failed=True):
+    return find_repair_goals(case, tuple(diagnose(case, failed=failed)))
 
 
 def test_only_what_is_known_to_break_is_changed(site):
     run = run_on("CPU", raised("import", "TypeError: Descriptors cannot be created directly."))
-    assert needs_of(case_of(installation_at(site.parent), run)) == Needs(
+    assert goals_of(case_of(installation_at(site.parent), run)) == RepairGoals(
         ("protobuf<3.21,>=3.9.2", "numpy<2,>=1.20")
     )
 
 
 def test_an_environment_that_trains_is_left_alone(site):
-    assert needs_of(case_of(installation_at(site.parent), run_on("CPU")), failed=False) == Needs()
+    assert goals_of(case_of(installation_at(site.parent), run_on("CPU")), failed=False) == RepairGoals()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the libraries have their Linux names")
@@ -57,21 +58,21 @@ def test_a_missing_library_is_put_back_by_its_wheel_or_else_the_stack_is_added(s
         add_distribution(site, "nvidia-cufft-cu11", "10.9.0.58", files=["nvidia/cufft/lib/libcufft.so.10"])
     missing = {"name": "libcufft.so.10", "component": "cufft", "problem": "missing"}
     run = run_on("CPU", Stage("libraries", "failed", facts={"libraries": [missing]}))
-    needs = needs_of(case_of(installation_at(site.parent), run, GPU_STACK, RTX_3060))
+    goals = goals_of(case_of(installation_at(site.parent), run, GPU_STACK, RTX_3060))
     if owned:
-        assert ([str(wheel) for wheel in needs.reinstall], needs.requirements) == (
+        assert ([str(wheel) for wheel in goals.reinstall], goals.requirements) == (
             ["nvidia-cufft-cu11 10.9.0.58"],
             (),
         )
     else:
-        assert any(line.startswith("nvidia-cudnn-cu11") for line in needs.requirements)
-        assert needs.wiring.cuda == Version("11.2")
+        assert any(line.startswith("nvidia-cudnn-cu11") for line in goals.requirements)
+        assert goals.wiring.cuda == Version("11.2")
 
 
 def test_the_systems_python_is_never_changed(site):
     system = replace(installation_at(site.parent), base_prefix=site.parent)
-    with pytest.raises(NoSmallChange, match="not in an environment"):
-        resolve_change(system, Needs(("numpy<2",)), Progress(), offline=True)
+    with pytest.raises(NoSmallFix, match="not in an environment"):
+        resolve_fix(system, RepairGoals(("numpy<2",)), Progress(), offline=True)
 
 
 def test_the_create_command_carries_the_users_own_packages(site):
@@ -86,7 +87,7 @@ def test_the_create_command_carries_the_users_own_packages(site):
         (add_distribution(site, name, "1.0") / "direct_url.json").write_text(
             json.dumps(origin), encoding="utf-8"
         )
-    assert " ".join(create_command(installation_at(site.parent), NO_CARD, for_gpu=False)) == (
+    assert " ".join(replacement_command(installation_at(site.parent), NO_CARD, for_gpu=False)) == (
         "tfenv create --tf 2.8 --python 3.10 "
         "--with from-git @ git+https://git.example/a@abc --with pandas --with scipy"
     )
@@ -95,7 +96,7 @@ def test_the_create_command_carries_the_users_own_packages(site):
 def test_the_create_command_drops_a_release_that_the_card_cannot_run(tmp_path):
     add_distribution(tmp_path / "site", "tensorflow", "2.2.3")
     host = replace(RTX_3060, gpus=(Gpu("RTX 4090", Version("8.9")),))
-    assert create_command(installation_at(tmp_path), host, for_gpu=True) == [
+    assert replacement_command(installation_at(tmp_path), host, for_gpu=True) == [
         "tfenv",
         "create",
         "--device",
@@ -105,7 +106,7 @@ def test_the_create_command_drops_a_release_that_the_card_cannot_run(tmp_path):
 
 def test_uvs_dry_run_is_read():
     output = "Would\n - numpy==2.2.6\n + numpy==1.26.4\n + Six==1.0\n - a==1 (from file:///a)\n + a==1\n"
-    assert [str(move) for move in read_dry_run(output)] == [
+    assert [str(move) for move in parse_dry_run(output)] == [
         "reinstall a 1",
         "change numpy from 2.2.6 to 1.26.4",
         "add six 1.0",
@@ -115,4 +116,4 @@ def test_uvs_dry_run_is_read():
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(["\n - ", "\n + ", "==", "a"]) | st.text(max_size=3)))
 def test_no_dry_run_raises(pieces):
-    assert all(move.old or move.new for move in read_dry_run("".join(pieces)))
+    assert all(move.old or move.new for move in parse_dry_run("".join(pieces)))

@@ -1,0 +1,50 @@
+"""This module turns the report of `verify` into the smallest fix for the environment."""
+
+from tfenv.diagnose.verify.evidence import Case
+from tfenv.diagnose.verify.report import Report
+from tfenv.diagnose.verify.stack import stack_of
+from tfenv.progress import Progress
+from tfenv.repair.goals import find_repair_goals
+from tfenv.repair.model import Fix, NoSmallFix
+from tfenv.repair.resolve import resolve_fix
+
+# No change to the environment's packages fixes these findings, and neither would a new environment.
+OUTSIDE_THE_ENVIRONMENT = frozenset(
+    {
+        "container-no-gpu",
+        "devices-hidden",
+        "driver-error",
+        "driver-library-mismatch",
+        "driver-missing",
+        "driver-too-new",
+        "driver-unresponsive",
+        "gpu-absent",
+        "gpu-out-of-memory",
+        "keras-setting",
+        "memory-growth-required",
+        "module-shadowed",
+        "user-site-shadowing",
+        "wsl-libcuda-missing",
+    }
+)
+
+
+def find_smallest_fix(report: Report, progress: Progress, *, offline: bool) -> Fix:
+    """Return the smallest fix for the environment that the report describes, without applying it.
+
+    The fix is empty if nothing is wrong, or if the cause lies outside the environment.
+    Raise `NoSmallFix` if only a new environment would help.
+    """
+    installation = report.installation
+    node = report.worst_node
+    if installation is None or node.run.stage("interpreter").status != "passed":
+        raise NoSmallFix("Its Python cannot be used.")
+
+    stack = stack_of(installation, installation.tensorflow)
+    evidence = Case(installation, stack, report.expected, node.host, node.run)
+    goals = find_repair_goals(evidence, node.findings)
+    fix = resolve_fix(installation, goals, progress, offline=offline)
+
+    if not fix and node.verdict == "failed" and node.findings[0].id not in OUTSIDE_THE_ENVIRONMENT:
+        raise NoSmallFix("tfenv knows no package whose change would cure this.")
+    return fix
