@@ -4,18 +4,20 @@ from dataclasses import replace
 
 from packaging.version import Version
 
-from tfenv.diagnose.installed import Build, Installation, conda_packages, distributions_in
-from tfenv.diagnose.verify.evidence import Case
-from tfenv.diagnose.verify.stack import stack_of
+from tfenv.diagnose.build_info import BuildInfo
+from tfenv.diagnose.installation import Installation
+from tfenv.diagnose.tensorflow_needs import find_tensorflow_needs
+from tfenv.diagnose.verify.evidence import Evidence
 from tfenv.diagnose.verify.verdict import Expectation
 from tfenv.host.model import Gpu, Host
+from tfenv.install.installed_packages import conda_packages, distributions_in
 from tfenv.probe.model import STAGES, ProbeRun, Stage
 
 NO_CARD = Host("linux-64")
 RTX_3060 = Host("linux-64", (Gpu("NVIDIA GeForce RTX 3060", Version("8.6")),), "570.86.15", Version("12.8"))
 CPU_STACK = Expectation()
 GPU_STACK = Expectation(for_gpu=True, cuda=Version("11.2"), cudnn=Version("8.1"))
-CUDA_BUILD = Build(True, Version("11.2"), Version("8"))
+CUDA_BUILD = BuildInfo(True, Version("11.2"), Version("8"))
 
 
 def run_on(device, *changed, node=None):
@@ -69,4 +71,6 @@ def installation_at(prefix, *outside, build=CUDA_BUILD, user_site=None):
 
 
 def case_of(installation, run, expected=CPU_STACK, host=NO_CARD):
-    return Case(installation, stack_of(installation, installation.tensorflow), expected, host, run)
+    return Evidence(
+        installation, find_tensorflow_needs(installation, installation.tensorflow), expected, host, run
+    )

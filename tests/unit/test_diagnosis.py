@@ -16,12 +16,14 @@ from tests.unit.made_up_runs import (
     raised,
     run_on,
 )
-from tfenv.diagnose.installed import Build, read_build_info
+from tfenv.diagnose.build_info import BuildInfo, parse_build_info
+from tfenv.diagnose.cuda_files import has_own_cuda
+from tfenv.diagnose.tensorflow_needs import find_tensorflow_needs
+from tfenv.diagnose.verify.anonymize import hide_user
 from tfenv.diagnose.verify.causes import diagnose
-from tfenv.diagnose.verify.drift import compare
-from tfenv.diagnose.verify.markdown import render_report, scrub
+from tfenv.diagnose.verify.drift import compare_with_lock
+from tfenv.diagnose.verify.markdown import render_report
 from tfenv.diagnose.verify.report import NodeReport, Report
-from tfenv.diagnose.verify.stack import holds_cuda, stack_of
 from tfenv.diagnose.verify.verdict import judge
 from tfenv.host.model import DriverProblem, Gpu
 from tfenv.lock.model import Package
@@ -111,7 +113,9 @@ def test_two_distributions_are_named_but_a_shell_round_one_is_not(prefix, tmp_pa
 
     add_distribution(tmp_path / "win" / "site", "tensorflow-intel", "2.12.0")
     add_distribution(tmp_path / "win" / "site", "tensorflow", "2.12.0", "tensorflow-intel==2.12.0")
-    assert findings_of(case_of(installation_at(tmp_path / "win", build=Build(False)), run_on("CPU"))) == []
+    assert (
+        findings_of(case_of(installation_at(tmp_path / "win", build=BuildInfo(False)), run_on("CPU"))) == []
+    )
 
 
 @pytest.mark.parametrize(
@@ -126,7 +130,7 @@ def test_pip_over_conda_is_noticed(prefix, conda_version, expected):
 
 
 def test_a_cpu_build_on_a_machine_with_a_card(prefix):
-    installation = replace(install(prefix), build=Build(False))
+    installation = replace(install(prefix), build=BuildInfo(False))
     run = run_on("CPU", NO_GPU_LISTED, Stage("import", "passed", facts={"built_with_cuda": False}))
     assert ids(findings_of(case_of(installation, run, host=RTX_3060))) == [("gpu-unused", "error")]
 
@@ -194,7 +198,7 @@ def test_a_release_that_links_to_the_driver_says_so(tmp_path):
     add_distribution(tmp_path / "site", "tensorflow-gpu", "1.13.2")
     no_driver = Stage("driver", "skipped", facts={"load_error": "libcuda.so.1 was not found"})
     run = run_on("CPU", raised("import", "ImportError: Traceback (most recent call last):"), no_driver)
-    (found,) = findings_of(case_of(installation_at(tmp_path, build=Build(True)), run))
+    (found,) = findings_of(case_of(installation_at(tmp_path, build=BuildInfo(True)), run))
     assert (found.id, "--tf 1.13 --device cpu" in found.fix) == ("driver-missing", True)
 
 
@@ -208,15 +212,15 @@ def test_a_hang_names_its_stage(prefix):
 def test_cuda_that_pytorch_brought_does_not_make_a_gpu_environment(prefix):
     touch(prefix / "site/nvidia/cudnn/lib/libcudnn.so.8")
     alone = install(prefix)
-    assert holds_cuda(alone, stack_of(alone, alone.tensorflow))
+    assert has_own_cuda(alone, find_tensorflow_needs(alone, alone.tensorflow))
     add_distribution(prefix / "site", "torch", "2.0.1", "nvidia-cudnn-cu11==8.5.0.96")
     shared = installation_at(prefix)
-    assert not holds_cuda(shared, stack_of(shared, shared.tensorflow))
+    assert not has_own_cuda(shared, find_tensorflow_needs(shared, shared.tensorflow))
 
 
 def test_a_build_for_another_cuda_is_not_held_to_the_matrix(prefix):
-    installation = replace(install(prefix), build=Build(True, Version("10.2"), Version("7")))
-    stack = stack_of(installation, installation.tensorflow)
+    installation = replace(install(prefix), build=BuildInfo(True, Version("10.2"), Version("7")))
+    stack = find_tensorflow_needs(installation, installation.tensorflow)
     assert (str(stack.cuda), str(stack.cudnn), stack.caps) == ("10.2", "7", ())
 
 
@@ -228,7 +232,7 @@ def test_a_build_for_another_cuda_is_not_held_to_the_matrix(prefix):
     ("", (None, "None", "None")),
 ])  # fmt: skip
 def test_build_records_of_each_age(text, expected):
-    build = read_build_info(text)
+    build = parse_build_info(text)
     assert (build.has_cuda, str(build.cuda), str(build.cudnn)) == expected
 
 
@@ -240,7 +244,7 @@ def test_build_records_of_each_age(text, expected):
     )
 )
 def test_no_build_record_raises(pieces):
-    assert isinstance(read_build_info("".join(pieces)), Build)
+    assert isinstance(parse_build_info("".join(pieces)), BuildInfo)
 
 
 def test_drift_tells_changed_and_missing_from_added():
@@ -249,7 +253,9 @@ def test_drift_tells_changed_and_missing_from_added():
         Package("wheel", "NumPy", "1.23.5", ""),
         Package("wheel", "absl_py", "1.0", ""),
     ]
-    drift = compare(locked, {("pip", "numpy"): "2.0.2", ("pip", "absl-py"): "1.0.0", ("pip", "rich"): "13.0"})
+    drift = compare_with_lock(
+        locked, {("pip", "numpy"): "2.0.2", ("pip", "absl-py"): "1.0.0", ("pip", "rich"): "13.0"}
+    )
     assert drift.changed == ("cudnn is gone; the lock has 8.1.0.77", "NumPy is 2.0.2; the lock has 1.23.5")
     assert drift.added == ("rich 13.0",)
 
@@ -263,7 +269,7 @@ def test_drift_tells_changed_and_missing_from_added():
     ("/root", "root", "https://me:secret@packages.example", "https://****@packages.example"),
 ])  # fmt: skip
 def test_the_user_is_removed_from_a_report(home, name, text, expected):
-    assert scrub(text, [home], [name]) == expected
+    assert hide_user(text, [home], [name]) == expected
 
 
 def test_output_cannot_break_out_of_the_markdown(prefix):

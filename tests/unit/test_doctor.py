@@ -12,7 +12,7 @@ from packaging.version import Version
 
 from tfenv import store
 from tfenv.cli import doctor as doctor_command
-from tfenv.diagnose.doctor.search_path import search_path_findings
+from tfenv.diagnose.doctor.search_path import check_search_path
 from tfenv.host.model import DriverProblem, Gpu, Host, OtherCard
 
 LAPTOP = Host("linux-64", avx=True, glibc=Version("2.35"))
@@ -196,9 +196,7 @@ def test_stray_copies_are_named_but_an_active_environments_own_are_not(tmp_path)
     stray = folder_with(tmp_path / "cuda", "libcudnn.so.8", "libcudnn.so.8.3.2", "libz.so.1")
     own = folder_with(tmp_path / "env" / "lib", "libcudart.so.11.0")
     path = os.pathsep.join(map(str, (own, stray, tmp_path / "absent", stray)))
-    (found,) = search_path_findings(
-        LAPTOP, {"LD_LIBRARY_PATH": path, "CONDA_PREFIX": str(own.parent)}, tmp_path
-    )
+    (found,) = check_search_path(LAPTOP, {"LD_LIBRARY_PATH": path, "CONDA_PREFIX": str(own.parent)}, tmp_path)
     assert (found.id, found.severity, found.evidence) == (
         "stray-cuda",
         "warning",
@@ -208,7 +206,7 @@ def test_stray_copies_are_named_but_an_active_environments_own_are_not(tmp_path)
 
 def test_windows_searches_path(tmp_path):
     stray = folder_with(tmp_path / "CUDA" / "bin", "cudart64_12.dll")
-    (found,) = search_path_findings(Host("win-64"), {"PATH": f'"{stray}"'}, tmp_path)
+    (found,) = check_search_path(Host("win-64"), {"PATH": f'"{stray}"'}, tmp_path)
     assert found.summary.startswith("PATH leads to CUDA")
 
 
@@ -221,9 +219,9 @@ def test_wsl_warns_of_a_linux_driver_and_a_stub(tmp_path):
     wsl = replace(WORKSTATION, wsl=True)
 
     cache.write_bytes(b"\0/usr/lib/wsl/lib/libcuda.so.1\0")
-    assert list(search_path_findings(wsl, {}, tmp_path)) == []
+    assert list(check_search_path(wsl, {}, tmp_path)) == []
 
     cache.write_bytes(b"\0/usr/lib/wsl/lib/libcuda.so.1\0/usr/lib64/libcuda.so.1\0")
-    found = search_path_findings(wsl, {"LD_LIBRARY_PATH": str(stubs)}, tmp_path)
+    found = check_search_path(wsl, {"LD_LIBRARY_PATH": str(stubs)}, tmp_path)
     assert [finding.id for finding in found] == ["stub-libcuda", "wsl-linux-driver"]
-    assert list(search_path_findings(WORKSTATION, {}, tmp_path)) == []
+    assert list(check_search_path(WORKSTATION, {}, tmp_path)) == []

@@ -29,7 +29,7 @@ ABORT = "STATUS_STACK_BUFFER_OVERRUN"
     ],
 )
 def test_each_spelling_is_decoded(text, name):
-    code, _ = find_exit(text)
+    code = find_exit(text).code
     assert decode_exit(code).name == name
 
 

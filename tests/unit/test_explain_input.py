@@ -10,9 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tfenv.diagnose.catalog import load_recipes
+from tfenv.diagnose.catalog import load_templates
 from tfenv.diagnose.explain import explain_log, explain_text
-from tfenv.diagnose.explain.logs import CHUNK_SIZE, MAX_EVIDENCE, decoded, windows
+from tfenv.diagnose.explain.decoding import decode_log
+from tfenv.diagnose.explain.windows import MAX_EVIDENCE_LENGTH, WINDOW_SIZE, split_into_windows
 from tfenv.errors import BadRequest
 
 LINE = "ImportError: /lib64/libm.so.6: version \u2018GLIBC_2.27\u2019 not found"
@@ -20,7 +21,7 @@ LOG = f"Zo\u00eb's run\n{LINE}\ndone\n"
 
 
 def read(raw):
-    return explain_log(decoded(io.BytesIO(raw), "log"))
+    return explain_log(decode_log(io.BytesIO(raw), "log"))
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r", "\r\r\n"])
@@ -53,22 +54,22 @@ def test_evidence_is_one_message_of_a_run_on_line_with_no_control_characters():
 @pytest.mark.parametrize("filler", ["x", "\n", " "])
 @pytest.mark.parametrize("before_edge", [1, 20, 45])
 def test_a_message_across_two_windows_is_found(filler, before_edge):
-    (finding,) = explain_text(filler * (CHUNK_SIZE - before_edge) + LINE + filler * 9000)
+    (finding,) = explain_text(filler * (WINDOW_SIZE - before_edge) + LINE + filler * 9000)
     assert "GLIBC_2.27" in finding.evidence
-    assert len(finding.evidence) <= MAX_EVIDENCE + len("...")
+    assert len(finding.evidence) <= MAX_EVIDENCE_LENGTH + len("...")
 
 
 def test_a_number_at_the_edge_of_a_window_is_not_cut_short():
-    assert explain_text("x\n" * (CHUNK_SIZE // 2 - 7) + " exit code 139000") == []
+    assert explain_text("x\n" * (WINDOW_SIZE // 2 - 7) + " exit code 139000") == []
 
 
 @pytest.mark.parametrize("unit", ["step 17, loss 0.25\n", "one-endless-line"])
 def test_memory_and_work_do_not_grow_faster_than_the_log(unit):
-    chunk = unit * (CHUNK_SIZE // len(unit))
+    chunk = unit * (WINDOW_SIZE // len(unit))
     peaks = []
     for count in (3, 12):
         tracemalloc.start()
-        scanned = sum(len(window.folded) for window, _ in windows(chunk for _ in range(count)))
+        scanned = sum(len(window.compact_lower) for window in split_into_windows(chunk for _ in range(count)))
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         assert scanned < 1.1 * count * len(chunk)
@@ -89,7 +90,7 @@ def test_nothing_is_guessed(cli, tmp_path, text, words):
 
 
 def test_what_is_no_log_is_refused(cli, tmp_path):
-    (tmp_path / "a.gz").write_bytes(gzip.compress(repr(load_recipes()).encode(), mtime=0))
+    (tmp_path / "a.gz").write_bytes(gzip.compress(repr(load_templates()).encode(), mtime=0))
     for words, complaint in (
         ([tmp_path / "absent.log"], "Cannot read"),
         ([tmp_path], "it is a folder"),
@@ -102,7 +103,7 @@ def test_what_is_no_log_is_refused(cli, tmp_path):
         assert "hint:" in refused.stderr
 
 
-_PIECES = st.sampled_from([recipe.example for recipe in load_recipes().values() if recipe.example])
+_PIECES = st.sampled_from([template.example for template in load_templates().values() if template.example])
 
 
 @settings(derandomize=True, deadline=None, max_examples=80)

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 from scripts import write_findings
 from tfenv.cli.app import COMMANDS
-from tfenv.diagnose.catalog import finding, load_clues, load_recipes, read_clues
+from tfenv.diagnose.catalog import load_clues, load_templates, make_finding, read_clues
 from tfenv.diagnose.explain import explain_log, explain_text
-from tfenv.diagnose.explain.log_scan import _compile, _parse_phrase
-from tfenv.diagnose.explain.logs import decoded
+from tfenv.diagnose.explain.decoding import decode_log
+from tfenv.diagnose.explain.phrases import compile_signature, parse_phrase
 from tfenv.errors import BadRequest
 
 ROOT = Path(__file__).parents[2]
@@ -24,9 +24,9 @@ SHIPPED = read_clues(ROOT)
 EXAMPLES = [clue for clue in SHIPPED.values() if clue.example]
 
 
-def wording(recipe):
+def wording(template):
     """The longest stretch of its summary that no value changes."""
-    return max(re.split(r"\{[^{}]*\}", recipe.summary), key=len)
+    return max(re.split(r"\{[^{}]*\}", template.summary), key=len)
 
 
 def hard_wrapped(text, width):
@@ -49,33 +49,33 @@ PASTES = {
 }
 
 
-@pytest.mark.parametrize("recipe", EXAMPLES, ids=lambda recipe: recipe.key)
-def test_an_example_gets_its_own_finding_first(recipe):
-    findings = [it for it in explain_log([recipe.example]).findings if it.severity == recipe.severity]
-    assert findings[0].id == recipe.id
-    assert wording(recipe) in findings[0].summary
-    assert findings[0].evidence in " ".join(map(str.strip, recipe.example.splitlines()))
-    if recipe.severity != "error":
-        assert all(it.severity != "error" for it in explain_log([recipe.example]).findings)
+@pytest.mark.parametrize("template", EXAMPLES, ids=lambda template: template.key)
+def test_an_example_gets_its_own_finding_first(template):
+    findings = [it for it in explain_log([template.example]).findings if it.severity == template.severity]
+    assert findings[0].id == template.id
+    assert wording(template) in findings[0].summary
+    assert findings[0].evidence in " ".join(map(str.strip, template.example.splitlines()))
+    if template.severity != "error":
+        assert all(it.severity != "error" for it in explain_log([template.example]).findings)
 
 
 @pytest.mark.parametrize("paste", PASTES)
 def test_a_messy_paste_reads_like_a_clean_one(paste):
-    for recipe in EXAMPLES:
-        if recipe.phrases:
-            found = explain_log([PASTES[paste](recipe.example)]).findings
-            assert any(wording(recipe) in it.summary for it in found), recipe.key
+    for template in EXAMPLES:
+        if template.phrases:
+            found = explain_log([PASTES[paste](template.example)]).findings
+            assert any(wording(template) in it.summary for it in found), template.key
 
 
 def test_the_catalogue_holds_together():
     for clue in SHIPPED.values():
         for phrase in (*clue.phrases, *clue.endings):
-            _compile(_parse_phrase(phrase)[1])
+            compile_signature(parse_phrase(phrase).pattern)
         named = {key.strip() for keys in (*clue.requires, *clue.unless) for key in keys.split("|")}
         assert named <= SHIPPED.keys(), clue.key
-    for recipe in load_recipes().values():
-        assert recipe.example or not recipe.has_signature, recipe.key
-        assert set(re.findall(r"[`|]tfenv ([a-z]+)", recipe.fix)) <= COMMANDS.keys(), recipe.key
+    for template in load_templates().values():
+        assert template.example or not template.has_signature, template.key
+        assert set(re.findall(r"[`|]tfenv ([a-z]+)", template.fix)) <= COMMANDS.keys(), template.key
 
 
 def test_no_signature_can_run_away_on_a_long_line():
@@ -107,7 +107,7 @@ def test_logs_from_bug_reports_get_an_accepted_cause_first(file_names):
     missed = []
     for case in cases:
         with (CASES / case["file"]).open("rb") as stream:
-            findings = explain_log(decoded(stream, case["file"])).findings
+            findings = explain_log(decode_log(stream, case["file"])).findings
         if case["cause"] == "harmless":
             assert all(it.severity != "error" for it in findings), case["file"]
         elif not findings or findings[0].id not in (case["cause"], *case["also"]):
@@ -128,14 +128,14 @@ def test_a_team_adds_signatures_in_the_first_format(team_recipes):
     first, second = explain_text(f"{load_clues()['quota-spent'].example}\nlibdevice not found")
     assert first.summary == "The project p042 has no GPU hours left."
     assert second.id == "libdevice-missing"
-    assert finding("quota-spent", "").summary == "The project that you use has no GPU hours left."
+    assert make_finding("quota-spent", "").summary == "The project that you use has no GPU hours left."
     assert explain_text("allocation p042 is exhausted") == []
 
 
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("format = 2", "not of format 1"),
+        ("format = 2", "reads format 1"),
         ("finding = 3", "neither"),
         ("[[finding]]\nkey = 'a'", "has no `severity`"),
         ("[[clue]]\nkey = 'a'\nexits = ['SIGNONE']", "unknown exit SIGNONE"),
@@ -146,7 +146,7 @@ def test_a_team_adds_signatures_in_the_first_format(team_recipes):
         ("[[clue]]\nkey = 'a'\nphrases = ['abc(']", "not valid"),
     ],
 )
-def test_a_faulty_recipe_is_refused_with_its_cause(team_recipes, text, complaint):
+def test_a_faulty_template_is_refused_with_its_cause(team_recipes, text, complaint):
     team_recipes.write_text(text)
     with pytest.raises(BadRequest, match=complaint):
         explain_text("abc")
@@ -158,7 +158,7 @@ _FIELDS = ["key", "severity", "summary", "fix", "rank", "phrases", "lines", "end
 
 @settings(derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck))
 @given(st.dictionaries(st.sampled_from(_FIELDS), st.sampled_from(_VALUES), max_size=2))
-def test_any_recipe_is_used_or_refused(tmp_path_factory, monkeypatch, fields):
+def test_any_template_is_used_or_refused(tmp_path_factory, monkeypatch, fields):
     table = {"key": "'a'", "severity": "'error'", "summary": "'s'", "fix": "'f'", **fields}
     folder = tmp_path_factory.mktemp("team")
     monkeypatch.setenv("TFENV_MATRIX_DIR", str(folder))

@@ -10,9 +10,9 @@ import pytest
 
 from tests.unit.made_up_runs import add_distribution
 from tfenv.cli.verify import chosen_interpreter
-from tfenv.diagnose.installed import inspect
-from tfenv.diagnose.verify import activation
-from tfenv.diagnose.verify.locate import find_interpreter
+from tfenv.diagnose.installation import inspect_interpreter
+from tfenv.diagnose.locate import find_interpreter
+from tfenv.diagnose.verify.activation import activation_changes, apply_activation, undo_activation
 from tfenv.errors import BadRequest
 from tfenv.platforms import interpreter_in, site_packages_in
 
@@ -36,7 +36,7 @@ def test_a_venvs_link_is_not_followed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for typed in (python, python.relative_to(tmp_path), tmp_path / "project" / ".venv", "project"):
         assert find_interpreter(str(typed)) == python
-    assert inspect(python, timeout=60).kind == "venv"
+    assert inspect_interpreter(python, timeout=60).kind == "venv"
 
 
 @pytest.mark.parametrize(
@@ -120,13 +120,13 @@ def test_what_activation_adds_is_seen_and_taken_back(tmp_path):
     (prefix / "conda-meta" / "state").write_text('{"env_vars": {"XLA_FLAGS": "--x"}}')
     before = {"PATH": os.defpath, "LD_LIBRARY_PATH": "/mine"}
 
-    activated = activation.as_activated(prefix, before)
+    activated = apply_activation(prefix, before)
 
-    assert activation.changes(before, activated) == {
+    assert activation_changes(before, activated) == {
         "PATH": f"{prefix}/bin:{os.defpath}",
         "LD_LIBRARY_PATH": f"/opt/cuda:{prefix}/lib:/mine",
         "XLA_FLAGS": "--x",
     }
-    undone = activation.as_unactivated(prefix, activated)
-    assert activation.changes(before, undone) == {}
+    undone = undo_activation(prefix, activated)
+    assert activation_changes(before, undone) == {}
     assert (undone["LD_LIBRARY_PATH"], undone.get("CONDA_PREFIX")) == ("/mine", None)

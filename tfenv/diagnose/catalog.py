@@ -1,136 +1,180 @@
-"""The wording of every finding, and the log signatures that reveal it, read from `recipes/`."""
+"""This module reads the catalogue in `recipes/`: the text of every finding, and the clues that reveal it.
+
+`docs/explain.md` describes the format. A team can add files of its own.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from tfenv.diagnose.exit_codes import EXIT_NAMES
-from tfenv.diagnose.finding import Finding, Severity
+from tfenv.diagnose.finding import SEVERITIES, Finding, Severity
 from tfenv.errors import BadRequest
-from tfenv.util.files import read_toml
-from tfenv.util.paths import shipped_data_dir, team_data_dir
-
-FORMAT = 1
-PLACEHOLDER = re.compile(r"\{([a-z_]+)(?:\|([^{}]*))?\}")
+from tfenv.matrix.data_files import DataFile, data_folders, read_data_files
 
 FORMAT_HINT = "docs/explain.md describes the format of findings."
-_TEXTS = ("key", "severity", "summary", "fix", "reason", "example")
-_LISTS = ("phrases", "lines", "endings", "exits", "requires", "unless")
-_REQUIRED = {"finding": ("key", "severity", "summary", "fix"), "clue": ("key",)}
+# `{name}` or `{name|fallback text}`, in a finding's summary or fix.
+PLACEHOLDER = re.compile(r"\{(?P<name>[a-z_]+)(?:\|(?P<fallback>[^{}]*))?\}")
+
+_FILE_PATTERNS = ("recipes/signatures*.toml", "recipes/signatures/*.toml", "recipes/findings*.toml")
+_TEXT_FIELDS = ("key", "severity", "summary", "fix", "reason", "example")
+_LIST_FIELDS = ("phrases", "lines", "endings", "exits", "requires", "unless")
 
 
 @dataclass(frozen=True)
 class Clue:
-    """Something that a log can show. A bare clue only supports or rules out a finding."""
+    """Something that a log can show. A clue that is not a finding only supports one or rules one out.
+
+    The first four lists are its signature: a match for any item in them shows the clue.
+    """
 
     key: str
-    phrases: tuple[str, ...] = ()
-    lines: tuple[str, ...] = ()
-    endings: tuple[str, ...] = ()
-    exits: tuple[str, ...] = ()
-    requires: tuple[str, ...] = ()
-    unless: tuple[str, ...] = ()
+    phrases: tuple[str, ...] = ()  # patterns that may be anywhere in the log, however it is wrapped
+    lines: tuple[str, ...] = ()  # patterns for the start of a line
+    endings: tuple[str, ...] = ()  # phrases that the log ends with
+    exits: tuple[str, ...] = ()  # names such as SIGSEGV
+    requires: tuple[str, ...] = ()  # keys of clues that must all be there too; `a|b` takes either
+    unless: tuple[str, ...] = ()  # keys of clues that rule this one out
     reason: str = ""
-    example: str = ""
+    example: str = ""  # a log that shows it, for the tests and the docs
 
     @property
     def has_signature(self) -> bool:
+        """Whether a log can show this clue directly."""
         return bool(self.phrases or self.lines or self.endings or self.exits)
 
 
 @dataclass(frozen=True)
-class Recipe(Clue):
-    """One wording of a finding. Its key is the finding's id, or `id/variant`."""
+class FindingTemplate(Clue):
+    """The text of a finding, with placeholders. Its key is the finding's id, or `id/variant`."""
 
     severity: Severity = "error"
     summary: str = ""
     fix: str = ""
-    rank: int = 50
+    rank: int = 50  # of the findings in a log that have the same severity, the lowest rank comes first
 
     @property
     def id(self) -> str:
+        """The key without its variant."""
         return self.key.partition("/")[0]
 
-    def worded(self, evidence: str, values: Mapping[str, object]) -> Finding:
-        return Finding(self.id, self.severity, _fill(self.summary, values), evidence, _fill(self.fix, values))
+    def fill(self, evidence: str, values: Mapping[str, object]) -> Finding:
+        """Return the finding, with these values in its placeholders."""
+        return Finding(
+            id=self.id,
+            severity=self.severity,
+            summary=fill_placeholders(self.summary, values),
+            evidence=evidence,
+            fix=fill_placeholders(self.fix, values),
+        )
 
 
-def finding(key: str, evidence: str, /, **values: object) -> Finding:
-    return load_recipes()[key].worded(evidence, values)
+Recipe = FindingTemplate  # FORWARD
+
+# The record and the required keys of `[[finding]]` and `[[clue]]`.
+_RECORD_TYPES: dict[str, type[Clue]] = {"finding": FindingTemplate, "clue": Clue}
+_REQUIRED_FIELDS = {"finding": ("key", "severity", "summary", "fix"), "clue": ("key",)}
 
 
-def load_recipes() -> dict[str, Recipe]:
-    return {key: clue for key, clue in load_clues().items() if isinstance(clue, Recipe)}
+def make_finding(key: str, evidence: str, /, **values: object) -> Finding:
+    """Return the catalogue's finding of this key, with the values in its placeholders."""
+    return load_templates()[key].fill(evidence, values)
+
+
+def fill_placeholders(text: str, values: Mapping[str, object]) -> str:
+    """Put the values into a text. With no value, `{name|text}` becomes its text, and `{name}` `NAME`."""
+
+    def text_for(placeholder: re.Match[str]) -> str:
+        value = values.get(placeholder["name"])
+        if value not in (None, ""):
+            return str(value)
+        if placeholder["fallback"] is not None:
+            return placeholder["fallback"]
+        return placeholder["name"].upper()
+
+    return PLACEHOLDER.sub(text_for, text)
+
+
+def load_templates() -> dict[str, FindingTemplate]:
+    """Return the template of every finding by its key."""
+    return {key: clue for key, clue in load_clues().items() if isinstance(clue, FindingTemplate)}
 
 
 def load_clues() -> dict[str, Clue]:
-    """Every recipe and bare clue by its key. A team's own replace the shipped ones of the same key."""
-    team = team_data_dir()
-    return {**read_clues(shipped_data_dir()), **(read_clues(team) if team else {})}
+    """Return every clue and template by its key. A team's own replace the shipped ones of the same key."""
+    clues: dict[str, Clue] = {}
+    for folder in data_folders():
+        clues.update(read_clues(folder))
+    return clues
 
 
 @cache
 def read_clues(data_dir: Path) -> dict[str, Clue]:
-    recipes = data_dir / "recipes"
+    """Return the clues and templates in one folder's `recipes/`, by their keys."""
     clues: dict[str, Clue] = {}
-    for pattern in ("signatures*.toml", "signatures/*.toml", "findings*.toml"):
-        for path in sorted(recipes.glob(pattern)):
-            for clue in _read_file(path):
-                if clue.key in clues:
-                    raise BadRequest(f"{path} repeats the key {clue.key}", hint="Name it `id/variant`.")
-                clues[clue.key] = clue
+    for file in read_data_files(data_dir, *_FILE_PATTERNS, hint=FORMAT_HINT):
+        for clue in _parse_file(file):
+            if clue.key in clues:
+                raise BadRequest(f"{file.path} repeats the key {clue.key}", hint="Name it `id/variant`.")
+            clues[clue.key] = clue
     return clues
 
 
-def _read_file(path: Path) -> Iterator[Clue]:
-    document = read_toml(path, hint=FORMAT_HINT)
-    if document.pop("format", FORMAT) != FORMAT:
-        raise BadRequest(f"{path} is not of format {FORMAT}", hint="Upgrade tfenv.")
-    for kind, tables in document.items():
-        if kind not in _REQUIRED or not isinstance(tables, list):
-            raise BadRequest(f"{path}: `{kind}` is neither [[finding]] nor [[clue]]", hint=FORMAT_HINT)
+def _parse_file(file: DataFile) -> Iterator[Clue]:
+    for kind, tables in file.content.items():
+        if kind not in _RECORD_TYPES or not isinstance(tables, list):
+            raise BadRequest(f"{file.path}: `{kind}` is neither [[finding]] nor [[clue]]", hint=FORMAT_HINT)
         for number, table in enumerate(tables, 1):
-            if problem := _problem_with(table, kind):
-                raise BadRequest(f"{path}: {kind} {number} {problem}", hint=FORMAT_HINT)
-            fields: dict[str, Any] = {
-                name: tuple(value) if name in _LISTS else value.strip() if name in _TEXTS else value
-                for name, value in table.items()
-            }
-            yield Recipe(**fields) if kind == "finding" else Clue(**fields)
+            problem = _problem_with_table(table, kind)
+            if problem:
+                raise BadRequest(f"{file.path}: {kind} {number} {problem}", hint=FORMAT_HINT)
+            values = {name: _convert_value(name, value) for name, value in table.items()}
+            yield _RECORD_TYPES[kind](**values)
 
 
-def _problem_with(table: object, kind: str) -> str | None:
+def _convert_value(name: str, value: Any) -> Any:
+    if name in _LIST_FIELDS:
+        return tuple(value)
+    if name in _TEXT_FIELDS:
+        return value.strip()
+    return value
+
+
+def _problem_with_table(table: object, kind: str) -> str | None:
+    """Say what is wrong with a `[[finding]]` or a `[[clue]]`, or return None if it is valid."""
     if not isinstance(table, dict):
         return "is not a table"
-    for name in _REQUIRED[kind]:
+    for name in _REQUIRED_FIELDS[kind]:
         if name not in table:
             return f"has no `{name}`"
+    known_names = {field.name for field in fields(_RECORD_TYPES[kind])}
     for name, value in table.items():
-        if name not in (Recipe if kind == "finding" else Clue).__dataclass_fields__:
+        if name not in known_names:
             return f"has the unknown key `{name}`"
-        if name in _TEXTS and not isinstance(value, str):
-            return f"needs text for `{name}`"
-        if name in _LISTS and not (isinstance(value, list) and all(isinstance(item, str) for item in value)):
-            return f"needs a list of texts for `{name}`"
-        if name == "exits" and (unknown := set(value) - EXIT_NAMES):
-            return f"names the unknown exit {min(unknown)}"
-        if name == "rank" and not isinstance(value, int):
-            return "needs a whole number for `rank`"
-        if name == "severity" and value not in get_args(Severity):
-            return f"needs one of {', '.join(get_args(Severity))} for `severity`"
+        problem = _problem_with_value(name, value)
+        if problem:
+            return problem
     return None
 
 
-def _fill(template: str, values: Mapping[str, object]) -> str:
-    """`{name}` takes a value; `{name|text}` falls back on the text, and a bare one on `NAME`."""
+def _problem_with_value(name: str, value: Any) -> str | None:
+    if name in _TEXT_FIELDS and not isinstance(value, str):
+        return f"needs text for `{name}`"
+    if name in _LIST_FIELDS and not _is_list_of_texts(value):
+        return f"needs a list of texts for `{name}`"
+    if name == "exits":
+        unknown_exits = set(value) - EXIT_NAMES
+        if unknown_exits:
+            return f"names the unknown exit {min(unknown_exits)}"
+    if name == "rank" and not isinstance(value, int):
+        return "needs a whole number for `rank`"
+    if name == "severity" and value not in SEVERITIES:
+        return f"needs one of {', '.join(SEVERITIES)} for `severity`"
+    return None
 
-    def replace(placeholder: re.Match[str]) -> str:
-        name, fallback = placeholder.groups()
-        if values.get(name) not in (None, ""):
-            return str(values[name])
-        return name.upper() if fallback is None else fallback
 
-    return PLACEHOLDER.sub(replace, template)
+def _is_list_of_texts(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)

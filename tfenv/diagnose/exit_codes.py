@@ -1,118 +1,168 @@
-"""What an exit code means, in each way that shells, editors and Python spell it."""
+"""This module says what an exit code means, however a shell, an editor or Python spells it."""
 
 import re
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Exit:
+class KnownExit:
+    """A signal or a Windows status code that can end a process."""
+
     name: str
     meaning: str
 
 
+@dataclass(frozen=True)
+class ExitMention:
+    """An exit code that a text reports, and the span of the words that report it."""
+
+    code: int
+    start: int
+    end: int
+
+
 # The numbers are Linux's, not this system's: a log may come from any machine.
 _SIGNALS = {
-    1: Exit("SIGHUP", "its terminal or connection closed"),
-    2: Exit("SIGINT", "it was interrupted, as by Ctrl+C"),
-    3: Exit("SIGQUIT", "it was told to quit"),
-    4: Exit("SIGILL", "it ran an instruction that this processor lacks"),
-    5: Exit("SIGTRAP", "native code hit a trap"),
-    6: Exit("SIGABRT", "native code gave up and aborted"),
-    7: Exit("SIGBUS", "it read past the end of a mapped file, such as a cut-off library"),
-    8: Exit("SIGFPE", "native code divided by zero"),
-    9: Exit("SIGKILL", "it was killed from outside, most often for using too much memory"),
-    11: Exit("SIGSEGV", "native code touched memory that it does not own"),
-    13: Exit("SIGPIPE", "the reader of its output went away"),
-    15: Exit("SIGTERM", "it was asked to end, as by a scheduler's time limit"),
+    1: KnownExit("SIGHUP", "its terminal or connection closed"),
+    2: KnownExit("SIGINT", "it was interrupted, as by Ctrl+C"),
+    3: KnownExit("SIGQUIT", "it was told to quit"),
+    4: KnownExit("SIGILL", "it ran an instruction that this processor lacks"),
+    5: KnownExit("SIGTRAP", "native code hit a trap"),
+    6: KnownExit("SIGABRT", "native code gave up and aborted"),
+    7: KnownExit("SIGBUS", "it read past the end of a mapped file, such as a cut-off library"),
+    8: KnownExit("SIGFPE", "native code divided by zero"),
+    9: KnownExit("SIGKILL", "it was killed from outside, most often for using too much memory"),
+    11: KnownExit("SIGSEGV", "native code touched memory that it does not own"),
+    13: KnownExit("SIGPIPE", "the reader of its output went away"),
+    15: KnownExit("SIGTERM", "it was asked to end, as by a scheduler's time limit"),
 }
-_STATUSES = {
-    0x40000015: Exit("STATUS_FATAL_APP_EXIT", "native code gave up and aborted"),
-    0x80000003: Exit("STATUS_BREAKPOINT", "native code hit a trap"),
-    0xC0000005: Exit("STATUS_ACCESS_VIOLATION", "native code touched memory that it does not own"),
-    0xC0000006: Exit("STATUS_IN_PAGE_ERROR", "a mapped file, such as a DLL, could not be read"),
-    0xC0000017: Exit("STATUS_NO_MEMORY", "the machine ran out of memory"),
-    0xC000001D: Exit("STATUS_ILLEGAL_INSTRUCTION", "it ran an instruction that this processor lacks"),
-    0xC000007B: Exit("STATUS_INVALID_IMAGE_FORMAT", "a DLL is damaged or made for another processor"),
-    0xC0000094: Exit("STATUS_INTEGER_DIVIDE_BY_ZERO", "native code divided by zero"),
-    0xC00000FD: Exit("STATUS_STACK_OVERFLOW", "the stack overflowed"),
-    0xC000012D: Exit("STATUS_COMMITMENT_LIMIT", "the memory and the paging file are full"),
-    0xC0000135: Exit("STATUS_DLL_NOT_FOUND", "a DLL that it needs was not found"),
-    0xC0000139: Exit("STATUS_ENTRYPOINT_NOT_FOUND", "a DLL of the wrong version was loaded"),
-    0xC000013A: Exit("STATUS_CONTROL_C_EXIT", "it was interrupted, as by Ctrl+C"),
-    0xC0000142: Exit("STATUS_DLL_INIT_FAILED", "a DLL failed as it started"),
-    0xC0000374: Exit("STATUS_HEAP_CORRUPTION", "native code damaged its own memory"),
-    0xC0000409: Exit(
+_WINDOWS_STATUSES = {
+    0x40000015: KnownExit("STATUS_FATAL_APP_EXIT", "native code gave up and aborted"),
+    0x80000003: KnownExit("STATUS_BREAKPOINT", "native code hit a trap"),
+    0xC0000005: KnownExit("STATUS_ACCESS_VIOLATION", "native code touched memory that it does not own"),
+    0xC0000006: KnownExit("STATUS_IN_PAGE_ERROR", "a mapped file, such as a DLL, could not be read"),
+    0xC0000017: KnownExit("STATUS_NO_MEMORY", "the machine ran out of memory"),
+    0xC000001D: KnownExit("STATUS_ILLEGAL_INSTRUCTION", "it ran an instruction that this processor lacks"),
+    0xC000007B: KnownExit("STATUS_INVALID_IMAGE_FORMAT", "a DLL is damaged or made for another processor"),
+    0xC0000094: KnownExit("STATUS_INTEGER_DIVIDE_BY_ZERO", "native code divided by zero"),
+    0xC00000FD: KnownExit("STATUS_STACK_OVERFLOW", "the stack overflowed"),
+    0xC000012D: KnownExit("STATUS_COMMITMENT_LIMIT", "the memory and the paging file are full"),
+    0xC0000135: KnownExit("STATUS_DLL_NOT_FOUND", "a DLL that it needs was not found"),
+    0xC0000139: KnownExit("STATUS_ENTRYPOINT_NOT_FOUND", "a DLL of the wrong version was loaded"),
+    0xC000013A: KnownExit("STATUS_CONTROL_C_EXIT", "it was interrupted, as by Ctrl+C"),
+    0xC0000142: KnownExit("STATUS_DLL_INIT_FAILED", "a DLL failed as it started"),
+    0xC0000374: KnownExit("STATUS_HEAP_CORRUPTION", "native code damaged its own memory"),
+    0xC0000409: KnownExit(
         "STATUS_STACK_BUFFER_OVERRUN",
         "native code gave up and aborted; despite the name, seldom a buffer overrun",
     ),
-    0xC06D007E: Exit("DELAY_LOAD_MODULE_NOT_FOUND", "a DLL that is loaded late was not found"),
-    0xC06D007F: Exit("DELAY_LOAD_PROCEDURE_NOT_FOUND", "a DLL that is loaded late is of the wrong version"),
-    0xE06D7363: Exit("CPP_EXCEPTION", "native code threw an exception that nothing caught"),
+    0xC06D007E: KnownExit("DELAY_LOAD_MODULE_NOT_FOUND", "a DLL that is loaded late was not found"),
+    0xC06D007F: KnownExit(
+        "DELAY_LOAD_PROCEDURE_NOT_FOUND", "a DLL that is loaded late is of the wrong version"
+    ),
+    0xE06D7363: KnownExit("CPP_EXCEPTION", "native code threw an exception that nothing caught"),
 }
-_OTHER_STATUS = Exit("NTSTATUS", "Windows ended it for a fault in native code")
-_SHELL_SIGNAL_BASE = 128
-_SPELLING = re.compile(r"0x[0-9a-f]{1,8}|-?[0-9]{1,10}|sig[a-z]{3,4}", re.IGNORECASE)
-_CODE = rf"(?P<code>{_SPELLING.pattern})"
-# Each starts with plain text, which makes the search fast.
-_IN_LOGS = tuple(
-    re.compile(rf"{pattern}(?!\w|\.\d)")
-    for pattern in (
-        rf"exit(?:ed)?[\s_]?(?:with\s)?(?:exit\s|error\s)?(?:code|status)[\s:=('\[]{{0,4}}{_CODE}",
-        rf"exited\s(?:with\s|\(){_CODE}",
-        rf"return(?:ed)?[\s_]?(?:a\snon-zero\s)?(?:code|value)[\s:=]{{0,3}}{_CODE}",
-        rf"\$\?\s{{1,4}}{_CODE}",
-        r"signal(?<!\wsignal)[\s:=(]{1,3}(?P<signal>\d{1,2})",
-        r"sig(?<!\wsig)(?P<name>segv|abrt|ill|bus|fpe|kill)",
-        r"(?P<status>0x[ce]0[0-9a-f]{6})",
-        r"(?P<status>-10\d{8})",
-        r"(?P<status>322(?<![\w.]322)\d{7})(?!\s?bytes)",
-    )
+_OTHER_WINDOWS_STATUS = KnownExit("NTSTATUS", "Windows ended it for a fault in native code")
+
+EXIT_NAMES = frozenset(
+    known.name for known in (*_SIGNALS.values(), *_WINDOWS_STATUSES.values(), _OTHER_WINDOWS_STATUS)
 )
 
-EXIT_NAMES = frozenset(known.name for known in (*_SIGNALS.values(), *_STATUSES.values(), _OTHER_STATUS))
+_SHELL_SIGNAL_BASE = 128
+_BYTE_RANGE = 256
+_GENERAL_FAILURE = 255  # what `exit(-1)` gives, so it says nothing of a signal
+_WINDOWS_ERROR_PREFIX = 0xC000  # the upper half of the status of a fault
+
+# An exit code, such as `0xC0000409`, `-11` or `SIGSEGV`.
+_SPELLING = re.compile(r"0x[0-9a-f]{1,8}|-?[0-9]{1,10}|sig[a-z]{3,4}", re.IGNORECASE)
+_CODE = rf"(?P<code>{_SPELLING.pattern})"
+# How logs report an exit, in lower case. Each starts with plain text, which makes the search fast.
+_MENTIONS = (
+    # exit code 139
+    rf"exit(?:ed)?[\s_]?(?:with\s)?(?:exit\s|error\s)?(?:code|status)[\s:=('\[]{{0,4}}{_CODE}",
+    rf"exited\s(?:with\s|\(){_CODE}",  # exited (137)
+    rf"return(?:ed)?[\s_]?(?:a\snon-zero\s)?(?:code|value)[\s:=]{{0,3}}{_CODE}",  # returncode=-11
+    rf"\$\?\s{{1,4}}{_CODE}",  # the answer to `echo $?`
+    r"signal(?<!\wsignal)[\s:=(]{1,3}(?P<signal>\d{1,2})",  # signal 11
+    r"sig(?<!\wsig)(?P<name>segv|abrt|ill|bus|fpe|kill)",  # sigsegv
+    r"(?P<status>0x[ce]0[0-9a-f]{6})",  # 0xc0000409
+    r"(?P<status>-10\d{8})",  # -1073740791
+    r"(?P<status>322(?<![\w.]322)\d{7})(?!\s?bytes)",  # 3221226505
+)
+_END_OF_CODE = r"(?!\w|\.\d)"
+_MENTION_PATTERNS = tuple(re.compile(mention + _END_OF_CODE) for mention in _MENTIONS)
 
 
 def parse_exit(spelling: str) -> int | None:
-    """The code that `139`, `-11`, `SIGSEGV` or `0xC0000409` stands for."""
+    """Return the code that `139`, `-11`, `SIGSEGV` or `0xC0000409` stands for, or None for other text."""
     if not _SPELLING.fullmatch(spelling):
         return None
     word = spelling.upper()
-    if word.startswith("SIG"):
-        return next((-number for number, known in _SIGNALS.items() if known.name == word), None)
-    return int(word, 16 if word.startswith("0X") else 10)
+    if word.startswith("0X"):
+        return int(word, 16)
+    if not word.startswith("SIG"):
+        return int(word)
+    for number, signal in _SIGNALS.items():
+        if signal.name == word:
+            return -number
+    return None
 
 
-def decode_exit(code: int) -> Exit | None:
-    """None for a code that the program chose itself."""
+def decode_exit(code: int) -> KnownExit | None:
+    """Return the signal or Windows status behind a code, or None if the program chose the code itself."""
     # Python gives -N for signal N, a shell 128+N, and a launcher that passes -N on gives 256-N.
-    for number in (-code, code - _SHELL_SIGNAL_BASE, 256 - code if code < 255 else 0):
+    signal_numbers = [-code, code - _SHELL_SIGNAL_BASE]
+    if code < _GENERAL_FAILURE:
+        signal_numbers.append(_BYTE_RANGE - code)
+    for number in signal_numbers:
         if number in _SIGNALS:
             return _SIGNALS[number]
-    status = code & 0xFFFFFFFF
-    if status not in _STATUSES and status >> 16 == 0xC000:
-        return _OTHER_STATUS
-    return _STATUSES.get(status)
+
+    status = _as_windows_status(code)
+    if status in _WINDOWS_STATUSES:
+        return _WINDOWS_STATUSES[status]
+    if status >> 16 == _WINDOWS_ERROR_PREFIX:
+        return _OTHER_WINDOWS_STATUS
+    return None
 
 
 def describe_exit(code: int) -> str:
-    """Such as `exit code 139 (SIGSEGV: native code touched memory that it does not own)`."""
+    """Put a code into words, such as `exit code 136 (SIGFPE: native code divided by zero)`."""
     known = decode_exit(code)
     if known is None:
         return f"exit code {code}"
-    name = known.name if known.name.startswith("SIG") else f"0x{code & 0xFFFFFFFF:08X}, {known.name}"
-    return f"exit code {code} ({name}: {known.meaning})"
+    if known.name.startswith("SIG"):
+        return f"exit code {code} ({known.name}: {known.meaning})"
+    return f"exit code {code} (0x{_as_windows_status(code):08X}, {known.name}: {known.meaning})"
 
 
-def find_exit(text: str) -> tuple[int, tuple[int, int]] | None:
-    """An exit code with a known meaning that this text reports, and where."""
+def find_exit(text: str) -> ExitMention | None:
+    """Find a place where the text reports an exit code that has a known meaning."""
     lowered = text.lower()
-    for pattern in _IN_LOGS:
+    for pattern in _MENTION_PATTERNS:
         for match in pattern.finditer(lowered):
-            spelling = match[match.lastgroup or 0]
-            code = parse_exit({"signal": "-", "name": "sig"}.get(match.lastgroup or "", "") + spelling)
-            # With no word such as "exit" before it, a number counts only if it is a status in the table.
-            if code and (
-                code & 0xFFFFFFFF in _STATUSES if match.lastgroup == "status" else decode_exit(code)
-            ):
-                return code, match.span()
+            code = _known_code_in(match)
+            if code is not None:
+                return ExitMention(code, match.start(), match.end())
     return None
+
+
+def _known_code_in(match: re.Match[str]) -> int | None:
+    """Return the code that one of `_MENTIONS` matched, if it has a known meaning."""
+    groups = match.groupdict()
+    if "status" in groups:
+        # With no word such as "exit" before it, a number counts only if it is a status in the table.
+        code = parse_exit(groups["status"])
+        return code if code and _as_windows_status(code) in _WINDOWS_STATUSES else None
+    if "signal" in groups:
+        code = parse_exit(f"-{groups['signal']}")
+    elif "name" in groups:
+        code = parse_exit(f"sig{groups['name']}")
+    else:
+        code = parse_exit(groups["code"])
+    return code if code and decode_exit(code) else None
+
+
+def _as_windows_status(code: int) -> int:
+    """Return the code as an unsigned 32-bit number. Many programs print a status as a signed one."""
+    return code & 0xFFFFFFFF

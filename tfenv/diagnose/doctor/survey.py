@@ -1,133 +1,92 @@
-"""Everything that `doctor` says of a machine."""
+"""This module gathers everything that `tfenv doctor` shows."""
 
 import os
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.version import Version
 
-from tfenv.diagnose.catalog import finding
-from tfenv.diagnose.doctor.search_path import search_path_findings
-from tfenv.diagnose.driver_checks import driver_findings, system_findings
-from tfenv.diagnose.finding import Finding
+from tfenv.diagnose.catalog import make_finding
+from tfenv.diagnose.doctor.cards import check_cards
+from tfenv.diagnose.doctor.disks import check_free_space, measure_free_space
+from tfenv.diagnose.doctor.editor_settings import check_editor_settings
+from tfenv.diagnose.doctor.search_path import check_search_path
+from tfenv.diagnose.finding import Finding, sort_by_severity
+from tfenv.diagnose.machine_checks import check_driver, check_hidden_cards, check_system
+from tfenv.diagnose.wording import describe_series
 from tfenv.host.model import Host
 from tfenv.host.visible import with_visible_gpus
 from tfenv.matrix import Matrix
-from tfenv.plan.choice import Choice, try_request
-from tfenv.plan.hardware import other_builds_advice
-from tfenv.plan.machine import WSL
 from tfenv.plan.planner import runnable_releases
-from tfenv.plan.several_cards import held_back_warning
-from tfenv.plan.wishes import read_wishes
-from tfenv.platforms import system_of
-from tfenv.progress import format_size
-from tfenv.request import Request
 from tfenv.util.paths import cache_dir, home_dir
 
-# Roughly the largest environment of each kind, with its downloads.
-_NEEDED_BYTES = {"GPU": 10 * 10**9, "CPU": 3 * 10**9}
+__all__ = ["Survey", "describe_series", "run_doctor", "survey", "survey_machine"]  # FORWARD
 
 
 @dataclass(frozen=True)
 class Survey:
+    """What a machine can run, and what is wrong with it."""
+
     host: Host
-    cpu_releases: tuple[Version, ...]
+    cpu_releases: tuple[Version, ...]  # the TensorFlow series that run on its CPU
     gpu_releases: tuple[Version, ...]
-    free_bytes: dict[Path, int]
+    free_bytes: dict[Path, int]  # for one of tfenv's folders on each disk
     findings: tuple[Finding, ...]
 
 
-def survey(host: Host, matrix: Matrix, *, is_local: bool = True) -> Survey:
-    """Another node's search path is not ours to read; its disks are taken to be shared."""
-    without_card = replace(host, gpus=(), driver=None, driver_cuda=None, driver_problem=None)
-    on_cpu = runnable_releases(without_card, matrix)
-    has_gpu = bool(host.gpus) and host.driver_problem is None
-    on_gpu = runnable_releases(host, matrix, "gpu") if has_gpu else ()
-    free = _free_bytes((home_dir(), cache_dir()))
+def run_doctor(
+    host: Host,
+    matrix: Matrix,
+    *,
+    is_local: bool = True,
+    project_dir: Path | None = None,
+    project_python: Path | None = None,
+) -> Survey:
+    """Survey a machine and a project's editor settings, and put the most severe findings first.
 
-    findings = [*driver_findings(host), *system_findings(host)]
-    if has_gpu and on_cpu:
-        findings += _card_findings(with_visible_gpus(host), on_gpu, matrix)
-    if host.glibc:
-        possible = runnable_releases(replace(without_card, glibc=None), matrix)
-        if lost := [series for series in possible if series not in on_cpu]:
-            releases = describe_series(lost, matrix)
-            findings.append(finding("glibc-too-old/machine", f"glibc {host.glibc}", releases=releases))
+    The editors are checked only if the project's folder and its environment's interpreter are both given.
+    """
+    machine = survey_machine(host, matrix, is_local=is_local)
+    findings = list(machine.findings)
+    if project_dir and project_python:
+        findings += check_editor_settings(project_dir, project_python)
+    return replace(machine, findings=tuple(sort_by_severity(findings)))
+
+
+def survey_machine(host: Host, matrix: Matrix, *, is_local: bool = True) -> Survey:
+    """Work out which releases a machine can run, and check its driver, cards, system and disks.
+
+    If the host is another node, its search path cannot be read, and its disks are taken to be ours.
+    """
+    has_working_gpu = bool(host.gpus) and host.driver_problem is None
+    cpu_releases = runnable_releases(_without_cards(host), matrix)
+    gpu_releases = runnable_releases(host, matrix, "gpu") if has_working_gpu else ()
+    free_bytes = measure_free_space([home_dir(), cache_dir()])
+
+    findings = [*check_driver(host), *check_hidden_cards(host), *check_system(host)]
+    if has_working_gpu and cpu_releases:
+        findings += check_cards(with_visible_gpus(host), gpu_releases, matrix)
+    findings += _check_glibc(host, cpu_releases, matrix)
     if is_local:
-        findings += search_path_findings(host, os.environ)
-    findings += _disk_findings(free, "GPU" if host.has_nvidia_card else "CPU")
-    return Survey(host, on_cpu, on_gpu, free, tuple(findings))
+        findings += check_search_path(host, os.environ)
+    findings += check_free_space(free_bytes, host)
+    return Survey(host, cpu_releases, gpu_releases, free_bytes, tuple(findings))
 
 
-def describe_series(chosen: Sequence[Version], matrix: Matrix) -> str:
-    """Such as `1.13 to 2.3, 2.12`."""
-    runs: list[list[Version]] = [[]]
-    for release in matrix.releases:
-        if release.series in chosen:
-            runs[-1].append(release.series)
-        else:
-            runs.append([])
-    return ", ".join(" to ".join(map(str, dict.fromkeys((run[0], run[-1])))) for run in runs if run) or "none"
+survey = survey_machine  # FORWARD
 
 
-def _card_findings(host: Host, on_gpu: Sequence[Version], matrix: Matrix) -> Iterator[Finding]:
-    evidence = ", ".join(dict.fromkeys(gpu.name for gpu in host.gpus))
-    if host.driver:
-        evidence += f", driver {host.driver}"
-    if not matrix.has_cuda_stack(host.platform):
-        advice = " ".join(other_builds_advice(matrix.versions[-1], host, matrix))
-        yield finding("gpu-unused/machine", evidence, platform=host.platform, advice=advice)
+def _check_glibc(host: Host, cpu_releases: Sequence[Version], matrix: Matrix) -> Iterator[Finding]:
+    """Report the releases that would run here with a newer glibc."""
+    if not host.glibc:
         return
-
-    any_driver = replace(host, driver=None, driver_cuda=None)
-    if lost := [series for series in runnable_releases(any_driver, matrix, "gpu") if series not in on_gpu]:
-        outdated = finding("driver-too-old/machine", evidence, releases=describe_series(lost, matrix))
-        yield outdated if on_gpu else replace(outdated, severity="error")
-    elif not on_gpu:
-        yield finding(_unusable_card_key(any_driver, matrix), evidence)
-
-    choice = try_request(Request(), host, matrix)
-    if isinstance(choice, Choice):
-        warning = held_back_warning(choice, read_wishes(Request(), host, matrix), matrix)
-        if warning:
-            yield finding("gpu-too-old/holds-back", evidence, advice=warning)
+    with_any_glibc = replace(_without_cards(host), glibc=None)
+    blocked = [series for series in runnable_releases(with_any_glibc, matrix) if series not in cpu_releases]
+    if blocked:
+        releases = describe_series(blocked, matrix)
+        yield make_finding("glibc-too-old/machine", f"glibc {host.glibc}", releases=releases)
 
 
-def _unusable_card_key(host: Host, matrix: Matrix) -> str:
-    """Choose the finding for a machine on whose cards no release runs, whatever the driver."""
-    if any(
-        runnable_releases(replace(host, gpus=(gpu,), visible_devices=None), matrix, "gpu")
-        for gpu in host.gpus
-    ):
-        return "gpu-too-old/mixed"
-    oldest = min(built for row in matrix.kernels for built in row.code.cpp.machine_code)
-    if any(gpu.capability and gpu.capability < oldest for gpu in host.gpus):
-        return "gpu-too-old/machine"
-    if system_of(host.platform) == "win":
-        in_wsl = try_request(Request(platforms=(WSL,)), host, matrix)
-        if isinstance(in_wsl, Choice):
-            return "gpu-too-new/windows"
-    return "gpu-too-new/machine"
-
-
-def _free_bytes(folders: Sequence[Path]) -> dict[Path, int]:
-    """One entry for each disk."""
-    disks: dict[int, tuple[Path, int]] = {}
-    for folder in folders:
-        for existing in (folder, *folder.parents):
-            try:
-                disks.setdefault(existing.stat().st_dev, (folder, shutil.disk_usage(existing).free))
-            except OSError:
-                continue
-            break
-    return dict(disks.values())
-
-
-def _disk_findings(free_bytes: dict[Path, int], device: str) -> Iterator[Finding]:
-    needed = _NEEDED_BYTES[device]
-    for folder, free in free_bytes.items():
-        if free < needed:
-            evidence = f"{format_size(free)} free for {folder}"
-            yield finding("disk-low", evidence, device=device, needed=format_size(needed))
+def _without_cards(host: Host) -> Host:
+    return replace(host, gpus=(), driver=None, driver_cuda=None, driver_problem=None)

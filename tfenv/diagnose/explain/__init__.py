@@ -1,4 +1,13 @@
-"""`tfenv explain`: from a log to its findings."""
+"""This package is `tfenv explain`: it names the cause of the failure in a log.
+
+Enter at `explain_log`, or at `explain_text` for the output of a process that you watched.
+
+- `decoding` reads a log file's bytes as text.
+- `windows` cuts the text into overlapping stretches, which `cleanup` rids of colour codes and prefixes.
+- `log_scan` searches those for the catalogue's clues, with the patterns that `phrases` makes.
+- `explanation` decides which findings the clues add up to, and ranks them.
+- `placeholders` works out the versions and commands that the findings' texts name.
+"""
 
 from tfenv.diagnose.explain.explanation import Explanation, explain_log, explain_text
 

@@ -1,91 +1,135 @@
-"""The variables that an interpreter sees from an editor, and those that it sees once activated."""
+"""This module works out the variables that an environment has when it is activated, and when it is not.
+
+An editor starts Python without activation. That is why a script can work at a prompt and fail in PyCharm.
+"""
 
 import json
 import os
 import shutil
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from tfenv.diagnose.installed import is_inside
+from tfenv.diagnose.installation import is_inside
 from tfenv.store.activation import activated
 from tfenv.util.process import Argv, run_child
 
-_LISTS = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONPATH")
-_MARKERS = ("VIRTUAL_ENV", "CONDA_PREFIX")
-_SHELL_OWN = ("_", "PS1", "PWD", "OLDPWD", "SHLVL", "PROMPT", "LC_CTYPE", "CONDA_DEFAULT_ENV")
-_PRINT = "import json, os; print(); print(json.dumps(dict(os.environ)))"
+_PATH_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONPATH")
+_PREFIX_VARIABLES = ("VIRTUAL_ENV", "CONDA_PREFIX")  # these name the active environment
+_SHELL_VARIABLES = ("_", "PS1", "PWD", "OLDPWD", "SHLVL", "PROMPT", "LC_CTYPE", "CONDA_DEFAULT_ENV")
+_NEEDED_TO_START_A_SHELL = ("HOME", "SYSTEMROOT", "COMSPEC")
+
+_PRINT_VARIABLES = "import json, os; print(); print(json.dumps(dict(os.environ)))"
 # The scripts arrive as arguments, so no path is ever read as shell text.
-_SOURCE = 'python=$1 code=$2; shift 2; for script; do . "$script" >&2; done; exec "$python" -I -c "$code"'
-_SECONDS = 20
+_SOURCE_SCRIPTS = (
+    'python=$1 code=$2; shift 2; for script; do . "$script" >&2; done; exec "$python" -I -c "$code"'
+)
+_SPECIAL_TO_CMD = frozenset('&|<>^%"')
+_SECONDS_FOR_SCRIPTS = 20
 
 
-def as_activated(prefix: Path, variables: Mapping[str, str]) -> dict[str, str]:
-    """With whatever the environment's own activation scripts set."""
-    result = {**activated(prefix, variables), **_conda_variables(prefix)}
-    if command := _script_runner(prefix):
-        with suppress(OSError, ValueError, IndexError):
-            done = run_child(command, env=result, timeout=_SECONDS)
-            return dict(json.loads(done.stdout.splitlines()[-1]))
-    return result
+def apply_activation(prefix: Path, variables: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables as activating the environment leaves them. This runs its activation scripts."""
+    before_scripts = {**activated(prefix, variables), **_read_conda_variables(prefix)}
+    command = _command_to_run_scripts(prefix)
+    if command is None:
+        return before_scripts
+    try:
+        child = run_child(command, env=before_scripts, timeout=_SECONDS_FOR_SCRIPTS)
+        last_line = child.stdout.splitlines()[-1]
+        return dict(json.loads(last_line))
+    except (OSError, ValueError, IndexError):
+        return before_scripts
 
 
-def as_unactivated(prefix: Path, variables: Mapping[str, str]) -> dict[str, str]:
-    """If this environment is the active one, take back what activating it added."""
-    if not any(name in variables and _same(Path(variables[name]), prefix) for name in _MARKERS):
+def undo_activation(prefix: Path, variables: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables without what activating this environment added, if it is the active one."""
+    if not any(_names_environment(name, value, prefix) for name, value in variables.items()):
         return dict(variables)
-    bare = {name: variables[name] for name in ("HOME", "SYSTEMROOT", "COMSPEC") if name in variables}
-    bare["PATH"] = os.defpath
-    added = changes(bare, as_activated(prefix, bare))
-    result = {}
+
+    # Activating it in a nearly empty shell shows what activation adds.
+    minimal = {name: variables[name] for name in _NEEDED_TO_START_A_SHELL if name in variables}
+    minimal["PATH"] = os.defpath
+    added = activation_changes(minimal, apply_activation(prefix, minimal))
+
+    remaining = {}
     for name, value in variables.items():
-        if name in _LISTS:
-            ours = set(added.get(name, "").split(os.pathsep)) - set(bare.get(name, "").split(os.pathsep))
-            entries = (entry for entry in value.split(os.pathsep) if entry not in ours)
-            value = os.pathsep.join(entry for entry in entries if not is_inside(Path(entry), prefix))
-            if value:
-                result[name] = value
-        elif added.get(name) != value and not (name in _MARKERS and _same(Path(value), prefix)):
-            result[name] = value
-    return result
+        if name in _PATH_VARIABLES:
+            added_entries = _entries_of(name, added) - _entries_of(name, minimal)
+            shortened = _remove_entries(value, added_entries, prefix)
+            if shortened:
+                remaining[name] = shortened
+        elif added.get(name) != value and not _names_environment(name, value, prefix):
+            remaining[name] = value
+    return remaining
 
 
-def changes(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, str]:
-    """What activation set, less its own book-keeping."""
+def activation_changes(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables that activation set, without those that are only book-keeping."""
     return {
         name: value
         for name, value in after.items()
-        if before.get(name) != value
-        and name not in _SHELL_OWN
-        and "VIRTUAL_" not in name
-        and name not in _MARKERS
+        if before.get(name) != value and not _is_bookkeeping(name)
     }
 
 
-def _same(one: Path, other: Path) -> bool:
-    return os.path.realpath(one) == os.path.realpath(other)
+def _is_bookkeeping(name: str) -> bool:
+    return name in _SHELL_VARIABLES or name in _PREFIX_VARIABLES or "VIRTUAL_" in name
 
 
-def _conda_variables(prefix: Path) -> dict[str, str]:
-    """Those of `conda env config vars set`."""
-    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-        stored = json.loads((prefix / "conda-meta" / "state").read_bytes())["env_vars"]
-        return {name: str(value) for name, value in stored.items() if value != "***unset***"}
-    return {}
+def _names_environment(name: str, value: str, prefix: Path) -> bool:
+    """Tell whether this variable says that the environment at `prefix` is the active one."""
+    return name in _PREFIX_VARIABLES and os.path.realpath(value) == os.path.realpath(prefix)
 
 
-def _script_runner(prefix: Path) -> Argv | None:
-    windows = sys.platform == "win32"
-    own = prefix / "Scripts" / "activate.bat" if windows else prefix / "bin" / "activate"
-    scripts = sorted(prefix.glob(f"etc/conda/activate.d/*.{'bat' if windows else 'sh'}"))
-    if (prefix / "pyvenv.cfg").is_file() and own.is_file():
-        scripts.append(own)
+def _entries_of(name: str, variables: Mapping[str, str]) -> set[str]:
+    return set(variables.get(name, "").split(os.pathsep))
+
+
+def _remove_entries(search_path: str, unwanted: set[str], prefix: Path) -> str:
+    """Remove these entries from a value such as PATH's, and every entry that is inside the environment."""
+    entries = search_path.split(os.pathsep)
+    kept = [entry for entry in entries if entry not in unwanted and not is_inside(Path(entry), prefix)]
+    return os.pathsep.join(kept)
+
+
+def _read_conda_variables(prefix: Path) -> dict[str, str]:
+    """Return the variables that `conda env config vars set` has stored in the environment."""
+    try:
+        state = json.loads((prefix / "conda-meta" / "state").read_bytes())
+        return {name: str(value) for name, value in state["env_vars"].items() if value != "***unset***"}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return {}
+
+
+def _command_to_run_scripts(prefix: Path) -> Argv | None:
+    """Return a command that runs the activation scripts and prints the variables, or None if none can."""
+    scripts = _find_scripts(prefix)
     if not scripts:
         return None
-    if not windows:
-        return [shutil.which("bash") or "/bin/sh", "-c", _SOURCE, "sh", sys.executable, _PRINT, *scripts]
-    if any(set(str(path)) & set('&|<>^%"') for path in (*scripts, sys.executable)):
-        return None  # cmd has no quoting that keeps these as text
-    calls = [word for script in scripts for word in ("call", str(script), "&")]
-    return [os.environ.get("COMSPEC", "cmd"), "/d", "/c", *calls, sys.executable, "-I", "-c", _PRINT]
+    if sys.platform == "win32":
+        return _cmd_command(scripts)
+    shell = shutil.which("bash") or "/bin/sh"
+    return [shell, "-c", _SOURCE_SCRIPTS, "sh", sys.executable, _PRINT_VARIABLES, *scripts]
+
+
+def _find_scripts(prefix: Path) -> list[Path]:
+    """Return the scripts that conda's packages have installed, and a virtual environment's own."""
+    if sys.platform == "win32":
+        conda_scripts, venv_script = "etc/conda/activate.d/*.bat", prefix / "Scripts" / "activate.bat"
+    else:
+        conda_scripts, venv_script = "etc/conda/activate.d/*.sh", prefix / "bin" / "activate"
+    scripts = sorted(prefix.glob(conda_scripts))
+    if (prefix / "pyvenv.cfg").is_file() and venv_script.is_file():
+        scripts.append(venv_script)
+    return scripts
+
+
+def _cmd_command(scripts: Sequence[Path]) -> Argv | None:
+    for path in (*scripts, sys.executable):
+        if _SPECIAL_TO_CMD.intersection(str(path)):
+            return None  # cmd has no quoting that keeps these characters as text
+    command = [os.environ.get("COMSPEC", "cmd"), "/d", "/c"]
+    for script in scripts:
+        command += ["call", str(script), "&"]
+    return [*command, sys.executable, "-I", "-c", _PRINT_VARIABLES]

@@ -1,26 +1,35 @@
-"""Every check, in an order that puts the cause before its symptoms."""
+"""This module runs every check on the evidence, and puts each cause before its symptoms."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import get_args
+from collections.abc import Sequence
 
-from tfenv.diagnose.exit_codes import describe_exit
-from tfenv.diagnose.finding import Finding, Severity
-from tfenv.diagnose.verify.checks import gpu as gpu_checks
-from tfenv.diagnose.verify.checks import libraries, packages
-from tfenv.diagnose.verify.checks.settings import setting_findings
-from tfenv.diagnose.verify.checks.shadows import shadow_findings
-from tfenv.diagnose.verify.evidence import Case
+from tfenv.diagnose.finding import Finding, has_error, sort_by_severity
+from tfenv.diagnose.verify.checks.gpu import (
+    check_build_can_use_card,
+    check_driver_and_card,
+    check_linked_driver,
+    check_platform_has_gpu_build,
+)
+from tfenv.diagnose.verify.checks.libraries import check_libraries
+from tfenv.diagnose.verify.checks.missing_dlls import check_tensorflow_dlls
+from tfenv.diagnose.verify.checks.package_versions import check_package_versions
+from tfenv.diagnose.verify.checks.packages import (
+    check_conda_pip_mix,
+    check_duplicate_tensorflow,
+    check_tensorflow_is_installed,
+)
+from tfenv.diagnose.verify.checks.settings import check_settings
+from tfenv.diagnose.verify.checks.shadows import check_shadowed_modules
+from tfenv.diagnose.verify.checks.xla_tools import check_xla_tools
+from tfenv.diagnose.verify.evidence import Evidence
+from tfenv.diagnose.verify.symptoms import quote_failure, report_symptoms, report_unexplained_failure
 from tfenv.probe.model import Stage
 
-# TensorFlow prints these on every start with no GPU. Until it lists one, the probe's own stages know better.
-_MEASURED = ("cuda-library-missing", "driver-missing", "container-no-gpu", "devices-hidden")
-_SHOWN_LINES = 4
-_MAY_SKIP = ("driver", "multi-gpu")
+# TensorFlow's import logs these whenever there is no GPU, so they do not say why an import failed.
+_ROUTINE_IMPORT_IDS = ("cuda-library-missing", "driver-missing", "container-no-gpu", "devices-hidden")
 # These say only how a stage failed, and their advice is for a machine that cannot train.
-_SYMPTOMS = ("native-crash", "silent-stop", "wrong-results")
+_SYMPTOM_IDS = ("native-crash", "silent-stop", "wrong-results")
 # The finding for each stage whose failure can be only a warning.
-_WARNINGS = {
+_WARNING_KEYS = {
     "driver": "driver-check-failed",
     "xla": "xla-failed",
     "save-load": "saved-model-failed",
@@ -28,123 +37,102 @@ _WARNINGS = {
 }
 
 
-def diagnose(case: Case, *, failed: bool, drift: Sequence[Finding] = ()) -> list[Finding]:
-    """Return every finding: the errors with their cause first, then the warnings, then the notes."""
-    found = _causes(case)
-    if failed and not _errors(found):
-        found.append(_unexplained(case))
-    for stage in case.run.warned:
-        found += _warnings_for(case, stage)
-    found += setting_findings(case)
-    distinct = {(finding.id, finding.summary): finding for finding in (*found, *drift)}
-    return sorted(distinct.values(), key=lambda finding: get_args(Severity).index(finding.severity))
+def diagnose(evidence: Evidence, *, failed: bool, drift: Sequence[Finding] = ()) -> list[Finding]:
+    """Return every finding: the errors with their cause first, then the warnings, then the notes.
+
+    If the run `failed`, there is at least one error. `drift` holds the findings about the lock.
+    """
+    findings = _run_checks(evidence)
+    if failed and not has_error(findings):
+        findings.append(report_unexplained_failure(evidence))
+    for stage in evidence.run.warned:
+        findings += _explain_warning(evidence, stage)
+    findings += check_settings(evidence)
+    findings += drift
+    distinct = {(finding.id, finding.summary): finding for finding in findings}
+    return sort_by_severity(distinct.values())
 
 
-def _warnings_for(case: Case, stage: Stage) -> list[Finding]:
+def _run_checks(evidence: Evidence) -> list[Finding]:
+    """Return the findings about the packages, the GPU and the logs, and last of all the symptoms."""
+    about_packages = [
+        *check_shadowed_modules(evidence),
+        *check_tensorflow_is_installed(evidence),
+        *check_duplicate_tensorflow(evidence),
+        *check_package_versions(evidence),
+        *check_conda_pip_mix(evidence),
+    ]
+    about_gpu = [
+        *check_platform_has_gpu_build(evidence),
+        *check_build_can_use_card(evidence),
+        *check_driver_and_card(evidence),
+        *check_libraries(evidence),
+    ]
+    about_xla = list(check_xla_tools(evidence))
+
+    if evidence.run.stage("import").status == "failed":
+        # Nothing on the GPU matters until TensorFlow imports.
+        findings = _explain_failed_import(evidence, about_packages, about_gpu) + about_gpu
+    else:
+        findings = about_gpu + about_packages
+        # A log has less to go on than the checks have, so it counts only if they found no error.
+        if not has_error(findings):
+            findings += _prefer_checked(_causes_in_logs(evidence), checked=about_xla)
+    findings += about_xla
+    symptoms = report_symptoms(evidence, has_cause=has_error(findings))
+    return [*findings, *symptoms]
+
+
+def _explain_warning(evidence: Evidence, stage: Stage) -> list[Finding]:
     """Say what a failure that training does not depend on means, and then what caused it."""
-    meaning = case.finding(_WARNINGS[stage.name], _last_words(stage))
+    findings = [evidence.make_finding(_WARNING_KEYS[stage.name], quote_failure(stage))]
     if stage.name == "driver":
-        return [meaning]  # the GPU has trained, so any cause that the message suggests is wrong
-    causes = _errors(_causes(case.with_failed(stage)))
-    named = [cause for cause in causes if cause.id not in _SYMPTOMS]
-    return [meaning, *(replace(cause, severity="warning") for cause in named)]
+        return findings  # the GPU has trained, so any cause that the message suggests is wrong
+    for cause in _run_checks(evidence.with_failed(stage)):
+        if cause.severity == "error" and cause.id not in _SYMPTOM_IDS:
+            findings.append(cause.with_severity("warning"))
+    return findings
 
 
-def _causes(case: Case) -> list[Finding]:
-    """What stops Python comes first, then what stops the GPU, then how the failure showed."""
-    python = [
-        *shadow_findings(case),
-        *packages.tensorflow_findings(case),
-        *packages.dependency_findings(case),
-        *packages.mix_findings(case),
-    ]
-    gpu = [
-        *gpu_checks.unserved_card(case),
-        *gpu_checks.build_findings(case),
-        *gpu_checks.driver_faults(case),
-        *libraries.library_findings(case),
-    ]
-    tools = list(libraries.xla_tool_findings(case))
-    if case.run.stage("import").status == "failed":
-        found = [*_import_causes(case, python, gpu), *gpu, *tools]
-    else:
-        logged = _examined_wording(_from_logs(case, [*gpu, *python]), tools)
-        found = [*gpu, *python, *logged, *tools]
-    return [*found, *_symptoms(case, explained=bool(_errors(found)))]
+def _explain_failed_import(
+    evidence: Evidence, about_packages: Sequence[Finding], about_gpu: Sequence[Finding]
+) -> list[Finding]:
+    """Return the findings that can explain why `import tensorflow` failed, the likeliest first."""
+    stage = evidence.run.stage("import")
+    findings: list[Finding] = []
+    if stage.exit_code:
+        # The wiring loads CUDA during the import, so a damaged library can be what ended it.
+        findings += [finding for finding in about_gpu if finding.id == "cuda-library-damaged"]
+    findings += about_packages
+    findings += check_linked_driver(evidence)
+    if has_error(findings):
+        return findings
+
+    causes = list(check_tensorflow_dlls(evidence))
+    causes += [cause for cause in evidence.logged_causes(stage) if cause.id not in _ROUTINE_IMPORT_IDS]
+    if not causes:
+        # Old releases link to CUDA and the driver. Then the exception itself is about them.
+        error = evidence.run.facts.import_.error
+        only_exception = Stage(stage.name, "failed", output=error.message if error else "")
+        causes = evidence.logged_causes(only_exception)
+    return findings + _prefer_checked(causes, checked=about_gpu)
 
 
-def _errors(findings: Sequence[Finding]) -> list[Finding]:
-    return [finding for finding in findings if finding.severity == "error"]
+def _causes_in_logs(evidence: Evidence) -> list[Finding]:
+    """Return the causes that the failed stages logged, or else the reason that the import gave for no GPU."""
+    causes_by_id = {}
+    for stage in evidence.run.failed:
+        for cause in evidence.logged_causes(stage):
+            causes_by_id[cause.id] = cause
+    if not causes_by_id and evidence.gpu_is_unused:
+        return evidence.logged_causes(evidence.run.stage("import"))[:1]
+    return list(causes_by_id.values())
 
 
-def _import_causes(case: Case, python: list[Finding], gpu: list[Finding]) -> list[Finding]:
-    stage = case.run.stage("import")
-    # The wiring loads CUDA during the import, so a damaged library can be what ended it.
-    known = [*(found for found in gpu if found.id == "cuda-library-damaged" and stage.exit_code), *python]
-    known += gpu_checks.linked_driver(case)
-    if _errors(known):
-        return known
-    # Old releases link to CUDA and the driver: then the exception itself is about them.
-    raised = Stage(stage.name, "failed", output=(stage.facts.get("error") or {}).get("message", ""))
-    logged = [
-        *libraries.import_dll_findings(case, stage),
-        *(cause for cause in case.logged_causes(stage) if cause.id not in _MEASURED),
-    ] or case.logged_causes(raised)
-    return [*known, *_examined_wording(logged, gpu)]
-
-
-def _from_logs(case: Case, known: Sequence[Finding]) -> list[Finding]:
-    """The log's word counts only where the examination found nothing: it has less to go on."""
-    if _errors(known):
-        return []
-    found = {cause.id: cause for stage in case.run.failed for cause in case.logged_causes(stage)}
-    if not found and case.gpu_is_unused:
-        return case.logged_causes(case.run.stage("import"))[:1]
-    return list(found.values())
-
-
-def _examined_wording(logged: Sequence[Finding], examined: Sequence[Finding]) -> list[Finding]:
-    """The log gives the order, and the examination the better evidence and cure."""
-    return [next((found for found in _errors(examined) if found.id == cause.id), cause) for cause in logged]
-
-
-def _symptoms(case: Case, *, explained: bool) -> Iterator[Finding]:
-    # The probe's processes often all die of one thing, and once is enough to say so.
-    endings = {(stage.hung, stage.exit_code): stage for stage in reversed(case.run.failed)}
-    for stage in (stage for stage in case.run.failed if stage in endings.values()):
-        if stage.hung:
-            yield case.finding("silent-stop/probed", _last_words(stage), stage=stage.name)
-        elif stage.exit_code is not None:
-            ending = describe_exit(stage.exit_code)
-            key = "native-crash/symptom" if explained else "native-crash/probed"
-            yield case.finding(key, _last_words(stage), stage=stage.name, exit=ending)
-    for stage in [stage for stage in case.run.failed if stage.facts.get("mismatch")][:1]:
-        key = "wrong-results/metal" if case.expected.uses_metal(case.host) else "wrong-results"
-        yield case.finding(key, stage.detail, stage=stage.name, device=stage.facts.get("device_type"))
-
-
-def _unexplained(case: Case) -> Finding:
-    if case.gpu_is_unused and not case.broken_stages:
-        key = "gpu-unused/metal" if case.expected.uses_metal(case.host) else "gpu-unused"
-        return case.finding(
-            key, f"{case.run.stage('driver').detail}\n{_last_words(case.run.stage('devices'))}"
-        )
-    unfinished = [
-        stage for stage in case.run.stages if stage.status != "passed" and stage.name not in _MAY_SKIP
-    ]
-    stage = (case.run.failed or unfinished or [case.run.stage("training")])[0]
-    return case.finding("stage-failed", _last_words(stage), stage=stage.name)
-
-
-def _last_words(stage: Stage) -> str:
-    """Python's dump of a fatal error lists the innermost call first; any other output ends with it."""
-    lines = [line.strip()[:300] for line in stage.output.splitlines() if line.strip()]
-    fatal = next((place for place, line in enumerate(lines) if line.startswith("Fatal Python error")), None)
-    if fatal is None:
-        shown = lines[-_SHOWN_LINES:]
-    else:
-        calls = [line for line in lines[fatal:] if line.startswith("File ") and '"<' not in line]
-        current = next((place for place, line in enumerate(lines) if line.startswith("Current thread")), None)
-        calls = [line for line in lines[current:] if line in calls] if current else calls
-        shown = [*lines[max(fatal - 2, 0) : fatal + 1], *calls[:2]]
-    return "\n".join(dict.fromkeys(filter(None, (*shown, stage.detail))))
+def _prefer_checked(logged: Sequence[Finding], *, checked: Sequence[Finding]) -> list[Finding]:
+    """Replace each cause from a log by a check's error of the same id, which has better evidence."""
+    errors_by_id: dict[str, Finding] = {}
+    for finding in checked:
+        if finding.severity == "error":
+            errors_by_id.setdefault(finding.id, finding)
+    return [errors_by_id.get(cause.id, cause) for cause in logged]

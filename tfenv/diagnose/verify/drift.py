@@ -1,78 +1,86 @@
-"""How an environment that tfenv made differs from its own lock, and that lock's known faults."""
+"""This module finds how an environment that tfenv made differs from its lock, and the lock's known faults."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from tfenv.diagnose.catalog import finding
+from tfenv.diagnose.catalog import make_finding
 from tfenv.diagnose.finding import Finding
-from tfenv.diagnose.verify.evidence import listed
+from tfenv.diagnose.wording import join_first
 from tfenv.errors import BadRequest
 from tfenv.lock.model import Package
 from tfenv.store import Environment
 
-_MOST_SHOWN = 12
+_MOST_PACKAGES_SHOWN = 12
 
 
 @dataclass(frozen=True)
 class Drift:
-    changed: tuple[str, ...] = ()  # missing ones included
-    added: tuple[str, ...] = ()
-    unreadable: str = ""
+    """How an environment compares with its lock. With the defaults, there is nothing to report."""
+
+    changed: tuple[str, ...] = ()  # a line for each locked package that is gone or has another version
+    added: tuple[str, ...] = ()  # the name and version of each package that is not in the lock
+    lock_error: str = ""  # why the lock cannot be read
     locked_names: frozenset[str] = frozenset()
     known_faults: tuple[str, ...] = ()  # of the lock itself
-    update_advice: str = ""
-
-    def findings(self, values: Mapping[str, str]) -> list[Finding]:
-        evidence = {
-            "lock-drift": listed(list(self.changed), _MOST_SHOWN, "\n"),
-            "lock-drift/added": listed(list(self.added), _MOST_SHOWN),
-            "lock-drift/unreadable": self.unreadable,
-            "lock-outdated": "\n".join(self.known_faults),
-        }
-        values = {**values, "update": self.update_advice}
-        return [finding(key, text, **values) for key, text in evidence.items() if text]
+    update_advice: str = ""  # how to update a lock that has such faults
 
 
 def read_drift(environment: Environment) -> Drift:
-    # Slow to import, and `verify` calls this while the probe is already running.
+    """Compare an environment's packages with its lock, and look up the lock's known faults."""
+    # These are slow to import, and `verify` calls this function while the probe is already running.
     from tfenv.install.inventory import installed_packages
     from tfenv.lock.known_faults import known_faults
     from tfenv.lock.storage import for_platform, read_lock
 
     try:
         lock = read_lock(environment.lockfile)
-        locked = for_platform(lock, environment.target.platform)
+        platform_lock = for_platform(lock, environment.target.platform)
     except BadRequest as error:
-        return Drift(unreadable=str(error))
-    drift = compare(locked.packages, installed_packages(environment.prefix))
-    faults = known_faults(locked, lock.request)
+        return Drift(lock_error=str(error))
+    drift = compare_with_lock(platform_lock.packages, installed_packages(environment.prefix))
+    faults = known_faults(platform_lock, lock.request)
     if not faults:
         return drift
-    from tfenv.lock.update_advice import advice_for_environment
 
-    advice = advice_for_environment(environment, lock)
-    return replace(drift, known_faults=tuple(faults), update_advice=advice)
+    from tfenv.lock.update_advice import advice_for_environment  # slow to import, and seldom needed
+
+    return replace(drift, known_faults=tuple(faults), update_advice=advice_for_environment(environment, lock))
 
 
-def compare(locked: Sequence[Package], installed: Mapping[tuple[str, str], str]) -> Drift:
-    have = {(kind, canonicalize_name(name)): version for (kind, name), version in installed.items()}
+def compare_with_lock(locked: Sequence[Package], installed: Mapping[tuple[str, str], str]) -> Drift:
+    """Compare locked packages with the installed versions, whose keys are like `("pip", "numpy")`."""
+    versions = {(tool, canonicalize_name(name)): version for (tool, name), version in installed.items()}
     changed = []
     for package in locked:
-        version = have.get(("conda" if package.kind == "conda" else "pip", canonicalize_name(package.name)))
+        tool = "conda" if package.kind == "conda" else "pip"
+        version = versions.get((tool, canonicalize_name(package.name)))
         if version is None:
             changed.append(f"{package.name} is gone; the lock has {package.version}")
-        elif package.version and not _same(version, package.version):
+        elif package.version and not _is_same_version(version, package.version):
             changed.append(f"{package.name} is {version}; the lock has {package.version}")
-    names = frozenset(canonicalize_name(package.name) for package in locked)
-    added = {f"{name} {version}" for (_, name), version in have.items() if name not in names}
-    return Drift(tuple(changed), tuple(sorted(added)), locked_names=names)
+
+    locked_names = frozenset(canonicalize_name(package.name) for package in locked)
+    added = {f"{name} {version}" for (_, name), version in versions.items() if name not in locked_names}
+    return Drift(changed=tuple(changed), added=tuple(sorted(added)), locked_names=locked_names)
 
 
-def _same(one: str, other: str) -> bool:
-    with suppress(InvalidVersion):
-        return Version(one) == Version(other)
-    return one == other
+def check_drift(drift: Drift, placeholders: Mapping[str, str]) -> list[Finding]:
+    """Return a finding for each kind of drift that there is."""
+    seen_by_key = {
+        "lock-drift": join_first(drift.changed, _MOST_PACKAGES_SHOWN, separator="\n"),
+        "lock-drift/added": join_first(drift.added, _MOST_PACKAGES_SHOWN),
+        "lock-drift/unreadable": drift.lock_error,
+        "lock-outdated": "\n".join(drift.known_faults),
+    }
+    values = {**placeholders, "update": drift.update_advice}
+    return [make_finding(key, seen, **values) for key, seen in seen_by_key.items() if seen]
+
+
+def _is_same_version(first: str, second: str) -> bool:
+    try:
+        return Version(first) == Version(second)
+    except InvalidVersion:  # conda allows versions such as `9e`
+        return first == second

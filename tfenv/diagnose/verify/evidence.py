@@ -1,112 +1,148 @@
-"""Everything known of one environment on one machine. Each check reads it and returns findings."""
+"""This module holds the evidence that every check reads: all that is known of one run of the probe."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from tfenv import store
-from tfenv.diagnose.catalog import finding
+from tfenv.diagnose.catalog import make_finding
+from tfenv.diagnose.cuda_files import find_cut_off_libraries
 from tfenv.diagnose.explain import explain_text
 from tfenv.diagnose.finding import Finding
-from tfenv.diagnose.installed import Installation
-from tfenv.diagnose.verify.report import LibraryFile, library_files
-from tfenv.diagnose.verify.stack import Stack, cut_off_files
+from tfenv.diagnose.installation import Installation
+from tfenv.diagnose.tensorflow_needs import TensorFlowNeeds
 from tfenv.diagnose.verify.verdict import Expectation
+from tfenv.diagnose.wording import join_first as listed  # FORWARD
 from tfenv.host.model import Host
+from tfenv.matrix.records import series_of
+from tfenv.probe.facts import LibraryFile
 from tfenv.probe.model import ProbeRun, Stage
 from tfenv.util.process import quote_command
 
-# A log has to guess at these; the probe saw the process end.
-_GUESSES = ("native-crash", "silent-stop", "unknown")
+__all__ = ["Case", "Evidence", "listed", "repair_placeholders"]  # FORWARD
+
+# `explain` has to guess these from a log. The probe saw how the process ended, so it needs no guess.
+_GUESSED_IDS = ("native-crash", "silent-stop", "unknown")
 
 
 @dataclass(frozen=True)
-class Case:
+class Evidence:
+    """Everything that is known of one environment on one machine, once the probe has run there."""
+
     installation: Installation
-    stack: Stack
+    needs: TensorFlowNeeds
     expected: Expectation
     host: Host
     run: ProbeRun
-    environment: store.Environment | None = None  # if tfenv made it
-    locked_names: frozenset[str] = frozenset()
+    environment: store.Environment | None = None  # None unless tfenv made it
+    locked_names: frozenset[str] = frozenset()  # the packages in its lock
     update_advice: str = ""  # how to update the lock, if it has a known fault
+    # Many checks ask for the causes in the same output. Copies made with `replace` share this cache.
+    _causes_cache: dict[Hashable, list[Finding]] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def stack(self) -> TensorFlowNeeds:  # FORWARD-MEMBER needs
+        return self.needs
 
     @cached_property
     def libraries(self) -> list[LibraryFile]:
+        """The CUDA and cuDNN libraries that the probe looked for, with any problem that each has."""
+        by_name = {library.name: library for library in self.run.facts.libraries.libraries}
         stage = self.run.stage("libraries")
-        seen = {library.name: library for library in library_files(stage)}
-        # A cut-off file kills the process as soon as another links to it, before the probe gets to it.
-        for file in cut_off_files(self.installation, self.stack) if stage.exit_code else ():
-            seen[file.name] = LibraryFile(file.name, path=file, problem="cut-off", error=stage.detail)
-        return list(seen.values())
+        if stage.exit_code:
+            # A cut-off file kills the process as soon as another links to it, before the probe gets to it.
+            for file in find_cut_off_libraries(self.installation, self.needs):
+                by_name[file.name] = LibraryFile(file.name, path=file, problem="cut-off", error=stage.detail)
+        return list(by_name.values())
 
     @property
     def variables(self) -> Mapping[str, str]:
-        """As the probe's process had them."""
-        return self.run.stage("interpreter").facts.get("variables") or {}
+        """The environment variables that steer loading, as the probe's process had them."""
+        return self.run.facts.interpreter.variables
 
     @property
     def gpu_is_unused(self) -> bool:
-        """A GPU was called for, and TensorFlow has not listed one."""
-        return self.expected.needs_gpu(self.host) and not self.run.stage("devices").facts.get("gpus")
+        """Whether a GPU is expected and TensorFlow has listed none."""
+        return self.expected.needs_gpu(self.host) and not self.run.facts.devices.gpus
 
     @cached_property
     def broken_stages(self) -> list[Stage]:
-        """The failures in TensorFlow's own code, which the packages round it can explain."""
-        return [
-            stage
-            for stage in self.run.failed
-            if stage.name not in ("libraries", "driver")
-            and (stage.name != "devices" or stage.exit_code is not None or stage.facts.get("error"))
-            and not (stage.hung or stage.facts.get("mismatch") or stage.facts.get("misplaced"))
-        ]
-
-    def with_failed(self, warned: Stage) -> "Case":
-        """Return the case with this stage's warning as a failure, which the checks can then explain."""
-        stages = [replace(stage, status="failed") if stage is warned else stage for stage in self.run.stages]
-        return replace(self, run=replace(self.run, stages=tuple(stages)))
-
-    def logged_causes(self, stage: Stage) -> list[Finding]:
-        text = f"{stage.output}\n{stage.detail}"
-        found = explain_text(text, exit_code=stage.exit_code, values=self.values)
-        return [cause for cause in found if cause.severity == "error" and cause.id not in _GUESSES]
+        """The stages in which TensorFlow's own code raised or crashed, so that a package may be to blame."""
+        return [stage for stage in self.run.failed if _broke_in_tensorflow(stage)]
 
     @cached_property
-    def values(self) -> dict[str, str]:
-        """What any finding's wording may use."""
-        installation, version = self.installation, self.stack.tensorflow
+    def placeholders(self) -> dict[str, str]:
+        """The values that the text of any finding may use. Those that are unknown are left out."""
+        installation = self.installation
+        location = installation.python if installation.kind == "system" else installation.prefix
         values = {
-            "tensorflow": version and f"{version.major}.{version.minor}",
-            "cuda": self.expected.cuda or self.stack.cuda,
-            "cudnn": self.expected.cudnn or self.stack.cudnn,
+            "tensorflow": series_of(self.needs.tensorflow) if self.needs.tensorflow else None,
+            "cuda": self.expected.cuda or self.needs.cuda,
+            "cudnn": self.expected.cudnn or self.needs.cudnn,
             "driver": self.host.driver,
             "interpreter": quote_command([installation.python]),
-            **advice(
-                installation.python if installation.kind == "system" else installation.prefix,
-                self.environment,
-            ),
+            **repair_placeholders(location, self.environment),
         }
         if self.update_advice:
             values["cure"] = self.update_advice  # going back to this lock would bring its fault back
         return {name: str(value) for name, value in values.items() if value}
 
-    def finding(self, key: str, evidence: str, /, **values: object) -> Finding:
-        return finding(key, evidence, **{**self.values, **values})
+    @property
+    def values(self) -> dict[str, str]:  # FORWARD-MEMBER placeholders
+        return self.placeholders
+
+    def make_finding(self, key: str, seen: str, /, **values: object) -> Finding:
+        """Return the catalogue's finding of this key, filled in with `placeholders` and these values."""
+        return make_finding(key, seen, **{**self.placeholders, **values})
+
+    def logged_causes(self, stage: Stage) -> list[Finding]:
+        """Return the errors that `explain` finds in a stage's output, the likeliest first."""
+        log = f"{stage.output}\n{stage.detail}"
+        cache_key = (log, stage.exit_code, frozenset(self.placeholders.items()))
+        if cache_key not in self._causes_cache:
+            findings = explain_text(log, exit_code=stage.exit_code, values=self.placeholders)
+            self._causes_cache[cache_key] = [
+                finding
+                for finding in findings
+                if finding.severity == "error" and finding.id not in _GUESSED_IDS
+            ]
+        return list(self._causes_cache[cache_key])
+
+    def logged_cause_ids(self) -> list[str]:
+        """Return the ids of the causes in the output of all the `broken_stages`, the likeliest first."""
+        ids = []
+        for stage in self.broken_stages:
+            ids += [cause.id for cause in self.logged_causes(stage)]
+        return ids
+
+    def with_failed(self, warned: Stage) -> "Evidence":
+        """Return a copy in which this stage's warning is a failure, which the checks can then explain."""
+        stages = [replace(stage, status="failed") if stage is warned else stage for stage in self.run.stages]
+        return replace(self, run=replace(self.run, stages=tuple(stages)))
 
 
-def advice(place: Path, environment: store.Environment | None) -> dict[str, str]:
-    """The `repair` command for this environment, and a sentence that says what it does."""
+Case = Evidence  # FORWARD
+
+
+def repair_placeholders(location: Path, environment: store.Environment | None) -> dict[str, str]:
+    """Return the `tfenv repair` command as `repair`, and a sentence that recommends it as `cure`.
+
+    The command names the environment by `location` if tfenv did not make it.
+    """
     if environment is None:
-        repair = quote_command(["tfenv", "repair", place])
-        return {
-            "repair": repair,
-            "cure": f"Run `{repair}`: it shows the smallest cure, and `--apply` makes it.",
-        }
-    repair = quote_command(["tfenv", "repair", store.handle_of(environment)])
-    return {"repair": repair, "cure": f"Run `{repair}`: it puts the environment back to its lock."}
+        command = quote_command(["tfenv", "repair", location])
+        sentence = f"Run `{command}`: it shows the smallest cure, and `--apply` makes it."
+    else:
+        command = quote_command(["tfenv", "repair", store.handle_of(environment)])
+        sentence = f"Run `{command}`: it puts the environment back to its lock."
+    return {"repair": command, "cure": sentence}
 
 
-def listed(names: list[str], most: int = 4, separator: str = ", ") -> str:
-    shown = separator.join(names[:most])
-    return f"{shown} and {len(names) - most} more" if len(names) > most else shown
+def _broke_in_tensorflow(failed: Stage) -> bool:
+    facts = failed.common_facts
+    if failed.name in ("libraries", "driver"):
+        return False  # these run none of TensorFlow's code
+    if failed.name == "devices" and failed.exit_code is None and not facts.error:
+        return False  # it merely found no GPU
+    return not (failed.hung or facts.mismatch or facts.misplaced)

@@ -1,116 +1,138 @@
-"""A report to post in public: Markdown, with the user's name and home folder taken out."""
+"""This module writes a report as Markdown, for a user to post when asking for help."""
 
-import getpass
-import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 
 from tfenv import __version__
-from tfenv.diagnose.verify.dependencies import closure
+from tfenv.diagnose.dependencies import dependency_closure
+from tfenv.diagnose.installation import Installation
+from tfenv.diagnose.verify.anonymize import anonymize as anonymous  # FORWARD
 from tfenv.diagnose.verify.report import NodeReport, Report
 from tfenv.diagnose.verify.summary import library_rows, verdict_sentence
 from tfenv.host.model import Host
+from tfenv.probe.model import ProbeRun
+
+__all__ = ["TITLE", "anonymous", "render_report"]  # FORWARD
 
 TITLE = "# tfenv verify: "
 
 _OUTPUT_LINES = 40
-_CREDENTIAL = re.compile(r"(?<=://)[^/\s]+@")
-_HOME_OF_ANYONE = re.compile(r"(?i)((?:/home|/Users|[a-z]:[\\/]+Users)[\\/]+)[^\\/\s:;\"'|,]+")
+_MAX_LINE_LENGTH = 1000
+_SHORTEST_FENCE = 3
+_SHOWN_CONDA_PREFIXES = ("cud", "libcu", "tensorflow")
 
 
 def render_report(report: Report) -> str:
-    return "\n\n".join(_sections(report)) + "\n"
-
-
-def anonymous(text: str) -> str:
-    home = os.path.expanduser("~")  # noqa: PTH111 - Path.home raises for an account with no home
-    homes = [home, os.path.realpath(home)]
-    names = [os.path.basename(home), *(os.environ.get(name, "") for name in ("USER", "LOGNAME", "USERNAME"))]  # noqa: PTH119
-    with suppress(OSError, KeyError, ImportError):
-        names.append(getpass.getuser())
-    return scrub(text, homes, names)
-
-
-def scrub(text: str, homes: Iterable[str], names: Iterable[str]) -> str:
-    """A home folder goes in any spelling: a traceback doubles each backslash, and Windows ignores case."""
-    for home in sorted(set(homes), key=len, reverse=True):
-        if parts := [re.escape(part) for part in re.split(r"[\\/]+", home) if part]:
-            start = r"(?<![\w.-])" + (r"[\\/]+" if home[0] in "\\/" else "")
-            text = re.sub(start + r"[\\/]+".join(parts) + r"(?![\w-])", "~", text, flags=re.IGNORECASE)
-    for name in sorted(set(filter(None, names)), key=len, reverse=True):
-        # A short name is also a common word or part of a version, so it goes only as a folder's name.
-        before, after = (r"(?<=[\\/])", r"(?![\w.-])") if len(name) < 3 else (r"(?<![^\W_])", r"(?![^\W_])")
-        text = re.sub(before + re.escape(name) + after, "USER", text, flags=re.IGNORECASE)
-    return _CREDENTIAL.sub("****@", _HOME_OF_ANYONE.sub(r"\1USER", text))
-
-
-def _sections(report: Report) -> Iterator[str]:
-    yield TITLE + report.verdict
-    yield verdict_sentence(report.worst_node)
-    rows = [("tfenv", __version__), ("Interpreter", str(report.python))]
-    if installation := report.installation:
-        rows += [("Python", f"{installation.version} ({installation.kind})")]
-        rows += [("TensorFlow", ", ".join(map(str, installation.tensorflows)) or "none")]
-    yield _table(("Environment", ""), rows)
+    """Return the report as Markdown. It names the user's folders until it has been through `anonymize`."""
+    blocks = [
+        TITLE + report.verdict,
+        verdict_sentence(report.worst_node),
+        _table(("Environment", ""), _environment_rows(report)),
+    ]
     for node in report.nodes:
-        if node.run.node:
-            yield f"# Node {node.run.node}: {node.verdict}"
-        yield from _node_sections(node)
-    if installation := report.installation:
-        needed = closure(installation, installation.tensorflows)
-        wheels = [
-            found for found in installation.distributions if found.name in needed or "nvidia" in found.name
-        ]
-        lines = sorted(f"{found.name}=={found.version}" for found in wheels)
-        conda = (
-            found for found in installation.conda.values() if re.match("cud|libcu|tensorflow", found.name)
-        )
-        lines += [f"{found.name} {found.version} {found.build} (conda)" for found in conda]
-        yield f"## TensorFlow's packages\n\n{_code(lines)}"
+        blocks += _node_blocks(node)
+    if report.installation:
+        blocks += ["## TensorFlow's packages", _code_block(_package_lines(report.installation))]
+    return "\n\n".join(blocks) + "\n"
 
 
-def _node_sections(node: NodeReport) -> Iterator[str]:
-    yield _table(("Machine", ""), _machine(node.host))
+def _environment_rows(report: Report) -> list[tuple[str, str]]:
+    rows = [("tfenv", __version__), ("Interpreter", str(report.python))]
+    installation = report.installation
+    if installation:
+        tensorflows = ", ".join(str(distribution) for distribution in installation.tensorflows)
+        rows.append(("Python", f"{installation.version} ({installation.kind})"))
+        rows.append(("TensorFlow", tensorflows or "none"))
+    return rows
+
+
+def _package_lines(installation: Installation) -> list[str]:
+    """List TensorFlow, its dependencies and the CUDA packages. The user's other packages stay private."""
+    needed_names = dependency_closure(installation, installation.tensorflows)
+    lines = sorted(
+        f"{distribution.name}=={distribution.version}"
+        for distribution in installation.distributions
+        if distribution.name in needed_names or "nvidia" in distribution.name
+    )
+    for package in installation.conda.values():
+        if package.name.startswith(_SHOWN_CONDA_PREFIXES):
+            lines.append(f"{package.name} {package.version} {package.build} (conda)")
+    return lines
+
+
+def _node_blocks(node: NodeReport) -> Iterator[str]:
+    if node.run.node:
+        yield f"# Node {node.run.node}: {node.verdict}"
+    yield _table(("Machine", ""), _machine_rows(node.host))
     if node.findings:
         yield "## Findings"
     for finding in node.findings:
         yield f"**{finding.severity}** `{finding.id}`: {finding.summary}"
-        yield _code(finding.evidence.splitlines())
+        yield _code_block(finding.evidence.splitlines())
         yield f"Fix: {finding.fix}"
-    stages = [(stage.name, stage.status, f"{stage.seconds:.1f}", stage.detail) for stage in node.run.stages]
-    yield "## Stages\n\n" + _table(("Stage", "Status", "Seconds", "Detail"), stages)
-    if libraries := library_rows(node.run.stage("libraries")):
-        yield "## Libraries\n\n" + _table(("Library", "Version", "File"), libraries)
-    if variables := node.run.stage("interpreter").facts.get("variables"):
-        yield "## Variables\n\n" + _code([f"{name}={value}" for name, value in sorted(variables.items())])
-    for stage in (*node.run.failed, *node.run.warned):
-        if lines := stage.output.strip().splitlines():
-            yield f"## The end of the {stage.name} stage's output\n\n{_code(lines[-_OUTPUT_LINES:])}"
+    yield from _run_blocks(node.run)
 
 
-def _machine(host: Host) -> list[tuple[str, str]]:
-    traits = {"WSL2": host.wsl, "a container": host.container, "no AVX": host.avx is False}
-    rows = [("Platform", ", ".join([host.platform, *(name for name, holds in traits.items() if holds)]))]
-    rows += [("GPU", f"{gpu.name}, compute capability {gpu.capability or 'unknown'}") for gpu in host.gpus]
-    known = {
+def _run_blocks(run: ProbeRun) -> Iterator[str]:
+    stage_rows = [(stage.name, stage.status, f"{stage.seconds:.1f}", stage.detail) for stage in run.stages]
+    yield "## Stages"
+    yield _table(("Stage", "Status", "Seconds", "Detail"), stage_rows)
+
+    libraries = library_rows(run.stage("libraries"))
+    if libraries:
+        yield "## Libraries"
+        yield _table(("Library", "Version", "File"), libraries)
+
+    variables = run.facts.interpreter.variables
+    if variables:
+        yield "## Variables"
+        yield _code_block([f"{name}={value}" for name, value in sorted(variables.items())])
+
+    for stage in (*run.failed, *run.warned):
+        lines = stage.output.strip().splitlines()
+        if lines:
+            yield f"## The end of the {stage.name} stage's output"
+            yield _code_block(lines[-_OUTPUT_LINES:])
+
+
+def _machine_rows(host: Host) -> list[tuple[str, str]]:
+    traits = [host.platform]
+    if host.wsl:
+        traits.append("WSL2")
+    if host.container:
+        traits.append("a container")
+    if host.avx is False:
+        traits.append("no AVX")
+    rows = [("Platform", ", ".join(traits))]
+    for gpu in host.gpus:
+        rows.append(("GPU", f"{gpu.name}, compute capability {gpu.capability or 'unknown'}"))
+    versions = {
         "Driver": host.driver,
         "Driver's CUDA": host.driver_cuda,
         "glibc": host.glibc,
         "macOS": host.macos,
     }
-    return rows + [(name, str(value)) for name, value in known.items() if value]
+    rows += [(name, str(version)) for name, version in versions.items() if version]
+    return rows
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join(
-        "| " + " | ".join(" ".join(cell.replace("|", r"\|").split()) for cell in line) + " |"
-        for line in lines
-    )
+    rule = ["---"] * len(header)
+    lines = []
+    for row in (header, rule, *rows):
+        cells = " | ".join(_table_cell(text) for text in row)
+        lines.append(f"| {cells} |")
+    return "\n".join(lines)
 
 
-def _code(lines: Sequence[str]) -> str:
-    body = "\n".join(line[:1000] for line in lines)
-    fence = "`" * max(3, max(map(len, re.findall("`+", body)), default=0) + 1)
+def _table_cell(text: str) -> str:
+    on_one_line = " ".join(text.split())
+    return on_one_line.replace("|", r"\|")
+
+
+def _code_block(lines: Sequence[str]) -> str:
+    """Put the lines between fences that are longer than any run of backticks in them."""
+    body = "\n".join(line[:_MAX_LINE_LENGTH] for line in lines)
+    longest_run = max((len(run) for run in re.findall("`+", body)), default=0)
+    fence = "`" * max(_SHORTEST_FENCE, longest_run + 1)
     return f"{fence}text\n{body}\n{fence}"

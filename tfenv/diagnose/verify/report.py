@@ -1,105 +1,78 @@
-"""The result of `verify`."""
+"""This module holds the result of `verify`, and its form as JSON."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from tfenv.diagnose.finding import Finding
-from tfenv.diagnose.installed import Installation
-from tfenv.diagnose.verify.verdict import EXIT_CODES, Expectation, Verdict, worst
+from tfenv.diagnose.installation import Installation
+from tfenv.diagnose.verify.verdict import EXIT_CODES, Expectation, Verdict, worst_verdict
 from tfenv.host.model import Host
 from tfenv.probe.model import ProbeRun, Stage
 
 
 @dataclass(frozen=True)
-class LibraryFile:
-    """One CUDA or cuDNN library, as the probe met it."""
-
-    name: str
-    component: str = ""
-    part: bool = False  # cuDNN loads it late
-    required: bool = True
-    path: Path | None = None
-    version: str | None = None
-    problem: str | None = None  # missing, cut-off, unloadable or mismatch
-    error: str | None = None
-    found_by: str | None = None
-    copies: tuple[Path, ...] = ()  # other files of this name
-
-    def as_json(self) -> dict[str, object]:
-        return {
-            "name": self.name,
-            "version": self.version,
-            "path": self.path and str(self.path),
-            "required": self.required,
-            "problem": self.problem,
-            "copies": [str(copy) for copy in self.copies],
-        }
-
-
-def library_files(stage: Stage) -> list[LibraryFile]:
-    return [_library_file(seen) for seen in stage.facts.get("libraries") or ()]
-
-
-def _library_file(seen: Mapping[str, Any]) -> LibraryFile:
-    plain = ("name", "component", "part", "required", "version", "problem", "error", "found_by")
-    return LibraryFile(
-        **{key: seen[key] for key in plain if key in seen},
-        path=Path(seen["path"]) if seen.get("path") else None,
-        copies=tuple(map(Path, seen.get("copies") or ())),
-    )
-
-
-@dataclass(frozen=True)
 class NodeReport:
+    """The result on one machine: this one, or a node of a launcher's job."""
+
     run: ProbeRun
     host: Host
     verdict: Verdict
     findings: tuple[Finding, ...] = ()  # the cause first, then its symptoms, warnings and notes
 
     def as_json(self) -> dict[str, object]:
-        libraries = self.run.stage("libraries")
+        """Return the node's part of `verify --json`."""
+        facts = self.run.facts
+        ptxas, libdevice = facts.libraries.ptxas, facts.libraries.libdevice
         return {
             "node": self.run.node,
             "verdict": self.verdict,
             "trained_on": self.run.trained_on,
-            "tensorflow": self.run.stage("import").facts.get("version"),
-            "gpus": self.run.stage("devices").facts.get("gpus") or [],
-            "stages": [_stage_json(stage) for stage in self.run.stages],
-            "libraries": [library.as_json() for library in library_files(libraries)],
-            "ptxas": libraries.facts.get("ptxas"),
-            "libdevice": libraries.facts.get("libdevice"),
+            "tensorflow": facts.import_.version,
+            "gpus": [gpu.as_json() for gpu in facts.devices.gpus],
+            "stages": [_stage_as_json(stage) for stage in self.run.stages],
+            "libraries": [library.as_json() for library in facts.libraries.libraries],
+            "ptxas": ptxas.as_json() if ptxas else None,
+            "libdevice": libdevice.as_json() if libdevice else None,
             "findings": [finding.as_json() for finding in self.findings],
         }
 
 
 @dataclass(frozen=True)
 class Report:
+    """The result of verifying one environment, on every machine that the probe ran on."""
+
     python: Path
-    nodes: tuple[NodeReport, ...]
+    nodes: tuple[NodeReport, ...]  # just one without a launcher
     expected: Expectation
     installation: Installation | None = None  # None if the interpreter does not start
 
     @property
     def verdict(self) -> Verdict:
-        return worst(node.verdict for node in self.nodes)
+        """The worst verdict of any node."""
+        return worst_verdict(node.verdict for node in self.nodes)
 
     @property
     def exit_code(self) -> int:
+        """The code that `tfenv verify` exits with."""
         return EXIT_CODES[self.verdict]
 
     @property
     def worst_node(self) -> NodeReport:
-        return next(node for node in self.nodes if node.verdict == self.verdict)
+        """The first node that has the worst verdict."""
+        verdict = self.verdict
+        return next(node for node in self.nodes if node.verdict == verdict)
 
     @property
     def findings(self) -> Sequence[Finding]:
-        """Those of the worst node, then what the others add."""
-        nodes = (self.worst_node, *self.nodes)
-        return list(dict.fromkeys(finding for node in nodes for finding in node.findings))
+        """The findings of the worst node, and then those that the other nodes add."""
+        findings = list(self.worst_node.findings)
+        for node in self.nodes:
+            findings += node.findings
+        return list(dict.fromkeys(findings))
 
     def as_json(self) -> dict[str, object]:
+        """Return what `verify --json` prints. The keys at the top describe the worst node."""
         return {
             "interpreter": str(self.python),
             **self.worst_node.as_json(),
@@ -108,7 +81,7 @@ class Report:
         }
 
 
-def _stage_json(stage: Stage) -> dict[str, object]:
+def _stage_as_json(stage: Stage) -> dict[str, object]:
     return {
         "name": stage.name,
         "status": stage.status,

@@ -1,66 +1,67 @@
-"""Causes that only an experiment can prove: the probe runs again with one thing changed.
+"""This module proves a cause by experiment: it runs the probe again with one thing changed.
 
 Each run goes only as far as the first failure, and happens only if the change could matter.
 """
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
+from tfenv.diagnose.cuda_files import has_own_cuda
 from tfenv.diagnose.finding import Finding
-from tfenv.diagnose.verify import activation
-from tfenv.diagnose.verify.checks.libraries import reach
-from tfenv.diagnose.verify.evidence import Case
-from tfenv.diagnose.verify.stack import holds_cuda
+from tfenv.diagnose.verify.activation import activation_changes, apply_activation
+from tfenv.diagnose.verify.checks.own_libraries import wiring_placeholders
+from tfenv.diagnose.verify.evidence import Evidence
+from tfenv.diagnose.verify.probe_setup import ProbeSetup
 from tfenv.probe.model import DEVICE_STAGES, Stage
 from tfenv.wiring.recipe import MEMORY_GROWTH
 
-# Runs the probe with these variables up to the named stage, and tells whether that stage passed.
-PassesWith = Callable[[Mapping[str, str], str], bool]
 
-
-def proven_cause(
-    case: Case, variables: Mapping[str, str], passes_with: PassesWith, *, in_kernel: bool
-) -> Finding | None:
-    """Return the cause of the first failure if a second run proves one. `variables` are the first run's."""
-    failure = next(iter(case.run.failed), None)
-    if failure is None or failure.hung:
+def prove_cause(evidence: Evidence, probe: ProbeSetup, *, in_kernel: bool) -> Finding | None:
+    """Return the cause of the first failure if a second run proves one. `probe` made the first run."""
+    if not evidence.run.failed:
+        return None
+    failure = evidence.run.failed[0]
+    if failure.hung:
         return None
     if in_kernel and failure.name != "libraries":
         return None  # the second run is outside the kernel, and might pass for that reason alone
-    for experiment in (_with_memory_growth, _with_activation):
-        if cause := experiment(case, failure, variables, passes_with):
-            return cause
-    return None
+    return _try_memory_growth(evidence, failure, probe) or _try_activation(evidence, failure, probe)
 
 
-def _with_memory_growth(
-    case: Case, failure: Stage, variables: Mapping[str, str], passes_with: PassesWith
-) -> Finding | None:
-    first_run = case.run.stage("import").facts.get("gpu_variables") or {}
-    if failure.name not in DEVICE_STAGES or first_run.get(MEMORY_GROWTH) == "true":
+def _try_memory_growth(evidence: Evidence, failure: Stage, probe: ProbeSetup) -> Finding | None:
+    """Find out whether a stage that ran out of GPU memory passes when memory is taken only as needed."""
+    was_already_on = evidence.run.facts.import_.gpu_variables.get(MEMORY_GROWTH) == "true"
+    if failure.name not in DEVICE_STAGES or was_already_on:
         return None
-    if not any(cause.id == "gpu-out-of-memory" for cause in case.logged_causes(failure)):
+    if not any(cause.id == "gpu-out-of-memory" for cause in evidence.logged_causes(failure)):
         return None
-    if not passes_with({**variables, MEMORY_GROWTH: "true"}, failure.name):
+    if not probe.passes_with({**probe.variables, MEMORY_GROWTH: "true"}, failure.name):
         return None
-    evidence = f"With {MEMORY_GROWTH}=true the stage passes. Without that: {failure.detail}"
-    return case.finding("memory-growth-required", evidence, stage=failure.name)
+    seen = f"With {MEMORY_GROWTH}=true the stage passes. Without that: {failure.detail}"
+    return evidence.make_finding("memory-growth-required", seen, stage=failure.name)
 
 
-def _with_activation(
-    case: Case, failure: Stage, variables: Mapping[str, str], passes_with: PassesWith
-) -> Finding | None:
-    installation = case.installation
+def _try_activation(evidence: Evidence, failure: Stage, probe: ProbeSetup) -> Finding | None:
+    """Find out whether the stage passes once the environment is activated, as it is at the user's prompt."""
+    installation = evidence.installation
     if installation.kind == "system":
         return None
-    activated = activation.as_activated(installation.prefix, variables)
-    added = activation.changes(variables, activated)
-    has_own_ptxas = (installation.prefix / "bin" / "ptxas").exists()
-    path_matters = bool(installation.conda) and (os.name == "nt" or has_own_ptxas)
-    if set(added) <= {"PATH"} and (case.environment or not path_matters):
+    activated = apply_activation(installation.prefix, probe.variables)
+    changes = activation_changes(probe.variables, activated)
+    if not _could_matter(changes, evidence) or not probe.passes_with(activated, failure.name):
         return None
-    if not passes_with(activated, failure.name):
-        return None
-    values = reach(case) if failure.name != "import" and holds_cuda(installation, case.stack) else {}
-    evidence = f"Activation sets {', '.join(sorted(added))}. Without that: {failure.detail}"
-    return case.finding("activation-required", evidence, stage=failure.name, **values)
+
+    wiring_would_help = failure.name != "import" and has_own_cuda(installation, evidence.needs)
+    placeholders = wiring_placeholders(evidence) if wiring_would_help else {}
+    seen = f"Activation sets {', '.join(sorted(changes))}. Without that: {failure.detail}"
+    return evidence.make_finding("activation-required", seen, stage=failure.name, **placeholders)
+
+
+def _could_matter(changes: Mapping[str, str], evidence: Evidence) -> bool:
+    """Tell whether the variables that activation sets could change what TensorFlow does."""
+    if any(name != "PATH" for name in changes):
+        return True
+    # PATH alone matters only to a conda environment with no wiring, which finds DLLs or ptxas through it.
+    if evidence.environment or not evidence.installation.conda:
+        return False
+    return os.name == "nt" or (evidence.installation.prefix / "bin" / "ptxas").exists()

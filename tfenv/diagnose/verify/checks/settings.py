@@ -1,54 +1,62 @@
-"""Findings about the settings that the user's script would run with, where the probe's were different."""
+"""This module reports where the user's script would run with other settings than the probe did."""
 
 from collections.abc import Iterator
 
 from tfenv.diagnose.finding import Finding
 from tfenv.diagnose.verify.checks.gpu import needs_slow_start
-from tfenv.diagnose.verify.evidence import Case
+from tfenv.diagnose.verify.evidence import Evidence
+from tfenv.target import Target
 from tfenv.wiring.recipe import KERNEL_CACHE_SIZE, MEMORY_GROWTH, default_variables
 from tfenv.wiring.wire import missing_program_wiring
 
 
-def setting_findings(case: Case) -> Iterator[Finding]:
-    yield from _keras_choice(case)
-    yield from _busy_cards(case)
-    yield from _outdated_wiring(case)
+def check_settings(evidence: Evidence) -> Iterator[Finding]:
+    """Report the Keras settings, the busy cards and the gaps in the wiring that a script would meet."""
+    yield from _check_keras_choice(evidence)
+    yield from _check_busy_cards(evidence)
+    yield from _check_wiring_is_current(evidence)
 
 
-def _keras_choice(case: Case) -> Iterator[Finding]:
+def _check_keras_choice(evidence: Evidence) -> Iterator[Finding]:
     """Report a Keras that the user's settings ask for. The probe always uses the one that TensorFlow has."""
-    choice = case.run.stage("training").facts.get("keras_choice") or {}
-    if choice.get("legacy_missing"):
-        yield case.finding("keras-setting/legacy", "TF_USE_LEGACY_KERAS is set, and there is no `tf_keras`.")
-    if backend := choice.get("backend"):
-        source = choice["backend_source"]
-        key = (
-            "keras-setting/other-backend" if choice["backend_installed"] else "keras-setting/missing-backend"
-        )
-        yield case.finding(key, f"{source} says {backend!r}.", backend=backend, source=source)
+    choice = evidence.run.facts.training.keras_choice
+    if choice.legacy_missing:
+        seen = "TF_USE_LEGACY_KERAS is set, and there is no `tf_keras`."
+        yield evidence.make_finding("keras-setting/legacy", seen)
+    if choice.backend:
+        key = "keras-setting/other-backend" if choice.backend_installed else "keras-setting/missing-backend"
+        seen = f"{choice.backend_source} says {choice.backend!r}."
+        yield evidence.make_finding(key, seen, backend=choice.backend, source=choice.backend_source)
 
 
-def _busy_cards(case: Case) -> Iterator[Finding]:
-    facts = case.run.stage("devices").facts
-    if busy := facts.get("busy_cards"):
-        yield case.finding("gpu-busy", "\n".join(busy), free=facts["free_cards"])
+def _check_busy_cards(evidence: Evidence) -> Iterator[Finding]:
+    """Report the cards that the probe kept off because other programs fill them. A script would use them."""
+    devices = evidence.run.facts.devices
+    if devices.busy_cards:
+        yield evidence.make_finding("gpu-busy", "\n".join(devices.busy_cards), free=devices.free_cards)
 
 
-def _outdated_wiring(case: Case) -> Iterator[Finding]:
+def _check_wiring_is_current(evidence: Evidence) -> Iterator[Finding]:
     """Report what an earlier tfenv left out of the wiring, if this release or card is known to need it."""
-    if case.environment is None:
+    if evidence.environment is None:
         return
-    target = case.environment.target
-    lacking = []
-    if missing_program_wiring(case.environment.prefix, target):
-        lacking.append("TFLite conversion works only when the environment is activated.")
-    # The import stage notes these variables once the wiring has run.
-    variables = case.run.stage("import").facts.get("gpu_variables")
-    if variables and case.run.stage("interpreter").facts.get("wiring") == "on":
-        unset = {name for name in default_variables(target.tensorflow) if variables.get(name) is None}
-        if MEMORY_GROWTH in unset:
-            lacking.append("Memory growth is off, and some cards cannot train with this release without it.")
-        if KERNEL_CACHE_SIZE in unset and needs_slow_start(target, case.host):
-            lacking.append("The driver's cache may be too small, so it compiles the kernels at every start.")
-    if lacking:
-        yield case.finding("wiring-outdated", "\n".join(lacking))
+    target = evidence.environment.target
+    unset_variables = _find_unset_variables(evidence, target)
+    gaps = []
+    if missing_program_wiring(evidence.environment.prefix, target):
+        gaps.append("TFLite conversion works only when the environment is activated.")
+    if MEMORY_GROWTH in unset_variables:
+        gaps.append("Memory growth is off, and some cards cannot train with this release without it.")
+    if KERNEL_CACHE_SIZE in unset_variables and needs_slow_start(target, evidence.host):
+        gaps.append("The driver's cache may be too small, so it compiles the kernels at every start.")
+    if gaps:
+        yield evidence.make_finding("wiring-outdated", "\n".join(gaps))
+
+
+def _find_unset_variables(evidence: Evidence, target: Target) -> set[str]:
+    """Return the variables that today's wiring would set, and that this environment's wiring left unset."""
+    facts = evidence.run.facts
+    after_wiring = facts.import_.gpu_variables
+    if not after_wiring or facts.interpreter.wiring != "on":
+        return set()
+    return {name for name in default_variables(target.tensorflow) if after_wiring.get(name) is None}

@@ -1,88 +1,121 @@
-"""Modules that Python takes from somewhere else, in place of the environment's own."""
+"""This module finds the modules that Python imports from elsewhere, in place of the environment's own."""
 
 import os
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
+from tfenv.diagnose.dependencies import dependency_closure, find_violations
 from tfenv.diagnose.finding import Finding
-from tfenv.diagnose.installed import is_inside
-from tfenv.diagnose.verify.dependencies import closure, violations
-from tfenv.diagnose.verify.evidence import Case
+from tfenv.diagnose.installation import Installation, is_inside
+from tfenv.diagnose.verify.evidence import Evidence
+from tfenv.install.installed_packages import Distribution
+
+_IN_WORKING_FOLDER = "module-shadowed/folder"
 
 
 @dataclass(frozen=True)
-class Shadow:
-    key: str
+class _Shadow:
+    """A file or folder that hides a module of the same name."""
+
+    finding_key: str  # says how it comes to be on the search path
     name: str
     path: Path
-    evidence: str
+    seen: str
 
 
-def shadow_findings(case: Case) -> list[Finding]:
-    """An error if the failure points at the intruder; otherwise a warning, since it is still true."""
-    text = "".join(stage.output for stage in case.broken_stages)
-    unfit = {violation.name for violation in violations(case.installation, case.stack)}
-    findings = []
-    for shadow in {shadow.name: shadow for shadow in (*_modules(case), *_packages(case))}.values():
-        found = case.finding(shadow.key, shadow.evidence, name=shadow.name, path=shadow.path)
-        bare_file = shadow.key == "module-shadowed/folder" or not case.installation.copies(shadow.name)[1:]
-        to_blame = case.broken_stages and (bare_file or shadow.name in unfit or str(shadow.path) in text)
-        findings.append(found if to_blame else replace(found, severity="warning"))
-    return findings
+def check_shadowed_modules(evidence: Evidence) -> Iterator[Finding]:
+    """Report each hidden module: as an error if it can explain the failure, and otherwise as a warning."""
+    shadows = [*_find_shadowing_modules(evidence), *_find_shadowing_packages(evidence)]
+    # If both searches find a name, the package's report wins, since it has the versions.
+    shadow_by_name = {shadow.name: shadow for shadow in shadows}
+    for shadow in shadow_by_name.values():
+        finding = evidence.make_finding(shadow.finding_key, shadow.seen, name=shadow.name, path=shadow.path)
+        yield finding if _is_to_blame(shadow, evidence) else finding.with_severity("warning")
 
 
-def _modules(case: Case) -> Iterator[Shadow]:
-    facts = case.run.stage("interpreter").facts
-    folder = Path(facts["cwd"]) if facts.get("cwd") else None
-    origins = {name: Path(file) for name, file in (facts.get("origins") or {}).items() if file}
-    if folder:
-        origins.update(_suspects_in(folder, case))
-    for module, file in origins.items():
+def _is_to_blame(shadow: _Shadow, evidence: Evidence) -> bool:
+    if not evidence.broken_stages:
+        return False
+    is_second_installed_copy = len(evidence.installation.find_all(shadow.name)) > 1
+    if shadow.finding_key == _IN_WORKING_FOLDER or not is_second_installed_copy:
+        return True  # it is a stray file, which has only the name in common with the module
+    violations = find_violations(evidence.installation, evidence.needs)
+    has_wrong_version = any(violation.name == shadow.name for violation in violations)
+    return has_wrong_version or str(shadow.path) in _failure_output(evidence)
+
+
+def _find_shadowing_modules(evidence: Evidence) -> Iterator[_Shadow]:
+    """Find the imports that take a file from the working folder, the user's site folder or PYTHONPATH."""
+    installation = evidence.installation
+    facts = evidence.run.facts.interpreter
+    file_by_module = {module: file for module, file in facts.origins.items() if file}
+    if facts.cwd:
+        file_by_module.update(_find_suspect_scripts(facts.cwd, evidence))
+
+    for module, file in file_by_module.items():
         path = file.parent if file.stem == "__init__" else file
-        name = module.rpartition(".")[2]
-        evidence = f"`import {module}` takes {file}"
-        if path.parent == folder and not any(folder == entry for entry in case.installation.search_path):
-            yield Shadow("module-shadowed/folder", name, path, evidence)
-        elif (key := _source_of(path, case)) and any(
-            case.installation.holds(copy.folder) for copy in case.installation.copies(name)
-        ):
-            yield Shadow(key, name, path, evidence)
+        name = module.rpartition(".")[2]  # `google.protobuf` is installed as `protobuf`
+        seen = f"`import {module}` takes {file}"
+        if path.parent == facts.cwd and facts.cwd not in installation.search_path:
+            yield _Shadow(_IN_WORKING_FOLDER, name, path, seen)
+            continue
+        key = _key_for_outside_path(path, evidence)
+        if key and _find_own_copy(installation, name):
+            yield _Shadow(key, name, path, seen)
 
 
-def _suspects_in(folder: Path, case: Case) -> dict[str, Path]:
-    """Files such as `random.py` that the failure names, and that hide a module of Python or of a package."""
-    text = "".join(stage.output for stage in case.broken_stages)
-    words = set(re.findall(r"\w+", text))
-    taken = sys.stdlib_module_names | {
-        found.name.replace("-", "_") for found in case.installation.distributions
-    }
-    files = {name: folder / f"{name}.py" for name in sorted(words & taken)}
-    return {
-        name: file
-        for name, file in files.items()
-        if os.path.isfile(file) and (str(file) in text or f"'{name}'" in text)  # noqa: PTH113 - may be unreadable
-    }
+def _find_suspect_scripts(folder: Path, evidence: Evidence) -> dict[str, Path]:
+    """Find files such as `random.py` that the failure names, and that are named like a real module."""
+    output = _failure_output(evidence)
+    package_names = {package.name.replace("-", "_") for package in evidence.installation.distributions}
+    module_names = sys.stdlib_module_names | package_names
+    words = set(re.findall(r"\w+", output))
+    scripts = {}
+    for name in sorted(words & module_names):
+        file = folder / f"{name}.py"
+        is_named = str(file) in output or f"'{name}'" in output
+        if is_named and os.path.isfile(file):  # noqa: PTH113 - Path.is_file raises in an unreadable folder
+            scripts[name] = file
+    return scripts
 
 
-def _packages(case: Case) -> Iterator[Shadow]:
-    installation = case.installation
-    for name in sorted(closure(installation, installation.tensorflows)):
-        copies = installation.copies(name)
-        own = next((copy for copy in copies if installation.holds(copy.folder)), None)
-        if own and copies[0].version != own.version and (key := _source_of(copies[0].folder, case)):
-            evidence = f"{copies[0]} in {copies[0].folder} hides {own} in {own.folder}"
-            yield Shadow(key, name, copies[0].folder, evidence)
+def _find_shadowing_packages(evidence: Evidence) -> Iterator[_Shadow]:
+    """Find TensorFlow and its dependencies where another version comes before the environment's own."""
+    installation = evidence.installation
+    for name in sorted(dependency_closure(installation, installation.tensorflows)):
+        imported = installation.find(name)
+        own = _find_own_copy(installation, name)
+        if imported is None or own is None or imported.version == own.version:
+            continue
+        key = _key_for_outside_path(imported.folder, evidence)
+        if key:
+            seen = f"{imported} in {imported.folder} hides {own} in {own.folder}"
+            yield _Shadow(key, name, imported.folder, seen)
 
 
-def _source_of(path: Path, case: Case) -> str | None:
-    installation = case.installation
+def _find_own_copy(installation: Installation, name: str) -> Distribution | None:
+    for copy in installation.find_all(name):
+        if installation.contains(copy.folder):
+            return copy
+    return None
+
+
+def _key_for_outside_path(path: Path, evidence: Evidence) -> str | None:
+    """Return the finding for a path in the user's site folder or on PYTHONPATH, or None for any other."""
+    installation = evidence.installation
     # For the system's Python, the user's site folder is the usual place to install.
-    if installation.kind == "system" or installation.holds(path):
+    if installation.kind == "system" or installation.contains(path):
         return None
     if installation.user_site and is_inside(path, installation.user_site):
         return "user-site-shadowing"
-    entries = filter(None, case.variables.get("PYTHONPATH", "").split(os.pathsep))
-    return "module-shadowed/pythonpath" if any(is_inside(path, Path(entry)) for entry in entries) else None
+    for entry in evidence.variables.get("PYTHONPATH", "").split(os.pathsep):
+        if entry and is_inside(path, Path(entry)):
+            return "module-shadowed/pythonpath"
+    return None
+
+
+def _failure_output(evidence: Evidence) -> str:
+    return "".join(stage.output for stage in evidence.broken_stages)

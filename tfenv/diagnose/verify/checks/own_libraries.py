@@ -1,0 +1,46 @@
+"""This module tells an environment's own CUDA libraries from copies elsewhere on the machine."""
+
+import os
+from pathlib import Path
+
+from tfenv.diagnose.cuda_files import library_folders
+from tfenv.diagnose.verify.evidence import Evidence
+from tfenv.platforms import system_of
+from tfenv.probe.facts import LibraryFile
+
+
+def is_own_library(evidence: Evidence, path: Path) -> bool:
+    """Tell whether a file is in one of the environment's library folders."""
+    own_folders = {os.path.realpath(folder) for folder in library_folders(evidence.installation)}
+    return os.path.realpath(path.parent) in own_folders
+
+
+def find_unused_own_copy(evidence: Evidence, library: LibraryFile) -> Path | None:
+    """Return a copy of the library that the environment has, and that the process did not load."""
+    for copy in library.copies:
+        if is_own_library(evidence, copy):
+            return copy
+    return None
+
+
+def is_shadowed(evidence: Evidence, library: LibraryFile) -> bool:
+    """Tell whether the library was loaded from elsewhere although the environment has its own."""
+    if library.path is None or is_own_library(evidence, library.path):
+        return False
+    return find_unused_own_copy(evidence, library) is not None
+
+
+def is_wiring_off(evidence: Evidence) -> bool:
+    """Tell whether the environment is wired, and TFENV_NO_WIRING has switched that off."""
+    return evidence.run.facts.interpreter.wiring == "off"
+
+
+def wiring_placeholders(evidence: Evidence) -> dict[str, str]:
+    """Return the search path's name as `variable`, and as `wire` how to make the own libraries win."""
+    variable = "PATH" if system_of(evidence.host.platform) == "win" else "LD_LIBRARY_PATH"
+    if is_wiring_off(evidence):
+        return {"variable": variable, "wire": "Unset TFENV_NO_WIRING, which switches the wiring off."}
+    command = evidence.placeholders["repair"]
+    if evidence.environment is None:
+        command += " --apply"
+    return {"variable": variable, "wire": f"Run `{command}`: it wires the environment to its own libraries."}
