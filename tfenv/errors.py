@@ -1,15 +1,21 @@
-"""The errors that end a command. Each carries its exit status and a hint."""
+"""This module defines the errors that end a command. Each carries its exit status and a hint."""
 
 
 class TfenvError(Exception):
+    """A failure that tfenv can explain, and that the command line shows without a traceback.
+
+    The message says what went wrong, `context` gives any details, and `hint` says what to do next.
+    """
+
     exit_code = 1
 
     def __init__(self, message: str, *, hint: str, context: str = "") -> None:
         super().__init__(message)
-        self.hint, self.context = hint, context
+        self.hint = hint
+        self.context = context
 
 
 class BadRequest(TfenvError):
-    """What was asked is malformed or impossible. Nothing has been changed."""
+    """A refusal of something that is malformed or impossible. Nothing has been changed."""
 
     exit_code = 2

@@ -1,31 +1,39 @@
-"""How the stages tell the command line what they are doing."""
+"""This module lets the stages say what they are doing, without printing anything themselves."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+# A function that a step calls with the number of bytes that it has done since the last call.
 Advance = Callable[[int], None]
 
 
 class Progress:
-    """Reports nothing. The command line passes a subclass that prints; any thread may call it."""
+    """A receiver of progress reports, which ignores them all.
+
+    The command line passes a subclass that prints. Any thread may call its methods.
+    """
 
     @contextmanager
     def step(self, label: str, total_bytes: int | None = None) -> Iterator[Advance]:
-        """A long step. Call the result with each further count of bytes done."""
-        yield lambda _done: None
+        """Report a long step for the length of the block, and yield the function that advances it."""
+        yield lambda _byte_count: None
 
     def note(self, text: str) -> None:
-        """Something that the user should know."""
+        """Report something that the user should know."""
 
     def warn(self, text: str) -> None:
-        """Something that the user may have to act on."""
+        """Report something that the user may have to act on."""
 
     def detail(self, text: str) -> None:
-        """Shown only with `--verbose`."""
+        """Report something that is shown only with `--verbose`."""
 
 
 def format_size(size: int) -> str:
-    for unit, scale, digits in (("GB", 10**9, 1), ("MB", 10**6, 0), ("kB", 10**3, 0)):
-        if size >= scale:
-            return f"{size / scale:.{digits}f} {unit}"
+    """Return a number of bytes as people read it, such as `1.2 GB` or `340 MB`."""
+    if size >= 10**9:
+        return f"{size / 10**9:.1f} GB"
+    if size >= 10**6:
+        return f"{size / 10**6:.0f} MB"
+    if size >= 10**3:
+        return f"{size / 10**3:.0f} kB"
     return f"{size} B"

@@ -1,4 +1,4 @@
-"""What the user asked for, still as text. The plan stage checks it."""
+"""This module defines the request, which is where the pipeline starts."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -10,14 +10,19 @@ Backend = Literal["conda", "pip"]
 
 @dataclass(frozen=True)
 class Request:
+    """The environment that the user asks for, in their own spelling. The plan stage validates it.
+
+    tfenv chooses whatever is left open. Locks store these fields.
+    """
+
     tensorflow: str | None = None  # "2.8", "2.8.0", "latest" or a range; None is the newest that runs
     python: str | None = None  # "3.10" or a range
     device: Device | Literal["auto"] = "auto"
     backend: Backend | None = None
     platforms: tuple[str, ...] = ()  # none means the host's
     gpus: tuple[str, ...] = ()  # names or compute capabilities, in place of the host's cards
-    driver: str | None = None
-    glibc: str | None = None  # the oldest that the environment must run on
-    packages: tuple[str, ...] = ()  # requirement lines
+    driver: str | None = None  # the version of the NVIDIA driver, in place of the host's
+    glibc: str | None = None  # the oldest version that the environment must run on
+    packages: tuple[str, ...] = ()  # other requirements, such as "scipy>=1.7"
     as_of: date | None = None  # resolve everything as on this day
     allow_unsupported: bool = False  # turn a refusal about the hardware into a warning

@@ -45,6 +45,7 @@ def test_utf_8_is_always_read_as_utf_8(text):
         ("tensorflow==2.8\u20acZoë{}numpy<2=====año\u20acx = 1año", "utf-8"),
         ("# 依赖包\ntf\n", "utf-8"),
         ("sixZoë=====[]-e .#", "cp1252"),
+        (" añoé []", "cp1252"),
         ("#\u201cx\u201dsix ", "utf-16-le"),
         ("日本語です", "utf-16"),
     ],

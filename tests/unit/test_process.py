@@ -5,7 +5,7 @@ import sys
 import psutil
 import pytest
 
-from tfenv.util.process import quote_command, run_child, started
+from tfenv.util.process import quote_command, run_child, start_child
 
 SLEEPER = "import time; time.sleep(120)"
 PARENT = f"""
@@ -41,15 +41,15 @@ def test_a_child_past_its_time_limit_is_reported():
 
 @pytest.mark.parametrize("own_session", [False, True])
 def test_leaving_the_block_ends_grandchildren(own_session):
-    with started([sys.executable, "-c", PARENT, str(own_session)], stdout=subprocess.PIPE) as child:
+    with start_child([sys.executable, "-c", PARENT, str(own_session)], stdout=subprocess.PIPE) as child:
         grandchild = int(child.stdout.readline())
     assert_ends(grandchild)
 
 
 def test_children_end_when_tfenv_is_killed():
     code = (
-        "import sys, time\nfrom tfenv.util.process import started\n"
-        f"with started([sys.executable, '-c', {SLEEPER!r}]) as child:\n"
+        "import sys, time\nfrom tfenv.util.process import start_child\n"
+        f"with start_child([sys.executable, '-c', {SLEEPER!r}]) as child:\n"
         "    print(child.pid, flush=True); time.sleep(120)"
     )
     with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as tfenv:

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tfenv.errors import BadRequest
-from tfenv.project.file import find_project, read_project, with_packages
+from tfenv.project.editing import render_with_packages
+from tfenv.project.file import find_project, read_project
 from tfenv.project.template import render_project
 from tfenv.request import Request
 
@@ -81,14 +82,14 @@ def test_adding_packages_keeps_comments_and_line_ends(tmp_path):
     before = SAMPLE.read_text(encoding="utf-8")
     project = project_of(tmp_path, before.replace("\n", "\r\n"))
     after = before.replace("pandas<2", "Pandas<1.5").replace('"scipy",\n', '"scipy",\n    "tqdm",\n')
-    assert with_packages(project, ["Pandas<1.5", "tqdm", "scipy"]) == after.replace("\n", "\r\n")
+    assert render_with_packages(project, ["Pandas<1.5", "tqdm", "scipy"]) == after.replace("\n", "\r\n")
 
 
 @pytest.mark.parametrize("text", ["", "tf = 2.10", "packages = []", 'Packages = "six"', "packages = [\n]\n"])
 def test_a_package_can_be_added_to_any_valid_file(tmp_path, text):
     project = project_of(tmp_path, text)
     line = 'colorama; os_name == "nt"'
-    added = project_of(tmp_path, with_packages(project, [line])).request
+    added = project_of(tmp_path, render_with_packages(project, [line])).request
     assert added.packages == (*project.request.packages, line)
     assert added.tensorflow == project.request.tensorflow
 
@@ -115,7 +116,7 @@ VALUES = st.sampled_from(
 def test_no_file_gives_a_traceback(tmp_path, lines):
     with suppress(BadRequest):
         project = project_of(tmp_path, "\n".join(lines))
-        assert "tqdm" in project_of(tmp_path, with_packages(project, ["tqdm"])).request.packages
+        assert "tqdm" in project_of(tmp_path, render_with_packages(project, ["tqdm"])).request.packages
 
 
 def test_init_writes_what_was_asked_for(cli, tmp_path):

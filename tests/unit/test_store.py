@@ -3,6 +3,7 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+import filelock
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from tfenv import store
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.progress import Progress
-from tfenv.store import Environment, changes
+from tfenv.store import Environment
 
 SAMPLE = (Path(__file__).parents[1] / "samples" / "environment-v1.json").read_text()
 
@@ -20,7 +21,7 @@ def lay_down(prefix, *, ready=True, record=SAMPLE):
     environment.meta_dir.mkdir(parents=True)
     environment.record_file.write_text(record)
     if ready:
-        environment.marker.touch()
+        environment.ready_file.touch()
     return environment
 
 
@@ -43,7 +44,7 @@ def test_an_unreadable_record_is_refused_and_hides_no_other(old, record, cause):
     broken = lay_down(store.named_prefix("broken"), record=record)
     with pytest.raises(BadRequest, match=cause):
         broken.name  # noqa: B018
-    assert store.environments() == [old]
+    assert store.list_environments() == [old]
 
 
 @pytest.mark.parametrize(
@@ -56,7 +57,7 @@ def test_a_name_that_is_not_plain_is_refused(name):
 
 @given(text=st.text())
 def test_the_suggested_name_is_always_valid(text):
-    assert store.named_prefix(store.as_name(text)).parent.name == "envs"
+    assert store.named_prefix(store.nearest_valid_name(text)).parent.name == "envs"
 
 
 def test_list_keeps_an_unfinished_environment_apart_and_run_refuses_it(cli):
@@ -71,19 +72,19 @@ def test_a_failed_build_leaves_nothing(old, tmp_path):
     new = Environment(tmp_path / "env")
 
     def fail():
-        with changes.held(new, Progress()), changes.claimed(new, old.record):
+        with store.lock_environment(new, Progress()), store.claim_folder(new, old.record):
             (new.prefix / "half").touch()
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         fail()
-    assert (list(tmp_path.iterdir()), store.environments()) == ([], [old])
+    assert (list(tmp_path.iterdir()), store.list_environments()) == ([], [old])
 
 
 def test_the_users_empty_folder_outlasts_its_environment(old, tmp_path):
-    with changes.claimed(Environment(tmp_path), replace(old.record, made_folder=False)):
+    with store.claim_folder(Environment(tmp_path), replace(old.record, made_folder=False)):
         (tmp_path / "bin").mkdir()
-    changes.delete(Environment(tmp_path))
+    store.delete_environment(Environment(tmp_path))
     assert list(tmp_path.iterdir()) == []
 
 
@@ -91,7 +92,7 @@ def interrupt_replacement(old, edits):
     """What a kill leaves just before the commit."""
     undo = [{"path": str(path), "old": path.read_text(), "new": text} for path, text in edits.items()]
     (old.meta_dir / "undo.json").write_text(json.dumps({"format": 1, "files": undo}))
-    old.prefix.rename(old.beside("previous"))
+    old.prefix.rename(old.previous_dir)
     lay_down(old.prefix)
     for path, text in edits.items():
         path.write_text(text)
@@ -103,19 +104,19 @@ def test_any_command_undoes_an_interrupted_replacement_and_its_edits(old, tmp_pa
     lock.write_text("old lock")
     interrupt_replacement(old, {project: "new project", lock: "new lock"})
     project.write_text("edited by hand since")
-    assert store.environments() == [old]
+    assert store.list_environments() == [old]
     assert (old.prefix / "old.txt").exists()
     assert (project.read_text(), lock.read_text()) == ("edited by hand since", "old lock")
     assert [path.name for path in old.prefix.parent.iterdir()] == ["thesis"]
 
 
 def test_an_environment_set_aside_with_no_successor_is_found_again(old):
-    old.prefix.rename(old.beside("previous"))
-    assert store.environments() == [old]
+    old.prefix.rename(old.previous_dir)
+    assert store.list_environments() == [old]
 
 
 def test_undoing_never_deletes_files_that_took_the_place(old):
-    old.prefix.rename(old.beside("previous"))
+    old.prefix.rename(old.previous_dir)
     old.prefix.mkdir()
     (old.prefix / "notes.txt").touch()
     with pytest.raises(TfenvError, match="other files are there now"):
@@ -124,7 +125,7 @@ def test_undoing_never_deletes_files_that_took_the_place(old):
 
 
 def test_a_finished_replacement_commits_its_edits(old, tmp_path):
-    with changes.held(old, Progress()), changes.set_aside(old, {tmp_path / "lock": "new"}):
+    with store.lock_environment(old, Progress()), store.replace_environment(old, {tmp_path / "lock": "new"}):
         lay_down(old.prefix)
     assert (tmp_path / "lock").read_text() == "new"
     assert not (old.prefix / "old.txt").exists()
@@ -135,5 +136,26 @@ def test_a_finished_replacement_commits_its_edits(old, tmp_path):
 def test_deleting_an_environment_leaves_what_it_links_to(old, tmp_path):
     (tmp_path / "results.csv").touch()
     (old.prefix / "data").symlink_to(tmp_path)
-    changes.delete(old)
+    store.delete_environment(old)
     assert (old.prefix.exists(), (tmp_path / "results.csv").exists()) == (False, True)
+
+
+def test_looking_up_an_environment_leaves_this_runs_own_replacement_alone(old):
+    with store.lock_environment(old, Progress()), store.replace_environment(old, {}):
+        assert store.find_environment("thesis") is None
+        lay_down(old.prefix)
+    assert not (old.prefix / "old.txt").exists()
+
+
+def test_a_replacement_that_another_run_has_under_way_is_left_alone(old):
+    old.prefix.rename(old.previous_dir)
+    with filelock.FileLock(old.prefix.with_name(".thesis.tfenv-lock")):
+        assert store.list_environments() == []
+    assert store.list_environments() == [old]
+
+
+def test_a_project_is_locked_by_the_file_that_earlier_releases_use(tmp_path):
+    other_run = filelock.FileLock(tmp_path / ".tfenv.toml.tfenv-lock")
+    with store.lock_project(tmp_path / "tfenv.toml", Progress()), pytest.raises(filelock.Timeout):
+        other_run.acquire(blocking=False)
+    assert list(tmp_path.iterdir()) == []

@@ -1,0 +1,12 @@
+"""This package reaches the network in the way that the user has set up for pip, uv and conda.
+
+Enter it at `settings.load_network_settings()`.
+
+- `settings` holds the mirrors, proxies, logins and certificates that apply on this machine.
+- `user_config` reads them from each tool's own files and variables.
+- `session` is the HTTP session that obeys them.
+- `index_pages` reads a package's page on an index.
+- `uv` and `rattler` run those two tools in child processes.
+- `credentials` hides secrets in messages and removes them from addresses.
+- `urls` takes addresses apart.
+"""

@@ -1,10 +1,11 @@
 """This module hides the credentials in messages, and removes them from addresses.
 
-The command line imports it at start-up, so it imports nothing but `re`.
+The command line imports it at start-up, so it imports nothing heavy.
 """
 
 import re
 from collections.abc import Iterable
+from urllib.parse import quote, unquote, urlsplit
 
 MASK = "****"
 
@@ -73,6 +74,13 @@ def without_credentials(url: str) -> str:
     url = _SUSPECT_PARAMETER.sub("", url)
     url = _DANGLING_SEPARATOR.sub("", url)
     return _PATH_TOKEN.sub("", url, count=1)
+
+
+def find_secrets(url: str) -> set[str]:
+    """Return the secrets in an address, in each spelling that a tool may print them in."""
+    parts = urlsplit(url)
+    secret = unquote(parts.password or parts.username or "")  # a token can stand in place of the user's name
+    return {secret, quote(secret, safe=""), *find_path_tokens(url)}
 
 
 def find_path_tokens(url: str) -> list[str]:

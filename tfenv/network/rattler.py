@@ -1,4 +1,4 @@
-"""Running rattler in a child process, because an interpreter that has used it can crash as it exits."""
+"""This module runs rattler in a child process, because a Python that has used it can crash as it exits."""
 
 import importlib
 import json
@@ -12,15 +12,16 @@ import tfenv
 from tfenv.errors import TfenvError
 from tfenv.util.process import run_child
 
-# The working folder may hold a `json.py` or a `rattler.py` of the user's own.
-_START = (
+# The working folder comes off the path: it may hold a `json.py` or a `rattler.py` of the user's own.
+_CHILD_PROGRAM = (
     "import sys; sys.path[:] = [folder for folder in sys.path if folder] + [sys.argv[1]];"
-    "from tfenv.network.rattler import serve; serve()"
+    "from tfenv.network.rattler import serve_call; serve_call()"
 )
+_SHOWN_STDERR_CHARACTERS = 2000
 
 
 class ChildFailed(TfenvError):
-    """The function raised. `kind` is the name of the exception's class, and `context` its text."""
+    """An error in the child process. `kind` is the name of the exception's class, and `context` its text."""
 
     def __init__(self, kind: str, text: str) -> None:
         hint = "Run the command again. If it fails in the same way, add `--verbose` and report it."
@@ -31,31 +32,41 @@ class ChildFailed(TfenvError):
 def call_in_child(
     function: Callable[[Any], Any], payload: Any, *, variables: Mapping[str, str] | None = None
 ) -> Any:
-    """Call a module-level function, plain or async. Its argument and its result travel as JSON."""
+    """Call a module-level function, plain or async, in a new process, and return its result.
+
+    The payload and the result travel as JSON. Raise ChildFailed if the function raises or the child dies.
+    """
     call = {"module": function.__module__, "function": function.__name__, "payload": payload}
-    done = run_child(
-        [sys.executable, "-c", _START, Path(tfenv.__file__).parent.parent],
+    folder_above_tfenv = Path(tfenv.__file__).parent.parent
+    child = run_child(
+        [sys.executable, "-c", _CHILD_PROGRAM, folder_above_tfenv],
         input=json.dumps(call),
         env={**os.environ, **(variables or {})},
     )
+    _other_output, _, last_line = child.stdout.rpartition("\n")
     try:
-        answer = json.loads(done.stdout.rpartition("\n")[2])
+        answer = json.loads(last_line)
     except ValueError:
-        raise ChildFailed(f"exit code {done.returncode}", done.stderr[-2000:]) from None
+        raise ChildFailed(f"exit code {child.returncode}", child.stderr[-_SHOWN_STDERR_CHARACTERS:]) from None
     if "result" not in answer:
         raise ChildFailed(answer["kind"], answer["text"])
     return answer["result"]
 
 
-def serve() -> NoReturn:
-    import asyncio
+def serve_call() -> NoReturn:
+    """Make the call that arrives on stdin, and print the answer as the last line. This runs in the child."""
+    import asyncio  # slow to import, and the parent does not need it
 
     call = json.load(sys.stdin)
     try:
-        result = getattr(importlib.import_module(call["module"]), call["function"])(call["payload"])
-        answer = {"result": asyncio.run(result) if asyncio.iscoroutine(result) else result}
+        module = importlib.import_module(call["module"])
+        function = getattr(module, call["function"])
+        result = function(call["payload"])
+        if asyncio.iscoroutine(result):
+            result = asyncio.run(result)
+        answer = {"result": result}
     except Exception as error:
         answer = {"kind": type(error).__name__, "text": str(error)}
     sys.stdout.write(f"\n{json.dumps(answer)}")
     sys.stdout.flush()
-    os._exit(0)
+    os._exit(0)  # the crash comes during Python's normal shutdown

@@ -1,4 +1,4 @@
-"""The one place that runs uv."""
+"""This module is the one place that runs uv."""
 
 import os
 import sys
@@ -9,19 +9,36 @@ from functools import cache
 from pathlib import Path
 
 from tfenv.errors import TfenvError
-from tfenv.network.settings import Sources, load_sources
+from tfenv.network.settings import NetworkSettings, load_network_settings
 from tfenv.util.paths import cache_dir
-from tfenv.util.process import Argv, Finished, run_child
+from tfenv.util.process import Argv, ChildResult, run_child
 
-_FOREIGN_PREFIXES = ("UV_", "PIP_")
-_FOREIGN = ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME", "MACOSX_DEPLOYMENT_TARGET", "RUST_LOG")
-_KEPT = (
+# These variables would make uv's answer depend on the user's shell.
+_DROPPED_PREFIXES = ("UV_", "PIP_")
+_DROPPED_VARIABLES = (
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "PYTHONPATH",
+    "PYTHONHOME",
+    "MACOSX_DEPLOYMENT_TARGET",
+    "RUST_LOG",
+)
+# These change only how uv connects.
+_KEPT_VARIABLES = (
     "UV_HTTP_RETRIES",
     "UV_CREDENTIALS_DIR",
     "UV_CONCURRENT_DOWNLOADS",
     "UV_SYSTEM_CERTS",
     "UV_NATIVE_TLS",
 )
+_FIXED_VARIABLES = {
+    "UV_NO_CONFIG": "1",
+    "UV_PYTHON_DOWNLOADS": "never",
+    "UV_NO_PROGRESS": "1",
+    "UV_NO_WRAP": "1",
+    "NO_COLOR": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+}
 
 # Finding uv reads these. Before Python 3.12, a second thread can see them half loaded.
 sysconfig.get_config_vars()
@@ -30,58 +47,64 @@ sysconfig.get_config_vars()
 def run_uv(
     args: Argv,
     *,
-    sources: Sources | None = None,
+    settings: NetworkSettings | None = None,
+    sources: NetworkSettings | None = None,  # FORWARD-MEMBER settings
     cwd: Path | None = None,
     input: str | None = None,
     variables: Mapping[str, str] | None = None,
-) -> Finished:
-    """Run uv with the user's network settings and none of their others. Its messages come back redacted."""
-    from uv import find_uv_bin
+) -> ChildResult:
+    """Run uv with the user's network settings and none of their others. Its stderr comes back redacted."""
+    from uv import find_uv_bin  # imported here to keep start-up fast
 
-    sources = sources or load_sources()
+    settings = settings or sources or load_network_settings()
     try:
-        done = run_child(
-            [find_uv_bin(), *args], env=_variables(sources) | dict(variables or {}), cwd=cwd, input=input
-        )
+        child_variables = {**_make_variables(settings), **(variables or {})}
+        result = run_child([find_uv_bin(), *args], env=child_variables, cwd=cwd, input=input)
     except OSError as error:
         raise TfenvError(
             f"Cannot start uv: {error}", hint="Install tfenv again; uv comes with it."
         ) from error
-    return replace(done, stderr=sources.redact(done.stderr))
+    return replace(result, stderr=settings.redact(result.stderr))
 
 
 @cache
 def default_index() -> str:
-    """The index that uv uses when the user has chosen none. This makes no request."""
-    command = ["pip", "compile", "-", "--emit-index-url", "--no-header", "--python", sys.executable]
-    done = run_uv(command, sources=Sources(), input="")
-    if done.returncode or not done.stdout.strip():
-        raise TfenvError("uv does not run", context=done.stderr, hint="Install tfenv again.")
-    return done.stdout.split()[-1]
+    """Return the index that uv uses when the user has chosen none. This makes no request."""
+    # For an empty list of requirements, the whole output is `--index-url ADDRESS`.
+    args = ["pip", "compile", "-", "--emit-index-url", "--no-header", "--python", sys.executable]
+    result = run_uv(args, settings=NetworkSettings(), input="")
+    words = result.stdout.split()
+    if result.returncode != 0 or not words:
+        raise TfenvError("uv does not run", context=result.stderr, hint="Install tfenv again.")
+    return words[-1]
 
 
-def _variables(sources: Sources) -> dict[str, str]:
-    inherited = {
-        name: value
-        for name, value in os.environ.items()
-        if name in _KEPT or not (name.startswith(_FOREIGN_PREFIXES) or name in _FOREIGN)
-    }
-    # Credentials travel in variables: other accounts can read a command line.
-    settings = {
-        "UV_NO_CONFIG": "1",
+def _make_variables(settings: NetworkSettings) -> dict[str, str]:
+    """Return all of uv's variables. Credentials go in these, since others can read a command line."""
+    from_settings = {
         "UV_CACHE_DIR": str(cache_dir() / "uv"),
-        "UV_PYTHON_DOWNLOADS": "never",
-        "UV_NO_PROGRESS": "1",
-        "UV_NO_WRAP": "1",
-        "NO_COLOR": "1",
-        "GIT_TERMINAL_PROMPT": "0",
-        "UV_DEFAULT_INDEX": sources.with_login(sources.index),
-        "UV_INDEX": " ".join(map(sources.with_login, sources.extra_indexes)),
-        "UV_INDEX_STRATEGY": sources.index_strategy,
-        "UV_KEYRING_PROVIDER": sources.keyring_provider,
-        "UV_INSECURE_HOST": " ".join(sources.insecure_hosts),
-        "UV_HTTP_TIMEOUT": str(round(sources.timeout)),
-        # Like pip, trust the system's authorities, unless this is a container that has none.
-        "UV_SYSTEM_CERTS": "1" if sys.platform != "linux" or any(Path("/etc/ssl/certs").glob("*")) else "",
+        "UV_DEFAULT_INDEX": settings.with_login(settings.index),
+        "UV_INDEX": " ".join(settings.with_login(index) for index in settings.extra_indexes),
+        "UV_INDEX_STRATEGY": settings.index_strategy,
+        "UV_KEYRING_PROVIDER": settings.keyring_provider,
+        "UV_INSECURE_HOST": " ".join(settings.insecure_hosts),
+        "UV_HTTP_TIMEOUT": str(round(settings.timeout)),
     }
-    return {name: value for name, value in settings.items() if value} | inherited | sources.child_variables()
+    variables = {name: value for name, value in from_settings.items() if value}
+    variables |= _FIXED_VARIABLES
+    if _system_has_certificates():
+        variables["UV_SYSTEM_CERTS"] = "1"  # pip trusts them too
+    variables |= {name: value for name, value in os.environ.items() if _is_inherited(name)}
+    variables |= settings.child_variables()
+    return variables
+
+
+def _is_inherited(name: str) -> bool:
+    if name in _KEPT_VARIABLES:
+        return True
+    return name not in _DROPPED_VARIABLES and not name.startswith(_DROPPED_PREFIXES)
+
+
+def _system_has_certificates() -> bool:
+    """Tell whether the system has a store of authorities, which a small Linux container may lack."""
+    return sys.platform != "linux" or any(Path("/etc/ssl/certs").glob("*"))

@@ -1,53 +1,64 @@
-"""The text of a new `tfenv.toml`."""
+"""This module gives the text of a new `tfenv.toml`."""
 
 from collections.abc import Sequence
+from datetime import date
 
-from tfenv.project.file import PROJECT_FORMAT
+from tfenv.project.keys import PROJECT_FORMAT
 from tfenv.request import Request
 
 _COMMENT_COLUMN = 28
 
+_Value = str | tuple[str, ...] | date | None
+
 
 def render_project(name: str, request: Request) -> str:
-    """A key that the request leaves open appears as a commented example."""
-    packages = "".join(f"\n    {_quoted(line)}," for line in request.packages)
-    as_of = request.as_of.isoformat() if request.as_of else None
+    """Return the text of a project file. A key that the request leaves open is a commented example."""
     lines = [
         "# Commit this file and the lock that `tfenv lock` writes. `tfenv create` builds the environment.",
         f"format = {PROJECT_FORMAT}",
-        _line("name", _quoted(name), "", "of the environment"),
-        _line("tf", _quoted(request.tensorflow), '"2.10"', '"2.10", "2.10.1" or a range'),
-        _line("python", _quoted(request.python), '"3.10"', "without it, the newest that has a wheel"),
-        _line("device", _quoted(request.device), "", '"auto" locks for a GPU where it can; "gpu"; "cpu"'),
-        _line("backend", _quoted(request.backend), '"pip"', '"conda" or "pip"'),
-        _line("platforms", _list(request.platforms), '["linux-64"]', "such as linux-64, win-64, osx-arm64"),
+        _render_key("name", name, "of the environment"),
+        _render_key("tf", request.tensorflow, '"2.10", "2.10.1" or a range', example='"2.10"'),
+        _render_key("python", request.python, "without it, the newest that has a wheel", example='"3.10"'),
+        _render_key("device", request.device, '"auto" locks for a GPU where it can; "gpu"; "cpu"'),
+        _render_key("backend", request.backend, '"conda" or "pip"', example='"pip"'),
+        _render_key(
+            "platforms", request.platforms, "such as linux-64, win-64, osx-arm64", example='["linux-64"]'
+        ),
         "",
         "# What the team's machines have. The lock must run on all of them.",
-        _line("gpus", _list(request.gpus), '["RTX 3060"]', "names, or capabilities such as 8.6"),
-        _line("driver", _quoted(request.driver), '"470.82"', "the oldest NVIDIA driver"),
-        _line("glibc", _quoted(request.glibc), '"2.17"', "the oldest Linux; `ldd --version` shows it"),
+        _render_key("gpus", request.gpus, "names, or capabilities such as 8.6", example='["RTX 3060"]'),
+        _render_key("driver", request.driver, "the oldest NVIDIA driver", example='"470.82"'),
+        _render_key("glibc", request.glibc, "the oldest Linux; `ldd --version` shows it", example='"2.17"'),
         "",
-        _line("as-of", as_of, "2022-12-20", "resolve as on this day"),
+        _render_key("as-of", request.as_of, "resolve as on this day", example="2022-12-20"),
         "# Your other packages, as pip spells them. `tfenv add` extends the list.",
-        f"packages = [{packages}\n]",
+        *_render_packages(request.packages),
     ]
     return "\n".join(lines) + "\n"
 
 
-def _line(key: str, value: str | None, example: str, comment: str) -> str:
-    setting = f"# {key} = {example}" if value is None else f"{key} = {value}"
+def _render_key(key: str, value: _Value, comment: str, *, example: str = "") -> str:
+    if value is None or value == ():
+        setting = f"# {key} = {example}"
+    elif isinstance(value, date):
+        setting = f"{key} = {value.isoformat()}"
+    elif isinstance(value, str):
+        setting = f"{key} = {_quote(value)}"
+    else:
+        items = ", ".join(_quote(text) for text in value)
+        setting = f"{key} = [{items}]"
     return f"{setting:<{_COMMENT_COLUMN}}  # {comment}"
 
 
-def _list(texts: Sequence[str]) -> str | None:
-    return f"[{', '.join(str(_quoted(text)) for text in texts)}]" if texts else None
+def _render_packages(requirements: Sequence[str]) -> list[str]:
+    items = [f"    {_quote(requirement)}," for requirement in requirements]
+    return ["packages = [", *items, "]"]
 
 
-def _quoted(text: str | None) -> str | None:
-    import tomlkit
+def _quote(text: str) -> str:
+    """Return a TOML string. It has single quotes where those save escaping a marker's double ones."""
+    import tomlkit  # slow to import
 
-    if text is None:
-        return None
     text = text.encode(errors="replace").decode()  # a folder's name may not be valid Unicode
-    is_plain = text.isprintable() and "'" not in text
-    return tomlkit.string(text, literal=is_plain and '"' in text).as_string()
+    fits_single_quotes = text.isprintable() and "'" not in text
+    return tomlkit.string(text, literal=fits_single_quotes and '"' in text).as_string()

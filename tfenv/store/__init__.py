@@ -1,33 +1,59 @@
-"""The environments that tfenv made."""
+"""This package keeps track of the environments that tfenv made, and changes their folders safely.
 
-from tfenv.store.environment import (
-    Environment,
-    Record,
-    as_name,
-    checked_name,
-    environment_at,
-    environments,
+Enter it here: `store.find_environment("thesis")`. To change an environment, hold `lock_environment`, and
+inside that use `claim_folder`, `replace_environment` or `delete_environment`. A kill at any moment loses
+nothing, because the next command undoes what was left half done.
+
+- `environment` is the layout of one environment's folder, and `record` what it stores about itself.
+- `names` validates names, and `paths` says where a named environment lies.
+- `registry` lists the folders that may hold an environment, and `lookup` finds one.
+- `locking` keeps two runs from changing the same environment or project.
+- `folders` claims and deletes a folder, `replacing` swaps one for a new build, and `edits` changes
+  a project's files along with it.
+- `activation` gives the variables that put an environment first for a command.
+"""
+
+from tfenv.store.edits import write_together
+from tfenv.store.environment import Environment, environment_at
+from tfenv.store.folders import check_vacant, claim_folder, delete_environment
+from tfenv.store.locking import lock_environment, lock_project, recover_interrupted
+from tfenv.store.lookup import (
     find_environment,
-    handle_of,
-    named_prefix,
-    path_key,
-    project_environment,
-    real_path,
-    settled,
+    find_project_environment,
+    get_name_or_prefix,
+    list_environments,
 )
+from tfenv.store.names import nearest_valid_name, validate_name
+from tfenv.store.paths import named_prefix, path_key, real_path
+from tfenv.store.record import Record
+from tfenv.store.replacing import replace_environment
 
 __all__ = [
     "Environment",
     "Record",
-    "as_name",
-    "checked_name",
+    "check_vacant",
+    "claim_folder",
+    "delete_environment",
     "environment_at",
-    "environments",
     "find_environment",
-    "handle_of",
+    "find_project_environment",
+    "get_name_or_prefix",
+    "list_environments",
+    "lock_environment",
+    "lock_project",
     "named_prefix",
+    "nearest_valid_name",
     "path_key",
-    "project_environment",
     "real_path",
-    "settled",
+    "recover_interrupted",
+    "replace_environment",
+    "validate_name",
+    "write_together",
 ]
+
+as_name = nearest_valid_name  # FORWARD
+checked_name = validate_name  # FORWARD
+environments = list_environments  # FORWARD
+handle_of = get_name_or_prefix  # FORWARD
+project_environment = find_project_environment  # FORWARD
+settled = recover_interrupted  # FORWARD

@@ -1,24 +1,41 @@
-"""The variables that put an environment first for a command or a shell."""
+"""This module gives the variables that put an environment first for a command or a shell."""
 
 import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-_ACTIVATION = ("PYTHONHOME", "VIRTUAL_ENV", "VIRTUAL_ENV_PROMPT", "CONDA_PREFIX", "CONDA_DEFAULT_ENV")
+# These would point at whichever environment was active before.
+_STALE_VARIABLES = ("PYTHONHOME", "VIRTUAL_ENV", "VIRTUAL_ENV_PROMPT", "CONDA_PREFIX", "CONDA_DEFAULT_ENV")
 
 
 def program_dirs(prefix: Path) -> list[Path]:
+    """Return the folders that an environment adds to PATH."""
     if sys.platform != "win32":
         return [prefix / "bin"]
-    if (prefix / "pyvenv.cfg").exists():
+    if _is_virtual_environment(prefix):
         return [prefix / "Scripts"]
     return [prefix, prefix / "Library" / "bin", prefix / "Scripts"]
 
 
-def activated(prefix: Path, variables: Mapping[str, str]) -> dict[str, str]:
-    result = {name: value for name, value in variables.items() if name not in _ACTIVATION}
-    result["PATH"] = os.pathsep.join((*map(str, program_dirs(prefix)), variables.get("PATH") or os.defpath))
-    if (prefix / "pyvenv.cfg").exists():
-        return {**result, "VIRTUAL_ENV": str(prefix)}
-    return {**result, "CONDA_PREFIX": str(prefix), "CONDA_DEFAULT_ENV": prefix.name}
+def make_activated_variables(prefix: Path, variables: Mapping[str, str]) -> dict[str, str]:
+    """Return a copy of the variables in which the environment at this prefix is active."""
+    result = {name: value for name, value in variables.items() if name not in _STALE_VARIABLES}
+
+    search_path = [str(folder) for folder in program_dirs(prefix)]
+    search_path.append(variables.get("PATH") or os.defpath)
+    result["PATH"] = os.pathsep.join(search_path)
+
+    if _is_virtual_environment(prefix):
+        result["VIRTUAL_ENV"] = str(prefix)
+    else:
+        result["CONDA_PREFIX"] = str(prefix)
+        result["CONDA_DEFAULT_ENV"] = prefix.name
+    return result
+
+
+activated = make_activated_variables  # FORWARD
+
+
+def _is_virtual_environment(prefix: Path) -> bool:
+    return (prefix / "pyvenv.cfg").exists()

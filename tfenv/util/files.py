@@ -15,6 +15,8 @@ from tfenv.util.text import read_text as read_text  # FORWARD
 
 sniff_encoding = detect_stream_encoding  # FORWARD
 
+DRAFT_SUFFIX = ".tmp"  # of a file that is still being written
+
 _LONG_PATH_PREFIX = "\\\\?\\"  # \\?\C:\folder
 _NETWORK_SHARE_PREFIX = "\\\\"  # \\server\share
 
@@ -23,7 +25,7 @@ def write_atomically(path: Path, text: str | bytes) -> None:
     """Replace a file in one step. This never writes through a hard link into the cache."""
     content = text.encode() if isinstance(text, str) else text
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}{DRAFT_SUFFIX}")
     try:
         draft.write_bytes(content)
         if path.exists():

@@ -72,9 +72,14 @@ def _best_reading(raw: bytes) -> "CharsetMatch | None":
     """
     import charset_normalizer  # slow to import, and many commands read no file of the user's
 
-    readings = charset_normalizer.from_bytes(
+    # With no threshold, every encoding that can decode the bytes comes back.
+    matches = charset_normalizer.from_bytes(
         raw, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
     )
+    readings = []
+    for match in matches:
+        # A cp1252 reading can be filed under a UTF-16 one, since Python gives their texts the same hash.
+        readings += [match, *match.submatch]
     plausible = [reading for reading in readings if _is_plausible(reading)]
     return max(plausible, key=_ascii_share, default=None)
 

@@ -14,8 +14,9 @@ from tfenv.errors import TfenvError
 from tfenv.lock.mirrors import default_channel, download_urls
 from tfenv.lock.model import Package
 from tfenv.lock.storage import render_lock
-from tfenv.network.index_pages import listed_files
-from tfenv.network.settings import Sources, load_sources, without_credentials
+from tfenv.network.credentials import without_credentials
+from tfenv.network.index_pages import list_file_urls
+from tfenv.network.settings import NetworkSettings, load_network_settings
 
 MIRROR = "https://packages.example/mirror"
 PIP = ".config/pip/pip.ini" if os.name == "nt" else ".config/pip/pip.conf"
@@ -61,22 +62,22 @@ def with_login(url, login):
 )
 def test_settings_are_read(file, text, field, value):
     save(file, text)
-    assert getattr(load_sources(), field) == value
+    assert getattr(load_network_settings(), field) == value
 
 
 def test_a_named_uv_index_takes_its_login_from_variables(monkeypatch):
     save(UV, f'[[index]]\nname = "our-lab"\nurl = "{MIRROR}"')
     monkeypatch.setenv("UV_INDEX_OUR_LAB_USERNAME", "ada")
     monkeypatch.setenv("UV_INDEX_OUR_LAB_PASSWORD", "p@ss/word")
-    sources = load_sources()
-    assert sources.with_login(f"{MIRROR}/six/") == with_login(f"{MIRROR}/six/", "ada:p%40ss%2Fword")
+    settings = load_network_settings()
+    assert settings.with_login(f"{MIRROR}/six/") == with_login(f"{MIRROR}/six/", "ada:p%40ss%2Fword")
     for other in (
         "https://other.example/mirror",
         "http://packages.example/mirror",
         "https://packages.example:444/",
     ):
-        assert sources.with_login(other) == other
-    assert "word" not in repr(sources) + sources.redact("denied: p@ss/word")
+        assert settings.with_login(other) == other
+    assert "word" not in repr(settings) + settings.redact("denied: p@ss/word")
 
 
 @pytest.mark.parametrize(
@@ -90,7 +91,7 @@ def test_a_named_uv_index_takes_its_login_from_variables(monkeypatch):
 def test_a_broken_setting_is_refused_without_its_password(file, text):
     save(file, text)
     with pytest.raises(TfenvError) as refusal:
-        load_sources()
+        load_network_settings()
     assert "hunter22" not in f"{refusal.value} {refusal.value.context}"
 
 
@@ -120,7 +121,7 @@ def test_no_settings_file_gives_a_traceback(file, settings):
     form = {PIP: "{} = {}\n", UV: "{} = '{}'\n", CONDA: "{}: {}\n"}[file]
     save(file, "[global]\n" * (file == PIP) + "".join(form.format(*pair) for pair in settings.items()))
     try:
-        assert "@" not in load_sources().with_login(MIRROR)
+        assert "@" not in load_network_settings().with_login(MIRROR)
     except TfenvError as error:
         hint = error.hint
         assert hint
@@ -132,7 +133,7 @@ def test_no_settings_file_gives_a_traceback(file, settings):
 def test_no_index_page_gives_a_traceback(registry, kind, text):
     registry.answer = lambda *_: (200, kind, text.encode())
     with requests.Session() as session:
-        assert isinstance(listed_files(session, registry.index, "six"), dict)
+        assert isinstance(list_file_urls(session, registry.index, "six"), dict)
 
 
 @pytest.mark.parametrize("place", ["address", ".netrc", "_netrc"])
@@ -154,7 +155,7 @@ def test_credentials_are_used_and_never_stored_or_shown(registry, monkeypatch, p
     direct = with_login(f"{registry.url}/files/gast-2.0-py3-none-any.whl", registry.login)
     lock = locked(f"gast @ {direct}", backend="conda")
     assert "hunter" not in render_lock(lock)
-    with load_sources().session() as session:
+    with load_network_settings().open_session() as session:
         assert session.get(by_name(lock)["numpy"].url).status_code == 200
 
 
@@ -166,7 +167,7 @@ def test_a_password_comes_from_the_keyring_program(registry, monkeypatch, tmp_pa
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     monkeypatch.setenv("PIP_INDEX_URL", with_login(registry.index, "ada"))
     monkeypatch.setenv("PIP_KEYRING_PROVIDER", "subprocess")
-    assert load_sources().session().get(by_name(locked())["numpy"].url).status_code == 200
+    assert load_network_settings().open_session().get(by_name(locked())["numpy"].url).status_code == 200
 
 
 def test_a_conda_token_is_used_and_never_stored(registry, monkeypatch):
@@ -178,7 +179,10 @@ def test_a_conda_token_is_used_and_never_stored(registry, monkeypatch):
         lock = locked(backend="conda")
         assert by_name(lock)["python"].url == f"{channel.channel}/linux-64/python-3.10.1-0.tar.bz2"
         assert channel.token not in render_lock(lock)
-        assert load_sources().session().get(f"{channel.channel}/noarch/repodata.json").status_code == 200
+        assert (
+            load_network_settings().open_session().get(f"{channel.channel}/noarch/repodata.json").status_code
+            == 200
+        )
 
 
 def test_a_signed_address_is_asked_for_afresh(registry):
@@ -186,7 +190,7 @@ def test_a_signed_address_is_asked_for_afresh(registry):
     lock = locked()
     assert "very-secret" not in render_lock(lock)
     numpy = by_name(lock)["numpy"]
-    assert download_urls([numpy], load_sources())[numpy][0].endswith("Signature=very-secret")
+    assert download_urls([numpy], load_network_settings())[numpy][0].endswith("Signature=very-secret")
 
 
 def test_a_proxy_carries_every_request(registry, monkeypatch):
@@ -195,7 +199,7 @@ def test_a_proxy_carries_every_request(registry, monkeypatch):
         monkeypatch.setenv("CONDA_CHANNEL_ALIAS", unused.url)
         monkeypatch.setenv("PIP_PROXY", registry.url)
         numpy = by_name(locked(backend="conda"))["numpy"]
-        assert load_sources().session().get(numpy.url).status_code == 200
+        assert load_network_settings().open_session().get(numpy.url).status_code == 200
         assert not unused.requests
 
 
@@ -229,14 +233,14 @@ def test_a_private_authority_is_trusted_when_the_user_says_so(secure, monkeypatc
     for name, value in settings.items():
         monkeypatch.setenv(name, value)
     numpy = by_name(locked(backend="conda"))["numpy"]
-    assert load_sources().session().get(numpy.url).status_code == 200
+    assert load_network_settings().open_session().get(numpy.url).status_code == 200
 
 
 def test_an_unknown_authority_is_refused(secure):
     with pytest.raises(TfenvError, match="certificate is not trusted"):
         locked()
     with pytest.raises(OSError, match="CERTIFICATE_VERIFY_FAILED"):
-        load_sources().session().get(secure.index)
+        load_network_settings().open_session().get(secure.index)
 
 
 def test_local_and_foreign_settings_play_no_part(registry, monkeypatch, tmp_path):
@@ -266,14 +270,17 @@ def test_a_lock_from_one_mirror_is_found_on_another(registry, monkeypatch, plain
     lock = locked(backend="conda")
     numpy, python = by_name(lock)["numpy"], by_name(lock)["python"]
     registry.requests.clear()
-    assert download_urls([numpy, python], load_sources()) == {numpy: (numpy.url,), python: (python.url,)}
+    assert download_urls([numpy, python], load_network_settings()) == {
+        numpy: (numpy.url,),
+        python: (python.url,),
+    }
     assert not registry.requests
     with serving() as other:
         stock(other)
         other.plain = plain
         monkeypatch.setenv("PIP_INDEX_URL", other.index)
         monkeypatch.setenv("CONDA_CHANNEL_ALIAS", other.url)
-        assert download_urls([numpy, python], load_sources()) == {
+        assert download_urls([numpy, python], load_network_settings()) == {
             package: (package.url.replace(registry.url, other.url), package.url)
             for package in (numpy, python)
         }
@@ -282,4 +289,7 @@ def test_a_lock_from_one_mirror_is_found_on_another(registry, monkeypatch, plain
 
 def test_with_no_mirror_a_conda_package_comes_from_the_default_channel():
     package = Package("conda", "zlib", "1", f"{MIRROR}/linux-64/zlib-1-0.conda", index=MIRROR)
-    assert download_urls([package], Sources())[package][0] == f"{default_channel()}/linux-64/zlib-1-0.conda"
+    assert (
+        download_urls([package], NetworkSettings())[package][0]
+        == f"{default_channel()}/linux-64/zlib-1-0.conda"
+    )

@@ -1,5 +1,16 @@
-"""Child processes that never outlive tfenv."""
+"""This package runs child processes that never outlive tfenv, however it ends.
 
-from tfenv.util.process.children import Argv, Finished, interrupt_children, quote_command, run_child, started
+Enter it at `run_child`, or at `start_child` to talk to a child while it runs.
 
-__all__ = ["Argv", "Finished", "interrupt_children", "quote_command", "run_child", "started"]
+- `children` starts and ends them, with a `ProcessTree` from `posix` or from `windows`.
+- `quoting` spells a command for the user to type.
+- `programs` finds the program that some other process is running.
+"""
+
+from tfenv.util.process.children import ChildResult, interrupt_children, run_child, start_child
+from tfenv.util.process.quoting import Argv, quote_command
+
+__all__ = ["Argv", "ChildResult", "interrupt_children", "quote_command", "run_child", "start_child"]
+
+Finished = ChildResult  # FORWARD
+started = start_child  # FORWARD

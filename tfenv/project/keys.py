@@ -1,0 +1,149 @@
+"""This module lists the keys of `tfenv.toml`, and validates their values."""
+
+from collections.abc import Callable
+from datetime import date, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tfenv.errors import BadRequest
+
+PROJECT_FORMAT = 1
+
+_MAX_COMPARED_KEY_LENGTH = 80  # difflib is slow on long texts
+
+
+class _WrongValue(Exception):
+    """A value is not of its key's kind. The message completes the sentence "It must be ..."."""
+
+
+def _parse_text(value: Any) -> str:
+    """Return a text, or a number that should have had quotes, as a text."""
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        raise _WrongValue("text")
+    text = str(value).strip()
+    if not text or "\0" in text:
+        raise _WrongValue("text")
+    return text
+
+
+def _parse_texts(value: Any) -> tuple[str, ...]:
+    """Return a list's texts without the empty and the repeated ones. A lone text is a list of one."""
+    items = value if isinstance(value, list) else [value]
+    try:
+        texts = [_parse_text(item) for item in items if item != ""]
+    except _WrongValue:
+        raise _WrongValue("a list of texts") from None
+    return tuple(dict.fromkeys(texts))
+
+
+def _parse_platforms(value: Any) -> tuple[str, ...]:
+    return tuple(name.lower() for name in _parse_texts(value))
+
+
+def _parse_choice(value: Any, *, choices: tuple[str, ...]) -> str:
+    if isinstance(value, str):
+        choice = value.strip().lower()
+        if choice in choices:
+            return choice
+    *others, last = choices
+    raise _WrongValue(f"{', '.join(others)} or {last}")
+
+
+def _parse_date(value: Any) -> date:
+    try:
+        return datetime.fromisoformat(str(value).strip()).date()
+    except ValueError:
+        raise _WrongValue("a date, year first") from None
+
+
+class _Key(NamedTuple):
+    parse: Callable[[Any], Any]
+    example: str  # for the hint
+
+
+_KEYS = {
+    "format": _Key(_parse_text, str(PROJECT_FORMAT)),
+    "name": _Key(_parse_text, '"thesis"'),
+    "tf": _Key(_parse_text, '"2.10"'),
+    "python": _Key(_parse_text, '"3.10"'),
+    "device": _Key(partial(_parse_choice, choices=("auto", "gpu", "cpu")), '"gpu"'),
+    "backend": _Key(partial(_parse_choice, choices=("conda", "pip")), '"pip"'),
+    "platforms": _Key(_parse_platforms, '["linux-64", "win-64"]'),
+    "packages": _Key(_parse_texts, '["pandas", "scipy>=1.7"]'),
+    "driver": _Key(_parse_text, '"470.82"'),
+    "gpus": _Key(_parse_texts, '["RTX 3060", "A100"]'),
+    "glibc": _Key(_parse_text, '"2.17"'),
+    "as-of": _Key(_parse_date, "2022-12-20"),
+    "matrix-dir": _Key(_parse_text, '"tfenv-data"'),
+}
+
+# What people would guess, where spelling alone does not lead to the key.
+_KEY_FOR_GUESS = {
+    "tensorflow": "tf",
+    "version": "tf",
+    "dependencies": "packages",
+    "requirements": "packages",
+    "with": "packages",
+    "cards": "gpus",
+    "date": "as-of",
+}
+
+
+def normalize_key(written_key: str) -> str:
+    """Return a key in its standard spelling: `As_Of` becomes `as-of`."""
+    return written_key.strip().lower().replace("_", "-")
+
+
+def parse_keys(document: dict[str, Any], path: Path) -> dict[str, Any]:
+    """Return a project file's validated values, each under the standard spelling of its key."""
+    # The format is checked first, since the unknown keys of a newer format are not mistakes.
+    format_first = sorted(document, key=lambda written_key: normalize_key(written_key) != "format")
+
+    values: dict[str, Any] = {}
+    for written_key in format_first:
+        key = normalize_key(written_key)
+        if key not in _KEYS:
+            raise _unknown_key_error(written_key, document[written_key], path)
+        if key in values:
+            raise BadRequest(f"{path} sets `{key}` twice", hint="Keep one of the two lines.")
+        values[key] = _parse_value(key, document[written_key], path)
+        if key == "format" and values[key] != str(PROJECT_FORMAT):
+            raise BadRequest(
+                f"{path} has format {values[key]}, and this tfenv reads format {PROJECT_FORMAT}",
+                hint="Upgrade tfenv.",
+            )
+    return values
+
+
+def _parse_value(key: str, value: Any, path: Path) -> Any:
+    try:
+        return _KEYS[key].parse(value)
+    except _WrongValue as expected:
+        raise BadRequest(
+            f"`{key}` in {path} must be {expected}", hint=f"Write it as in `{key} = {_KEYS[key].example}`."
+        ) from None
+
+
+def _unknown_key_error(written_key: str, value: Any, path: Path) -> BadRequest:
+    if _is_table_of_known_keys(value):
+        hint = f"Remove the heading [{written_key}]: every key goes at the top level."
+    else:
+        hint = f"Did you mean `{_find_nearest_key(written_key)}`?"
+    return BadRequest(
+        f"{path} has an unknown key, {written_key!r}", context=f"The keys are {', '.join(_KEYS)}.", hint=hint
+    )
+
+
+def _is_table_of_known_keys(value: Any) -> bool:
+    if not isinstance(value, dict) or not value:
+        return False
+    return all(normalize_key(key) in _KEYS for key in value)
+
+
+def _find_nearest_key(written_key: str) -> str:
+    import difflib  # slow to import, and only a mistake needs it
+
+    key = normalize_key(written_key)[:_MAX_COMPARED_KEY_LENGTH]
+    (nearest,) = difflib.get_close_matches(key, [*_KEYS, *_KEY_FOR_GUESS], n=1, cutoff=0)
+    return _KEY_FOR_GUESS.get(nearest, nearest)

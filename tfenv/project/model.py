@@ -1,0 +1,17 @@
+"""This module defines a project, as the rest of tfenv sees it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfenv.request import Request
+
+
+@dataclass(frozen=True)
+class Project:
+    """The contents of one project file."""
+
+    path: Path
+    directory: Path  # absolute; the project's locks lie here too
+    name: str  # for its environment
+    request: Request
+    matrix_dir: Path | None = None  # the folder of the team's own `matrices/` and `recipes/`

@@ -1,0 +1,119 @@
+"""This module claims a folder for a new environment, and deletes one. tfenv deletes only what it made."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from tfenv.errors import BadRequest, TfenvError
+from tfenv.store.environment import Environment
+from tfenv.store.record import Record
+from tfenv.store.registry import register_prefix, unregister_prefix
+from tfenv.util.files import DRAFT_SUFFIX, delete_tree, write_atomically
+
+_MAX_NAMES_SHOWN = 5
+
+
+def check_vacant(environment: Environment) -> None:
+    """Raise an error unless the environment's folder is new or empty, and this account can write there."""
+    prefix = environment.prefix
+    nearest = _find_nearest_existing(prefix)
+    if not nearest.is_dir():
+        raise BadRequest(f"{nearest} is a file, not a folder", hint="Give `--prefix` a new or empty folder.")
+    if nearest == prefix:
+        names = list_contents(environment)
+        if names:
+            raise BadRequest(
+                f"{prefix} holds files that tfenv did not make",
+                context=f"It holds {_summarize_names(names)}. Nothing was changed.",
+                hint=f"Choose a new or empty folder, such as `--prefix {_suggest_subfolder(prefix)}`.",
+            )
+    if not os.access(nearest, os.W_OK):
+        raise TfenvError(
+            f"You cannot write to {nearest}",
+            hint="Choose a folder that you can write to, with `--prefix` or TFENV_HOME.",
+        )
+
+
+@contextmanager
+def claim_folder(environment: Environment, record: Record) -> Iterator[None]:
+    """Mark a vacant folder as tfenv's while the block fills it. The caller must hold its lock.
+
+    If the block ends well, the environment is marked as ready. Otherwise it is deleted.
+    """
+    check_vacant(environment)
+    try:
+        register_prefix(environment.prefix)
+        write_atomically(environment.record_file, record.render())
+        yield
+        write_atomically(environment.ready_file, "")
+    except BaseException:
+        with suppress(OSError):
+            delete_folder(environment, keep_empty_folder=not record.made_folder)
+            if not environment.previous_dir.exists():  # otherwise the old environment is coming back
+                unregister_prefix(environment.prefix)
+        raise
+
+
+def delete_environment(environment: Environment) -> None:
+    """Delete an environment, and take it off tfenv's list. The caller must hold its lock."""
+    delete_folder(environment, keep_empty_folder=not environment.record.made_folder)
+    unregister_prefix(environment.prefix)
+
+
+def delete_folder(environment: Environment, *, keep_empty_folder: bool) -> None:
+    """Delete an environment's files.
+
+    The ready file goes first and the record last, so that what a kill leaves is known to be
+    unfinished, and known to be tfenv's.
+    """
+    if not environment.prefix.exists():
+        return
+    environment.ready_file.unlink(missing_ok=True)
+    _delete_all_but(environment.prefix, keep=environment.meta_dir)
+    _delete_all_but(environment.meta_dir, keep=environment.record_file)
+    delete_tree(environment.meta_dir)
+    if not keep_empty_folder:
+        environment.prefix.rmdir()
+
+
+def list_contents(environment: Environment) -> list[str]:
+    """Return the names in the folder, apart from what a claim leaves if it is killed as it begins."""
+    names = sorted(path.name for path in environment.prefix.iterdir())
+    meta_dir = environment.meta_dir
+    holds_only_drafts = meta_dir.is_dir() and all(path.suffix == DRAFT_SUFFIX for path in meta_dir.iterdir())
+    if holds_only_drafts:
+        return [name for name in names if name != meta_dir.name]
+    return names
+
+
+def _delete_all_but(folder: Path, *, keep: Path) -> None:
+    if folder.is_symlink() or not folder.is_dir():
+        return
+    for path in list(folder.iterdir()):
+        if path != keep:
+            delete_tree(path)
+
+
+def _find_nearest_existing(path: Path) -> Path:
+    """Return the path itself if it exists, or else the nearest of its parents that does."""
+    while not os.path.lexists(path) and path != path.parent:
+        path = path.parent
+    return path
+
+
+def _summarize_names(names: list[str]) -> str:
+    summary = ", ".join(names[:_MAX_NAMES_SHOWN])
+    if len(names) > _MAX_NAMES_SHOWN:
+        summary += f" and {len(names) - _MAX_NAMES_SHOWN} more"
+    return summary
+
+
+def _suggest_subfolder(folder: Path) -> Path:
+    """Return the first of `env`, `env2`, `env3` and so on that the folder does not hold."""
+    subfolder = folder / "env"
+    number = 1
+    while os.path.lexists(subfolder):
+        number += 1
+        subfolder = folder / f"env{number}"
+    return subfolder

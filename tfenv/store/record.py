@@ -1,0 +1,78 @@
+"""This module reads and writes the record that each environment keeps about itself."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from packaging.version import Version
+
+from tfenv.errors import BadRequest
+from tfenv.target import Target
+
+RECORD_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Record:
+    """The facts about an environment that tfenv stores inside it. The fields are a stored format.
+
+    The record is written before anything else, and shows that the folder is tfenv's to delete.
+    """
+
+    name: str
+    target: Target
+    lock_name: str  # the file name of the lock that is kept beside the record
+    cpu_requested: bool = False  # the user asked for the CPU, so an unused GPU is no fault
+    project: str | None = None  # the folder of its tfenv.toml
+    origin: str = ""  # the digest of the packages that it was first built from
+    extras: tuple[str, ...] = ()  # the requirements added since, to this environment alone
+    made_folder: bool = True  # False if the user gave an empty folder, which outlasts the environment
+
+    def render(self) -> str:
+        """Return the text of the record's file."""
+        stored = {"format": RECORD_FORMAT, **vars(self)}
+        stored["target"] = self.target.as_json()
+        return json.dumps(stored, indent=2)
+
+
+def read_record(path: Path, prefix: Path) -> Record:
+    """Read the record of the environment at this prefix. Raise BadRequest if it is damaged or too new."""
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] > RECORD_FORMAT:
+            raise BadRequest(f"A newer tfenv made {prefix}", hint="Upgrade tfenv to use it.")
+        return Record(
+            name=stored["name"],
+            target=_parse_target(stored["target"]),
+            lock_name=Path(stored["lock_name"]).name,  # never a path that leads out of the folder
+            cpu_requested=stored["cpu_requested"],
+            project=stored["project"],
+            origin=stored["origin"],
+            extras=tuple(stored["extras"]),
+            made_folder=stored["made_folder"],
+        )
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise BadRequest(
+            f"tfenv's record of an environment is damaged: {path}",
+            hint="Make a new one from the lock in that folder: `tfenv create --lock FILE --name NEW`.",
+        ) from error
+
+
+def _parse_target(stored: Mapping[str, Any]) -> Target:
+    return Target(
+        tensorflow=Version(stored["tensorflow"]),
+        distribution=stored["distribution"],
+        python=Version(stored["python"]),
+        device=stored["device"],
+        backend=stored["backend"],
+        platform=stored["platform"],
+        cuda=_parse_optional_version(stored["cuda"]),
+        cudnn=_parse_optional_version(stored["cudnn"]),
+        min_os=_parse_optional_version(stored["min_os"]),
+    )
+
+
+def _parse_optional_version(text: str | None) -> Version | None:
+    return Version(text) if text else None

@@ -1,0 +1,81 @@
+"""This module replaces an environment with a new build, so that a kill at any moment loses nothing.
+
+1. The old folder is renamed to `previous_dir`. Whoever next takes the lock and finds it there moves it back.
+2. The new environment is built at the prefix, and the project's files are edited.
+3. The old folder is renamed to `discarded_dir`. That one rename commits the replacement.
+4. The old folder is deleted.
+"""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from tfenv.errors import TfenvError
+from tfenv.store.edits import prepare_undo, undo_edits
+from tfenv.store.environment import Environment
+from tfenv.store.folders import delete_folder, list_contents
+from tfenv.store.record import RECORD_FORMAT
+from tfenv.util.files import delete_tree, write_atomically
+
+
+@contextmanager
+def replace_environment(environment: Environment, edits: Mapping[Path, str]) -> Iterator[None]:
+    """Move an environment aside while the block builds its successor. The caller must hold its lock.
+
+    If the block ends well, the files in `edits` get their new text and the old environment is deleted.
+    Otherwise the old environment comes back, and the files stay as they were.
+    """
+    undo_file = _undo_file(environment)
+    write_atomically(undo_file, json.dumps({"format": RECORD_FORMAT, "files": prepare_undo(edits)}))
+    try:
+        environment.prefix.rename(environment.previous_dir)
+    except OSError as error:
+        undo_file.unlink()
+        raise TfenvError(
+            f"Cannot set the old environment aside: {error.strerror}: {environment.prefix}",
+            hint="Close every program that uses it. Failing that, `tfenv remove` it, and create it again.",
+        ) from error
+    try:
+        yield
+        for path, text in edits.items():
+            write_atomically(path, text)
+        environment.previous_dir.rename(environment.discarded_dir)
+    finally:
+        roll_back_replacement(environment)  # after the commit, this only deletes the old folder
+
+
+def has_unfinished_replacement(environment: Environment) -> bool:
+    """Tell whether a replacement is under way, or was interrupted."""
+    if not environment.prefix.name:  # the root folder has no siblings
+        return False
+    return os.path.lexists(environment.previous_dir) or os.path.lexists(environment.discarded_dir)
+
+
+def roll_back_replacement(environment: Environment) -> None:
+    """Undo a replacement that was not committed, or clear up after one that was. The lock must be held."""
+    delete_tree(environment.discarded_dir)
+    previous = Environment(environment.previous_dir)
+    if not previous.record_file.is_file():
+        return
+
+    undo_file = _undo_file(previous)
+    if undo_file.is_file():
+        undo_edits(json.loads(undo_file.read_bytes())["files"])
+        undo_file.unlink()
+
+    if environment.prefix.exists():
+        is_ours = environment.record_file.is_file()
+        if not is_ours and list_contents(environment):
+            raise TfenvError(
+                f"Cannot put an environment back at {environment.prefix}: other files are there now",
+                context=f"A replacement was interrupted, and the old environment is in {previous.prefix}.",
+                hint="Move those files elsewhere, then run the same command again.",
+            )
+        delete_folder(environment, keep_empty_folder=False)
+    previous.prefix.rename(environment.prefix)
+
+
+def _undo_file(environment: Environment) -> Path:
+    return environment.meta_dir / "undo.json"
