@@ -16,8 +16,8 @@ from packaging.version import Version
 from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.matrix import load_matrix
-from tfenv.matrix.loading import FILES
-from tfenv.matrix.versions import overlap
+from tfenv.matrix.loading import MATRIX_FILES
+from tfenv.matrix.versions import nearest_first, parse_plain_version, ranges_overlap
 from tfenv.plan.planner import make_plan
 from tfenv.request import Request
 from tfenv.util.paths import shipped_data_dir
@@ -41,7 +41,7 @@ def test_the_shipped_rows_fit_together():
     for stack in matrix.stacks:
         assert all(next(iter(Requirement(line).specifier)).operator == "==" for line in stack.pip)
         if stack.cuda:
-            assert matrix.driver_for(stack.cuda)
+            assert matrix.minimum_drivers(stack.cuda)
             assert any(
                 re.match(rf"(nvidia-)?cudnn\S*( |==){stack.cudnn}\.", s) for s in stack.conda + stack.pip
             )
@@ -83,10 +83,36 @@ def test_the_planner_follows_the_data_and_not_the_version_number():
         ("<1.20", "~=1.19.2", True),
         ("==0.16.*", "!=0.16.0", True),
         ("==0.16.*", "==0.15.0", False),
+        ("==2.*", "<2.0.0rc2", True),
+        (">2.0.0rc1", "<2.0.0rc3", True),
+        (">=2", "<2.0.0rc2", False),
+        ("", ">=2,<1", False),
+        ("===banana", "<2", True),
     ],
 )
 def test_whether_two_ranges_meet(first, second, expected):
-    assert overlap(SpecifierSet(first), SpecifierSet(second)) is expected
+    assert ranges_overlap(SpecifierSet(first), SpecifierSet(second)) is expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (" 3.10 ", "3.10"),
+        ("3.10.4", "3.10.4"),
+        ("3", None),
+        ("3.10.4.1", None),
+        ("3.10rc1", None),
+        ("", None),
+    ],
+)
+def test_a_plain_version_has_the_given_number_of_parts(text, expected):
+    assert parse_plain_version(text, parts=(2, 3)) == (expected and Version(expected))
+
+
+@pytest.mark.parametrize(("wanted", "expected"), [("2.0", "2.0 2.1 1.15 2.3"), ("2.2", "2.3 2.1 2.0 1.15")])
+def test_of_two_versions_that_are_as_near_the_newer_comes_first(wanted, expected):
+    versions = map(Version, ["1.15", "2.0", "2.1", "2.3"])
+    assert nearest_first(versions, Version(wanted)) == list(map(Version, expected.split()))
 
 
 def test_a_team_adds_a_release_with_data_alone(monkeypatch):
@@ -135,7 +161,7 @@ def test_a_team_folder_that_holds_nothing_is_refused(tmp_path, monkeypatch):
 
 
 def shipped_rows():
-    for name, tables in FILES.items():
+    for name, tables in MATRIX_FILES.items():
         document = tomli.loads((shipped_data_dir() / name).read_text(encoding="utf-8"))
         for table in tables:
             rows = document[table] if isinstance(document[table], list) else [document[table]]

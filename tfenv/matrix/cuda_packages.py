@@ -1,35 +1,37 @@
-"""Which Python packages are a part of CUDA, and of which generation. A generation is a major version."""
+"""This module tells which Python packages are parts of CUDA, and of which generation (major version).
+
+Each function takes a package's normalised name.
+"""
 
 import re
-from functools import cache
-from typing import Any
 
-from tfenv.util.files import read_toml
-from tfenv.util.paths import shipped_data_dir
+from tfenv.matrix.data_files import read_shipped
+
+_NAME_PATTERNS_FILE = "matrices/cuda-packages.toml"
+_ADVICE_FILE = "recipes/without-cuda.toml"
 
 
 def cuda_generation(name: str) -> int | None:
-    """Return the CUDA generation of the package with this normalised name, or None if it has none."""
-    names = _read("matrices/cuda-packages.toml")
-    if numbered := re.fullmatch(names["numbered"], name):
-        return int(numbered[1])
-    if re.fullmatch(names["unnumbered"], name):
-        return int(names["unnumbered_generation"])
+    """Return the package's CUDA generation, such as 12 for `nvidia-cudnn-cu12`, or None if it has none."""
+    patterns = read_shipped(_NAME_PATTERNS_FILE)
+    match = re.fullmatch(patterns["numbered"], name)
+    if match:
+        return int(match[1])
+    if re.fullmatch(patterns["unnumbered"], name):
+        return int(patterns["unnumbered_generation"])
     return None
 
 
 def stack_component(name: str) -> str | None:
-    """Return the part of TensorFlow's stack that this package holds, such as `cudnn`, if it holds one."""
-    found = re.fullmatch(_read("matrices/cuda-packages.toml")["stack"], name)
-    return found[1] if found else None
+    """Return the library of TensorFlow's CUDA stack that the package holds, such as `cudnn`, or None."""
+    patterns = read_shipped(_NAME_PATTERNS_FILE)
+    match = re.fullmatch(patterns["stack"], name)
+    return match[1] if match else None
 
 
 def advice_without_cuda(name: str) -> str | None:
-    """Return the way to get this package without its CUDA, if one is known."""
-    rows = _read("recipes/without-cuda.toml")["package"]
-    return next((row["advice"] for row in rows if row["name"] == name), None)
-
-
-@cache
-def _read(name: str) -> dict[str, Any]:
-    return read_toml(shipped_data_dir() / name, hint="Install tfenv again.")
+    """Return advice on getting the package without the CUDA that it brings, or None if there is none."""
+    for row in read_shipped(_ADVICE_FILE)["package"]:
+        if row["name"] == name:
+            return str(row["advice"])
+    return None

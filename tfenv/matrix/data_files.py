@@ -27,6 +27,7 @@ class DataFile(NamedTuple):
     content: Mapping[str, Any]  # without the `format` key
 
 
+@cache  # some callers ask once for each package
 def read_shipped(name: str) -> Mapping[str, Any]:
     """Return the content of one of tfenv's own files. Use this for a file that a team cannot override."""
     return _read_shipped_file(shipped_data_dir() / name).content

@@ -1,24 +1,26 @@
-"""Reads the shipped data, with a team's own rows laid over it."""
+"""This module builds the matrix from tfenv's own rows, with a team's rows laid over them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from tfenv.errors import BadRequest
-from tfenv.matrix import parsing
+from tfenv.matrix import records
+from tfenv.matrix.card_names import compile_word_pattern
+from tfenv.matrix.data_files import read_data_file
+from tfenv.matrix.kernels import WheelKernels
 from tfenv.matrix.model import Matrix
-from tfenv.matrix.rows import HINT, Row
-from tfenv.util.files import read_toml
+from tfenv.matrix.rows import ROW_HINT, Row
 from tfenv.util.paths import shipped_data_dir, team_data_dir
 from tfenv.util.requirement_lines import line_name
 
 T = TypeVar("T")
+Tables = dict[str, list[Row]]  # the rows of each table, by the table's name
 
-FORMAT = 1
-
-# Each file's tables, and the keys by which a team's row names the shipped row that it changes.
-FILES: dict[str, dict[str, tuple[str, ...]]] = {
+# Each file's tables. With each table go the keys that identify a row: a team's row changes the shipped row
+# that has the same values for them.
+MATRIX_FILES: dict[str, dict[str, tuple[str, ...]]] = {
     "matrices/releases.toml": {"release": ("series",)},
     "matrices/wheels.toml": {"wheels": ("name", "version"), "companion_wheels": ("name", "version")},
     "matrices/kernels.toml": {"kernels": ("version", "platform")},
@@ -39,110 +41,143 @@ FILES: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "recipes/companions.toml": {"companion": ("name",), "need": ("companion", "tensorflow")},
 }
+_TABLES_WITH_PATTERNS = ("card", "ambiguous_card", "other_vendor")
 
 
 def load_matrix() -> Matrix:
-    team = team_data_dir()
-    return shipped_matrix() if team is None else _read_matrix(team)
+    """Return tfenv's own data, together with a team's rows if `TFENV_MATRIX_DIR` names their folder."""
+    team_folder = team_data_dir()
+    if team_folder is None:
+        return shipped_matrix()
+    if not (team_folder / "matrices").is_dir() and not (team_folder / "recipes").is_dir():
+        raise BadRequest(
+            f"{team_folder} holds no folder named matrices or recipes",
+            hint="Point TFENV_MATRIX_DIR, or the project's setting, at the folder that holds them.",
+        )
+    tables = _read_tables(team_folder)
+    _check_patterns(tables)
+    return _build_matrix(tables)
 
 
 @cache
 def shipped_matrix() -> Matrix:
     """Return tfenv's own data, without a team's rows."""
-    return _read_matrix(None)
+    return _build_matrix(_read_tables(team_folder=None))
 
 
-def _read_matrix(team: Path | None) -> Matrix:
-    if team and not any((team / folder).is_dir() for folder in ("matrices", "recipes")):
-        raise BadRequest(
-            f"{team} holds no folder named matrices or recipes",
-            hint="Point TFENV_MATRIX_DIR, or the project's setting, at the folder that holds them.",
-        )
-    tables: dict[str, list[Row]] = {}
-    for name, identities in FILES.items():
-        shipped = _read_tables(shipped_data_dir() / name, identities)
-        own = _read_tables(team / name, identities) if team and (team / name).exists() else {}
-        for table, keys in identities.items():
-            tables[table] = _overlay(shipped.get(table, []), own.get(table, []), keys)
-    tables["stack"] = [_inherit(row, tables["stack"], ()) for row in tables["stack"]]
-    if team:  # compiling the patterns is slow, so a test checks the shipped ones
-        for row in (*tables["card"], *tables["ambiguous_card"], *tables["other_vendor"]):
-            parsing.check_pattern(row)
-
-    def parsed(table: str, parse: Callable[[Row], T]) -> tuple[T, ...]:
-        found = tuple(parse(row) for row in tables[table])
-        for row in tables[table]:
-            row.finish()
-        return found
-
-    return Matrix(
-        releases=tuple(sorted(parsed("release", parsing.release), key=lambda row: row.series)),
-        wheels=parsed("wheels", parsing.wheels),
-        families=tuple(sorted(parsed("family", parsing.family), key=lambda row: row.capability)),
-        cards=parsed("card", parsing.card),
-        ambiguous_cards=parsed("ambiguous_card", parsing.ambiguous_card),
-        other_vendors=parsed("other_vendor", parsing.other_vendor),
-        other_builds=parsed("other_build", parsing.other_build),
-        drivers=parsed("driver", parsing.driver),
-        caps=parsed("cap", parsing.cap),
-        stacks=parsed("stack", parsing.stack),
-        backends=parsed("backend", parsing.backend),
-        systems=parsed("system", parsing.system),
-        defaults=parsed("defaults", parsing.defaults)[0],
-        companions=parsed("companion", parsing.companion),
-        companion_wheels=parsed("companion_wheels", parsing.wheels),
-        needs=parsed("need", parsing.need),
-        limits=parsed("limit", parsing.limit),
-        kernels=tuple(sorted(parsed("kernels", parsing.kernels), key=lambda row: row.version)),
-    )
-
-
-def _read_tables(path: Path, known: dict[str, tuple[str, ...]]) -> dict[str, list[Row]]:
-    document = read_toml(path, hint=HINT)
-    document.pop("source", None)
-    if (version := document.pop("format", FORMAT)) != FORMAT:
-        raise BadRequest(
-            f"{path} has format {version!r}, and this tfenv reads format {FORMAT}", hint="Upgrade tfenv."
-        )
-    tables = {}
-    for table, value in document.items():
-        rows = value if isinstance(value, list) else [value]
-        if table not in known or not all(isinstance(row, dict) for row in rows):
-            allowed = ", ".join(f"[[{name}]]" for name in known)
-            raise BadRequest(f"{path}: `{table}` is not one of this file's tables, {allowed}", hint=HINT)
-        tables[table] = [Row(row, f"{path}, {table} {number}") for number, row in enumerate(rows, 1)]
+def _read_tables(team_folder: Path | None) -> Tables:
+    tables: Tables = {}
+    for filename, identifying_keys in MATRIX_FILES.items():
+        shipped = _read_file(shipped_data_dir(), filename, identifying_keys.keys())
+        team = _read_file(team_folder, filename, identifying_keys.keys()) if team_folder else {}
+        for table, keys in identifying_keys.items():
+            tables[table] = _overlay(shipped.get(table, []), team.get(table, []), keys)
+    stacks = tables["stack"]
+    tables["stack"] = [_expand_stack(row, stacks) for row in stacks]
     return tables
 
 
-def _overlay(shipped: list[Row], own: list[Row], keys: tuple[str, ...]) -> list[Row]:
-    """A team's row changes the keys that it gives. Its new rows come first, so that they win."""
-    if not own:
-        return shipped
+def _read_file(folder: Path, filename: str, known_tables: Collection[str]) -> Tables:
+    """Return the tables of one file, or none if the folder does not have that file."""
+    file = read_data_file(folder, filename, hint=ROW_HINT)
+    if file is None:
+        return {}
+    tables = {}
+    for table, value in file.content.items():
+        if table == "source":  # it says where the whole file's facts come from
+            continue
+        rows = value if isinstance(value, list) else [value]
+        if table not in known_tables or not all(isinstance(row, dict) for row in rows):
+            allowed = ", ".join(f"[[{name}]]" for name in known_tables)
+            raise BadRequest(
+                f"{file.path}: `{table}` is not one of this file's tables, {allowed}", hint=ROW_HINT
+            )
+        tables[table] = [Row(row, f"{file.path}, {table} {number}") for number, row in enumerate(rows, 1)]
+    return tables
 
-    def identity(row: Row) -> tuple[str, ...]:
-        texts = ((key, str(row.values.get(key))) for key in keys)
-        return tuple(line_name(text) if key == "requirement" else text for key, text in texts)
 
-    rows = {identity(row): row for row in shipped}
-    added = []
-    for row in own:
-        if base := rows.get(identity(row)):
-            rows[identity(row)] = Row({**base.values, **row.values}, row.place)
+def _overlay(shipped_rows: list[Row], team_rows: list[Row], keys: tuple[str, ...]) -> list[Row]:
+    """Lay a team's rows over the shipped rows of one table.
+
+    A row that matches a shipped one changes only the keys that it gives. New rows go first, so that they win.
+    """
+    if not team_rows:
+        return shipped_rows
+    rows_by_identity = {_identity(row, keys): row for row in shipped_rows}
+    new_rows = []
+    for team_row in team_rows:
+        identity = _identity(team_row, keys)
+        if identity in rows_by_identity:
+            merged_values = {**rows_by_identity[identity].values, **team_row.values}
+            rows_by_identity[identity] = Row(merged_values, team_row.place)
         else:
-            added.append(row)
-    return [*added, *rows.values()]
+            new_rows.append(team_row)
+    return [*new_rows, *rows_by_identity.values()]
 
 
-def _inherit(row: Row, stacks: list[Row], seen: tuple[str, ...]) -> Row:
-    """`extends` copies another stack. A wheel that this row pins takes the place of the other's pin."""
-    name = row.optional("extends", str)
-    if name is None:
+def _identity(row: Row, keys: tuple[str, ...]) -> tuple[str, ...]:
+    parts = []
+    for key in keys:
+        text = str(row.values.get(key))
+        if key == "requirement":
+            text = line_name(text)  # so that a team's `numpy<1.24` replaces the shipped `numpy<2`
+        parts.append(text)
+    return tuple(parts)
+
+
+def _expand_stack(row: Row, stacks: list[Row], visited_names: tuple[str, ...] = ()) -> Row:
+    """Fill in a stack's row from the stack that it `extends`. Its pins replace the other's, name by name."""
+    parent_name = row.optional("extends", str)
+    if parent_name is None:
         return row
-    found = next((other for other in stacks if other.values.get("name") == name), None)
-    if found is None or name in seen:
-        raise row.fault("extends", f"names {name!r}, which is no stack, or extends this one")
-    base = _inherit(found, stacks, (*seen, name))
-    pins = {line_name(line): line for line in (*base.each("pip", str), *row.each("pip", str))}
-    values: dict[str, Any] = {**base.values, **row.values, "pip": list(pins.values())}
+    candidates = [stack for stack in stacks if stack.values.get("name") == parent_name]
+    if not candidates or parent_name in visited_names:
+        raise row.error("extends", f"names {parent_name!r}, which is no stack, or extends this one")
+    parent = _expand_stack(candidates[0], stacks, (*visited_names, parent_name))
+
+    lines = parent.items("pip", str) + row.items("pip", str)
+    pins_by_name = {line_name(line): line for line in lines}
+    values: dict[str, Any] = {**parent.values, **row.values, "pip": list(pins_by_name.values())}
     del values["extends"]
     return Row(values, row.place)
+
+
+def _check_patterns(tables: Tables) -> None:
+    """Compile every pattern. That is slow, so it is done only for a team; a test checks the shipped ones."""
+    for table in _TABLES_WITH_PATTERNS:
+        for row in tables[table]:
+            row.required("pattern", compile_word_pattern)
+
+
+def _build_matrix(tables: Tables) -> Matrix:
+    releases = _parse_rows(tables["release"], records.Release.from_row)
+    families = _parse_rows(tables["family"], records.GpuFamily.from_row)
+    kernels = _parse_rows(tables["kernels"], WheelKernels.from_row)
+    return Matrix(
+        releases=tuple(sorted(releases, key=lambda release: release.series)),
+        wheels=_parse_rows(tables["wheels"], records.WheelSet.from_row),
+        kernels=tuple(sorted(kernels, key=lambda row: row.version)),
+        limits=_parse_rows(tables["limit"], records.Limitation.from_row),
+        families=tuple(sorted(families, key=lambda family: family.capability)),
+        cards=_parse_rows(tables["card"], records.CardPattern.from_row),
+        ambiguous_cards=_parse_rows(tables["ambiguous_card"], records.AmbiguousCard.from_row),
+        other_vendors=_parse_rows(tables["other_vendor"], records.OtherVendor.from_row),
+        other_builds=_parse_rows(tables["other_build"], records.OtherBuild.from_row),
+        drivers=_parse_rows(tables["driver"], records.DriverRequirement.from_row),
+        caps=_parse_rows(tables["cap"], records.Cap.from_row),
+        defaults=_parse_rows(tables["defaults"], records.Defaults.from_row)[0],
+        stacks=_parse_rows(tables["stack"], records.CudaStack.from_row),
+        backends=_parse_rows(tables["backend"], records.DefaultBackend.from_row),
+        os_versions=_parse_rows(tables["system"], records.OsVersions.from_row),
+        companions=_parse_rows(tables["companion"], records.Companion.from_row),
+        companion_wheels=_parse_rows(tables["companion_wheels"], records.WheelSet.from_row),
+        needs=_parse_rows(tables["need"], records.CompanionNeed.from_row),
+    )
+
+
+def _parse_rows(rows: list[Row], from_row: Callable[[Row], T]) -> tuple[T, ...]:
+    parsed_rows = []
+    for row in rows:
+        parsed_rows.append(from_row(row))
+        row.reject_unread_keys()
+    return tuple(parsed_rows)

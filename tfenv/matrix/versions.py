@@ -1,61 +1,111 @@
-"""Versions and ranges as people type them."""
+"""This module reads versions and ranges as people type them, and compares them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-_LONGEST = 200
+_MAX_RANGE_LENGTH = 200
+
+_SERIES = re.compile(r"[v=]?(?P<series>\d+(?:\.\d+)?)(?:\.[x*])?")  # 2, 2.8, v2.8, 2.8.x, and conda's =2.8
+_NO_OPERATOR = re.compile(r"[v=]?\d")  # the start of 2.8.0 or v2.8.0, but not of ==2.8.0
+_PLAIN_VERSION = re.compile(r"\d{1,4}(?:\.\d{1,4})*", re.ASCII)  # 570, 2.28, 460.27.03
 
 
-def parse_wanted(text: str) -> SpecifierSet | None:
-    """`2.8` and `2.8.x` mean the series, `2.8.0` that patch. None if the text is no version or range."""
+def series_of(version: Version) -> Version:
+    """Return the major and minor version, such as 2.10 for 2.10.1."""
+    return Version(f"{version.major}.{version.minor}")
+
+
+def parse_version_range(text: str) -> SpecifierSet | None:
+    """Read a version or a range that a user typed, or return None if the text is neither.
+
+    `2.8` and `2.8.x` mean the whole series, and `2.8.0` means that patch alone.
+    """
     text = text.strip().lower()
-    if not text or len(text) > _LONGEST or not text.isascii():
+    if not text or len(text) > _MAX_RANGE_LENGTH or not text.isascii():
         return None
-    if bare := re.fullmatch(r"(?:v|=)?(\d+(?:\.\d+)?)(?:\.[x*])?", text):
-        return SpecifierSet(f"=={bare[1]}.*")
+    match = _SERIES.fullmatch(text)
+    if match:
+        return SpecifierSet(f"=={match['series']}.*")
+    if _NO_OPERATOR.match(text):
+        text = f"=={text.lstrip('v=')}"
     try:
-        wanted = SpecifierSet(f"=={text.lstrip('v=')}" if re.match(r"[v=]?\d", text) else text)
+        version_range = SpecifierSet(text)
     except ValueError:
         return None
-    return wanted if len(wanted) and all(part.operator != "===" for part in wanted) else None
+    if len(version_range) == 0 or _compares_as_text(version_range):
+        return None
+    return version_range
 
 
-def parse_number(text: str, parts: str) -> Version | None:
-    """Plain digits and dots. `parts` is how many may follow the first, as a regular expression's count."""
-    found = re.fullmatch(rf"\d{{1,4}}(?:\.\d{{1,4}}){{{parts}}}", text.strip(), re.ASCII)
-    return Version(found[0]) if found else None
+parse_wanted = parse_version_range  # FORWARD
 
 
-def bounds(wanted: SpecifierSet) -> list[Version]:
-    named = (part.version.removesuffix(".*") for part in wanted if part.operator != "===")
-    return sorted(Version(text) for text in named)
+def parse_plain_version(text: str, *, parts: Container[int]) -> Version | None:
+    """Read a version made only of digits and dots, or return None if the text is anything else.
+
+    `parts` says how many numbers it may have: with `parts=(2, 3)`, `3.10` and `3.10.4` pass, and `3` fails.
+    """
+    text = text.strip()
+    if not _PLAIN_VERSION.fullmatch(text) or len(text.split(".")) not in parts:
+        return None
+    return Version(text)
 
 
-def overlap(first: SpecifierSet, second: SpecifierSet) -> bool:
-    """Whether some version could meet both. If one does, one lies at a bound or just past it."""
-    both = first & second
-    if any(part.operator == "===" for part in both):
+def parse_number(text: str, parts: str) -> Version | None:  # FORWARD-MEMBER parse_plain_version
+    return parse_plain_version(text, parts=range(int(parts[0]) + 1, int(parts[-1]) + 2))
+
+
+def boundary_versions(version_range: SpecifierSet) -> list[Version]:
+    """Return the versions that a range names, oldest first: 1.20 and 2 for `>=1.20,<2`."""
+    texts = [clause.version for clause in version_range if clause.operator != "==="]
+    return sorted(Version(text.removesuffix(".*")) for text in texts)
+
+
+bounds = boundary_versions  # FORWARD
+
+
+def ranges_overlap(first: SpecifierSet, second: SpecifierSet) -> bool:
+    """Tell whether some version could lie in both ranges, a pre-release included."""
+    if _compares_as_text(first) or _compares_as_text(second):
+        return True  # `is_disjoint` cannot judge these, so the resolver must
+    return not first.is_disjoint(second)
+
+
+overlap = ranges_overlap  # FORWARD
+
+
+def allows_series(version_range: SpecifierSet, version: Version) -> bool:
+    """Tell whether a range allows any patch of this version's series, as `>=3.8.1` does for 3.8."""
+    if not version_range:
         return True
-    edges = [Version("0"), *bounds(both)]
-    past = (Version(f"{edge.base_version}.0.0.0.1") for edge in edges)
-    raised = (Version(".".join(map(str, (*edge.release[:-1], edge.release[-1] + 1)))) for edge in edges)
-    return any(both.contains(version, prereleases=True) for version in (*edges, *past, *raised))
-
-
-def allows_series(wanted: SpecifierSet, version: Version) -> bool:
-    """Only the major and minor version count, so `3.10.4` and `>=3.8.1` allow theirs."""
-    return not wanted or overlap(wanted, SpecifierSet(f"=={version.major}.{version.minor}.*"))
+    return ranges_overlap(version_range, SpecifierSet(f"=={version.major}.{version.minor}.*"))
 
 
 def nearest_first(versions: Iterable[Version], wanted: Version) -> list[Version]:
-    """By distance in the list, since 1.15 and 2.0 are neighbours. Of two as near, the newer."""
-    ordered = sorted({*versions})
-    place = sum(version < wanted for version in ordered) - (0 if wanted in ordered else 0.5)
-    return [version for _, version in sorted(enumerate(ordered), key=lambda at: (abs(at[0] - place), -at[0]))]
+    """Sort versions by their distance from the wanted one. Of two that are as near, the newer comes first.
+
+    Distance is counted in places in the sorted list, because 1.15 and 2.0 are neighbours.
+    """
+    ordered = sorted(set(versions))
+    wanted_position: float = sum(version < wanted for version in ordered)
+    if wanted not in ordered:
+        wanted_position -= 0.5  # it lies between two of them
+    distances = {version: abs(position - wanted_position) for position, version in enumerate(ordered)}
+    newest_first = reversed(ordered)
+    return sorted(newest_first, key=lambda version: distances[version])
 
 
-def listed(values: Iterable[object]) -> str:
+def comma_separated(values: Iterable[object]) -> str:
+    """Join versions, or any other values, for a message."""
     return ", ".join(map(str, values))
+
+
+listed = comma_separated  # FORWARD
+
+
+def _compares_as_text(version_range: SpecifierSet) -> bool:
+    """Tell whether a range uses `===`, which compares text and so has no place in the order of versions."""
+    return any(clause.operator == "===" for clause in version_range)

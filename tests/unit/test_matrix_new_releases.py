@@ -18,9 +18,9 @@ from packaging.version import Version
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.host.model import Host
 from tfenv.matrix import load_matrix
-from tfenv.matrix.index import Index
-from tfenv.matrix.listing import wheel_files
-from tfenv.matrix.upstream import matrix_for
+from tfenv.matrix.new_releases import matrix_for
+from tfenv.matrix.package_index import PackageIndex
+from tfenv.matrix.wheel_files import parse_wheel_file
 from tfenv.plan.planner import make_plan
 from tfenv.request import Request
 
@@ -136,8 +136,8 @@ def test_a_newer_release_is_taken_to_have_the_newest_known_kernels(index, tensor
 
 
 def test_a_whole_wheel_can_be_downloaded(index):
-    reader = Index()
-    with reader.downloaded(reader.wheels("tensorflow")[0]) as archive:
+    reader = PackageIndex()
+    with reader.download_wheel(reader.wheels("tensorflow")[0]) as archive:
         assert archive.read("tensorflow/python/platform/build_info.py").decode() == BUILD_INFO
 
 
@@ -164,24 +164,24 @@ def test_no_file_name_gives_a_traceback(version, tag):
         f"tensorflow-{version}-cp310-cp310-win_amd64.whl",
         f"tensorflow-2.8.0-cp310-cp310-{tag}.whl",
     ):
-        assert all(file.python == Version("3.10") for file in wheel_files(name, "", None, None))
+        assert all(file.python == Version("3.10") for file in parse_wheel_file(name, "", None, None))
 
 
 def test_the_audit_finds_missing_releases(index, script):
-    audit = script("audit").Audit(load_matrix(), Index())
+    audit = script("audit").Audit(load_matrix(), PackageIndex())
     assert list(audit.missing_series()) == ["2.23: on the index, and not in matrices/releases.toml"]
 
 
 def test_the_audit_finds_a_series_whose_kernels_were_never_read(index, script):
     matrix = load_matrix()
-    audit = script("audit").Audit(replace(matrix, kernels=matrix.kernels[:-1]), Index())
+    audit = script("audit").Audit(replace(matrix, kernels=matrix.kernels[:-1]), PackageIndex())
     assert list(audit.missing_kernels()) == ["2.22: matrices/kernels.toml has no row for linux-64"]
 
 
 def test_the_audit_finds_a_row_that_differs_from_its_wheel(index, script):
     matrix = load_matrix()
     differences = (
-        script("audit").Audit(matrix, Index()).series_differences(matrix.release_of(Version("2.22")))
+        script("audit").Audit(matrix, PackageIndex()).series_differences(matrix.release_of(Version("2.22")))
     )
     assert differences[0] == "2.22: `cuda` is 12.5, and the wheel says 12.8"
     assert "nvidia-cuda-runtime-cu12==12.8.57" in differences[1]
@@ -198,7 +198,7 @@ def test_a_shell_wheel_counts_only_where_its_real_one_exists(script):
     def files(name):
         pythons = {"tensorflow": (38, 39), "tensorflow-intel": (39,)}.get(name, ())
         names = (f"x-2.13.1-cp{python}-cp{python}-win_amd64.whl" for python in pythons)
-        return [replace(wheel_files(name, "", None, None)[0], size=2000) for name in names]
+        return [replace(parse_wheel_file(name, "", None, None)[0], size=2000) for name in names]
 
     (row,) = script("audit_wheels").tensorflow_rows(files, Version("1.13"), ())
     assert row.platforms["win-64"].pythons == (Version("3.9"),)
