@@ -12,7 +12,7 @@ from packaging.version import Version
 
 from tests.faulty_server import faulty_server
 from tests.tiny_packages import conda_package, installed, lock_file, locked, noise, output_of, wheel
-from tfenv.install.inventory import foreign_files, installed_packages
+from tfenv.install.inventory import find_foreign_files, read_installed_versions
 from tfenv.lock.solve import solve
 from tfenv.lock.storage import read_lock
 from tfenv.plan.model import Plan
@@ -77,12 +77,12 @@ def test_a_request_that_was_solved_before_needs_no_network(isolated, cpu_env):
 
 def test_a_later_pip_install_obeys_the_pins(create):
     prefix = create(*CPU)
-    assert foreign_files(prefix) == []
-    before = installed_packages(prefix)
+    assert find_foreign_files(prefix) == []
+    before = read_installed_versions(prefix)
     pip = [interpreter_in(prefix), "-m", "pip"]
     refused = subprocess.run([*pip, "install", "numpy>=2"], capture_output=True, text=True)
     assert "(constraint) numpy" in refused.stdout + refused.stderr
-    assert installed_packages(prefix) == before
+    assert read_installed_versions(prefix) == before
     frozen = subprocess.check_output([*pip, "freeze"], text=True).splitlines()
     assert "keras==2.8.0" in frozen
     subprocess.run([*pip, "uninstall", "--yes", "markdown"], check=True, capture_output=True)
@@ -180,5 +180,5 @@ def test_a_virtual_environment_stands_alone_on_each_python(cpu_env, tmp_path, py
     assert compiled.stat().st_nlink > 1  # Python took it as valid, and wrote no other
     pip = interpreter_in(prefix).with_name("pip")
     assert subprocess.check_output([pip, "freeze"], text=True).split() == ["termcolor==1.1.0"]
-    assert foreign_files(prefix) == []
+    assert find_foreign_files(prefix) == []
     delete_tree(prefix)

@@ -27,9 +27,11 @@ from tests.tiny_packages import (
     wheel,
 )
 from tfenv.cache import clean, tree
-from tfenv.cache.entries import entries_of, missing_bytes, packages_dir
+from tfenv.cache.contents import list_cached_packages
+from tfenv.cache.entries import cache_entries, missing_bytes, packages_dir
 from tfenv.errors import TfenvError
-from tfenv.install.inventory import base_prefix, foreign_files, installed_packages
+from tfenv.install.inventory import find_foreign_files, read_installed_versions
+from tfenv.install.layout import base_prefix
 from tfenv.lock.model import Package
 from tfenv.util.paths import cache_dir
 
@@ -140,20 +142,20 @@ def test_clean_waits_for_a_running_install(server, tmp_path):
     with ThreadPoolExecutor() as pool:
         run = pool.submit(installed, locked(package), tmp_path / "env")
         assert server.paused.wait(60)
-        pool.submit(clean.remove_packages, clean.cached_packages(), cleaner)
+        pool.submit(clean.remove_packages, list_cached_packages(), cleaner)
         assert cleaner.told.wait(60)
         server.resume.set()
-    assert clean.cached_packages() == []
+    assert list_cached_packages() == []
     assert output_of(run.result(), "import tool; print(tool.NAME)") == "tool"
 
 
 def test_a_killed_fetch_holds_nothing_up_and_loses_nothing(server, tmp_path, cli):
     package = wheel(server, "tool", {"tool/data": noise(2**21)})
     server.faults[package.filename] += ["pause"]
-    path, (entry,) = lock_file(tmp_path, locked(package)), entries_of(locked(package))
+    path, (entry,) = lock_file(tmp_path, locked(package)), cache_entries(locked(package))
     with subprocess.Popen([sys.executable, "-m", "tfenv", "cache", "fetch", path]) as run:
         assert server.paused.wait(60)
-        while not entry.partial.stat().st_size and run.poll() is None:
+        while not entry.partial_download.stat().st_size and run.poll() is None:
             server.resume.wait(0.02)
         run.kill()
     assert cli("cache", "fetch", path).returncode == 0
@@ -193,15 +195,18 @@ def test_the_first_layout_is_still_read(tmp_path):
     package = Package(
         "wheel", "six", "1.17.0", "https://packages.example/six-1.17.0-py3-none-any.whl", "ab" * 32
     )
-    (entry,) = entries_of(locked(package))
-    assert entry.unpacked.parts[-3:] == ("packages-v1", "six@1.17.0@271a413bd339c5709fdc", "files")
-    module = tree.emptied(entry.unpacked) / "six.py"
+    (entry,) = cache_entries(locked(package))
+    assert entry.unpacked_folder.parts[-3:] == ("packages-v1", "six@1.17.0@271a413bd339c5709fdc", "files")
+    tree.clear_folder(entry.unpacked_folder)
+    module = entry.unpacked_folder / "six.py"
     module.write_bytes(b"pass\n")
     module.chmod(0o644)
     os.utime(module, (1_600_000_000, 1_600_000_000))
     sample = SAMPLE.read_text().replace("33188", str(module.stat().st_mode))  # Windows has other modes
-    tree.seal_of(entry.unpacked).write_text(sample)
-    assert tree.intact(entry.unpacked) == tree.Tree(entry.unpacked, ("six.py",), 7)
+    tree.seal_path(entry.unpacked_folder).write_text(sample)
+    assert tree.find_intact_tree(entry.unpacked_folder) == tree.SealedTree(
+        entry.unpacked_folder, ("six.py",), 7
+    )
 
 
 @given(st.binary() | JSON.map(lambda value: json.dumps(value).encode()))
@@ -209,10 +214,10 @@ def test_no_record_gives_a_traceback(content):
     with tempfile.TemporaryDirectory() as name:
         prefix = Path(name)
         info = site(prefix) / "tool-1.0.dist-info"
-        for path in (prefix / "conda-meta" / "a.json", prefix / "files.seal.json", info / "RECORD"):
+        for path in (prefix / "conda-meta" / "a-1-0.json", prefix / "files.seal.json", info / "RECORD"):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
-        found = tree.intact(prefix / "files")
+        found = tree.find_intact_tree(prefix / "files")
         assert found is None or found.files == ()
-        assert installed_packages(prefix)["pip", "tool"] == "1.0"
-        assert foreign_files(prefix) == [prefix / "files.seal.json"]
+        assert read_installed_versions(prefix)["pip", "tool"] == "1.0"
+        assert find_foreign_files(prefix) == [prefix / "files.seal.json"]

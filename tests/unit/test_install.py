@@ -26,7 +26,8 @@ from tests.tiny_packages import (
     zip_bytes,
 )
 from tfenv.errors import TfenvError
-from tfenv.install.inventory import base_prefix, foreign_files, installed_packages
+from tfenv.install.inventory import find_foreign_files, read_installed_versions
+from tfenv.install.layout import base_prefix
 from tfenv.install.pins import write_pins
 from tfenv.install.prefetch import prefetch
 from tfenv.install.space import check_space
@@ -67,8 +68,8 @@ def test_every_part_of_a_wheel_lands_and_is_recorded(server, tmp_path, folder):
         "import importlib.metadata as m, extra; print(all(f.locate().exists() for f in m.files('tool')))"
     )
     assert output_of(prefix, recorded) == "True"
-    assert installed_packages(prefix) == {("pip", "tool"): "1.0"}
-    assert foreign_files(prefix) == []
+    assert read_installed_versions(prefix) == {("pip", "tool"): "1.0"}
+    assert find_foreign_files(prefix) == []
 
 
 def test_what_the_user_adds_is_foreign(server, tmp_path):
@@ -80,7 +81,7 @@ def test_what_the_user_adds_is_foreign(server, tmp_path):
     ]
     for path in mine:
         path.touch()
-    assert sorted(foreign_files(prefix)) == sorted(mine)
+    assert sorted(find_foreign_files(prefix)) == sorted(mine)
 
 
 def test_a_second_environment_shares_files_and_bytecode_and_asks_nothing(server, tmp_path):

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from tests.faulty_server import faulty_server
 from tests.tiny_packages import Notes, locked, noise, wheel
-from tfenv.cache import download
-from tfenv.cache.entries import entries_of, missing_bytes
+from tfenv.cache import download, transfer
+from tfenv.cache.entries import cache_entries, missing_bytes
 from tfenv.cache.fetch import fetch
 from tfenv.errors import TfenvError
 from tfenv.progress import Progress
@@ -36,7 +36,7 @@ def package(server):
 
 
 def fetched(*packages, progress=None):
-    entries = entries_of(locked(*packages))
+    entries = cache_entries(locked(*packages))
     fetch(entries, progress or Progress(), offline=False)
     return entries[0]
 
@@ -61,10 +61,10 @@ def test_a_passing_fault_is_retried(server, package, faults):
 
 
 def test_a_download_resumes_for_as_long_as_it_gains(server, package):
-    server.faults[package.filename] += ["drop"] * (download.ATTEMPTS + 2)
+    server.faults[package.filename] += ["drop"] * (transfer.MANY_ATTEMPTS + 2)
     fetched(package)
     starts = [start for _, start in server.requests]
-    assert len(starts) == download.ATTEMPTS + 3
+    assert len(starts) == transfer.MANY_ATTEMPTS + 3
     assert starts == sorted(set(starts))
 
 
@@ -112,9 +112,9 @@ def test_the_next_run_goes_on_where_a_failed_one_ended(server, package):
 
 @pytest.mark.parametrize(("extra", "requests"), [(b"", 0), (b"junk", 2)], ids=["whole", "too-long"])
 def test_a_partial_file_that_is_not_short(server, package, extra, requests):
-    (entry,) = entries_of(locked(package))
+    (entry,) = cache_entries(locked(package))
     entry.folder.mkdir(parents=True)
-    entry.partial.write_bytes(server.files[package.filename] + extra)
+    entry.partial_download.write_bytes(server.files[package.filename] + extra)
     assert fetched(package).archive.stat().st_size == package.size
     assert len(server.requests) == requests
 
@@ -129,7 +129,7 @@ def test_retry_after_is_obeyed(server, package, monkeypatch):
 
 @given(st.text() | st.from_regex(r"Mon, \d\d Jan \d{1,30} \d\d:00:00 [+-]\d{4}|[\d.]+", fullmatch=True))
 def test_any_retry_after_is_a_bounded_pause(header):
-    assert 0 <= download.retry_after(header) <= download.LONGEST_PAUSE_SECONDS
+    assert 0 <= transfer.parse_retry_after(header) <= transfer.LONGEST_PAUSE_SECONDS
 
 
 def test_a_changed_hash_is_refused_although_the_file_is_cached(server, package):
@@ -142,7 +142,7 @@ def test_a_changed_hash_is_refused_although_the_file_is_cached(server, package):
 def test_an_unreachable_server_is_named_without_its_token(server, package):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        url = f"http://127.0.0.1:{closed.getsockname()[1]}/t/secret/{package.filename}?key=secret"
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}/t/secret-0123/{package.filename}?key=secret"
         with pytest.raises(TfenvError, match="cannot be reached") as refusal:
             fetched(replace(package, url=url))
     assert package.filename in refusal.value.context
@@ -159,12 +159,14 @@ def test_a_local_file_is_checked_like_any_other(server, package, tmp_path):
     with pytest.raises(TfenvError, match="hash"):
         fetched(local)
     path.write_bytes(server.files[package.filename])
-    assert (fetched(local).unpacked / "big" / "data").exists()
+    assert (fetched(local).unpacked_folder / "big" / "data").exists()
 
 
 def test_the_largest_starts_first(server, package, monkeypatch):
-    monkeypatch.setattr("tfenv.cache.fetch._CONNECTIONS", 1)
+    monkeypatch.setattr("tfenv.cache.fetch._MOST_CONNECTIONS", 1)
     monkeypatch.setattr("tfenv.cache.fetch._MOST_UNPACKERS", 0)
-    entries = entries_of(locked(wheel(server, "a"), package, wheel(server, "c", {"c/data": os.urandom(999)})))
-    fetch(entries, Progress(), offline=False, unpacked=False)
+    entries = cache_entries(
+        locked(wheel(server, "a"), package, wheel(server, "c", {"c/data": os.urandom(999)}))
+    )
+    fetch(entries, Progress(), offline=False, download_only=True)
     assert [name.partition("-")[0] for name, _ in server.requests] == ["big", "c", "a"]

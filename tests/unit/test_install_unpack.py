@@ -34,7 +34,7 @@ def unpacked(folder, suffix, content):
     (folder / f"package{suffix}").write_bytes(content)
     (folder / "out").mkdir()
     unpack(folder / f"package{suffix}", folder / "out", Stop())
-    return {name: (folder / "out" / name).read_bytes() for name in tree.walk(folder / "out")}
+    return {name: (folder / "out" / name).read_bytes() for name in tree.walk_files(folder / "out")}
 
 
 @pytest.mark.parametrize("suffix", PACKERS)
@@ -51,7 +51,7 @@ def many_blocks():
 
 @pytest.fixture
 def in_parallel(monkeypatch):
-    monkeypatch.setattr("tfenv.cache.unpack._WORTH_EVERY_CORE", 0)
+    monkeypatch.setattr("tfenv.cache.unpack._LARGE_BZIP2_BYTES", 0)
     monkeypatch.setattr("tfenv.cache.unpack.core_count", lambda: 2)
     monkeypatch.setattr("tfenv.cache.bzip2._READ_BYTES", 10_000)
 
@@ -98,7 +98,7 @@ def test_a_large_bzip2_archive_that_is_damaged(tmp_path, many_blocks, damage):
 
 
 def test_a_wheels_large_members_come_out_whole_from_their_threads(tmp_path, monkeypatch):
-    monkeypatch.setattr("tfenv.cache.unpack._WORTH_A_THREAD", 1000)
+    monkeypatch.setattr("tfenv.cache.unpack._LARGE_MEMBER_BYTES", 1000)
     monkeypatch.setattr("tfenv.cache.unpack.core_count", lambda: 3)
     files = {**FILES, **{f"lib/{size}.so": noise(size) for size in (999, 1000, 2**20, 2**21)}}
     assert unpacked(tmp_path, ".whl", PACKERS[".whl"](files)) == files

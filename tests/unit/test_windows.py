@@ -12,7 +12,7 @@ from tests.unit.test_store import lay_down
 from tfenv import store
 from tfenv.diagnose.verify.checks.windows_dlls import MissingImport, imported_dlls, missing_imports
 from tfenv.errors import BadRequest
-from tfenv.install import windows
+from tfenv.install import in_use, windows_paths
 from tfenv.lock.model import PlatformLock
 from tfenv.standalone import wiring_hook
 from tfenv.util.process import started
@@ -62,21 +62,23 @@ def test_a_damaged_dll_gives_no_traceback(tmp_path, changes, length):
 
 @pytest.fixture
 def locked(monkeypatch):
-    monkeypatch.setattr(windows, "long_paths_enabled", lambda: False)
+    monkeypatch.setattr(windows_paths, "long_paths_enabled", lambda: False)
     return PlatformLock(replace(lay_down(store.named_prefix("thesis")).target, platform="win-64"), ())
 
 
 def test_the_limit_falls_where_tensorflows_deepest_file_reaches_it(locked, monkeypatch):
     fits = PureWindowsPath("D:\\" + "é" * 69)
     assert len(str(fits / "Lib" / "site-packages" / ("x" * 168))) == 259
-    windows.check_path_lengths(locked, fits)
+    windows_paths.check_windows_prefix(locked, fits)
     too_long = fits.with_name(fits.name + "x")
     with pytest.raises(BadRequest, match="73 characters, and 72 fit") as refusal:
-        windows.check_path_lengths(locked, too_long)
+        windows_paths.check_windows_prefix(locked, too_long)
     assert "--prefix D:\\envs" in refusal.value.hint
-    windows.check_path_lengths(replace(locked, target=replace(locked.target, platform="linux-64")), too_long)
-    monkeypatch.setattr(windows, "long_paths_enabled", lambda: True)
-    windows.check_path_lengths(locked, too_long)
+    windows_paths.check_windows_prefix(
+        replace(locked, target=replace(locked.target, platform="linux-64")), too_long
+    )
+    monkeypatch.setattr(windows_paths, "long_paths_enabled", lambda: True)
+    windows_paths.check_windows_prefix(locked, too_long)
 
 
 def test_xla_gets_a_temporary_folder_with_an_ascii_name(tmp_path, monkeypatch):
@@ -95,18 +97,18 @@ def test_xla_gets_a_temporary_folder_with_an_ascii_name(tmp_path, monkeypatch):
 
 def test_a_folder_that_would_split_path_is_refused(locked):
     with pytest.raises(BadRequest, match="`;`"):
-        windows.check_path_lengths(locked, PureWindowsPath("C:/a;b"))
+        windows_paths.check_windows_prefix(locked, PureWindowsPath("C:/a;b"))
 
 
 def test_a_running_program_is_named_and_on_windows_stops_a_removal(cli):
     environment = lay_down(store.named_prefix("thesis"))
-    assert windows.programs_using(environment.prefix) == []
+    assert in_use.find_programs_using(environment.prefix) == []
     with started(
         [sys.executable, "-c", "print(flush=True); input()"], cwd=environment.prefix, stdin=-1, stdout=-1
     ) as child:
         child.stdout.readline()
-        assert f"(process {child.pid})" in " ".join(windows.programs_using(environment.prefix))
-        assert windows.programs_using(environment.prefix.with_name("thes")) == []
+        assert f"(process {child.pid})" in " ".join(in_use.find_programs_using(environment.prefix))
+        assert in_use.find_programs_using(environment.prefix.with_name("thes")) == []
         if sys.platform == "win32":
             done = cli("remove", "thesis", "--yes")
             assert (done.returncode, f"process {child.pid}" in done.stderr) == (1, True)

@@ -1,28 +1,34 @@
-"""Bytecode, compiled once for each package and Python, kept in the cache and linked like the rest."""
+"""This module compiles each package's modules once for each Python, and keeps the bytecode in the cache.
+
+A package's bytecode is a sealed tree of its own, laid out like the unpacked package. Environments link
+to it as they do to the package's files, so their first import is as fast as any later one.
+"""
 
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
-from tfenv.cache import tree
-from tfenv.cache.entries import Entry
-from tfenv.cache.locking import READ_ONLY, writing
-from tfenv.cache.tree import Tree
+from tfenv.cache.entries import CacheEntry
+from tfenv.cache.locking import READ_ONLY_ERRNOS, lock_entry
+from tfenv.cache.tree import SealedTree, clear_folder, find_intact_tree, seal_folder
+from tfenv.cache.wheel_folders import find_wheel_folders
 from tfenv.errors import TfenvError
 from tfenv.progress import Progress
-from tfenv.util.files import long_path
 from tfenv.util.process import interrupt_children, run_child
 from tfenv.util.workers import Stop, core_count, run_all
 
 _MOST_COMPILERS = 8
+_SHOWN_OUTPUT_CHARACTERS = 2000
+# Matches `site-packages/six.py` and `lib/python3.11/os.py`, but not Python's own tests or IDLE.
 _CONDA_MODULE = re.compile(r"(site-packages|Lib|lib/python[\d.]+)/(?!test/|idlelib/)")
-_WHEEL_DATA = re.compile(r"[^/]+\.data/(?:(?:pure|plat)lib/)?")
 
-# For the environment's own Python, 3.6 or later. Python corrects the stored file name on import.
-_COMPILER = """
+# The environment's own Python runs this, so it must be valid on 3.6. It reads a list of `_CompileJob`,
+# and prints nothing but the errno of a failed write.
+_COMPILER_PROGRAM = """
 import gc, json, os, py_compile, sys, warnings
 warnings.simplefilter("ignore")
 gc.disable()
@@ -38,93 +44,104 @@ for source, output, name in json.load(sys.stdin):
 """
 
 
-def cached_bytecode(trees: Mapping[Entry, Tree]) -> dict[Entry, Tree]:
-    found = ((entry, tree.intact(entry.bytecode, made_from=files.stamp)) for entry, files in trees.items())
-    return {entry: code for entry, code in found if code}
+class _CompileJob(NamedTuple):
+    source: str
+    output: str
+    name: str  # the file name that is stored in the bytecode; Python corrects it on import
 
 
-def compile_bytecode(trees: Mapping[Entry, Tree], python: Path, progress: Progress) -> dict[Entry, Tree]:
-    wanted = {entry: files for entry, files in trees.items() if _modules(entry, files)}
+def find_cached_bytecode(trees: Mapping[CacheEntry, SealedTree]) -> dict[CacheEntry, SealedTree]:
+    """Return the bytecode of those packages that have already been compiled."""
+    bytecode = {}
+    for entry, tree in trees.items():
+        compiled = find_intact_tree(entry.bytecode_folder, made_from=tree.stamp)
+        if compiled:
+            bytecode[entry] = compiled
+    return bytecode
+
+
+def compile_bytecode(
+    trees: Mapping[CacheEntry, SealedTree], python: Path, progress: Progress
+) -> dict[CacheEntry, SealedTree]:
+    """Compile the packages into the cache, and return the bytecode of those that have modules."""
+    with_modules = {entry: tree for entry, tree in trees.items() if _list_modules(entry, tree)}
     try:
-        return _compile(wanted, python, progress)
+        with ExitStack() as locks:
+            # Every run takes the locks in the same order, so two runs cannot deadlock.
+            for entry in sorted(with_modules, key=lambda entry: entry.name):
+                locks.enter_context(lock_entry(entry, progress, Stop()))
+            return _compile_packages(with_modules, python, progress)
     except OSError as error:
-        if error.errno not in READ_ONLY:
+        if error.errno not in READ_ONLY_ERRNOS:
             raise
         progress.detail("The cache is read-only, so Python will compile some modules on first use.")
         return {}
 
 
-def link_bytecode(entry: Entry, code: Tree, prefix: Path, site: str) -> None:
-    def installed(name: str) -> str:
-        if entry.package.kind != "conda":
-            data = _WHEEL_DATA.match(name)
-            return f"{site}/{name[data.end() :] if data else name}"
-        return site + name.removeprefix("site-packages") if name.startswith("site-packages/") else name
-
-    tree.link_files(code.root, long_path(prefix), ((name, installed(name)) for name in code.files))
-
-
-def _compile(trees: Mapping[Entry, Tree], python: Path, progress: Progress) -> dict[Entry, Tree]:
-    done, todo, stop = {}, {}, Stop()
-    with ExitStack() as locks:
-        for entry in sorted(trees, key=lambda entry: entry.name):  # one order for all runs: no deadlock
-            locks.enter_context(writing(entry, progress, stop))
-            if code := tree.intact(entry.bytecode, made_from=trees[entry].stamp):
-                done[entry] = code
-            else:
-                todo[entry] = tree.emptied(entry.bytecode)
-        jobs = [
-            (str(trees[entry].root / name), str(folder / _bytecode_name(entry, name)), name)
-            for entry, folder in todo.items()
-            for name in _modules(entry, trees[entry])
-        ]
-        if jobs:
-            count = min(core_count(), _MOST_COMPILERS, len(jobs))
-            shares = [jobs[start::count] for start in range(count)]
-            with progress.step(f"Compiling {len(jobs)} modules"):
-                try:
-                    run_all(lambda share: _run_compiler(python, share), shares, threads=count, stop=stop)
-                except BaseException:
-                    interrupt_children()
-                    raise
-        return done | {entry: tree.seal(todo[entry], made_from=trees[entry].stamp) for entry in todo}
+def _compile_packages(
+    trees: Mapping[CacheEntry, SealedTree], python: Path, progress: Progress
+) -> dict[CacheEntry, SealedTree]:
+    """Compile and seal each package's bytecode. The caller must hold the entries' locks."""
+    bytecode = find_cached_bytecode(trees)  # another run may have compiled some while this one waited
+    uncompiled = {entry: tree for entry, tree in trees.items() if entry not in bytecode}
+    jobs = []
+    for entry, tree in uncompiled.items():
+        folder = entry.bytecode_folder
+        clear_folder(folder)
+        for name in _list_modules(entry, tree):
+            output = folder / _bytecode_name(entry, name)
+            jobs.append(_CompileJob(source=str(tree.root / name), output=str(output), name=name))
+    if jobs:
+        with progress.step(f"Compiling {len(jobs)} modules"):
+            _run_compilers(python, jobs)
+    for entry, tree in uncompiled.items():
+        bytecode[entry] = seal_folder(entry.bytecode_folder, made_from=tree.stamp)
+    return bytecode
 
 
-def _run_compiler(python: Path, jobs: list[tuple[str, str, str]]) -> None:
-    finished = run_child([python, "-I", "-S", "-B", "-c", _COMPILER], input=json.dumps(jobs))
-    if finished.stdout.strip().isdigit():
-        code = int(finished.stdout)
-        raise OSError(code, os.strerror(code), jobs[0][1])
-    if finished.returncode:
+def _run_compilers(python: Path, jobs: Sequence[_CompileJob]) -> None:
+    """Share the jobs among child processes, one for each core."""
+    count = min(core_count(), _MOST_COMPILERS, len(jobs))
+    shares = [jobs[start::count] for start in range(count)]
+    try:
+        run_all(lambda share: _run_compiler(python, share), shares, threads=count, stop=Stop())
+    except BaseException:
+        interrupt_children()
+        raise
+
+
+def _run_compiler(python: Path, jobs: Sequence[_CompileJob]) -> None:
+    result = run_child([python, "-I", "-S", "-B", "-c", _COMPILER_PROGRAM], input=json.dumps(jobs))
+    if result.stdout.strip().isdigit():
+        error_number = int(result.stdout)
+        raise OSError(error_number, os.strerror(error_number), jobs[0].output)
+    if result.returncode:
         raise TfenvError(
-            f"The environment's Python does not run here (exit code {finished.returncode})",
-            context=finished.stderr[-2000:],
+            f"The environment's Python does not run here (exit code {result.returncode})",
+            context=result.stderr[-_SHOWN_OUTPUT_CHARACTERS:],
             hint="Check that the lock is for this system, and that programs may run from this disk.",
         )
 
 
-def _modules(entry: Entry, files: Tree) -> list[str]:
-    """Those that an import may want. Test suites are a large share of some packages, and are left out."""
-    shipped = set(files.files)
-    return [
-        name
-        for name in files.files
-        if name.endswith(".py")
-        and "/tests/" not in name
-        and _is_importable(entry, name)
-        and _bytecode_name(entry, name) not in shipped
-        and not (files.root / name).is_symlink()
-    ]
+def _list_modules(entry: CacheEntry, tree: SealedTree) -> list[str]:
+    """Return the modules that an import may want, and that would otherwise have no bytecode."""
+    # Test suites are a large share of some packages, and nothing imports them.
+    sources = [name for name in tree.files if name.endswith(".py") and "/tests/" not in name]
+    if not entry.is_conda:
+        folders = find_wheel_folders(entry, tree)
+        return [name for name in sources if folders.path_in_site_packages(name)]
+    shipped = set(tree.files)
+    modules = []
+    for name in sources:
+        needs_bytecode = _CONDA_MODULE.match(name) and _bytecode_name(entry, name) not in shipped
+        if needs_bytecode and not (tree.root / name).is_symlink():
+            modules.append(name)
+    return modules
 
 
-def _is_importable(entry: Entry, name: str) -> bool:
-    if entry.package.kind == "conda":
-        return bool(_CONDA_MODULE.match(name))
-    data = _WHEEL_DATA.match(name)
-    return not data or data[0].endswith("lib/")
-
-
-def _bytecode_name(entry: Entry, source: str) -> str:
-    folder, slash, file = source.rpartition("/")
+def _bytecode_name(entry: CacheEntry, module: str) -> str:
+    """Return a name such as `a/__pycache__/b.cpython-311.pyc` for `a/b.py`."""
+    folder, slash, file_name = module.rpartition("/")
+    stem = file_name.removesuffix(".py")
     python = entry.target.python
-    return f"{folder}{slash}__pycache__/{file.removesuffix('.py')}.cpython-{python.major}{python.minor}.pyc"
+    return f"{folder}{slash}__pycache__/{stem}.cpython-{python.major}{python.minor}.pyc"

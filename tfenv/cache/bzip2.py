@@ -1,4 +1,4 @@
-"""Decodes a large bzip2 file on every core, with the standard library.
+"""This module decodes a large bzip2 file on every core, with the standard library.
 
 A bzip2 file is a header, a row of independent blocks, and a checksum of the whole. Each block starts
 with the same 48 bits and has a checksum of its own. One block in eight happens to start on a whole
@@ -16,29 +16,35 @@ _HEADER = b"BZh9"  # 9 is the largest size of block, so it suits every file
 _BLOCK_START = bytes.fromhex("314159265359")
 _CHECKSUM_BYTES = 4
 _READ_BYTES = 2**18
+# Pieces differ in size, so a few spare ones keep the threads busy. More would fill the memory.
 _SPARE_PIECES = 3
 
 
 class ParallelReader:
-    """The decoded content of a bzip2 file, to be read once from start to end."""
+    """A stream of a bzip2 file's decoded content, which can be read once from start to end."""
 
     def __init__(self, archive: Path, threads: int) -> None:
         self._parts = _decode(archive, threads)
-        self._part = io.BytesIO()
+        self._current_part = io.BytesIO()
 
     def read(self, size: int) -> bytes:
-        while not (data := self._part.read(size)):
+        """Return up to `size` bytes. The result is empty only at the end of the file."""
+        data = self._current_part.read(size)
+        while not data:
             part = next(self._parts, None)
             if part is None:
                 break
-            self._part = io.BytesIO(part)
+            self._current_part = io.BytesIO(part)
+            data = self._current_part.read(size)
         return data
 
     def close(self) -> None:
+        """Stop the threads and close the file."""
         self._parts.close()
 
 
 def _decode(archive: Path, threads: int) -> Generator[bytes, None, None]:
+    """Yield the decoded content in parts, on one core if the file cannot be decoded in pieces."""
     position = 0
     try:
         for part in _decode_in_parallel(archive, threads):
@@ -54,18 +60,18 @@ def _decode(archive: Path, threads: int) -> Generator[bytes, None, None]:
 
 
 def _decode_in_parallel(archive: Path, threads: int) -> Iterator[bytes]:
-    waiting: deque[Future[list[bytes]]] = deque()
+    running: deque[Future[list[bytes]]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for piece in _cut_into_pieces(archive):
-            waiting.append(pool.submit(_decode_piece, piece))
-            # Pieces differ in size, so a few spare ones keep the threads busy. More would fill the memory.
-            if len(waiting) > threads + _SPARE_PIECES:
-                yield from waiting.popleft().result()
-        while waiting:
-            yield from waiting.popleft().result()
+            running.append(pool.submit(_decode_piece, piece))
+            if len(running) > threads + _SPARE_PIECES:
+                yield from running.popleft().result()
+        while running:
+            yield from running.popleft().result()
 
 
 def _decode_piece(piece: bytearray) -> list[bytes]:
+    """Decode a piece as if it were a file of its own. The piece is emptied on the way, to save memory."""
     decoder = bz2.BZ2Decompressor()
     decoder.decompress(_HEADER)
     parts = []
@@ -79,6 +85,7 @@ def _decode_piece(piece: bytearray) -> list[bytes]:
 
 
 def _cut_into_pieces(archive: Path) -> Iterator[bytearray]:
+    """Yield the compressed data in pieces that each start with a block."""
     piece = bytearray()
     with archive.open("rb") as file:
         file.seek(len(_HEADER))

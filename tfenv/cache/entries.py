@@ -1,4 +1,15 @@
-"""The download cache: a folder for each package, named after its hash."""
+"""This module says where each package lies in the cache.
+
+The layout is a stored format, since one cache can serve several releases of tfenv:
+
+    packages-v1/NAME@VERSION@KEY/
+        ARCHIVE                      the download; `download.part` until its hash is checked
+        files/                       a wheel, unpacked
+        conda/NAME-VERSION-BUILD/    a conda package, unpacked
+        built-cp311-PLATFORM/        the wheel that was built from a source package
+        files-built-cp311-PLATFORM/  that wheel, unpacked
+        bytecode-cp311/              the compiled modules; `-PLATFORM` is added for a source package
+"""
 
 import hashlib
 import os
@@ -7,102 +18,140 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from tfenv.cache.tree import seal_of
+from tfenv.cache.tree import seal_path
 from tfenv.lock.model import Package, PlatformLock
 from tfenv.target import Target
 from tfenv.util.files import long_path
 from tfenv.util.paths import cache_dir
 
+# Matches `six@1.17.0@271a413bd339c5709fdc`.
 ENTRY_NAME = re.compile(r"(?P<name>[\w.+-]+)@(?P<version>[\w.+-]+)@[0-9a-f]{20}")
+
+_KEY_DIGITS = 20
+_LONGEST_FILE_NAME = 120
+# Matches the `/` of `a/b`, and the first dot of `..`.
+_UNSAFE_CHARACTER = re.compile(r"[^A-Za-z0-9_.+-]|^\.")
+# Matches the end of `zlib-1.3-0.conda` or `zlib-1.3-0.tar.bz2`.
+_CONDA_SUFFIX = re.compile(r"\.(conda|tar\.bz2)$")
 
 
 def packages_dir() -> Path:
-    """The number in the name is the version of the layout."""
+    """Return the folder that holds every entry. The number in its name is the version of the layout."""
     return cache_dir() / "packages-v1"
 
 
-def python_tag(target: Target) -> str:
-    return f"cp{target.python.major}{target.python.minor}"
-
-
 @dataclass(frozen=True)
-class Entry:
-    """Where one locked package lies in the cache, in each of its forms."""
+class CacheEntry:
+    """The place of one locked package in the cache, in each of its forms. None of them need exist yet."""
 
     package: Package
     target: Target
 
     @cached_property
     def name(self) -> str:
+        """The name of the entry's folder."""
         package = self.package
-        source = (package.commit or package.sha256).lower() + package.subdirectory
-        # Hashed again, so that every digit counts although the name is short.
-        key = hashlib.sha256(source.encode()).hexdigest()[:20]
-        return f"{_plain(package.name.lower())}@{_plain(package.version)}@{key}"
-
-    @cached_property
-    def folder(self) -> Path:
-        return long_path(packages_dir()) / self.name
+        identity = (package.commit or package.sha256).lower() + package.subdirectory
+        # It is hashed again, so that every digit of it counts although the key is short.
+        key = hashlib.sha256(identity.encode()).hexdigest()[:_KEY_DIGITS]
+        return f"{_safe_file_name(package.name.lower())}@{_safe_file_name(package.version)}@{key}"
 
     @property
     def label(self) -> str:
+        """The package's name and version, for messages."""
         return f"{self.package.name} {self.package.version}"
 
     @property
+    def is_conda(self) -> bool:
+        """Whether it is a conda package. Any other kind is installed as a wheel."""
+        return self.package.kind == "conda"
+
+    @property
     def is_source(self) -> bool:
+        """Whether it must be built into a wheel before it can be installed."""
         return self.package.kind in ("sdist", "git")
 
     @cached_property
+    def folder(self) -> Path:
+        """The folder that holds all the package's forms."""
+        return long_path(packages_dir()) / self.name
+
+    @cached_property
     def archive(self) -> Path:
-        """It gets this name only after its hash has been checked."""
-        return self.folder / _plain(self.package.filename)
+        """The downloaded file. It gets this name only after its hash has been checked."""
+        return self.folder / _safe_file_name(self.package.filename)
 
     @property
-    def partial(self) -> Path:
+    def partial_download(self) -> Path:
+        """The file that a download writes to, and resumes from."""
         return self.folder / "download.part"
 
     @property
-    def built(self) -> Path:
+    def built_wheel_folder(self) -> Path:
         """The folder of the wheel that was built from a source package."""
-        return self.folder / f"built-{python_tag(self.target)}-{self.target.platform}"
+        return self.folder / f"built-{self._python_tag}-{self.target.platform}"
 
     @cached_property
-    def unpacked(self) -> Path:
-        if self.package.kind == "conda":  # name-version-build, where rattler looks for it
-            return self.folder / "conda" / re.sub(r"\.(conda|tar\.bz2)$", "", self.archive.name)
-        return self.folder / (f"files-{self.built.name}" if self.is_source else "files")
+    def unpacked_folder(self) -> Path:
+        """The folder of the files that environments link to."""
+        if self.is_conda:
+            # rattler looks for a folder that is named after the archive.
+            return self.folder / "conda" / _CONDA_SUFFIX.sub("", self.archive.name)
+        if self.is_source:
+            return self.folder / f"files-{self.built_wheel_folder.name}"
+        return self.folder / "files"
 
     @property
-    def bytecode(self) -> Path:
-        platform = f"-{self.target.platform}" if self.is_source else ""
-        return self.folder / f"bytecode-{python_tag(self.target)}{platform}"
+    def bytecode_folder(self) -> Path:
+        """The folder of the package's modules, compiled for the target's Python."""
+        if self.is_source:
+            return self.folder / f"bytecode-{self._python_tag}-{self.target.platform}"
+        return self.folder / f"bytecode-{self._python_tag}"
 
     @property
     def is_fetched(self) -> bool:
-        """At a glance. Whether it is intact shows when it is used."""
-        has = os.path.isfile  # Path.is_file may raise
-        return has(self.archive) or has(seal_of(self.unpacked)) or has(seal_of(self.built))
+        """Whether the cache has the package in any form. Damage shows only when that form is used."""
+        forms = (self.archive, seal_path(self.unpacked_folder), seal_path(self.built_wheel_folder))
+        return any(os.path.isfile(path) for path in forms)  # noqa: PTH113 - Path.is_file can raise
+
+    @property
+    def partial_bytes(self) -> int:
+        """The size of an unfinished download, or 0 if there is none."""
+        try:
+            return self.partial_download.stat().st_size
+        except OSError:
+            return 0
 
     @property
     def missing_bytes(self) -> int:
+        """How much of the package is still to be downloaded."""
         if self.is_fetched:
             return 0
-        try:
-            begun = self.partial.stat().st_size
-        except OSError:
-            begun = 0
-        return max((self.package.size or 0) - begun, 0)
+        return max(self.archive_bytes - self.partial_bytes, 0)
+
+    @property
+    def archive_bytes(self) -> int:
+        """The size of the archive, or 0 if the lock does not give it."""
+        return self.package.size or 0
+
+    @property
+    def _python_tag(self) -> str:
+        return f"cp{self.target.python.major}{self.target.python.minor}"
 
 
-def entries_of(locked: PlatformLock) -> list[Entry]:
-    return [Entry(package, locked.target) for package in locked.packages]
+def cache_entries(locked: PlatformLock) -> list[CacheEntry]:
+    """Return the entry of each package in a lock."""
+    return [CacheEntry(package, locked.target) for package in locked.packages]
+
+
+entries_of = cache_entries  # FORWARD
 
 
 def missing_bytes(locked: PlatformLock) -> int:
-    """How much is still to be downloaded."""
-    return sum(entry.missing_bytes for entry in entries_of(locked))
+    """Return how much of a lock is still to be downloaded."""
+    return sum(entry.missing_bytes for entry in cache_entries(locked))
 
 
-def _plain(text: str) -> str:
-    """A lock's text as one harmless file name."""
-    return re.sub(r"[^A-Za-z0-9_.+-]|^\.", "_", text)[-120:] or "_"
+def _safe_file_name(text: str) -> str:
+    """Turn text from a lock into one harmless file name."""
+    return _UNSAFE_CHARACTER.sub("_", text)[-_LONGEST_FILE_NAME:] or "_"

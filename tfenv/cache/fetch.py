@@ -1,15 +1,19 @@
-"""Brings a lock's packages into the cache: the largest first, each unpacked as soon as it lands."""
+"""This module brings a lock's packages into the cache, many at once.
+
+The largest download starts first, and each package is unpacked as soon as it has arrived.
+"""
 
 import hashlib
 import threading
 from collections.abc import Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 
-from tfenv.cache import tree
-from tfenv.cache.download import CHUNK, Network, download
-from tfenv.cache.entries import Entry, packages_dir
-from tfenv.cache.locking import writing
+from tfenv.cache.download import Downloader
+from tfenv.cache.entries import CacheEntry, packages_dir
+from tfenv.cache.locking import lock_entry
+from tfenv.cache.transfer import CHUNK_BYTES
+from tfenv.cache.tree import SealedTree, clear_folder, find_intact_tree, seal_folder
 from tfenv.cache.unpack import BadArchive, unpack
 from tfenv.errors import TfenvError
 from tfenv.lock.mirrors import download_urls
@@ -19,41 +23,53 @@ from tfenv.progress import Advance, Progress
 from tfenv.util.files import delete_tree
 from tfenv.util.workers import Stop, core_count, run_all
 
-_CONNECTIONS = 6
+_MOST_CONNECTIONS = 6
 _MOST_UNPACKERS = 8
-_SLOW_TO_UNPACK = 50 * 10**6
+_SLOW_TO_UNPACK_BYTES = 50 * 10**6  # a larger archive gets a progress line of its own
 
 
-def fetch(entries: Sequence[Entry], progress: Progress, *, offline: bool, unpacked: bool = True) -> None:
-    """Give each entry its checked archive and, unless it is a source package, its unpacked files."""
-    if offline and (missing := [entry for entry in entries if not entry.is_fetched]):
-        raise not_in_cache(missing)
-    archives = [entry for entry in entries if entry.package.kind != "git"]
-    if archives:
-        _Fetch(archives, progress, offline=offline, unpacked=unpacked).run()
+def fetch(
+    entries: Sequence[CacheEntry], progress: Progress, *, offline: bool, download_only: bool = False
+) -> None:
+    """Give each entry its checked archive and, unless it is a source package, its unpacked files.
+
+    A git package has no archive. It is cloned when it is built.
+    """
+    if offline:
+        missing = [entry for entry in entries if not entry.is_fetched]
+        if missing:
+            raise not_in_cache_error(missing)
+    with_archives = [entry for entry in entries if entry.package.kind != "git"]
+    if with_archives:
+        _Fetcher(with_archives, progress, offline=offline, download_only=download_only).run()
 
 
-def not_in_cache(missing: Sequence[Entry], state: str = "lacks") -> TfenvError:
-    first, more = missing[0].label, len(missing) - 1
+def not_in_cache_error(missing: Sequence[CacheEntry], *, problem: str = "lacks") -> TfenvError:
+    """Return the error for packages that an offline run needs. `problem` follows the words "The cache"."""
+    packages = missing[0].label
+    if len(missing) > 1:
+        packages += f" and {len(missing) - 1} more"
     return TfenvError(
-        f"The cache {state} {first}{f' and {more} more' if more else ''}, and `--offline` fetches nothing",
+        f"The cache {problem} {packages}, and `--offline` fetches nothing",
         context="\n".join(f"{entry.label} ({entry.package.filename})" for entry in missing),
         hint="Run `tfenv cache fetch --lock FILE` on a connected machine, and share or copy its cache to "
         f"{packages_dir().parent} (TFENV_CACHE_DIR).",
     )
 
 
-def unpack_into_cache(entry: Entry, archive: Path, stop: Stop) -> tree.Tree:
-    """The caller holds the entry's lock."""
+def unpack_into_cache(entry: CacheEntry, archive: Path, stop: Stop) -> SealedTree:
+    """Unpack an archive as the entry's files, and seal them. The caller must hold the entry's lock."""
     try:
-        unpack_package(entry, archive, tree.emptied(entry.unpacked), stop)
-        return tree.seal(entry.unpacked)
+        clear_folder(entry.unpacked_folder)
+        unpack_package(entry, archive, entry.unpacked_folder, stop)
+        return seal_folder(entry.unpacked_folder)
     except Exception:
-        delete_tree(entry.unpacked)  # the disk may be full
+        delete_tree(entry.unpacked_folder)  # the disk may be full
         raise
 
 
-def unpack_package(entry: Entry, archive: Path, folder: Path, stop: Stop) -> None:
+def unpack_package(entry: CacheEntry, archive: Path, folder: Path, stop: Stop) -> None:
+    """Unpack an archive into an empty folder, and name its package if the archive is bad."""
     try:
         unpack(archive, folder, stop)
     except BadArchive as error:
@@ -63,83 +79,113 @@ def unpack_package(entry: Entry, archive: Path, folder: Path, stop: Stop) -> Non
         ) from error
 
 
-def _connect() -> tuple[Sources, Network]:
-    sources = load_sources()
-    return sources, Network(sources.session(), sources.timeout)
+class _Fetcher:
+    """One run of `fetch`. Each thread takes an entry through its download and its unpacking."""
 
+    def __init__(
+        self, entries: Sequence[CacheEntry], progress: Progress, *, offline: bool, download_only: bool
+    ) -> None:
+        self._entries = sorted(entries, key=lambda entry: entry.archive_bytes, reverse=True)
+        self._progress = progress
+        self._offline = offline
+        self._download_only = download_only
+        self._stop = Stop()
 
-class _Fetch:
-    def __init__(self, entries: Sequence[Entry], progress: Progress, *, offline: bool, unpacked: bool):
-        self._entries = sorted(entries, key=lambda entry: -(entry.package.size or 0))
-        self._progress, self._offline, self._unpacked = progress, offline, unpacked
-        self._stop, self._guard = Stop(), threading.Lock()
-        self._connections = threading.Semaphore(_CONNECTIONS)
-        self._unpacker_count = min(core_count() + 1, _MOST_UNPACKERS)
-        self._unpackers = threading.Semaphore(self._unpacker_count)
-        self._pending = {entry for entry in entries if not entry.is_fetched}
-        self._download_step = ExitStack()
-        self._network: tuple[Sources, Network] | None = None
+        unpacker_count = min(core_count() + 1, _MOST_UNPACKERS)
+        self._thread_count = _MOST_CONNECTIONS + unpacker_count
+        self._connection_slots = threading.Semaphore(_MOST_CONNECTIONS)
+        self._unpacker_slots = threading.Semaphore(unpacker_count)
+
+        # The threads share what follows, and change it only while they hold this lock.
+        self._state_lock = threading.Lock()
+        self._awaited = {entry for entry in entries if not entry.is_fetched}
+        self._progress_bar = ExitStack()
+        self._advance_bar: Advance = _ignore_bytes
+        self._network: tuple[Sources, Downloader] | None = None
         self._urls: dict[Package, tuple[str, ...]] = {}
-        self._advance: Advance = lambda _count: None
 
     def run(self) -> None:
-        with self._download_step:
-            if self._pending:
-                label = f"Downloading {len(self._pending)} package{'s' * (len(self._pending) > 1)}"
-                total = sum(entry.missing_bytes for entry in self._pending)
-                self._advance = self._download_step.enter_context(self._progress.step(label, total or None))
-            threads = _CONNECTIONS + self._unpacker_count
-            run_all(self._bring, self._entries, threads=threads, stop=self._stop)
+        with self._progress_bar:
+            if self._awaited:
+                self._open_progress_bar()
+            run_all(self._fetch_entry, self._entries, threads=self._thread_count, stop=self._stop)
 
-    def _bring(self, entry: Entry) -> None:
+    def _open_progress_bar(self) -> None:
+        count = len(self._awaited)
+        noun = "package" if count == 1 else "packages"
+        total_bytes = sum(entry.missing_bytes for entry in self._awaited)
+        step = self._progress.step(f"Downloading {count} {noun}", total_bytes or None)
+        self._advance_bar = self._progress_bar.enter_context(step)
+
+    def _fetch_entry(self, entry: CacheEntry) -> None:
         try:
-            self._download_and_unpack(entry)
+            with lock_entry(entry, self._progress, self._stop):
+                self._download_and_unpack(entry)
         except OSError as error:
             error.filename = error.filename or str(entry.folder)  # a failed write names no file
             raise
 
-    def _download_and_unpack(self, entry: Entry) -> None:
-        wants_files = self._unpacked and not entry.is_source
-        with writing(entry, self._progress, self._stop):
-            if wants_files and tree.intact(entry.unpacked):  # another run has just done it
-                self._landed(entry)
-                return
-            if not self._has_archive(entry):
-                self._download(entry)
-            self._landed(entry)
-            if wants_files:
-                is_slow = (entry.package.size or 0) > _SLOW_TO_UNPACK
-                step = self._progress.step(f"Unpacking {entry.label}") if is_slow else nullcontext()
-                with self._unpackers, step:
-                    unpack_into_cache(entry, entry.archive, self._stop)
-
-    def _has_archive(self, entry: Entry) -> bool:
+    def _download_and_unpack(self, entry: CacheEntry) -> None:
+        needs_unpacking = not self._download_only and not entry.is_source
+        if needs_unpacking and find_intact_tree(entry.unpacked_folder):  # another run has just done it
+            self._mark_arrived(entry)
+            return
+        self._delete_damaged_archive(entry)
         if not entry.archive.exists():
-            return False
+            self._download(entry)
+        self._mark_arrived(entry)
+        if needs_unpacking:
+            self._unpack(entry)
+
+    def _delete_damaged_archive(self, entry: CacheEntry) -> None:
+        if not entry.archive.exists():
+            return
         digest = hashlib.sha256()
         with entry.archive.open("rb") as file:
-            while chunk := file.read(CHUNK):
+            while chunk := file.read(CHUNK_BYTES):
                 self._stop.check()
                 digest.update(chunk)
-        if digest.hexdigest() == entry.package.sha256.lower():
-            return True
-        self._progress.warn(f"The cached download of {entry.label} is damaged.")
-        entry.archive.unlink()
-        return False
+        if digest.hexdigest() != entry.package.sha256.lower():
+            self._progress.warn(f"The cached download of {entry.label} is damaged.")
+            entry.archive.unlink()
 
-    def _download(self, entry: Entry) -> None:
+    def _download(self, entry: CacheEntry) -> None:
         if self._offline:
-            raise not_in_cache([entry], "has no sound copy of")
-        with self._guard:
-            sources, network = self._network = self._network or _connect()
-            if entry.package not in self._urls:  # finding them on another mirror may take requests
-                self._urls |= download_urls({one.package for one in (entry, *self._pending)}, sources)
-            advance = self._advance if entry in self._pending else lambda _count: None
-        with self._connections:
-            download(entry, self._urls[entry.package], network, advance, self._progress, self._stop)
+            raise not_in_cache_error([entry], problem="has no sound copy of")
+        with self._state_lock:
+            sources, downloader = self._connect()
+            if entry.package not in self._urls:
+                # Finding addresses on another mirror takes requests, so find them all at once.
+                packages = {awaited.package for awaited in self._awaited} | {entry.package}
+                self._urls |= download_urls(packages, sources)
+            # The bar's total leaves out an archive that turned out to be damaged.
+            advance = self._advance_bar if entry in self._awaited else _ignore_bytes
+        with self._connection_slots:
+            downloader.download(entry, self._urls[entry.package], advance)
 
-    def _landed(self, entry: Entry) -> None:
-        with self._guard:
-            self._pending.discard(entry)
-            if not self._pending:
-                self._download_step.close()
+    def _connect(self) -> tuple[Sources, Downloader]:
+        """Read the user's network settings on the first download, so that other runs do without them."""
+        if self._network is None:
+            sources = load_sources()
+            self._network = (
+                sources,
+                Downloader(sources.session(), sources.timeout, self._progress, self._stop),
+            )
+        return self._network
+
+    def _mark_arrived(self, entry: CacheEntry) -> None:
+        """Close the progress bar after the last download, although unpacking goes on."""
+        with self._state_lock:
+            self._awaited.discard(entry)
+            if not self._awaited:
+                self._progress_bar.close()
+
+    def _unpack(self, entry: CacheEntry) -> None:
+        with self._unpacker_slots, ExitStack() as steps:
+            if entry.archive_bytes > _SLOW_TO_UNPACK_BYTES:
+                steps.enter_context(self._progress.step(f"Unpacking {entry.label}"))
+            unpack_into_cache(entry, entry.archive, self._stop)
+
+
+def _ignore_bytes(_count: int) -> None:
+    """Take the place of a progress bar."""

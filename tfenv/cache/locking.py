@@ -1,86 +1,106 @@
-"""Many runs on one cache: one writer for each entry, and no cleaning of what a run is using."""
+"""This module lets several runs of tfenv share one cache.
+
+Only one run writes to an entry at a time, and `cache clean` never deletes an entry that a run is using.
+The operating system releases each lock when its process ends, however it ends.
+"""
 
 import errno
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from tfenv.cache.entries import Entry, packages_dir
+from tfenv.cache.entries import CacheEntry, packages_dir
 from tfenv.progress import Progress
 from tfenv.util.workers import Stop
 
-READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
-_PATIENCE_SECONDS = 0.5
+READ_ONLY_ERRNOS = (errno.EACCES, errno.EPERM, errno.EROFS)
+
+_CLAIMS_FOLDER = "in-use"
+_SECONDS_BETWEEN_CHECKS = 0.5
+
+
+def lock_entry(entry: CacheEntry, progress: Progress, stop: Stop) -> AbstractContextManager[None]:
+    """Take the lock that a run must hold to write to this entry."""
+    waiting_note = f"Waiting for another tfenv, which is fetching or preparing {entry.label}."
+    return _hold_lock(entry.folder / "entry.lock", waiting_note, progress, stop)
+
+
+def lock_claims(progress: Progress) -> AbstractContextManager[None]:
+    """Take the lock that a run holds for a moment, to claim entries or to remove unclaimed ones."""
+    waiting_note = "Waiting for another tfenv, which is cleaning the cache."
+    return _hold_lock(packages_dir() / "gate.lock", waiting_note, progress, Stop())
 
 
 @contextmanager
-def _held(path: Path, waiting: str, progress: Progress, stop: Stop) -> Iterator[None]:
+def claim_entries(entries: Iterable[CacheEntry], progress: Progress) -> Iterator[None]:
+    """Keep `cache clean` away from these entries. Any number of runs can claim the same one.
+
+    A claim is a text file that lists the entries. A lock beside it shows that its run is alive.
+    """
+    claim = packages_dir() / _CLAIMS_FOLDER / f"{os.urandom(8).hex()}.txt"
+    with ExitStack() as cleanup:
+        try:
+            with lock_claims(progress):
+                cleanup.callback(_delete_claim, claim)
+                cleanup.enter_context(_hold_lock(_lock_file_of(claim), "", progress, Stop()))
+                claim.write_text("\n".join(entry.name for entry in entries), encoding="utf-8")
+        except OSError as error:
+            if error.errno not in READ_ONLY_ERRNOS:  # a read-only cache can still serve what it holds
+                raise
+        yield
+
+
+def collect_claimed_names() -> set[str]:
+    """Return the names of the claimed entries, and delete the claims of runs that were killed.
+
+    The caller must hold `lock_claims`.
+    """
+    names: set[str] = set()
+    for claim in (packages_dir() / _CLAIMS_FOLDER).glob("*.txt"):
+        if _is_locked(_lock_file_of(claim)):
+            with suppress(FileNotFoundError):  # its run has just finished
+                names.update(claim.read_text(encoding="utf-8").split())
+        else:
+            _delete_claim(claim)
+    return names
+
+
+@contextmanager
+def _hold_lock(path: Path, waiting_note: str, progress: Progress, stop: Stop) -> Iterator[None]:
+    """Wait for a file lock and hold it. If that takes a while, tell the user once."""
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path)
-    told = False
+    has_told_user = False
     while not lock.is_locked:
         try:
-            lock.acquire(timeout=_PATIENCE_SECONDS)
+            lock.acquire(timeout=_SECONDS_BETWEEN_CHECKS)
         except Timeout:
             stop.check()
-            if not told:
-                progress.note(waiting)
-                told = True
+            if not has_told_user:
+                progress.note(waiting_note)
+                has_told_user = True
     try:
         yield
     finally:
         lock.release()
 
 
-@contextmanager
-def writing(entry: Entry, progress: Progress, stop: Stop) -> Iterator[None]:
-    waiting = f"Waiting for another tfenv, which is fetching or preparing {entry.label}."
-    with _held(entry.folder / "entry.lock", waiting, progress, stop):
-        yield
+def _is_locked(path: Path) -> bool:
+    try:
+        with FileLock(path, timeout=0):
+            return False
+    except Timeout:
+        return True
 
 
-@contextmanager
-def gate(progress: Progress) -> Iterator[None]:
-    """Held for a moment, to start using entries or to take unused ones away."""
-    waiting = "Waiting for another tfenv, which is cleaning the cache."
-    with _held(packages_dir() / "gate.lock", waiting, progress, Stop()):
-        yield
+def _lock_file_of(claim: Path) -> Path:
+    return claim.with_suffix(".lock")
 
 
-@contextmanager
-def using(entries: Iterable[Entry], progress: Progress) -> Iterator[None]:
-    """Keep `cache clean` away from these entries. The lock dies with the process, however it ends."""
-    claim = packages_dir() / "in-use" / f"{os.urandom(8).hex()}.txt"
-    with ExitStack() as stack:
-        try:
-            with gate(progress):
-                stack.callback(_forget, claim)
-                stack.enter_context(_held(claim.with_suffix(".lock"), "", progress, Stop()))
-                claim.write_text("\n".join(entry.name for entry in entries), encoding="utf-8")
-        except OSError as error:
-            if error.errno not in READ_ONLY:  # a read-only cache can still serve what it holds
-                raise
-        yield
-
-
-def names_in_use() -> set[str]:
-    """The caller holds the gate."""
-    names: set[str] = set()
-    for claim in packages_dir().glob("in-use/*.txt"):
-        try:
-            with FileLock(claim.with_suffix(".lock"), timeout=0):
-                pass
-            _forget(claim)  # its run was killed
-        except Timeout:
-            with suppress(FileNotFoundError):
-                names.update(claim.read_text(encoding="utf-8").split())
-    return names
-
-
-def _forget(claim: Path) -> None:
-    for path in (claim, claim.with_suffix(".lock")):
+def _delete_claim(claim: Path) -> None:
+    for path in (claim, _lock_file_of(claim)):
         with suppress(OSError):
             path.unlink()

@@ -1,4 +1,4 @@
-"""The lock that each plan last gave, so that `--offline` can do without a solve."""
+"""This module keeps the lock that each plan last gave, so that `--offline` needs no solve."""
 
 import hashlib
 from contextlib import suppress
@@ -6,8 +6,10 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
+from tfenv.cache.contents import SOLVED_LOCKS_FOLDER
 from tfenv.errors import BadRequest
 from tfenv.lock.changes import storable
+from tfenv.lock.model import Lock
 from tfenv.lock.storage import for_platform, lock_name, read_lock
 from tfenv.plan.model import Plan
 from tfenv.request import Request
@@ -15,36 +17,56 @@ from tfenv.target import Target
 from tfenv.util.files import write_atomically
 from tfenv.util.paths import cache_dir
 
-_FOLDER = "locks-v1"
+_KEY_DIGITS = 32
 
 
 def remember_lock(plan: Plan, as_of: date | None, text: str) -> None:
-    with suppress(OSError):  # the environment does not depend on it
-        write_atomically(_path(plan, as_of), text)
+    """Keep the text of the lock that a plan gave, if the cache can be written to."""
+    with suppress(OSError):
+        write_atomically(_lock_path(plan, as_of), text)
 
 
-def remembered_lock(plan: Plan, as_of: date | None) -> Path | None:
-    path = _path(plan, as_of)
+def find_lock_for_plan(plan: Plan, as_of: date | None) -> Path | None:
+    """Return the lock that exactly this plan last gave, if the cache has it."""
+    path = _lock_path(plan, as_of)
     return path if path.is_file() else None
 
 
-def remembered_for_request(request: Request, target: Target) -> Path | None:
-    """Find the newest lock that this request gave under other caps or recipes, as an earlier tfenv had."""
-    paths = (cache_dir() / _FOLDER).glob(f"*.{lock_name(target.backend)}")
-    for path in sorted(paths, key=lambda path: path.stat().st_mtime, reverse=True):
-        with suppress(BadRequest):
-            lock = read_lock(path)
-            locked = for_platform(lock, target.platform).target
-            is_alike = replace(locked, cuda=target.cuda, cudnn=target.cudnn, min_os=target.min_os) == target
-            has_packages = set(lock.request.packages) == set(storable(request).packages)
-            if is_alike and has_packages and lock.request.as_of == request.as_of:
+remembered_lock = find_lock_for_plan  # FORWARD
+
+
+def find_lock_for_request(request: Request, target: Target) -> Path | None:
+    """Return the newest lock that this request gave under any plan.
+
+    An earlier tfenv may have had other caps or recipes, and so have made another plan of the same request.
+    """
+    paths = (cache_dir() / SOLVED_LOCKS_FOLDER).glob(f"*.{lock_name(target.backend)}")
+    newest_first = sorted(paths, key=lambda path: path.stat().st_mtime, reverse=True)
+    for path in newest_first:
+        with suppress(BadRequest):  # it is damaged, or for another platform
+            if _answers_request(read_lock(path), request, target):
                 return path
     return None
 
 
-def _path(plan: Plan, as_of: date | None) -> Path:
-    # Not the oldest glibc: the machine that fetches need not have the same one, and the lock is checked.
+remembered_for_request = find_lock_for_request  # FORWARD
+
+
+def _answers_request(lock: Lock, request: Request, target: Target) -> bool:
+    locked_target = for_platform(lock, target.platform).target
+    # These three come from tfenv's data and from the machine, so the same request can give others.
+    comparable_target = replace(locked_target, cuda=target.cuda, cudnn=target.cudnn, min_os=target.min_os)
+    has_same_packages = set(lock.request.packages) == set(storable(request).packages)
+    return comparable_target == target and has_same_packages and lock.request.as_of == request.as_of
+
+
+def _lock_path(plan: Plan, as_of: date | None) -> Path:
+    """Return where a plan's lock is kept.
+
+    The name is a hash of a `repr`, so any change to the types or the order below loses every kept lock.
+    """
+    # The machine that fetches need not have this one's glibc. The lock is checked against it later.
     target = plan.target.as_json() | {"min_os": None}
-    asked = (target, plan.conda_specs, plan.requirements, plan.caps, sorted(plan.packages), str(as_of))
-    key = hashlib.sha256(repr(asked).encode()).hexdigest()[:32]
-    return cache_dir() / _FOLDER / f"{key}.{lock_name(plan.target.backend)}"
+    inputs = (target, plan.conda_specs, plan.requirements, plan.caps, sorted(plan.packages), str(as_of))
+    key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:_KEY_DIGITS]
+    return cache_dir() / SOLVED_LOCKS_FOLDER / f"{key}.{lock_name(plan.target.backend)}"

@@ -1,4 +1,4 @@
-"""Source archives and git commits, built once into wheels that the cache keeps."""
+"""This module builds source archives and git commits into wheels, which the cache then keeps."""
 
 import os
 import re
@@ -7,11 +7,10 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from tfenv.cache import tree
-from tfenv.cache.entries import Entry
-from tfenv.cache.fetch import not_in_cache, unpack_into_cache, unpack_package
-from tfenv.cache.locking import writing
-from tfenv.cache.tree import Tree
+from tfenv.cache.entries import CacheEntry
+from tfenv.cache.fetch import not_in_cache_error, unpack_into_cache, unpack_package
+from tfenv.cache.locking import lock_entry
+from tfenv.cache.tree import SealedTree, clear_folder, find_intact_tree, seal_folder
 from tfenv.errors import TfenvError
 from tfenv.lock.faults import build_failure
 from tfenv.network.settings import Sources, load_sources
@@ -22,79 +21,119 @@ from tfenv.util.files import delete_tree
 from tfenv.util.process import run_child
 from tfenv.util.workers import Stop
 
+# Matches uv's "Packages were unavailable because the network was disabled".
+_UV_NEEDED_THE_NETWORK = re.compile("network (was|is) disabled|offline", re.IGNORECASE)
+_SHOWN_COMMIT_DIGITS = 12
 
-def built_wheel(entry: Entry) -> Path | None:
-    built = tree.intact(entry.built)
-    return built.root / built.files[0] if built and built.files else None
+
+def find_built_wheel(entry: CacheEntry) -> Path | None:
+    """Return the wheel that was built from a source package, if the cache has it."""
+    tree = find_intact_tree(entry.built_wheel_folder)
+    if tree is None or not tree.files:
+        return None
+    return tree.root / tree.files[0]
 
 
-def built_files(entry: Entry, python: Path, progress: Progress, *, offline: bool) -> Tree:
-    """The unpacked wheel of a source package whose archive is in the cache."""
+def build_and_unpack(entry: CacheEntry, python: Path, progress: Progress, *, offline: bool) -> SealedTree:
+    """Return the unpacked wheel of a source package. Its archive or its wheel must be in the cache."""
     stop = Stop()
-    with writing(entry, progress, stop):
-        if files := tree.intact(entry.unpacked):
-            return files
-        wheel = built_wheel(entry) or build_wheel(entry, python, progress, offline=offline)
+    with lock_entry(entry, progress, stop):
+        tree = find_intact_tree(entry.unpacked_folder)  # another run may have just made it
+        if tree:
+            return tree
+        wheel = find_built_wheel(entry) or build_wheel(entry, python, progress, offline=offline)
         return unpack_into_cache(entry, wheel, stop)
 
 
-def build_wheel(entry: Entry, python: Path, progress: Progress, *, offline: bool = False) -> Path:
-    """The caller holds the entry's lock."""
-    package, sources = entry.package, load_sources()
-    if offline and package.kind == "git":
-        raise not_in_cache([entry])
-    work = Path(tempfile.mkdtemp(prefix="tfenv-build-"))
+def build_wheel(entry: CacheEntry, python: Path, progress: Progress, *, offline: bool = False) -> Path:
+    """Build a source package, and return its wheel in the cache. The caller must hold the entry's lock."""
+    sources = load_sources()
+    is_git = entry.package.kind == "git"
+    if offline and is_git:
+        raise not_in_cache_error([entry])
+    scratch = Path(tempfile.mkdtemp(prefix="tfenv-build-"))
     try:
         with progress.step(f"Building {entry.label}"):
-            root = _checkout(entry, work, sources) if package.kind == "git" else _extract(entry, work)
-            command: list[str | Path] = ["build", "--wheel", "--no-sources", "--python", python]
-            command += [*["--offline"] * offline, "--out-dir", work / "out", root / package.subdirectory]
-            finished = run_uv(command, sources=sources, cwd=work)
-            wheel = next(work.glob("out/*.whl"), None)
-            if finished.returncode or not wheel:
-                if offline and re.search("network (was|is) disabled|offline", finished.stderr, re.IGNORECASE):
-                    raise not_in_cache([entry], "lacks a built wheel of")
-                raise build_failure(entry.label, sources.redact(finished.stdout + finished.stderr))
-        if entry.target.platform != current_platform() and not wheel.name.endswith("-none-any.whl"):
-            raise TfenvError(
-                f"{entry.label} has compiled parts, which must be built on {entry.target.platform}",
-                hint=f"Run `tfenv cache fetch` on a connected {entry.target.platform} machine.",
-            )
-        shutil.copyfile(wheel, tree.emptied(entry.built) / wheel.name)
-        tree.seal(entry.built)
-        return entry.built / wheel.name
+            root = _check_out_commit(entry, scratch, sources) if is_git else _unpack_source(entry, scratch)
+            project = root / entry.package.subdirectory
+            wheel = _run_uv_build(entry, project, python, scratch=scratch, sources=sources, offline=offline)
+        _check_wheel_suits_target(entry, wheel)
+        return _store_wheel(entry, wheel)
     finally:
-        delete_tree(work)
+        delete_tree(scratch)
 
 
-def _extract(entry: Entry, work: Path) -> Path:
-    folder = work / "source"
+def _run_uv_build(
+    entry: CacheEntry, project: Path, python: Path, *, scratch: Path, sources: Sources, offline: bool
+) -> Path:
+    """Build a project's wheel in the scratch folder, and return it."""
+    output_folder = scratch / "out"
+    command: list[str | Path] = ["build", "--wheel", "--no-sources", "--python", python]
+    if offline:
+        command.append("--offline")
+    command += ["--out-dir", output_folder, project]
+    result = run_uv(command, sources=sources, cwd=scratch)
+    wheels = list(output_folder.glob("*.whl"))
+    if wheels and result.returncode == 0:
+        return wheels[0]
+    if offline and _UV_NEEDED_THE_NETWORK.search(result.stderr):
+        raise not_in_cache_error([entry], problem="lacks a built wheel of")
+    raise build_failure(entry.label, sources.redact(result.stdout + result.stderr))
+
+
+def _check_wheel_suits_target(entry: CacheEntry, wheel: Path) -> None:
+    platform = entry.target.platform
+    is_pure_python = wheel.name.endswith("-none-any.whl")
+    if platform != current_platform() and not is_pure_python:
+        raise TfenvError(
+            f"{entry.label} has compiled parts, which must be built on {platform}",
+            hint=f"Run `tfenv cache fetch` on a connected {platform} machine.",
+        )
+
+
+def _store_wheel(entry: CacheEntry, wheel: Path) -> Path:
+    cached_wheel = entry.built_wheel_folder / wheel.name
+    clear_folder(entry.built_wheel_folder)
+    shutil.copyfile(wheel, cached_wheel)
+    seal_folder(entry.built_wheel_folder)
+    return cached_wheel
+
+
+def _unpack_source(entry: CacheEntry, scratch: Path) -> Path:
+    """Unpack a source archive, and return its root. That is usually its one folder, `NAME-VERSION`."""
+    folder = scratch / "source"
     folder.mkdir()
     unpack_package(entry, entry.archive, folder, Stop())
-    top = list(folder.iterdir())
-    return top[0] if len(top) == 1 and top[0].is_dir() else folder
+    children = list(folder.iterdir())
+    if len(children) == 1 and children[0].is_dir():
+        return children[0]
+    return folder
 
 
-def _checkout(entry: Entry, work: Path, sources: Sources) -> Path:
-    package, clone = entry.package, work / "clone"
+def _check_out_commit(entry: CacheEntry, scratch: Path, sources: Sources) -> Path:
+    """Clone a git package at its locked commit, with its submodules, and return the clone."""
     if not shutil.which("git"):
         raise TfenvError(f"Cannot fetch {entry.label}: it needs git", hint="Install git, and put it on PATH.")
-
-    def git(arguments: Sequence[str | Path], *, required: bool = True) -> bool:
-        finished = run_child(["git", *arguments], env={**os.environ, "GIT_TERMINAL_PROMPT": "0"})
-        if finished.returncode and required:
-            raise TfenvError(
-                f"Cannot fetch commit {package.commit[:12]} of {package.name}",
-                context=sources.redact(finished.stderr),
-                hint="Check that `git clone` works for this repository, and that it still has the commit.",
-            )
-        return not finished.returncode
-
-    # With its history and tags, from which many packages work out their version.
-    git(["clone", "--quiet", "--no-checkout", "--", package.url, clone])
-    checkout: list[str | Path] = ["-C", clone, "checkout", "--quiet", "--detach", f"{package.commit}^0"]
-    if not git(checkout, required=False):  # on no branch, as that of a pull request is
-        git(["-C", clone, "fetch", "--quiet", "origin", package.commit])
-        git(checkout)
-    git(["-C", clone, "submodule", "update", "--quiet", "--init", "--recursive"])
+    commit = entry.package.commit
+    clone = scratch / "clone"
+    # The clone has its history and tags, from which many packages work out their version.
+    _run_git(["clone", "--quiet", "--no-checkout", "--", entry.package.url, clone], entry, sources)
+    checkout: list[str | Path] = ["-C", clone, "checkout", "--quiet", "--detach", f"{commit}^0"]
+    try:
+        _run_git(checkout, entry, sources)
+    except TfenvError:
+        # A clone lacks a commit that is on no branch, such as that of a pull request.
+        _run_git(["-C", clone, "fetch", "--quiet", "origin", commit], entry, sources)
+        _run_git(checkout, entry, sources)
+    _run_git(["-C", clone, "submodule", "update", "--quiet", "--init", "--recursive"], entry, sources)
     return clone
+
+
+def _run_git(arguments: Sequence[str | Path], entry: CacheEntry, sources: Sources) -> None:
+    result = run_child(["git", *arguments], env={**os.environ, "GIT_TERMINAL_PROMPT": "0"})
+    if result.returncode:
+        raise TfenvError(
+            f"Cannot fetch commit {entry.package.commit[:_SHOWN_COMMIT_DIGITS]} of {entry.package.name}",
+            context=sources.redact(result.stderr),
+            hint="Check that `git clone` works for this repository, and that it still has the commit.",
+        )

@@ -1,112 +1,116 @@
-"""Folders in the cache that environments link to, and the seal that shows them to be unchanged.
+"""This module seals the cached folders that environments link to, and checks that they are unchanged.
 
 An installed file and its cached twin are one file, so an edit in an environment reaches the cache.
-A seal lists each file's size, time and mode: checking it takes one `stat` a file and reads none.
+A seal is a JSON file beside the folder that lists each file's size, time and mode. Checking it takes
+one `stat` for each file, and reads none of them. A folder with no seal counts as absent.
 """
 
 # Over 20,000 files, pathlib would take longer than the system calls.
-# ruff: noqa: PTH101, PTH103, PTH108, PTH118
+# ruff: noqa: PTH101, PTH118
 
-import errno
 import json
 import os
-import shutil
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from tfenv.util.files import delete_tree, write_atomically
 
-_FORMAT = 1
+_SEAL_FORMAT = 1
+_STAMP_BYTES = 6
+# A missing file raises OSError. A seal that holds other JSON than tfenv wrote can raise any of the rest.
+_BROKEN_SEAL_ERRORS = (
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    RecursionError,
+    OverflowError,
+)
 
 
 @dataclass(frozen=True)
-class Tree:
+class SealedTree:
+    """A cached folder whose files are as they were when it was sealed."""
+
     root: Path
-    files: tuple[str, ...]  # relative, with forward slashes
-    stamp: int = 0  # differs each time that the folder is made anew
+    files: tuple[str, ...]  # relative to the root, with forward slashes
+    stamp: int = 0  # a random number, which differs each time that the folder is made
+
+    @cached_property
+    def top_level_names(self) -> frozenset[str]:
+        """The names of the files and folders that are directly in the root."""
+        return frozenset(name.partition("/")[0] for name in self.files)
 
 
-def seal_of(folder: Path) -> Path:
+def seal_path(folder: Path) -> Path:
+    """Return the file that holds a folder's seal."""
     return folder.with_name(f"{folder.name}.seal.json")
 
 
-def emptied(folder: Path) -> Path:
-    """Make the folder anew. Until it is sealed, it counts for nothing."""
-    seal_of(folder).unlink(missing_ok=True)
+def clear_folder(folder: Path) -> None:
+    """Delete a folder's seal and everything in the folder, and leave it empty."""
+    seal_path(folder).unlink(missing_ok=True)
     delete_tree(folder)
     folder.mkdir(parents=True)
-    return folder
 
 
-def seal(folder: Path, *, made_from: int = 0) -> Tree:
-    """Record the folder as complete. `made_from` is the stamp of the tree that it depends on."""
-    files = {}
-    for name in walk(folder):
+def seal_folder(folder: Path, *, made_from: int = 0) -> SealedTree:
+    """Record the folder as complete. `made_from` is the stamp of the tree that it was derived from."""
+    fingerprints = {}
+    for name in walk_files(folder):
         path = os.path.join(folder, name.replace("/", os.sep))
-        status = os.lstat(path)
-        # One file serves private and shared environments alike; their folders follow the umask.
-        mode = 0o755 if status.st_mode & stat.S_IXUSR else 0o644
-        if os.name != "nt" and stat.S_ISREG(status.st_mode) and stat.S_IMODE(status.st_mode) != mode:
-            os.chmod(path, mode)
-            status = os.lstat(path)
-        files[name] = [status.st_size, status.st_mtime_ns, status.st_mode]
-    stamp = int.from_bytes(os.urandom(6), "big")
-    record = {"format": _FORMAT, "stamp": stamp, "made_from": made_from, "files": files}
-    write_atomically(seal_of(folder), json.dumps(record, separators=(",", ":")))
-    return Tree(folder, tuple(files), stamp)
+        fingerprints[name] = _fingerprint(_normalize_mode(path))
+    stamp = int.from_bytes(os.urandom(_STAMP_BYTES), "big")
+    seal = {"format": _SEAL_FORMAT, "stamp": stamp, "made_from": made_from, "files": fingerprints}
+    write_atomically(seal_path(folder), json.dumps(seal, separators=(",", ":")))
+    return SealedTree(folder, tuple(fingerprints), stamp)
 
 
-def intact(folder: Path, *, made_from: int = 0) -> Tree | None:
-    """The folder, if it is still as it was sealed."""
+def find_intact_tree(folder: Path, *, made_from: int = 0) -> SealedTree | None:
+    """Return the folder's tree if it is still as it was sealed, and otherwise None."""
     root = f"{folder}{os.sep}"
     try:
-        record = json.loads(seal_of(folder).read_bytes())
-        if record["format"] != _FORMAT or record["made_from"] != made_from:
+        seal = json.loads(seal_path(folder).read_bytes())
+        if seal["format"] != _SEAL_FORMAT or seal["made_from"] != made_from:
             return None
-        for name, expected in record["files"].items():
+        for name, sealed_fingerprint in seal["files"].items():
             status = os.lstat(root + name.replace("/", os.sep))
-            if [status.st_size, status.st_mtime_ns, status.st_mode] != expected:
+            if _fingerprint(status) != sealed_fingerprint:
                 return None
-        return Tree(folder, tuple(record["files"]), int(record["stamp"]))
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
+        return SealedTree(folder, tuple(seal["files"]), int(seal["stamp"]))
+    except _BROKEN_SEAL_ERRORS:
         return None
 
 
-def walk(folder: Path, under: str = "") -> Iterator[str]:
-    """Every file and link below the folder. No link is followed."""
-    with os.scandir(os.path.join(folder, under.replace("/", os.sep))) as listing:
-        found = sorted((entry.name, entry.is_dir(follow_symlinks=False)) for entry in listing)
-    for name, is_folder in found:
+def walk_files(root: Path, subfolder: str = "") -> Iterator[str]:
+    """Yield the relative name of every file and link below the root, in order. No link is followed."""
+    with os.scandir(os.path.join(root, subfolder.replace("/", os.sep))) as listing:
+        children = sorted((child.name, child.is_dir(follow_symlinks=False)) for child in listing)
+    for name, is_folder in children:
         if is_folder:
-            yield from walk(folder, f"{under}{name}/")
+            yield from walk_files(root, f"{subfolder}{name}/")
         else:
-            yield under + name
+            yield subfolder + name
 
 
-def link_files(source: Path, destination: Path, names: Iterable[tuple[str, str]]) -> None:
-    """Hard-link each (from, to) pair of relative names, or copy where links are not to be had."""
-    source_root, destination_root = f"{source}{os.sep}", f"{destination}{os.sep}"
-    made = set()
-    for old, new in names:
-        origin, path = source_root + old.replace("/", os.sep), destination_root + new.replace("/", os.sep)
-        if (parent := path.rpartition(os.sep)[0]) not in made:
-            os.makedirs(parent, exist_ok=True)
-            made.add(parent)
-        try:
-            _link_or_copy(origin, path)
-        except FileExistsError:
-            os.unlink(path)  # two packages ship it, and writing to it would change the cache
-            _link_or_copy(origin, path)
+def _fingerprint(status: os.stat_result) -> list[int]:
+    return [status.st_size, status.st_mtime_ns, status.st_mode]
 
 
-def _link_or_copy(origin: str, path: str) -> None:
-    try:
-        os.link(origin, path)
-    except OSError as error:
-        if error.errno in (errno.EEXIST, errno.ENOENT, errno.ENOSPC, errno.EDQUOT):
-            raise
-        if os.path.lexists(path):
-            raise FileExistsError(path) from error
-        shutil.copy2(origin, path)  # with its time, which the bytecode is checked against
+def _normalize_mode(path: str) -> os.stat_result:
+    """Make a file readable by everyone, and return its status.
+
+    One file serves private and shared environments alike. Their own folders follow the umask.
+    """
+    status = os.lstat(path)
+    if os.name == "nt" or not stat.S_ISREG(status.st_mode):
+        return status
+    mode = 0o755 if status.st_mode & stat.S_IXUSR else 0o644
+    if stat.S_IMODE(status.st_mode) == mode:
+        return status
+    os.chmod(path, mode)
+    return os.lstat(path)

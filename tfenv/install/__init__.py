@@ -1,1 +1,14 @@
-"""From a lock to files in a prefix, by way of the download cache."""
+"""This package turns a lock into the files of an environment, by linking them from the cache.
+
+Enter at `installer.install`, or at `prefetch.prefetch` to fill the cache for a later install.
+
+- `layout`: where things go in an environment.
+- `python`: sets up the interpreter.
+- `conda` and `conda_child`: link conda packages, with rattler.
+- `wheels`, `wheel_source` and `wheel_destination`: link wheels, with the `installer` library.
+- `linking`: makes the hard links.
+- `pins`: makes a later pip or conda obey the lock's pins.
+- `space`, `windows_paths` and `in_use`: checks to run before an environment is changed.
+- `installed_packages`: reads the records of pip and conda, in any environment.
+- `inventory`: sums up what one of tfenv's environments holds, to compare it with its lock.
+"""

@@ -1,128 +1,112 @@
-"""Fills a prefix from a lock."""
+"""This module installs a lock into a folder."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
-from tfenv.cache import tree
-from tfenv.cache.bytecode import cached_bytecode, compile_bytecode, link_bytecode
-from tfenv.cache.entries import Entry, entries_of
-from tfenv.cache.locking import using
-from tfenv.cache.tree import Tree
-from tfenv.errors import TfenvError
-from tfenv.install.conda import link_conda
-from tfenv.install.inventory import base_prefix
+from tfenv.cache.bytecode import compile_bytecode, find_cached_bytecode
+from tfenv.cache.entries import CacheEntry, cache_entries
+from tfenv.cache.locking import claim_entries
+from tfenv.cache.tree import SealedTree
+from tfenv.cache.unpacked_packages import ensure_built, ensure_unpacked
+from tfenv.install.layout import Layout
+from tfenv.install.linking import link_bytecode
 from tfenv.install.pins import write_pins
-from tfenv.install.python import base_interpreter, make_venv
-from tfenv.install.wheels import Layout, Wheel, finish_wheel, link_modules, read_wheel
+from tfenv.install.python import set_up_python
+from tfenv.install.wheel_destination import WheelPlan
+from tfenv.install.wheels import finish_wheels, link_modules, plan_wheels
 from tfenv.lock.model import PlatformLock
 from tfenv.progress import Progress
 
+cached_trees = ensure_unpacked  # FORWARD
+
 
 def install(locked: PlatformLock, prefix: Path, progress: Progress, *, offline: bool = False) -> None:
-    """Install every package, with its bytecode and the pins. The prefix holds at most `.tfenv`."""
-    entries = entries_of(locked)
-    with using(entries, progress):
-        trees = cached_trees(entries, progress, offline=offline)
+    """Install every package of a lock, with its bytecode and the lock's pins.
+
+    The prefix must hold nothing but `.tfenv`. Packages that the cache lacks are downloaded first.
+    """
+    entries = cache_entries(locked)
+    with claim_entries(entries, progress):
+        trees = ensure_unpacked(entries, progress, offline=offline)
         with progress.step(f"Installing {len(entries)} packages"):
-            _Linking(entries, trees, Layout(prefix, locked.target), progress, offline).run()
+            _link_packages(entries, trees, Layout(prefix, locked.target), progress, offline=offline)
     write_pins(locked, prefix)
 
 
-def cached_trees(entries: Sequence[Entry], progress: Progress, *, offline: bool) -> dict[Entry, Tree]:
-    """Every package's files, fetched if need be, but for source packages that are still to be built."""
-    trees = {entry: files for entry in entries if (files := tree.intact(entry.unpacked))}
-    missing = [entry for entry in entries if entry not in trees]
-    if not missing:
-        return trees
-    from tfenv.cache.fetch import fetch  # a warm install does without the network's libraries
+def _link_packages(
+    entries: Sequence[CacheEntry],
+    trees: dict[CacheEntry, SealedTree],
+    layout: Layout,
+    progress: Progress,
+    *,
+    offline: bool,
+) -> None:
+    """Make an environment of packages that are in the cache."""
+    conda_entries = [entry for entry in entries if entry.is_conda]
 
-    for entry in missing:
-        if tree.seal_of(entry.unpacked).exists():
-            progress.note(f"The cached files of {entry.label} have changed, so they are unpacked again.")
-    unbuilt = [entry for entry in missing if not (entry.is_source and tree.intact(entry.built))]
-    fetch(unbuilt, progress, offline=offline)
-    for entry in missing:
-        if files := tree.intact(entry.unpacked):
-            trees[entry] = files
-        elif not entry.is_source:
-            raise TfenvError(
-                f"The cached files of {entry.label} changed as soon as they were unpacked",
-                hint="Exempt the cache from any virus scanner or sync tool, or move it with TFENV_CACHE_DIR.",
-            )
-    return trees
+    # 1. Child processes link the conda packages and set Python up. Meanwhile, link all they do not touch.
+    with ThreadPoolExecutor(1) as background:
+        python_setup = background.submit(set_up_python, conda_entries, layout)
+        wheels = plan_wheels(trees, layout)
+        early_wheels, late_wheels = _split_early_and_late(wheels, trees, layout)
+        link_modules(early_wheels, layout)
+        early_entries = conda_entries + [wheel.entry for wheel in early_wheels]
+        cached_bytecode = find_cached_bytecode(trees)
+        link_bytecode(early_entries, trees, cached_bytecode, layout)
+        python = python_setup.result()
+
+    # 2. Build the source packages that the cache has no wheel of.
+    unbuilt = [entry for entry in entries if entry not in trees]
+    built_trees = ensure_built(unbuilt, python, progress, offline=offline)
+    late_wheels += plan_wheels(built_trees, layout)
+    trees = trees | built_trees
+
+    # 3. Compile the packages that the cache has no bytecode of.
+    uncompiled = {entry: tree for entry, tree in trees.items() if entry not in cached_bytecode}
+    new_bytecode = compile_bytecode(uncompiled, python, progress)
+    link_bytecode(early_entries, trees, new_bytecode, layout)
+
+    # 4. Link the remaining wheels, and then give every wheel its data files, scripts and RECORD.
+    link_modules(late_wheels, layout)
+    late_entries = [wheel.entry for wheel in late_wheels]
+    link_bytecode(late_entries, trees, cached_bytecode | new_bytecode, layout)
+    finish_wheels(early_wheels + late_wheels, layout)
 
 
-@dataclass(frozen=True)
-class _Linking:
-    entries: Sequence[Entry]
-    trees: dict[Entry, Tree]
-    layout: Layout
-    progress: Progress
-    offline: bool
+def _split_early_and_late(
+    wheels: Sequence[WheelPlan], trees: Mapping[CacheEntry, SealedTree], layout: Layout
+) -> tuple[list[WheelPlan], list[WheelPlan]]:
+    """Return the wheels that can be linked at the same time as the conda packages, and those that cannot.
 
-    def run(self) -> None:
-        layout, trees = self.layout, self.trees
-        conda = [entry for entry in self.entries if entry.package.kind == "conda"]
-        others = [entry for entry in self.entries if entry.package.kind != "conda"]
-        with ThreadPoolExecutor(1) as background:
-            # While child processes set Python up, link all that they do not touch.
-            making_python = background.submit(self._make_python, conda)
-            bytecode = cached_bytecode(trees)
-            self._link_bytecode(conda, bytecode)
-            taken = self._taken_by(conda)
-            apart = [
-                entry
-                for entry in others
-                if not entry.is_source and not any(name.startswith(taken) for name in trees[entry].files)
-            ]
-            early = self._link_wheels(apart)
-            self._link_bytecode(early, bytecode)
-            python = making_python.result()
-        for entry in others:
-            if entry not in trees:
-                from tfenv.cache.source_builds import built_files
+    A wheel must wait if it shares a folder with a conda package. A source package always waits, so that
+    it is linked in the same order whether or not it has been built before.
+    """
+    conda_paths = _conda_paths_in_site_packages(trees, layout)
+    early, late = [], []
+    for wheel in wheels:
+        overlaps_conda = any(name.startswith(conda_paths) for name in wheel.module_links.values())
+        if overlaps_conda or wheel.entry.is_source:
+            late.append(wheel)
+        else:
+            early.append(wheel)
+    return early, late
 
-                trees[entry] = built_files(entry, python, self.progress, offline=self.offline)
-        uncompiled = {entry: files for entry, files in trees.items() if entry not in bytecode}
-        compiled = compile_bytecode(uncompiled, python, self.progress)
-        self._link_bytecode([*conda, *early], compiled)
-        late = [entry for entry in others if entry not in early]
-        wheels = early | self._link_wheels(late)
-        self._link_bytecode(late, bytecode | compiled)
-        for wheel in wheels.values():
-            finish_wheel(wheel, layout)
 
-    @property
-    def _conda_prefix(self) -> Path:
-        prefix = self.layout.prefix
-        return prefix if self.layout.target.backend == "conda" else base_prefix(prefix)
+def _conda_paths_in_site_packages(trees: Mapping[CacheEntry, SealedTree], layout: Layout) -> tuple[str, ...]:
+    """Return the files and folders that conda packages put directly into the environment's site-packages.
 
-    def _make_python(self, conda: Sequence[Entry]) -> Path:
-        link_conda(conda, self._conda_prefix)
-        python = base_interpreter(conda, self._conda_prefix, self.layout.target)
-        if self.layout.target.backend == "pip":
-            make_venv(python, self.layout.prefix)
-        return python
-
-    def _link_wheels(self, entries: Sequence[Entry]) -> dict[Entry, Wheel]:
-        # The smallest first: where two ship one file, the real package wins over a stub.
-        ordered = sorted(entries, key=lambda entry: (len(self.trees[entry].files), entry.name))
-        wheels = {entry: read_wheel(entry, self.trees[entry], self.layout) for entry in ordered}
-        for wheel in wheels.values():
-            link_modules(wheel, self.layout)
-        return wheels
-
-    def _link_bytecode(self, entries: Iterable[Entry], bytecode: Mapping[Entry, Tree]) -> None:
-        for entry in entries:
-            if code := bytecode.get(entry):
-                prefix = self._conda_prefix if entry.package.kind == "conda" else self.layout.prefix
-                link_bytecode(entry, code, prefix, self.layout.site)
-
-    def _taken_by(self, conda: Sequence[Entry]) -> tuple[str, ...]:
-        """The files and folders that conda packages put directly into the environment's site-packages."""
-        if self.layout.target.backend != "conda":
-            return ()
-        inside = (name.partition("site-packages/")[2] for entry in conda for name in self.trees[entry].files)
-        return tuple({"".join(name.partition("/")[:2]) for name in inside if name})
+    Each is relative to the prefix, and a folder ends with a slash.
+    """
+    if layout.is_venv:
+        return ()
+    names = set()
+    for entry, tree in trees.items():
+        if not entry.is_conda:
+            continue
+        for file in tree.files:
+            _, _, path_in_site_packages = file.partition("site-packages/")
+            top_name, slash, _ = path_in_site_packages.partition("/")
+            if top_name:
+                names.add(top_name + slash)
+    return tuple(f"{layout.site_packages}/{name}" for name in names)

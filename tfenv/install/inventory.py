@@ -1,114 +1,99 @@
-"""What is in an environment now, by the records of conda and pip."""
+"""This module sums up what one of tfenv's environments holds, so that it can be compared with its lock."""
 
-import csv
-import json
-import os
 from pathlib import Path
-from typing import Any
 
-from packaging.utils import canonicalize_name
-
-from tfenv.cache.tree import walk
+from tfenv.cache.tree import walk_files
+from tfenv.install.installed_packages import Distribution, all_distributions_in, conda_packages
+from tfenv.install.layout import base_prefix as base_prefix  # FORWARD
 
 # What tfenv, venv, conda and uv write beside the packages.
-_TOP_FILES = {".gitignore", ".guard", ".lock", "CACHEDIR.TAG", "lib64", "pip.conf", "pip.ini", "pyvenv.cfg"}
-_TOP_FOLDERS = (".tfenv/", "conda-meta/")
+_TOOL_FILES = {".gitignore", ".guard", ".lock", "CACHEDIR.TAG", "lib64", "pip.conf", "pip.ini", "pyvenv.cfg"}
+_TOOL_FOLDERS = (".tfenv/", "conda-meta/")
+# The programs that venv makes, without any suffix. Python 3.14 adds the last one.
 _VENV_PROGRAMS = ("activate", "deactivate", "python", "\N{MATHEMATICAL ITALIC SMALL PI}thon")
+# conda does not build with these, so metadata that names one has replaced a conda package's own.
+_INSTALLERS_OVER_CONDA = ("tfenv", "uv")
 
 
-def installed_packages(prefix: Path) -> dict[tuple[str, str], str]:
-    """Versions by kind (`conda` or `pip`) and name. A conda package's own Python metadata is not `pip`."""
-    packages = {}
-    from_conda: set[str] = set()
-    for record in conda_records(prefix):
-        packages["conda", record["name"]] = record["version"]
-        from_conda.update(part for name in record["files"] if "-info" in name for part in name.split("/"))
-    for record in conda_records(base_prefix(prefix)):
-        packages["conda", record["name"]] = record["version"]
-    for info in _all_distributions(prefix):
-        if info.name not in from_conda or _installer(info) in ("tfenv", "uv"):
-            packages["pip", distribution_name(info)] = _distribution_version(info)
-    return packages
+def read_installed_versions(prefix: Path) -> dict[tuple[str, str], str]:
+    """Return each package's version, by its kind (`conda` or `pip`) and its name.
+
+    The Python metadata that a conda package brings does not count as a `pip` package.
+    A conda package whose record is damaged counts as missing.
+    """
+    versions = {}
+    metadata_from_conda: set[str] = set()
+    for conda_prefix in (prefix, base_prefix(prefix)):
+        for package in conda_packages(conda_prefix).values():
+            files = package.read_files()
+            if files is None:
+                continue
+            versions["conda", package.name] = package.version
+            if conda_prefix == prefix:
+                metadata_from_conda |= _metadata_names(files)
+    for distribution in _list_distributions(prefix):
+        is_listed_by_conda = distribution.metadata.name in metadata_from_conda
+        if not is_listed_by_conda or distribution.installer in _INSTALLERS_OVER_CONDA:
+            versions["pip", distribution.name] = distribution.read_stated_version()
+    return versions
 
 
-def foreign_files(prefix: Path) -> list[Path]:
-    """The files that no installed package owns, bytecode aside."""
-    owned = {prefix / name for record in conda_records(prefix) for name in record["files"]}
-    infos = _all_distributions(prefix)
-    for info in infos:
-        owned.update(_recorded_files(info))
-    owned.update(infos)
+installed_packages = read_installed_versions  # FORWARD
+
+
+def find_foreign_files(prefix: Path) -> list[Path]:
+    """Return the files that no package or tool put there, which are therefore the user's."""
+    distributions = _list_distributions(prefix)
+    metadata_paths = {distribution.metadata for distribution in distributions}
+    owned_files = set(metadata_paths)  # an .egg-info can be a single file
+    for distribution in distributions:
+        owned_files.update(distribution.read_files())
+    for package in conda_packages(prefix).values():
+        owned_files.update(prefix / name for name in package.read_files() or ())
+
     is_venv = (prefix / "pyvenv.cfg").exists()
-    found = (prefix / name for name in walk(prefix) if not _is_scaffolding(name, is_venv))
-    return [path for path in found if path not in owned and path.parent not in infos]
+    found = []
+    for name in walk_files(prefix):
+        if _is_tool_file(name) or (is_venv and _is_venv_program(name)):
+            continue
+        path = prefix / name
+        if path not in owned_files and path.parent not in metadata_paths:
+            found.append(path)
+    return found
 
 
-def base_prefix(prefix: Path) -> Path:
-    """Where a virtual environment keeps the Python that it is built on."""
-    return prefix / ".tfenv" / "python"
+foreign_files = find_foreign_files  # FORWARD
 
 
-def distribution_name(info: Path) -> str:
-    return canonicalize_name(info.stem.partition("-")[0])
+def _list_distributions(prefix: Path) -> list[Distribution]:
+    folders = [*prefix.glob("lib/python*/site-packages"), prefix / "Lib" / "site-packages"]
+    distributions = []
+    for folder in folders:
+        # conda's Python 3.10 also has lib/python3.1, a link to the real folder.
+        if not folder.parent.is_symlink():
+            distributions += all_distributions_in(folder)
+    return distributions
 
 
-def _recorded_files(info: Path) -> list[Path]:
-    if info.suffix == ".egg-info":
-        names, base = _lines(info / "installed-files.txt"), info
-    else:
-        try:
-            names, base = [row[0] for row in csv.reader(_lines(info / "RECORD")) if row], info.parent
-        except csv.Error:
-            return []
-    return [Path(os.path.normpath(base / name)) for name in names]
+def _metadata_names(files: list[str]) -> set[str]:
+    """Return the names of the `.dist-info` and `.egg-info` that these files are, or are inside."""
+    names: set[str] = set()
+    for file in files:
+        if "-info" in file:
+            names.update(part for part in file.split("/") if part.endswith("-info"))
+    return names
 
 
-def _all_distributions(prefix: Path) -> set[Path]:
-    # conda's Python 3.10 also has lib/python3.1, a link to the real folder.
-    sites = [*prefix.glob("lib/python*/site-packages"), prefix / "Lib" / "site-packages"]
-    return {
-        info
-        for site in sites
-        if not site.parent.is_symlink()
-        for pattern in ("*.dist-info", "*.egg-info")
-        for info in site.glob(pattern)
-    }
+def _is_tool_file(name: str) -> bool:
+    return name in _TOOL_FILES or name.startswith(_TOOL_FOLDERS) or "__pycache__/" in name
 
 
-def _distribution_version(info: Path) -> str:
-    metadata = info / ("METADATA" if info.suffix == ".dist-info" else "PKG-INFO") if info.is_dir() else info
-    stated = (line.partition(":")[2].strip() for line in _lines(metadata) if line.startswith("Version:"))
-    return next(stated, info.stem.partition("-")[2].partition("-")[0])
-
-
-def _installer(info: Path) -> str:
-    return "".join(_lines(info / "INSTALLER"))
-
-
-def _lines(path: Path) -> list[str]:
-    try:
-        return path.read_text(encoding="utf-8", errors="replace").splitlines()
-    except OSError:
-        return []
-
-
-def conda_records(prefix: Path) -> list[dict[str, Any]]:
-    records = []
-    for path in sorted(prefix.glob("conda-meta/*.json")):
-        try:
-            record = json.loads(path.read_bytes())
-            files = [str(name).replace("\\", "/") for name in record.get("files", ())]
-            records.append({"name": str(record["name"]), "version": str(record["version"]), "files": files})
-        except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            continue  # the package then counts as missing
-    return records
-
-
-def _is_scaffolding(name: str, is_venv: bool) -> bool:
-    if name in _TOP_FILES or name.startswith(_TOP_FOLDERS) or "__pycache__/" in name:
-        return True
-    folder, _, file = name.partition("/")
-    if not is_venv or folder not in ("bin", "Scripts"):
+def _is_venv_program(name: str) -> bool:
+    """Tell whether venv made this file, such as `bin/python3.11`, `Scripts/pythonw.exe` or `Activate.ps1`."""
+    folder, _, file_name = name.partition("/")
+    if folder not in ("bin", "Scripts"):
         return False
-    # Before 3.7.2, venv on Windows also copied the interpreter's libraries.
-    return file.lower().partition(".")[0].rstrip("3w") in _VENV_PROGRAMS or file.endswith((".dll", ".pyd"))
+    if file_name.endswith((".dll", ".pyd")):  # before 3.7.2, venv on Windows also copied Python's libraries
+        return True
+    stem = file_name.lower().partition(".")[0]
+    return stem.rstrip("3w") in _VENV_PROGRAMS

@@ -1,17 +1,17 @@
-"""Fills the cache for a later install with no network."""
+"""This module fills the cache for a later install that has no network."""
 
 import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from tfenv.cache.entries import Entry, entries_of
+from tfenv.cache.entries import CacheEntry, cache_entries
 from tfenv.cache.fetch import fetch
-from tfenv.cache.locking import using, writing
-from tfenv.cache.source_builds import build_wheel, built_wheel
-from tfenv.install.conda import link_conda
-from tfenv.install.installer import cached_trees
-from tfenv.install.python import base_interpreter
+from tfenv.cache.locking import claim_entries, lock_entry
+from tfenv.cache.source_builds import build_wheel, find_built_wheel
+from tfenv.cache.unpacked_packages import ensure_unpacked
+from tfenv.install.conda import link_conda_packages
+from tfenv.install.python import find_base_python
 from tfenv.install.space import check_space
 from tfenv.lock.model import PlatformLock
 from tfenv.platforms import current_platform
@@ -20,40 +20,44 @@ from tfenv.util.workers import Stop
 
 
 def prefetch(locked: PlatformLock, progress: Progress) -> None:
-    """Download and check every package, and build the source ones, which would need the network later."""
-    check_space(locked, None)
-    entries = entries_of(locked)
-    with using(entries, progress):
-        fetch(entries, progress, offline=False, unpacked=False)
-        unbuilt = [entry for entry in entries if entry.is_source and not built_wheel(entry)]
+    """Download and check every package. Build the source packages too, since a build needs the network."""
+    check_space(locked, prefix=None)
+    entries = cache_entries(locked)
+    with claim_entries(entries, progress):
+        fetch(entries, progress, offline=False, download_only=True)
+        unbuilt = [entry for entry in entries if entry.is_source and not find_built_wheel(entry)]
         if not unbuilt:
             return
         with tempfile.TemporaryDirectory(prefix="tfenv-python-") as scratch:
-            python = _build_python(entries, Path(scratch), progress)
+            python = _set_up_build_python(locked, Path(scratch), progress)
             for entry in unbuilt:
-                with writing(entry, progress, Stop()):
-                    if not built_wheel(entry):
+                with lock_entry(entry, progress, Stop()):
+                    if not find_built_wheel(entry):  # another run may have just built it
                         build_wheel(entry, python, progress)
 
 
-def _build_python(entries: Sequence[Entry], scratch: Path, progress: Progress) -> Path:
-    target = entries[0].target
-    if target.platform != current_platform():
-        return Path(sys.executable)  # good for pure Python; any other wheel is refused
-    conda = [entry for entry in entries if entry.package.kind == "conda"]
-    needed = _needed_by("python", conda)
-    cached_trees(needed, progress, offline=False)
-    link_conda(needed, scratch)
-    return base_interpreter(needed, scratch, target)
+def _set_up_build_python(locked: PlatformLock, scratch: Path, progress: Progress) -> Path:
+    """Return a Python to build wheels with: the lock's own, if it runs on this machine."""
+    if locked.target.platform != current_platform():
+        return Path(sys.executable)  # it can build pure Python, and any other wheel is refused
+    conda_entries = [entry for entry in cache_entries(locked) if entry.is_conda]
+    python_entries = _python_and_its_dependencies(conda_entries)
+    ensure_unpacked(python_entries, progress, offline=False)
+    link_conda_packages(python_entries, scratch)
+    return find_base_python(python_entries, scratch, locked.target.python)
 
 
-def _needed_by(name: str, conda: Sequence[Entry]) -> list[Entry]:
-    """A conda package and all that it depends on: Python without CUDA."""
-    unseen = {entry.package.name: entry for entry in conda}
-    needed, names = [], [name]
-    while names:
-        if entry := unseen.pop(names.pop(), None):
+def _python_and_its_dependencies(conda_entries: Sequence[CacheEntry]) -> list[CacheEntry]:
+    """Return the conda packages that Python needs. That leaves out CUDA, which is slow to unpack."""
+    unvisited = {entry.package.name: entry for entry in conda_entries}
+    names_to_visit = ["python"]
+    needed = []
+    while names_to_visit:
+        entry = unvisited.pop(names_to_visit.pop(), None)
+        if entry is not None:
             needed.append(entry)
-            names += [spec.split()[0] for spec in entry.package.depends if spec.strip()]
-    # A lock that records no dependencies cannot be trimmed.
-    return needed if len(needed) != 1 else list(conda)
+            # A dependency is a name and then any versions, as in `openssl >=3.1`.
+            names_to_visit += [spec.split()[0] for spec in entry.package.depends if spec.strip()]
+    if len(needed) == 1:  # the lock records no dependencies, so nothing can be left out
+        return list(conda_entries)
+    return needed

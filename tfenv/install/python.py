@@ -1,40 +1,54 @@
-"""The interpreter of an environment: a conda prefix, or a virtual environment on a base Python."""
+"""This module sets up an environment's interpreter: a conda prefix, or a virtual environment on one."""
 
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from tfenv.cache.entries import Entry
+from packaging.version import Version
+
+from tfenv.cache.entries import CacheEntry
 from tfenv.errors import TfenvError
+from tfenv.install.conda import link_conda_packages
+from tfenv.install.layout import Layout
 from tfenv.platforms import interpreter_in
-from tfenv.target import Target
 from tfenv.util.process import run_child
 
+_SHOWN_OUTPUT_CHARACTERS = 2000
 
-def base_interpreter(conda_entries: Sequence[Entry], conda_prefix: Path, target: Target) -> Path:
-    """The lock's own Python if it has one, else one that is installed on this machine."""
+
+def set_up_python(conda_entries: Sequence[CacheEntry], layout: Layout) -> Path:
+    """Link the conda packages, create the virtual environment if there is one, and return the base Python."""
+    link_conda_packages(conda_entries, layout.conda_prefix)
+    python = find_base_python(conda_entries, layout.conda_prefix, layout.target.python)
+    if layout.is_venv:
+        _create_venv(python, layout.prefix)
+    return python
+
+
+def find_base_python(conda_entries: Sequence[CacheEntry], conda_prefix: Path, version: Version) -> Path:
+    """Return the lock's own Python if it has one, and otherwise one that is installed on this machine."""
     if any(entry.package.name == "python" for entry in conda_entries):
         return interpreter_in(conda_prefix)
-    if sys.version_info[:2] == target.python.release[:2]:
-        return Path(sys.executable)  # venv looks through a virtual environment to its base
-    from tfenv.network.uv import run_uv
+    if sys.version_info[:2] == (version.major, version.minor):
+        return Path(sys.executable)  # if this is a virtual environment, venv finds its base
+    from tfenv.network.uv import run_uv  # slow to import, and most locks bring their own Python
 
-    wanted = f"cpython@{target.python}"
-    found = run_uv(["python", "find", "--system", "--no-project", "--no-python-downloads", wanted])
-    if found.returncode == 0:
-        return Path(found.stdout.strip())
+    search = ["python", "find", "--system", "--no-project", "--no-python-downloads", f"cpython@{version}"]
+    result = run_uv(search)
+    if result.returncode == 0:
+        return Path(result.stdout.strip())
     raise TfenvError(
-        f"This lock brings no Python of its own, and Python {target.python} is not installed",
-        hint=f"Install Python {target.python} and put it on PATH, "
+        f"This lock brings no Python of its own, and Python {version} is not installed",
+        hint=f"Install Python {version} and put it on PATH, "
         "or run `tfenv lock` where conda-forge can be reached, so that the lock includes it.",
     )
 
 
-def make_venv(base: Path, prefix: Path) -> None:
-    finished = run_child([base, "-I", "-B", "-m", "venv", "--without-pip", prefix])
-    if finished.returncode:
+def _create_venv(base_python: Path, prefix: Path) -> None:
+    result = run_child([base_python, "-I", "-B", "-m", "venv", "--without-pip", prefix])
+    if result.returncode:
         raise TfenvError(
             f"Cannot make a virtual environment in {prefix}",
-            context=(finished.stdout + finished.stderr)[-2000:],
+            context=(result.stdout + result.stderr)[-_SHOWN_OUTPUT_CHARACTERS:],
             hint="Check that the folder is writable and that programs may run from its disk.",
         )

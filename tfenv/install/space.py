@@ -1,47 +1,62 @@
-"""Refuses, before any download, an environment that the disks cannot hold."""
+"""This module refuses, before any download, an environment that the disks cannot hold."""
 
 import os
 import shutil
-from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
-from tfenv.cache.entries import entries_of, packages_dir
-from tfenv.cache.tree import seal_of
+from tfenv.cache.entries import CacheEntry, cache_entries, missing_bytes, packages_dir
+from tfenv.cache.tree import seal_path
 from tfenv.errors import TfenvError
 from tfenv.lock.model import PlatformLock
 from tfenv.progress import format_size
 
 # Locks give only the packed size. CUDA and TensorFlow unpack to between 1.5 and 2.5 times that.
 _UNPACKED_RATIO = 2
-_OWN_FILES = 60 * 10**6  # folders, records, and the files that have the prefix written into them
+# What an environment cannot link to: folders, records, and files that have the prefix written into them.
+_UNSHARED_BYTES = 60 * 10**6
 
 
 def check_space(locked: PlatformLock, prefix: Path | None) -> None:
-    """With no prefix, count the downloads alone."""
-    entries = entries_of(locked)
-    cache = _nearest_folder(packages_dir())
-    needs = Counter({cache: sum(entry.missing_bytes for entry in entries)})
-    if prefix:
-        sizes = {entry: (entry.package.size or 0) * _UNPACKED_RATIO for entry in entries}
-        needs[cache] += sum(
-            size for entry, size in sizes.items() if not os.path.lexists(seal_of(entry.unpacked))
+    """Raise an error if the cache or the prefix has too little room. With no prefix, count only downloads."""
+    cache_folder = _nearest_existing_folder(packages_dir())
+    cache_bytes = missing_bytes(locked)
+    if prefix is None:
+        _require_space(cache_folder, cache_bytes, setting="TFENV_CACHE_DIR")
+        return
+
+    entries = cache_entries(locked)
+    still_packed = [entry for entry in entries if not os.path.lexists(seal_path(entry.unpacked_folder))]
+    cache_bytes += _estimate_unpacked_bytes(still_packed)
+    environment_bytes = _estimate_unpacked_bytes(entries)
+    prefix_folder = _nearest_existing_folder(prefix)
+    if prefix_folder.stat().st_dev == cache_folder.stat().st_dev:
+        cache_bytes += min(_UNSHARED_BYTES, environment_bytes)
+        _require_space(cache_folder, cache_bytes, setting="TFENV_CACHE_DIR")
+    else:
+        # There are no hard links between file systems, so every file is copied.
+        _require_space(cache_folder, cache_bytes, setting="TFENV_CACHE_DIR")
+        _require_space(prefix_folder, environment_bytes, setting="`--prefix` or TFENV_HOME")
+
+
+def _estimate_unpacked_bytes(entries: Sequence[CacheEntry]) -> int:
+    return sum(entry.archive_bytes for entry in entries) * _UNPACKED_RATIO
+
+
+def _require_space(folder: Path, needed_bytes: int, *, setting: str) -> None:
+    """Raise an error if the folder's disk is too full. `setting` is how the user chooses another disk."""
+    free_bytes = shutil.disk_usage(folder).free
+    if needed_bytes > free_bytes:
+        raise TfenvError(
+            f"Too little disk space: about {format_size(needed_bytes)} is needed in {folder}, "
+            f"and {format_size(free_bytes)} is free",
+            hint=f"Free some space (`tfenv cache clean` may help), or choose a larger disk with {setting}.",
         )
-        home = _nearest_folder(prefix)
-        own = min(_OWN_FILES, sum(sizes.values()))
-        if home.stat().st_dev == cache.stat().st_dev:
-            needs[cache] += own
-        else:
-            needs[home] += sum(sizes.values())  # no hard links between file systems
-    for folder, need in needs.items():
-        if need > (free := shutil.disk_usage(folder).free):
-            raise TfenvError(
-                f"Too little disk space: about {format_size(need)} is needed in {folder}, "
-                f"and {format_size(free)} is free",
-                hint="Free some space (`tfenv cache clean` may help), or choose a larger disk with "
-                f"{'TFENV_CACHE_DIR' if folder == cache else '`--prefix` or TFENV_HOME'}.",
-            )
 
 
-def _nearest_folder(path: Path) -> Path:
+def _nearest_existing_folder(path: Path) -> Path:
     path = path.absolute()
-    return next((folder for folder in (path, *path.parents) if os.path.isdir(folder)), path)  # noqa: PTH112
+    for folder in (path, *path.parents):
+        if os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir can raise
+            return folder
+    return path

@@ -1,199 +1,84 @@
-"""Installs unpacked wheels by hard links, leaving what pip and uv need to upgrade or remove them."""
+"""This module installs wheels from their unpacked folders in the cache.
 
-import base64
-import csv
-import hashlib
-import io
+The `installer` library knows the wheel format, and decides where each file belongs. tfenv links the files.
+"""
+
 import json
-import os
-import shlex
-import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
-from packaging.utils import canonicalize_name
-from packaging.version import Version
+import installer
+from installer.exceptions import InvalidWheelSource
 
-from tfenv.cache.entries import Entry
-from tfenv.cache.tree import Tree, link_files
+from tfenv.cache.entries import CacheEntry
+from tfenv.cache.tree import SealedTree
 from tfenv.errors import TfenvError
-from tfenv.platforms import interpreter_in, site_packages_in
-from tfenv.target import Target
+from tfenv.install.layout import Layout
+from tfenv.install.linking import link_files
+from tfenv.install.wheel_destination import LinkingDestination, WheelPlan
+from tfenv.install.wheel_source import UnpackedWheel
+from tfenv.lock.model import Package
 from tfenv.util.files import long_path, write_atomically
 
-_LONGEST_SHEBANG = 125
-_WINDOWS_LAUNCHERS = {"win-64": "win-amd64"}
+INSTALLER_NAME = "tfenv"
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Where the parts of a wheel go, relative to the prefix."""
-
-    prefix: Path
-    target: Target
-
-    @property
-    def python(self) -> Path:
-        """Known before it exists."""
-        if sys.platform == "win32" and self.target.backend == "pip":
-            return self.prefix / self.scripts / "python.exe"
-        return interpreter_in(self.prefix)
-
-    @property
-    def site(self) -> str:
-        return site_packages_in(Path(), self.target.python).as_posix()
-
-    @property
-    def scripts(self) -> str:
-        return "Scripts" if sys.platform == "win32" else "bin"
-
-    def data_folder(self, kind: str, package: str) -> str:
-        headers = f"include/site/python{self.target.python}/{package}/"
-        folders = {"scripts": f"{self.scripts}/", "headers": headers, "data": ""}
-        return folders.get(kind, f"{self.site}/")
+def plan_wheels(trees: Mapping[CacheEntry, SealedTree], layout: Layout) -> list[WheelPlan]:
+    """Work out what each wheel puts where, and refuse a malformed one. Conda packages are passed over."""
+    return [_plan_wheel(entry, tree, layout) for entry, tree in trees.items() if not entry.is_conda]
 
 
-@dataclass(frozen=True)
-class Wheel:
-    """What one wheel puts where. Names are relative: from the unpacked wheel, and to the prefix."""
-
-    root: Path
-    modules: tuple[tuple[str, str], ...]
-    data: tuple[tuple[str, str], ...]
-    written: dict[str, bytes]
+def link_modules(wheels: Iterable[WheelPlan], layout: Layout) -> None:
+    """Link the files that the wheels put into site-packages."""
+    for wheel in _smallest_first(wheels):
+        link_files(wheel.entry.unpacked_folder, layout.prefix, wheel.module_links)
 
 
-def read_wheel(entry: Entry, files: Tree, layout: Layout) -> Wheel:
-    site, info = layout.site, _info_folder(entry, files)
-    modules, moved, written = [], {}, {}
-    for name in files.files:
-        top, _, inner = name.partition("/")
-        if not top.endswith(".data") or "/" not in inner:
-            modules.append((name, f"{site}/{name}"))
-            continue
-        kind, _, rest = inner.partition("/")
-        moved[name] = layout.data_folder(kind, canonicalize_name(entry.package.name)) + rest
-        if kind == "scripts":
-            written[moved[name]] = _script(files.root / name, layout.python)
-    written.update(_launchers(entry, files.root / info / "entry_points.txt", layout))
-    written[f"{site}/{info}/INSTALLER"] = b"tfenv\n"
-    if origin := _git_origin(entry):
-        written[f"{site}/{info}/direct_url.json"] = origin
-    written[f"{site}/{info}/RECORD"] = _record(files, info, moved, written, site).encode()
-    data = tuple(pair for pair in moved.items() if pair[1] not in written)
-    return Wheel(files.root, tuple(modules), data, written)
-
-
-def link_modules(wheel: Wheel, layout: Layout) -> None:
-    link_files(wheel.root, long_path(layout.prefix), wheel.modules)
-
-
-def finish_wheel(wheel: Wheel, layout: Layout) -> None:
-    """Add its data files, its programs and its record."""
+def finish_wheels(wheels: Iterable[WheelPlan], layout: Layout) -> None:
+    """Add the wheels' data files, scripts and records. The environment's Python must be set up first."""
     prefix = long_path(layout.prefix)
-    link_files(wheel.root, prefix, wheel.data)
-    for name, content in wheel.written.items():
-        write_atomically(prefix / name, content)
-        if name.startswith(f"{layout.scripts}/"):
-            mode = (prefix / name).stat().st_mode
-            (prefix / name).chmod(mode | (mode & 0o444) >> 2)  # whoever may read it may run it
+    for wheel in _smallest_first(wheels):
+        link_files(wheel.entry.unpacked_folder, prefix, wheel.data_links)
+        for name, content in wheel.scripts.items():
+            write_atomically(prefix / name, content)
+            _make_executable(prefix / name)
+        for name, content in wheel.metadata_files.items():
+            write_atomically(prefix / name, content)
 
 
-def _info_folder(entry: Entry, files: Tree) -> str:
-    found = [
-        name.partition("/")[0]
-        for name in files.files
-        if name.endswith(".dist-info/METADATA") and name.count("/") == 1
-    ]
-    if len(found) != 1:
+def _plan_wheel(entry: CacheEntry, tree: SealedTree, layout: Layout) -> WheelPlan:
+    destination = LinkingDestination(entry, layout)
+    try:
+        installer.install(UnpackedWheel(entry, tree), destination, _added_metadata(entry.package))
+    except InvalidWheelSource as error:
+        _source, reason = error.args
         raise TfenvError(
-            f"{entry.package.filename} is not a wheel: it has {len(found)} .dist-info folders",
+            f"Cannot install the wheel of {entry.label}",
+            context=reason,
             hint=f"Lock another version of {entry.package.name}.",
-        )
-    return found[0]
-
-
-def _script(source: Path, python: Path) -> bytes:
-    """One that starts with `#!python` is made to start this environment's."""
-    content = source.read_bytes()
-    return _shebang(python) + content.partition(b"\n")[2] if content.startswith(b"#!python") else content
-
-
-def _shebang(python: Path) -> bytes:
-    text = str(python)
-    if sys.platform == "win32" or (len(os.fsencode(text)) < _LONGEST_SHEBANG and text.split() == [text]):
-        return os.fsencode(f"#!{text}\n")
-    # The kernel cannot start such a path, so the shell does; Python sees only a string.
-    return os.fsencode(f"#!/bin/sh\n'''exec' {shlex.quote(text)} \"$0\" \"$@\"\n' '''\n")
-
-
-def _launchers(entry: Entry, entry_points: Path, layout: Layout) -> Iterator[tuple[str, bytes]]:
-    if not entry_points.exists():
-        return
-    from importlib.metadata import PathDistribution
-
-    from installer.scripts import Script
-
-    kind: Any = _WINDOWS_LAUNCHERS.get(entry.target.platform, "posix")
-    try:
-        points = list(PathDistribution(entry_points.parent).entry_points)
-    except (ValueError, TypeError) as error:
-        raise TfenvError(
-            f"{entry.label} has a malformed entry_points.txt", hint="Lock another version of it."
         ) from error
-    for point in points:
-        section: Any = {"console_scripts": "console", "gui_scripts": "gui"}.get(point.group)
-        parts = point.pattern.match(point.value)
-        if not section or not parts or not parts["attr"] or set(point.name) & set("/\\"):
-            continue
-        for name in _script_names(point.name, layout.target.python):
-            script = Script(name, parts["module"], parts["attr"], section)
-            filename, content = script.generate(str(layout.python), kind)
-            yield f"{layout.scripts}/{filename}", content
+    return destination.plan
 
 
-def _script_names(name: str, python: Version) -> tuple[str, ...]:
-    """pip's wheel may name the Python that built it; every installer puts the real one in its place."""
-    if name == "pip":
-        return name, f"pip{python.major}.{python.minor}"
-    return () if name.startswith("pip3.") else (name,)
+def _added_metadata(package: Package) -> dict[str, bytes]:
+    """Return the files that tfenv adds to a package's `.dist-info`."""
+    files = {"INSTALLER": f"{INSTALLER_NAME}\n".encode()}
+    if package.kind == "git":
+        # With this, `pip freeze` gives the commit. The version alone would name another package.
+        origin = {"url": package.url, "vcs_info": {"vcs": "git", "commit_id": package.commit}}
+        if package.subdirectory:
+            origin["subdirectory"] = package.subdirectory
+        files["direct_url.json"] = json.dumps(origin).encode()
+    return files
 
 
-def _git_origin(entry: Entry) -> bytes | None:
-    """So that `pip freeze` gives the commit: the version alone would name another package."""
-    package = entry.package
-    if package.kind != "git":
-        return None
-    origin = {
-        "url": package.url,
-        "vcs_info": {"vcs": "git", "commit_id": package.commit},
-    }
-    return json.dumps(
-        origin | ({"subdirectory": package.subdirectory} if package.subdirectory else {})
-    ).encode()
+def _smallest_first(wheels: Iterable[WheelPlan]) -> list[WheelPlan]:
+    """Order wheels so that, where two ship one file, the real package replaces the stub's."""
+    return sorted(wheels, key=lambda wheel: (len(wheel.module_links), wheel.entry.name))
 
 
-def _record(files: Tree, info: str, moved: dict[str, str], written: dict[str, bytes], site: str) -> str:
-    """The list of installed files, with the hashes that the wheel gives for them."""
-    shipped = files.root / info / "RECORD"
-    text = shipped.read_text(encoding="utf-8", errors="replace") if shipped.exists() else ""
-    try:
-        known = {row[0]: row[1:3] for row in csv.reader(text.splitlines()) if len(row) >= 3}
-    except csv.Error:
-        known = {}
-
-    def from_site(name: str) -> str:
-        return os.path.relpath(name, site).replace(os.sep, "/")
-
-    rows = {
-        from_site(moved[name]) if name in moved else name: known.get(name, ["", ""]) for name in files.files
-    }
-    for name, content in written.items():
-        digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
-        rows[from_site(name)] = [f"sha256={digest}", str(len(content))]
-    rows[f"{info}/RECORD"] = ["", ""]
-    record = io.StringIO()
-    csv.writer(record, lineterminator="\n").writerows([name, *rest] for name, rest in rows.items())
-    return record.getvalue()
+def _make_executable(path: Path) -> None:
+    """Let whoever may read the file run it too."""
+    mode = path.stat().st_mode
+    execute_bits = (mode & 0o444) >> 2
+    path.chmod(mode | execute_bits)

@@ -1,0 +1,61 @@
+"""This module gives the unpacked files of packages, and fetches or builds those that the cache lacks."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tfenv.cache.entries import CacheEntry
+from tfenv.cache.tree import SealedTree, find_intact_tree, seal_path
+from tfenv.errors import TfenvError
+from tfenv.progress import Progress
+
+
+def ensure_unpacked(
+    entries: Sequence[CacheEntry], progress: Progress, *, offline: bool
+) -> dict[CacheEntry, SealedTree]:
+    """Return each package's files, downloading and unpacking whatever is missing or has changed.
+
+    A source package that is not built and unpacked yet is only downloaded, and is left out of the result.
+    Pass it to `ensure_built` once the environment's Python exists.
+    """
+    trees = _find_intact_trees(entries)
+    missing = [entry for entry in entries if entry not in trees]
+    if not missing:
+        return trees
+    from tfenv.cache.fetch import fetch  # slow to import, and a warm install does without it
+
+    for entry in missing:
+        if seal_path(entry.unpacked_folder).exists():
+            progress.note(f"The cached files of {entry.label} have changed, so they are unpacked again.")
+    fetch([entry for entry in missing if not _has_built_wheel(entry)], progress, offline=offline)
+    trees |= _find_intact_trees(missing)
+    for entry in missing:
+        if entry not in trees and not entry.is_source:
+            raise TfenvError(
+                f"The cached files of {entry.label} changed as soon as they were unpacked",
+                hint="Exempt the cache from any virus scanner or sync tool, or move it with TFENV_CACHE_DIR.",
+            )
+    return trees
+
+
+def ensure_built(
+    entries: Sequence[CacheEntry], python: Path, progress: Progress, *, offline: bool
+) -> dict[CacheEntry, SealedTree]:
+    """Return the files of source packages, building a wheel of each with that Python if need be."""
+    if not entries:
+        return {}
+    from tfenv.cache.source_builds import build_and_unpack  # slow to import, and few installs build
+
+    return {entry: build_and_unpack(entry, python, progress, offline=offline) for entry in entries}
+
+
+def _find_intact_trees(entries: Sequence[CacheEntry]) -> dict[CacheEntry, SealedTree]:
+    trees = {}
+    for entry in entries:
+        tree = find_intact_tree(entry.unpacked_folder)
+        if tree:
+            trees[entry] = tree
+    return trees
+
+
+def _has_built_wheel(entry: CacheEntry) -> bool:
+    return entry.is_source and find_intact_tree(entry.built_wheel_folder) is not None
