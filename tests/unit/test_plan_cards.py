@@ -13,7 +13,7 @@ from tfenv.diagnose.explain import explain_text
 from tfenv.errors import BadRequest
 from tfenv.host.model import Gpu, Host
 from tfenv.matrix import load_matrix
-from tfenv.plan.hardware import target_problems
+from tfenv.plan.hardware.checks import target_problems
 from tfenv.plan.locked_target import check_target
 from tfenv.plan.planner import make_plan, make_team_plans, runnable_releases
 from tfenv.request import Request

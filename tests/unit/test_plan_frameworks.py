@@ -10,9 +10,8 @@ from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.matrix import load_matrix
 from tfenv.matrix.cuda_packages import cuda_generation
-from tfenv.plan.choice import try_request
 from tfenv.plan.planner import make_plan
-from tfenv.plan.wishes import Obstacle
+from tfenv.plan.selection.search import can_plan
 from tfenv.request import Request
 
 
@@ -60,7 +59,7 @@ def test_every_shared_stack_suits_tensorflow_and_its_frameworks(backend, package
     shared = 0
     for release in load_matrix().releases:
         request = Request(str(release.series), device="gpu", backend=backend, packages=packages)
-        if isinstance(try_request(request, Host("linux-64"), load_matrix()), Obstacle):
+        if not can_plan(request, Host("linux-64"), load_matrix()):
             continue
         found = make_plan(request, Host("linux-64"), load_matrix())
         target = found.target

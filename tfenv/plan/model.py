@@ -1,4 +1,4 @@
-"""The result of the plan stage."""
+"""This module defines the plan, which the plan stage hands to the lock stage."""
 
 from dataclasses import dataclass, field
 from datetime import date
@@ -17,7 +17,10 @@ __all__ = ["Plan", "PlanInputs", "Target"]
 
 @dataclass(frozen=True)
 class PlanInputs:
-    """What a plan was made from. The lock stage plans again if it finds PyTorch or JAX behind a package."""
+    """The arguments that a plan was made from.
+
+    The lock stage needs them to plan again, if it finds that one of the user's packages needs PyTorch or JAX.
+    """
 
     request: Request
     host: "Host"
@@ -26,6 +29,8 @@ class PlanInputs:
 
 @dataclass(frozen=True)
 class Plan:
+    """A description of what to install and why. The lock stage resolves it into exact packages."""
+
     target: Target
     conda_specs: tuple[str, ...]  # with the pip back end, only the base Python
     requirements: tuple[str, ...]  # TensorFlow, NVIDIA's wheels, pip, and what else the stack needs
@@ -40,4 +45,5 @@ class Plan:
     inputs: PlanInputs | None = field(default=None, compare=False, repr=False)
 
     def as_json(self) -> dict[str, object]:
+        """Return the plan as `--json` shows it."""
         return {**self.target.as_json(), "reasons": list(self.reasons), "warnings": list(self.warnings)}

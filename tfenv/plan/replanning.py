@@ -1,4 +1,4 @@
-"""Plans again for a TensorFlow and a Python that are already settled."""
+"""This module plans again for a TensorFlow and a Python that are already chosen."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,62 +8,79 @@ from packaging.version import Version
 from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
-from tfenv.matrix.records import series_of
-from tfenv.matrix.versions import nearest_first
-from tfenv.plan.choice import Choice, try_request
+from tfenv.plan.advice.other_releases import series_nearest_first
+from tfenv.plan.candidate import Candidate
 from tfenv.plan.model import Plan
 from tfenv.plan.planner import make_plan
+from tfenv.plan.selection.search import can_plan, try_select_candidate
 from tfenv.request import Request
 from tfenv.target import Target
 
 
-def held_to(request: Request, target: Target) -> Request:
+def pin_request_to_target(request: Request, target: Target) -> Request:
     """Return the request, narrowed to this target's release, Python, device, back end and platform."""
-    is_a_patch = (request.python or "").lstrip("=").startswith(f"{target.python}.")
+    # A target holds only Python's series, so keep a request for one patch of that series.
+    asks_for_python_patch = (request.python or "").lstrip("=").startswith(f"{target.python}.")
+    python = request.python if asks_for_python_patch else str(target.python)
+    # A request's only platform may be WSL2, which a target records as Linux.
+    platforms = request.platforms if len(request.platforms) == 1 else (target.platform,)
     return replace(
         request,
         tensorflow=f"=={target.tensorflow}",
-        python=request.python if is_a_patch else str(target.python),
+        python=python,
         device=target.device,
         backend=target.backend,
-        platforms=request.platforms if len(request.platforms) == 1 else (target.platform,),
+        platforms=platforms,
     )
 
 
-def replan_with(plan: Plan, frameworks: Mapping[str, str]) -> Plan:
-    """Return the plan with a stack that these frameworks can share, at the given versions or older ones."""
+def replan_for_frameworks(plan: Plan, frameworks: Mapping[str, str]) -> Plan:
+    """Return the plan with a stack that PyTorch or JAX can share.
+
+    `frameworks` maps the name of each framework that the user's packages need to the version that the
+    resolver found for it. The new plan suits that version or an older one, if it can.
+    """
     if plan.inputs is None:
         return plan
     request, host, matrix = plan.inputs.request, plan.inputs.host, plan.inputs.matrix
-    held = held_to(request, plan.target)
-    # A version that only an earlier lock held on to may be too old for this TensorFlow, so try again without.
-    for lines in ([f"{name}<={version}" for name, version in frameworks.items()], list(frameworks)):
-        wider = replace(held, packages=(*request.packages, *lines))
-        outcome = try_request(wider, host, matrix)
-        if isinstance(outcome, Choice):
-            return _with_stack_of(make_plan(wider, host, matrix), plan)
-        obstacle = outcome
-    free = replace(request, packages=wider.packages)
-    series = _nearest_working_series(free, plan.target.tensorflow, host, matrix)
-    other_release = f"Use `--tf {series}`, or" if series else "Use"
+    pinned_request = pin_request_to_target(request, plan.target)
+
+    # A version that only an earlier lock kept may be too old for this TensorFlow, so try any version second.
+    capped_lines = [f"{name}<={version}" for name, version in frameworks.items()]
+    uncapped_lines = list(frameworks)
+    for framework_lines in (capped_lines, uncapped_lines):
+        extended_request = replace(pinned_request, packages=(*request.packages, *framework_lines))
+        result = try_select_candidate(extended_request, host, matrix)
+        if isinstance(result, Candidate):
+            return _merge_plans(plan, make_plan(extended_request, host, matrix))
+        rejection = result
+
+    unpinned_request = replace(request, packages=(*request.packages, *uncapped_lines))
+    series = _nearest_working_series(unpinned_request, plan.target.tensorflow, host, matrix)
+    opening = f"Use `--tf {series}`, or" if series else "Use"
     raise BadRequest(
-        f"Your packages need {' and '.join(frameworks)}. {obstacle}",
-        context=obstacle.context,
-        hint=f"{other_release} `--device cpu`, or keep those packages in an environment of their own.",
+        f"Your packages need {' and '.join(frameworks)}. {rejection}",
+        context=rejection.context,
+        hint=f"{opening} `--device cpu`, or keep those packages in an environment of their own.",
     )
 
 
 def _nearest_working_series(request: Request, near: Version, host: Host, matrix: Matrix) -> Version | None:
     """Return the series of TensorFlow nearest to this version with which the request can be planned."""
-    for series in nearest_first(map(series_of, matrix.versions), series_of(near)):
-        if isinstance(try_request(replace(request, tensorflow=str(series)), host, matrix), Choice):
+    for series in series_nearest_first(near, matrix):
+        if can_plan(replace(request, tensorflow=str(series)), host, matrix):
             return series
     return None
 
 
-def _with_stack_of(new: Plan, plan: Plan) -> Plan:
-    """Keep the user's own packages, which the framework lines must not join."""
-    target = replace(plan.target, cuda=new.target.cuda, cudnn=new.target.cudnn)
-    if new.target.min_os and target.min_os:
-        target = replace(target, min_os=max(new.target.min_os, target.min_os))
-    return replace(new, target=target, packages=plan.packages, inputs=plan.inputs)
+def _merge_plans(original: Plan, with_frameworks: Plan) -> Plan:
+    """Return the new plan with the original's packages, because the user did not list the frameworks."""
+    new_target = with_frameworks.target
+    target = replace(original.target, cuda=new_target.cuda, cudnn=new_target.cudnn)
+    if new_target.min_os and target.min_os:
+        target = replace(target, min_os=max(new_target.min_os, target.min_os))
+    return replace(with_frameworks, target=target, packages=original.packages, inputs=original.inputs)
+
+
+held_to = pin_request_to_target  # FORWARD
+replan_with = replan_for_frameworks  # FORWARD

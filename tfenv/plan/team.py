@@ -1,55 +1,92 @@
-"""Keeps the platforms of one lock on the same TensorFlow and Python, as far as their wheels allow."""
+"""This module keeps the platforms of one lock on the same TensorFlow and Python, where their wheels allow."""
 
 from dataclasses import replace
 
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
-from tfenv.plan.choice import Choice, try_request
-from tfenv.plan.wishes import Obstacle, Step, candidate_versions, read_wishes
+from tfenv.plan.candidate import Candidate
+from tfenv.plan.inputs.checked_request import check_request
+from tfenv.plan.rejection import PlanningStep, Rejection
+from tfenv.plan.selection.patches import allowed_patches
+from tfenv.plan.selection.search import try_select_candidate
+from tfenv.platforms import WSL, WSL_PLATFORM, parse_platform
 from tfenv.request import Request
 
-NO_HOST = Host("")  # its platform is none of the requests', so none of its facts apply
+# The planner uses a host's facts only for the host's own platform, and this host has none.
+NO_HOST = Host(platform="")
 
 
-def with_a_build(request: Request, matrix: Matrix) -> tuple[Request, str]:
-    """A platform with no GPU build gets the CPU, and a warning."""
-    outcome = try_request(request, NO_HOST, matrix)
-    if isinstance(outcome, Obstacle) and outcome.step == Step.GPU_BUILD:
-        return replace(request, device="cpu"), f"{outcome}, so that platform gets the CPU."
-    return request, ""
+def split_by_platform(request: Request, default_platform: str) -> list[Request]:
+    """Return a copy of the request for each of its platforms. In a lock, `auto` means the GPU."""
+    spellings = request.platforms or (default_platform,)
+    platforms = list(dict.fromkeys(parse_platform(spelling) for spelling in spellings))
+    if WSL in platforms and WSL_PLATFORM in platforms:
+        platforms.remove(WSL)  # the two install the same packages
+    device = "gpu" if request.device == "auto" else request.device
+    return [replace(request, platforms=(platform,), device=device) for platform in platforms]
 
 
-def sharing(requests: list[Request], matrix: Matrix) -> list[Request]:
-    """Narrows requests that differ only in their platform."""
-    own = _choices(requests, matrix)
-    if not own:
-        return requests  # planning each will say why
-    if len({choice.wheels.version for choice in own}) > 1:
-        requests = _one_release(requests, own, matrix)
-        own = _choices(requests, matrix)
-    shared = set.intersection(*(set(choice.fitted.pythons) for choice in own))
-    if shared and len({choice.fitted.pythons[-1] for choice in own}) > 1:
-        return [
-            replace(request, tensorflow=str(choice.wheels.version), python=str(max(shared)))
-            for request, choice in zip(requests, own, strict=True)
-        ]
+def find_missing_gpu_build(request: Request, matrix: Matrix) -> Rejection | None:
+    """Return the request's rejection, if the reason for it is that its platform has no GPU build."""
+    result = try_select_candidate(request, NO_HOST, matrix)
+    if isinstance(result, Rejection) and result.step == PlanningStep.GPU_BUILD:
+        return result
+    return None
+
+
+def align_versions(requests: list[Request], matrix: Matrix) -> list[Request]:
+    """Narrow the platforms' requests to one TensorFlow and one Python, as far as that is possible."""
+    candidates = _select_for_all(requests, matrix)
+    if not candidates:
+        return requests  # planning each platform will say what is wrong
+    if len({candidate.tensorflow for candidate in candidates}) > 1:
+        requests = _align_tensorflow(requests, candidates, matrix)
+        candidates = _select_for_all(requests, matrix)
+    if len({candidate.python for candidate in candidates}) > 1:
+        requests = _align_python(requests, candidates)
     return requests
 
 
-def _one_release(requests: list[Request], own: list[Choice], matrix: Matrix) -> list[Request]:
-    """The newest patch that serves every platform, and takes no platform's GPU away."""
-    allowed = (set(candidate_versions(read_wishes(one, NO_HOST, matrix), matrix)) for one in requests)
-    with_gpu = [choice.stack is not None for choice in own]
-    for patch in sorted(set.intersection(*allowed), reverse=True):
-        narrowed = [replace(request, tensorflow=str(patch)) for request in requests]
-        choices = _choices(narrowed, matrix)
-        if choices and all(choice.stack or not had for choice, had in zip(choices, with_gpu, strict=True)):
-            return narrowed
+def _align_tensorflow(requests: list[Request], candidates: list[Candidate], matrix: Matrix) -> list[Request]:
+    """Pin the newest patch that serves every platform and takes no platform's GPU away, if there is one."""
+    patch_sets = []
+    for request in requests:
+        checked = check_request(request, NO_HOST, matrix)
+        patch_sets.append(set(allowed_patches(checked, matrix)))
+
+    for patch in sorted(set.intersection(*patch_sets), reverse=True):
+        pinned_requests = [replace(request, tensorflow=str(patch)) for request in requests]
+        pinned_candidates = _select_for_all(pinned_requests, matrix)
+        if pinned_candidates and not _loses_a_gpu(candidates, pinned_candidates):
+            return pinned_requests
     return requests
 
 
-def _choices(requests: list[Request], matrix: Matrix) -> list[Choice]:
-    """Nothing unless every request works."""
-    outcomes = [try_request(with_a_build(request, matrix)[0], NO_HOST, matrix) for request in requests]
-    choices = [outcome for outcome in outcomes if isinstance(outcome, Choice)]
-    return choices if len(choices) == len(requests) else []
+def _loses_a_gpu(before: list[Candidate], after: list[Candidate]) -> bool:
+    return any(old.stack and not new.stack for old, new in zip(before, after, strict=True))
+
+
+def _align_python(requests: list[Request], candidates: list[Candidate]) -> list[Request]:
+    """Pin the newest Python that every platform's candidate works with, if there is one."""
+    python_sets = [set(candidate.packages.pythons) for candidate in candidates]
+    shared_pythons = set.intersection(*python_sets)
+    if not shared_pythons:
+        return requests
+    python = str(max(shared_pythons))
+    return [
+        replace(request, tensorflow=str(candidate.tensorflow), python=python)
+        for request, candidate in zip(requests, candidates, strict=True)
+    ]
+
+
+def _select_for_all(requests: list[Request], matrix: Matrix) -> list[Candidate]:
+    """Return each request's candidate, or an empty list if any request has none."""
+    candidates = []
+    for request in requests:
+        if find_missing_gpu_build(request, matrix):
+            request = replace(request, device="cpu")
+        result = try_select_candidate(request, NO_HOST, matrix)
+        if isinstance(result, Rejection):
+            return []
+        candidates.append(result)
+    return candidates

@@ -1,0 +1,13 @@
+"""This package checks whether a build of TensorFlow can run on a machine.
+
+Enter at `checks`. Each check returns `model.HardwareProblem` records, and the caller decides whether to
+refuse or to warn.
+
+- `cards` checks the wheel's kernels and the stack's libraries against each card.
+- `driver` checks NVIDIA's driver against the stack, the wheel and the cards.
+- `system` checks the processor, and the version of glibc or macOS.
+"""
+
+from tfenv.plan.hardware.checks import other_builds_advice as other_builds_advice  # FORWARD
+from tfenv.plan.hardware.checks import target_problems as target_problems  # FORWARD
+from tfenv.plan.hardware.driver import driver_warnings as driver_warnings  # FORWARD

@@ -1,0 +1,53 @@
+"""This module parses the parts of a request that every later step of planning needs."""
+
+from dataclasses import dataclass
+
+from packaging.specifiers import SpecifierSet
+
+from tfenv.errors import BadRequest
+from tfenv.host.model import Host
+from tfenv.matrix import Matrix
+from tfenv.matrix.versions import parse_wanted
+from tfenv.plan.inputs.machine import resolve_machine
+from tfenv.plan.inputs.requirements import UserRequirement, parse_requirements
+from tfenv.request import Request
+
+
+@dataclass(frozen=True)
+class CheckedRequest:
+    """A request together with the parsed form of its machine, its Python and its packages.
+
+    The TensorFlow version stays as text, because the planner tries other versions when it looks for a hint.
+    """
+
+    request: Request
+    machine: Host  # the machine to plan for, which need not be the one that tfenv runs on
+    python: SpecifierSet  # empty if any Python will do
+    packages: tuple[UserRequirement, ...]
+
+    @property
+    def platform(self) -> str:
+        """The platform to plan for."""
+        return self.machine.platform
+
+
+def check_request(request: Request, host: Host, matrix: Matrix) -> CheckedRequest:
+    """Parse a request, and raise BadRequest if any of it is malformed."""
+    return CheckedRequest(
+        request=request,
+        machine=resolve_machine(request, host, matrix),
+        python=_parse_python(request.python),
+        packages=parse_requirements(request.packages),
+    )
+
+
+def _parse_python(text: str | None) -> SpecifierSet:
+    if text is None:
+        return SpecifierSet()
+    specifier = parse_wanted(text)
+    if specifier is None:
+        raise BadRequest(
+            f"{text!r} is not a Python version",
+            hint="Write it as in `--python 3.10`, or leave `--python` out.",
+        )
+    return specifier
