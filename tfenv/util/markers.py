@@ -1,15 +1,10 @@
-"""Whether a requirement's marker holds on a platform, judged with no help from this machine."""
+"""This module tells whether a requirement's marker holds on a platform, which need not be this machine's."""
 
 from packaging.version import Version
 
-from tfenv.platforms import system_of
+from tfenv.platforms import PLATFORMS, Platform, get_platform, system_of
 
-_SYSTEMS = {
-    "linux": {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"},
-    "osx": {"sys_platform": "darwin", "platform_system": "Darwin", "os_name": "posix"},
-    "win": {"sys_platform": "win32", "platform_system": "Windows", "os_name": "nt"},
-}
-_MACHINES = {"linux-aarch64": "aarch64", "osx-arm64": "arm64", "win-64": "AMD64"}
+_DEFAULT_PLATFORM = "linux-64"
 
 
 def marker_holds(marker: str, platform: str, python: Version, extra: str = "") -> bool:
@@ -18,14 +13,15 @@ def marker_holds(marker: str, platform: str, python: Version, extra: str = "") -
         return True
     from packaging.markers import Marker  # slow to import, and most requirements have no marker
 
+    newest_patch = f"{python}.99"
+    # Every variable is set, since `packaging` would take a missing one from this machine.
     values = {
-        **_SYSTEMS.get(system_of(platform), _SYSTEMS["linux"]),
-        "platform_machine": _MACHINES.get(platform, "x86_64"),
+        **_find_nearest_platform(platform).marker_values,
         "platform_release": "",
         "platform_version": "",
         "python_version": str(python),
-        "python_full_version": f"{python}.99",
-        "implementation_version": f"{python}.99",
+        "python_full_version": newest_patch,
+        "implementation_version": newest_patch,
         "implementation_name": "cpython",
         "platform_python_implementation": "CPython",
         "extra": extra,
@@ -34,3 +30,13 @@ def marker_holds(marker: str, platform: str, python: Version, extra: str = "") -
         return Marker(marker).evaluate(values)
     except (ValueError, KeyError):  # such as `os_name ~= "nt"`; the resolver has the last word
         return True
+
+
+def _find_nearest_platform(name: str) -> Platform:
+    """Return the platform of this name. For one that tfenv does not know, return another of its system."""
+    if name in PLATFORMS:
+        return get_platform(name)
+    for known_name in PLATFORMS:
+        if system_of(known_name) == system_of(name):
+            return get_platform(known_name)
+    return get_platform(_DEFAULT_PLATFORM)
