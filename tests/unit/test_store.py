@@ -1,5 +1,7 @@
 import json
 import os
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -66,6 +68,14 @@ def test_list_keeps_an_unfinished_environment_apart_and_run_refuses_it(cli):
     assert (listed["environments"], [row["name"] for row in listed["unfinished"]]) == ([], ["thesis"])
     done = cli("run", "thesis", "python")
     assert (done.returncode, "unfinished" in done.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("words", [["list"], ["run", "thesis", sys.executable, "-V"]], ids=["list", "run"])
+def test_using_an_environment_does_not_import_the_slow_file_locks(old, words):
+    argv = [sys.executable, "-X", "importtime", "-m", "tfenv", *words]
+    imports = subprocess.run(argv, capture_output=True, text=True, check=True).stderr
+    assert "tfenv.store.locking" in imports
+    assert "filelock" not in imports
 
 
 def test_a_failed_build_leaves_nothing(old, tmp_path):

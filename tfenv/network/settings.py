@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from tfenv.errors import BadRequest, TfenvError
-from tfenv.network.credentials import find_path_tokens, find_secrets, hide_secrets
-from tfenv.network.credentials import without_credentials as without_credentials  # FORWARD
-from tfenv.network.urls import origin_of as origin_of  # FORWARD
+from tfenv.network.credentials import find_path_tokens, find_secrets, hide_secrets, without_credentials
+from tfenv.network.urls import origin_of
 from tfenv.network.user_config.conda import read_conda_config
 from tfenv.network.user_config.locations import user_home
 from tfenv.network.user_config.pip import read_pip_config
@@ -236,3 +235,9 @@ def _read_certificates(bundles: Iterable[Path]) -> bytes:
             hint="Correct pip's `cert`, conda's `ssl_verify`, SSL_CERT_FILE or REQUESTS_CA_BUNDLE.",
         ) from error
     return b"\n".join(contents)
+
+
+from tfenv.network.credentials import without_credentials as without_credentials  # noqa: E402, F811  # FORWARD
+from tfenv.network.urls import origin_of as origin_of  # noqa: E402, F811  # FORWARD
+
+__all__ = ["origin_of", "without_credentials"]  # FORWARD
