@@ -11,8 +11,9 @@ from packaging.version import Version
 
 from tfenv.errors import BadRequest
 from tfenv.host.model import Host
-from tfenv.importer.formats import MAX_ENTRIES, MAX_INCLUDED_FILES
-from tfenv.importer.importer import import_project
+from tfenv.importer.import_project import import_project
+from tfenv.importer.readers.dispatch import MAX_DEPENDENCIES
+from tfenv.importer.readers.requirements_txt import MAX_INCLUDED_FILES
 from tfenv.matrix import load_matrix
 from tfenv.plan.planner import make_plan
 from tfenv.request import Request
@@ -251,7 +252,7 @@ def test_a_folder_gives_the_file_that_names_tensorflow_and_no_code_runs(tmp_path
         ("requirements.txt", "-r ./requirements.txt", "in a loop"),
         ("requirements.txt", "-r missing.txt", "not a file"),
         ("requirements.txt", "-r empty.txt\n" * (MAX_INCLUDED_FILES + 1), "limit of 32 files"),
-        ("requirements.txt", "six\n" * (MAX_ENTRIES + 1), "limit of 5000 lines"),
+        ("requirements.txt", "six\n" * (MAX_DEPENDENCIES + 1), "limit of 5000 lines"),
         ("requirements.txt", "numpy", "does not say which TensorFlow"),
         ("requirements.txt", "tensorflow==two", "tensorflow==two"),
         ("requirements.txt", "tensorflow==1.4.0", "--tf 1.13"),

@@ -1,77 +1,120 @@
-"""The changes to a project's packages that hold whichever TensorFlow is chosen."""
+"""This module makes the changes to a project's packages that hold whichever TensorFlow is chosen."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from packaging.specifiers import SpecifierSet
 
-from tfenv.importer.entry import ANY_VERSION, Entry
-from tfenv.importer.rules import Rules, matches
+from tfenv.importer.dependency import ANY_VERSION, Dependency
+from tfenv.importer.rules import load_rules, matches_any
 from tfenv.matrix.versions import overlap
 
-
-def tidied(entries: Sequence[Entry], rules: Rules) -> list[Entry]:
-    """One entry for each given, in the same order."""
-    result = [entry if entry.dropped else _tidy(entry, rules) for entry in entries]
-    return _without_repeats(result)
+# A placeholder on the index, such as `sklearn==0.0`, has only versions below these.
+_REAL_VERSIONS = SpecifierSet(">=0.1")
 
 
-def _tidy(entry: Entry, rules: Rules) -> Entry:
-    if entry.optional:
-        return entry.drop(f"it is optional ({entry.optional}); `--with` adds it")
-    for rule in rules.drops:
-        if matches(entry.name, rule.names):
-            return entry.drop(rule.reason)
-    if entry.from_conda and _is_library(entry, rules):
-        return entry.drop("it is a conda library or program, not a Python package; wheels bring their own")
-    if entry.from_conda and entry.name in rules.conda_renames:
-        entry = entry.changed("conda has another name for it", name=rules.conda_renames[entry.name])
-    elif entry.name in rules.renames and not entry.url:
-        # The versions of a stand-in such as `sklearn==0.0` say nothing about the real package's.
-        is_stand_in = not overlap(entry.specifier, SpecifierSet(">=0.1"))
-        entry = entry.changed(
-            "it is published under that name",
-            name=rules.renames[entry.name],
-            specifier=ANY_VERSION if is_stand_in else entry.specifier,
-        )
-    for rule in rules.platform_only:
-        if matches(entry.name, rule.names) and not entry.marker:
-            entry = entry.changed(rule.reason, marker=rule.marker)
-    if not entry.url and any("+" in clause.version for clause in entry.specifier):
-        public = SpecifierSet(",".join(str(clause).partition("+")[0] for clause in entry.specifier))
-        entry = entry.changed("builds with a `+` in their version come from other indexes", specifier=public)
-    return entry
+def normalize_dependencies(dependencies: Sequence[Dependency]) -> list[Dependency]:
+    """Drop, rename and merge a project's lines. The result has one item for each, in the same order."""
+    return _merge_duplicates([_normalize(dependency) for dependency in dependencies])
 
 
-def _is_library(entry: Entry, rules: Rules) -> bool:
-    if entry.name in rules.conda_python_packages or entry.name in rules.conda_renames:
+def _normalize(dependency: Dependency) -> Dependency:
+    if dependency.dropped:
+        return dependency
+    reason = _reason_to_drop(dependency)
+    if reason:
+        return dependency.drop(reason)
+    dependency = _use_published_name(dependency)
+    dependency = _add_platform_marker(dependency)
+    return _remove_local_version(dependency)
+
+
+def _reason_to_drop(dependency: Dependency) -> str | None:
+    if dependency.optional_group:
+        return f"it is optional ({dependency.optional_group}); `--with` adds it"
+    for rule in load_rules().drops:
+        if matches_any(dependency.name, rule.patterns):
+            return rule.reason
+    if dependency.from_conda and not _is_python_package(dependency):
+        return "it is a conda library or program, not a Python package; wheels bring their own"
+    return None
+
+
+def _is_python_package(dependency: Dependency) -> bool:
+    """Return whether a conda package is a Python package, and not a library such as zlib."""
+    rules = load_rules()
+    if dependency.name in rules.conda_python_packages or dependency.name in rules.conda_renames:
+        return True
+    if matches_any(dependency.name, rules.conda_libraries):
         return False
-    return matches(entry.name, rules.conda_libraries) or bool(entry.build and "py" not in entry.build)
+    return not dependency.conda_build or "py" in dependency.conda_build
 
 
-def _without_repeats(entries: list[Entry]) -> list[Entry]:
-    """Join the lines that name one package. Where they clash, pip's wins: it was installed over conda's."""
-    kept: dict[tuple[str, str], int] = {}
-    order = sorted(range(len(entries)), key=lambda at: (entries[at].constraint, entries[at].from_conda))
-    for position in order:
-        entry = entries[position]
-        if entry.dropped:
+def _use_published_name(dependency: Dependency) -> Dependency:
+    """Replace conda's name for a package, or the name that people import, with its name on the index."""
+    rules = load_rules()
+    if dependency.from_conda and dependency.name in rules.conda_renames:
+        return dependency.change("conda has another name for it", name=rules.conda_renames[dependency.name])
+    if dependency.name in rules.renames and not dependency.url:
+        # A placeholder's version says nothing about the real package's.
+        specifier = dependency.specifier if overlap(dependency.specifier, _REAL_VERSIONS) else ANY_VERSION
+        name = rules.renames[dependency.name]
+        return dependency.change("it is published under that name", name=name, specifier=specifier)
+    return dependency
+
+
+def _add_platform_marker(dependency: Dependency) -> Dependency:
+    """Limit a package such as pywin32 to the only system that it exists for."""
+    if dependency.marker:
+        return dependency
+    for rule in load_rules().platform_only:
+        if matches_any(dependency.name, rule.patterns):
+            return dependency.change(rule.reason, marker=rule.marker)
+    return dependency
+
+
+def _remove_local_version(dependency: Dependency) -> Dependency:
+    """Turn a pin such as `==1.13.1+cu117` into `==1.13.1`."""
+    if dependency.url or not any("+" in clause.version for clause in dependency.specifier):
+        return dependency
+    public_clauses = [str(clause).partition("+")[0] for clause in dependency.specifier]
+    return dependency.change(
+        "builds with a `+` in their version come from other indexes",
+        specifier=SpecifierSet(",".join(public_clauses)),
+    )
+
+
+def _merge_duplicates(dependencies: Sequence[Dependency]) -> list[Dependency]:
+    """Merge the lines that name the same package into one, and drop the others.
+
+    Where two lines conflict, pip's wins, because it was installed over conda's. A constraint comes last,
+    so that it can only narrow a package that is already listed.
+    """
+
+    def precedence(index: int) -> tuple[bool, bool]:
+        return dependencies[index].is_constraint, dependencies[index].from_conda
+
+    result = list(dependencies)
+    kept_indexes: dict[tuple[str, str], int] = {}
+    for index in sorted(range(len(dependencies)), key=precedence):
+        dependency = dependencies[index]
+        if dependency.dropped:
             continue
-        key = (entry.name or entry.url, entry.marker)
-        if key not in kept:
-            if entry.constraint:
-                entries[position] = entry.drop(
-                    "it is a constraint on a package that the project does not list"
-                )
-            else:
-                kept[key] = position
-            continue
-        first = entries[kept[key]]
-        if first.url or entry.url or not overlap(first.specifier, entry.specifier):
-            entries[position] = entry.drop(f"the project also asks for {first.line}")
-            continue
-        extras = tuple(sorted({*first.extras, *entry.extras}))
-        joined = replace(first, specifier=first.specifier & entry.specifier, extras=extras)
-        entries[kept[key]] = joined
-        entries[position] = entry.drop(f"it is joined with another line, as {joined.line}")
-    return entries
+        key = (dependency.name or dependency.url, dependency.marker)
+        if key in kept_indexes:
+            kept_index = kept_indexes[key]
+            result[kept_index], result[index] = _merge(result[kept_index], dependency)
+        elif dependency.is_constraint:
+            result[index] = dependency.drop("it is a constraint on a package that the project does not list")
+        else:
+            kept_indexes[key] = index
+    return result
+
+
+def _merge(kept: Dependency, duplicate: Dependency) -> tuple[Dependency, Dependency]:
+    """Return the kept line, narrowed by the duplicate if the two agree, and the duplicate as dropped."""
+    if kept.url or duplicate.url or not overlap(kept.specifier, duplicate.specifier):
+        return kept, duplicate.drop(f"the project also asks for {kept.line}")
+    extras = tuple(sorted({*kept.extras, *duplicate.extras}))
+    merged = replace(kept, specifier=kept.specifier & duplicate.specifier, extras=extras)
+    return merged, duplicate.drop(f"it is joined with another line, as {merged.line}")

@@ -1,84 +1,100 @@
-"""`recipes/imports.toml`."""
+"""This module loads `recipes/imports.toml`, which says what an import does with each known package."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
+from typing import Any
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from tfenv.util.files import read_toml
-from tfenv.util.paths import shipped_data_dir
+from tfenv.matrix.data_files import read_shipped
 
 
 @dataclass(frozen=True)
 class NameRule:
-    names: tuple[str, ...]
+    """A rule for the packages whose names match a pattern: to drop them, or to give them a marker."""
+
+    patterns: tuple[str, ...]
     reason: str
     marker: str = ""
 
 
 @dataclass(frozen=True)
-class Limit:
+class VersionLimit:
+    """The versions of a package that work with some TensorFlow releases, where its metadata is silent."""
+
     name: str
     tensorflow: SpecifierSet
-    versions: str
+    versions: str  # a specifier, in which `{series}` stands for TensorFlow's series
     reason: str
 
 
 @dataclass(frozen=True)
-class Rules:
-    tensorflow_names: tuple[str, ...]
-    cpu_only_names: tuple[str, ...]
+class NumpyCeiling:
+    """The NumPy versions below a release that broke the packages of its day, such as `<1.24`."""
+
+    versions: SpecifierSet
+    tensorflow: SpecifierSet  # the releases that can run on those versions
+
+
+@dataclass(frozen=True)
+class ImportRules:
+    """The content of `recipes/imports.toml`, whose comments explain each table."""
+
     cuda_names: tuple[str, ...]
-    witnesses: tuple[str, ...]
-    dependencies: tuple[str, ...]
-    numpy_ceilings: Mapping[SpecifierSet, SpecifierSet]  # lowest first, with the releases that bear each
+    series_witnesses: tuple[str, ...]  # packages whose version shows TensorFlow's series
+    tensorflow_dependencies: tuple[str, ...]
+    numpy_ceilings: tuple[NumpyCeiling, ...]  # lowest first
     numpy_dependents: tuple[str, ...]
-    limits: tuple[Limit, ...]
+    limits: tuple[VersionLimit, ...]
     drops: tuple[NameRule, ...]
     platform_only: tuple[NameRule, ...]
     renames: Mapping[str, str]
     conda_libraries: tuple[str, ...]
     conda_python_packages: tuple[str, ...]
     conda_renames: Mapping[str, str]
-    first_wheel: Mapping[str, Mapping[Version, Version]]  # by package, then by Python
+    first_wheels: Mapping[str, Mapping[Version, Version]]  # by package, and then by Python
 
 
-def matches(name: str, patterns: Iterable[str]) -> bool:
+def matches_any(name: str, patterns: Iterable[str]) -> bool:
+    """Return whether a package's name matches one of these patterns, such as `opencv-*`."""
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 @cache
-def load_rules() -> Rules:
-    data = read_toml(shipped_data_dir() / "recipes" / "imports.toml", hint="Install tfenv again.")
-    tensorflow, conda = data["tensorflow"], data["conda"]
-    return Rules(
-        tensorflow_names=tuple(tensorflow["names"]),
-        cpu_only_names=tuple(tensorflow["cpu_only"]),
-        cuda_names=tuple(tensorflow["cuda"]),
-        witnesses=tuple(tensorflow["witnesses"]),
-        dependencies=tuple(tensorflow["dependencies"]),
-        numpy_ceilings={
-            SpecifierSet(row["versions"]): SpecifierSet(row["tensorflow"])
-            for row in data["numpy"]["ceilings"]
-        },
+def load_rules() -> ImportRules:
+    """Return the rules that ship with tfenv."""
+    data = read_shipped("recipes/imports.toml")
+    return ImportRules(
+        cuda_names=tuple(data["tensorflow"]["cuda"]),
+        series_witnesses=tuple(data["tensorflow"]["witnesses"]),
+        tensorflow_dependencies=tuple(data["tensorflow"]["dependencies"]),
+        numpy_ceilings=tuple(_parse_ceiling(row) for row in data["numpy"]["ceilings"]),
         numpy_dependents=tuple(data["numpy"]["dependents"]),
-        limits=tuple(
-            Limit(row["name"], SpecifierSet(row["tensorflow"]), row["versions"], row["reason"])
-            for row in data["limit"]
-        ),
-        drops=tuple(NameRule(tuple(row["names"]), row["reason"]) for row in data["drop"]),
-        platform_only=tuple(
-            NameRule(tuple(row["names"]), row["reason"], row["marker"]) for row in data["platform_only"]
-        ),
+        limits=tuple(_parse_limit(row) for row in data["limit"]),
+        drops=tuple(_parse_name_rule(row) for row in data["drop"]),
+        platform_only=tuple(_parse_name_rule(row) for row in data["platform_only"]),
         renames=data["names"],
-        conda_libraries=tuple(conda["libraries"]),
-        conda_python_packages=tuple(conda["python_packages"]),
-        conda_renames=conda["names"],
-        first_wheel={
-            name: {Version(python): Version(first) for python, first in firsts.items()}
-            for name, firsts in data["first_wheel"].items()
-        },
+        conda_libraries=tuple(data["conda"]["libraries"]),
+        conda_python_packages=tuple(data["conda"]["python_packages"]),
+        conda_renames=data["conda"]["names"],
+        first_wheels={name: _parse_first_wheels(row) for name, row in data["first_wheel"].items()},
     )
+
+
+def _parse_ceiling(row: Mapping[str, str]) -> NumpyCeiling:
+    return NumpyCeiling(SpecifierSet(row["versions"]), SpecifierSet(row["tensorflow"]))
+
+
+def _parse_limit(row: Mapping[str, str]) -> VersionLimit:
+    return VersionLimit(row["name"], SpecifierSet(row["tensorflow"]), row["versions"], row["reason"])
+
+
+def _parse_name_rule(row: Mapping[str, Any]) -> NameRule:
+    return NameRule(tuple(row["names"]), row["reason"], row.get("marker", ""))
+
+
+def _parse_first_wheels(row: Mapping[str, str]) -> dict[Version, Version]:
+    return {Version(python): Version(release) for python, release in row.items()}

@@ -1,0 +1,174 @@
+"""This module adjusts the pins that are known not to work with a given TensorFlow and Python.
+
+It works offline, from the matrix and `recipes/imports.toml`. `check_pins` finds the rest online.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from tfenv.errors import BadRequest
+from tfenv.importer.dependency import Dependency
+from tfenv.importer.model import Planner, VersionChoice
+from tfenv.importer.rules import NumpyCeiling, load_rules, matches_any
+from tfenv.matrix.frameworks import TITLES
+from tfenv.matrix.model import Matrix
+from tfenv.matrix.records import series_of
+from tfenv.matrix.versions import bounds, overlap
+
+# A specifier that allows this version has no upper bound.
+_FAR_FUTURE = Version("99999")
+
+
+def adjust_pins(
+    packages: Sequence[Dependency], choice: VersionChoice, matrix: Matrix, planner: Planner
+) -> tuple[Dependency, ...]:
+    """Return the packages in the same order, each changed as far as this choice of versions requires."""
+    adjuster = _PinAdjuster(choice, matrix, planner)
+    adjusted = tuple(adjuster.adjust(package) for package in packages)
+    if any(map(_crosses_numpy_ceiling, packages, adjusted)):
+        return tuple(_unpin_if_tied_to_numpy(package) for package in adjusted)
+    return adjusted
+
+
+def numpy_ceilings_above(package: Dependency) -> list[NumpyCeiling]:
+    """Return the ceilings that a NumPy pin stays below, lowest first. Any other package has none."""
+    if package.name != "numpy" or package.dropped:
+        return []
+    ceilings = []
+    for ceiling in load_rules().numpy_ceilings:
+        breaking_release = min(bounds(ceiling.versions))
+        if not overlap(package.specifier, SpecifierSet(f">={breaking_release}")):
+            ceilings.append(ceiling)
+    return ceilings
+
+
+def _crosses_numpy_ceiling(before: Dependency, after: Dependency) -> bool:
+    return len(numpy_ceilings_above(after)) < len(numpy_ceilings_above(before))
+
+
+def _unpin_if_tied_to_numpy(package: Dependency) -> Dependency:
+    if matches_any(package.name, load_rules().numpy_dependents) and _has_upper_bound(package):
+        return package.unpin("that version does not work with the newer NumPy")
+    return package
+
+
+def _has_upper_bound(package: Dependency) -> bool:
+    return not package.dropped and not package.url and _FAR_FUTURE not in package.specifier
+
+
+@dataclass(frozen=True)
+class _PinAdjuster:
+    """The rules for one choice of versions. A rule that does not apply returns the package that it got."""
+
+    choice: VersionChoice
+    matrix: Matrix
+    planner: Planner
+
+    def adjust(self, package: Dependency) -> Dependency:
+        """Apply the first rule that changes the package, and keep the result within TensorFlow's caps."""
+        targets = [plan.target for plan in self.choice.plans]
+        if package.dropped or package.url:
+            return package
+        if not any(package.applies_to(target.platform, target.python) for target in targets):
+            return package
+        rules = (
+            self._apply_limit,
+            self._relax_tensorflow_dependency,
+            self._apply_cap,
+            self._relax_if_no_wheel,
+            self._match_companion,
+            self._unpin_framework,
+        )
+        for rule in rules:
+            adjusted = rule(package)
+            if adjusted is not package:
+                return self._apply_cap(adjusted)
+        return package
+
+    def _apply_limit(self, package: Dependency) -> Dependency:
+        """Keep a package such as Keras to the versions that work with this TensorFlow."""
+        tensorflow = self.choice.tensorflow
+        for limit in load_rules().limits:
+            if limit.name != package.name or tensorflow not in limit.tensorflow:
+                continue
+            versions = SpecifierSet(limit.versions.format(series=series_of(tensorflow)))
+            if not overlap(package.specifier, versions):
+                return package.change(limit.reason, specifier=versions)
+            if _FAR_FUTURE in package.specifier and _FAR_FUTURE not in versions:
+                return package.change(limit.reason, specifier=package.specifier & versions)
+        return package
+
+    def _relax_tensorflow_dependency(self, package: Dependency) -> Dependency:
+        """Relax a pin on one of TensorFlow's own dependencies, if the project gets another series."""
+        is_dependency = package.name in load_rules().tensorflow_dependencies
+        if not (self.choice.is_other_series and is_dependency and _has_upper_bound(package)):
+            return package
+        reason = f"it was pinned for another TensorFlow, and {self.choice.tensorflow} asks for its own"
+        return self._relax(package, reason)
+
+    def _apply_cap(self, package: Dependency) -> Dependency:
+        """Replace a pin that lies outside one of the matrix's caps, such as `protobuf<3.21`, with the cap."""
+        tensorflow = self.choice.tensorflow
+        for cap in self.matrix.caps_for(tensorflow, tools=True):
+            if cap.name == package.name and not overlap(package.specifier, cap.requirement.specifier):
+                reason = f"TensorFlow {tensorflow} works only with {cap.line}"
+                return package.change(reason, specifier=cap.requirement.specifier)
+        return package
+
+    def _relax_if_no_wheel(self, package: Dependency) -> Dependency:
+        """Relax a pin that is too old to have a wheel for this Python."""
+        if overlap(package.specifier, self._versions_with_wheels(package.name)):
+            return package
+        return self._relax(package, f"that version has no wheel for Python {self.choice.python}")
+
+    def _match_companion(self, package: Dependency) -> Dependency:
+        """Unpin a package such as tensorflow-addons that is tied to another TensorFlow.
+
+        Drop it if no version of it works with this TensorFlow.
+        """
+        companion = self.matrix.companion(package.name)
+        if companion is None:
+            return package
+        matching_versions = companion.specifier_for(self.choice.tensorflow)
+        pin_matches = bool(matching_versions and overlap(package.specifier, matching_versions))
+        is_outdated = self.choice.is_other_series and not pin_matches
+        if not is_outdated and self._planner_refusal(package) is None:
+            return package
+        unpinned = package.unpin("its version must follow TensorFlow's") if package.specifier else package
+        refusal = self._planner_refusal(unpinned)
+        return unpinned if refusal is None else package.drop(str(refusal))
+
+    def _unpin_framework(self, package: Dependency) -> Dependency:
+        """Unpin a PyTorch or JAX whose CUDA this TensorFlow cannot share, if another version's will do."""
+        if package.name not in TITLES or not package.specifier or self._planner_refusal(package) is None:
+            return package
+        unpinned = package.unpin(f"that version cannot share CUDA with TensorFlow {self.choice.tensorflow}")
+        return unpinned if self._planner_refusal(unpinned) is None else package
+
+    def _relax(self, package: Dependency, reason: str) -> Dependency:
+        """Unpin a package. NumPy is instead relaxed only to the lowest ceiling that can work."""
+        for ceiling in numpy_ceilings_above(package):
+            has_wheel = overlap(ceiling.versions, self._versions_with_wheels(package.name))
+            if has_wheel and self.choice.tensorflow in ceiling.tensorflow:
+                if package.specifier == ceiling.versions:
+                    return package
+                return package.change(reason, specifier=ceiling.versions)
+        return package.unpin(reason)
+
+    def _versions_with_wheels(self, name: str) -> SpecifierSet:
+        """Return the versions of a package that may have a wheel for this Python."""
+        first_wheels = load_rules().first_wheels.get(name, {})
+        # Older Pythons count too, so that a Python newer than the table gets the table's last bound.
+        releases = [release for python, release in first_wheels.items() if python <= self.choice.python]
+        return SpecifierSet(f">={max(releases, default=0)}")
+
+    def _planner_refusal(self, package: Dependency) -> BadRequest | None:
+        """Return the error that the planner raises for this package, or None if it accepts it."""
+        try:
+            self.planner(replace(self.choice.request, packages=(package.line,)))
+        except BadRequest as refusal:
+            return refusal
+        return None

@@ -1,0 +1,64 @@
+"""This module defines `Dependency`, the record that every step of an import reads and rewrites."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from tfenv.util.markers import marker_holds
+
+ANY_VERSION = SpecifierSet()
+
+
+@dataclass(frozen=True)
+class Dependency:
+    """One line of a project's file, with the changes that tfenv has made to it so far.
+
+    Python itself is a dependency like any other. A line that tfenv cannot use is kept and marked as
+    dropped, so that the user can be told why.
+    """
+
+    original_text: str  # as the file has it
+    name: str = ""  # normalised; empty for a bare URL, and for a line that names no package
+    specifier: SpecifierSet = field(default_factory=SpecifierSet)
+    extras: tuple[str, ...] = ()
+    marker: str = ""
+    url: str = ""
+    from_conda: bool = False
+    conda_build: str = ""  # the build string, such as `py39haa95532_0`
+    built_for_python: Version | None = None  # as its wheel's name or its build string shows
+    optional_group: str = ""  # the extra or the development group that it is in
+    is_constraint: bool = False  # from a `-c` file: it limits a package, and does not ask for it
+    dropped: bool = False
+    reasons: tuple[str, ...] = ()  # why it was changed or dropped
+
+    @property
+    def line(self) -> str:
+        """The requirement line that tfenv passes on to the solver."""
+        package = self.name
+        if self.extras:
+            package += f"[{','.join(self.extras)}]"
+        if self.url:
+            requirement = f"{package} @ {self.url}" if package else self.url
+            separator = " ; "  # without the space, the semicolon would be a part of the URL
+        else:
+            requirement = f"{package}{self.specifier}"
+            separator = "; "
+        return requirement + separator + self.marker if self.marker else requirement
+
+    def applies_to(self, platform: str, python: Version) -> bool:
+        """Return whether the line's marker holds on this platform and Python."""
+        return marker_holds(self.marker, platform, python)
+
+    def change(self, reason: str, **fields: Any) -> "Dependency":
+        """Return a copy with these fields replaced, and with the reason added."""
+        return replace(self, reasons=(*self.reasons, reason), **fields)
+
+    def unpin(self, reason: str) -> "Dependency":
+        """Return a copy that allows any version."""
+        return self.change(reason, specifier=ANY_VERSION)
+
+    def drop(self, reason: str) -> "Dependency":
+        """Return a copy that is left out of the request. The reason replaces any earlier ones."""
+        return replace(self, dropped=True, reasons=(reason,))

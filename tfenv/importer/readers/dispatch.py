@@ -1,0 +1,60 @@
+"""This module reads one file, choosing its reader by the file's name and, failing that, its content."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from tfenv.errors import BadRequest
+from tfenv.importer.dependency import Dependency
+from tfenv.importer.model import DependencyFile
+from tfenv.importer.readers.documents import INVALID_FILE_HINT, lookup
+from tfenv.importer.readers.environment_yml import read_environment_yml
+from tfenv.importer.readers.pipfile import read_pipfile
+from tfenv.importer.readers.pyproject_toml import read_pyproject_toml
+from tfenv.importer.readers.requirements_txt import read_requirements_txt
+from tfenv.importer.readers.setup_cfg import read_setup_cfg
+from tfenv.util.files import read_text, read_toml, read_yaml
+
+MAX_DEPENDENCIES = 5000
+
+# The line `dependencies:`, which shows a conda file under any name.
+_CONDA_DEPENDENCIES_KEY = re.compile(r"^dependencies:", re.MULTILINE)
+
+
+def read_dependency_file(path: Path) -> DependencyFile:
+    """Read a file of any supported kind. Raise `BadRequest` if it is invalid, or of another kind."""
+    dependencies = tuple(islice(_read_dependencies(path), MAX_DEPENDENCIES + 1))
+    if len(dependencies) > MAX_DEPENDENCIES:
+        raise BadRequest(
+            f"{path} has more than the limit of {MAX_DEPENDENCIES} lines",
+            hint="Check that this is the file that you meant.",
+        )
+    return DependencyFile(path, dependencies)
+
+
+def _read_dependencies(path: Path) -> Iterator[Dependency]:
+    name = path.name.lower()
+    if name.endswith((".py", ".ipynb", ".lock")):
+        raise _unsupported_file_error(path)
+    if name.endswith((".cfg", ".ini")):
+        return read_setup_cfg(path)
+    if name.endswith(".toml") or name.startswith("pipfile"):
+        # Floats stay text, or a bare version such as 3.10 would become 3.1.
+        document = read_toml(path, hint=INVALID_FILE_HINT, parse_float=str)
+        if name.endswith(".toml") and lookup(document, "packages") is None:
+            return read_pyproject_toml(path, document)
+        return read_pipfile(document)
+    text = read_text(path)
+    if name.endswith((".yml", ".yaml")) or _CONDA_DEPENDENCIES_KEY.search(text):
+        return read_environment_yml(path, read_yaml(path, hint=INVALID_FILE_HINT))
+    return read_requirements_txt(path, text)
+
+
+def _unsupported_file_error(path: Path) -> BadRequest:
+    message = f"tfenv does not read {path.name}"
+    if path.name.lower().endswith(".py"):
+        message += ", since it never runs a project's code"
+    return BadRequest(
+        message, hint="Name a requirements.txt, environment.yml, pyproject.toml, Pipfile or setup.cfg."
+    )

@@ -1,0 +1,27 @@
+"""This module reads conda's environment.yml."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tfenv.errors import BadRequest
+from tfenv.importer.dependency import Dependency
+from tfenv.importer.readers.documents import INVALID_FILE_HINT, as_strings, lookup
+from tfenv.importer.readers.requirements_txt import RequirementsReader
+from tfenv.importer.syntax.conda import parse_conda_spec
+
+
+def read_environment_yml(path: Path, document: Any) -> Iterator[Dependency]:
+    """Yield the conda packages in the parsed file, and the lines of its `pip` list."""
+    items = lookup(document, "dependencies")
+    if not isinstance(items, list):
+        raise BadRequest(f"{path} has no list of `dependencies`", hint=INVALID_FILE_HINT)
+    pip_reader = RequirementsReader(path)
+    for item in items:
+        pip_lines = lookup(item, "pip")
+        if pip_lines is not None:
+            yield from pip_reader.read_lines(as_strings(pip_lines), path.parent)
+        elif not isinstance(item, str):
+            yield Dependency(str(item)).drop("it is neither a conda package nor the `pip` list")
+        elif item.strip():
+            yield parse_conda_spec(item)

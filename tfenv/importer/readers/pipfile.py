@@ -1,0 +1,19 @@
+"""This module reads Pipenv's Pipfile."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from tfenv.importer.dependency import Dependency
+from tfenv.importer.readers.documents import lookup, mark_optional, read_dependency_table
+from tfenv.importer.syntax.tables import parse_python_range
+
+
+def read_pipfile(document: Any) -> Iterator[Dependency]:
+    """Yield the Python and the packages in the parsed file, including those for development."""
+    for key in ("python_full_version", "python_version"):
+        python = lookup(document, "requires", key)
+        if python:
+            yield parse_python_range(str(python), original_text=f'{key} = "{python}"')
+            break
+    yield from read_dependency_table(lookup(document, "packages"))
+    yield from mark_optional(read_dependency_table(lookup(document, "dev-packages")), "dev-packages")

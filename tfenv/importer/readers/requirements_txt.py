@@ -1,0 +1,135 @@
+"""This module reads pip's requirements files, and the output of `pip list` or `conda list` saved as one."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from tfenv.errors import BadRequest
+from tfenv.importer.dependency import Dependency
+from tfenv.importer.display import shorten
+from tfenv.importer.syntax.conda import looks_like_conda_spec, parse_conda_spec
+from tfenv.importer.syntax.pip import parse_pip_requirement
+from tfenv.util.files import read_text
+
+MAX_INCLUDED_FILES = 32
+
+_INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links", "--trusted-host")
+
+# A line that is an option: `-r base.txt` or `--requirement=base.txt`.
+_OPTION_LINE = re.compile(r"(?P<option>--[a-z-]+|-[a-z])[\s=]*(?P<value>.*)", re.DOTALL)
+# The options that follow a requirement: ` --hash=sha256:aa`. A lock has hashes of its own.
+_TRAILING_OPTIONS = re.compile(r"\s--(?:hash\b|global-option|install-option|config-settings).*", re.DOTALL)
+# The `Package  Version` and `-------  -------` of `pip list`, and conda's `@EXPLICIT`.
+_HEADING = re.compile(r"package\s+version\b.*|-{3,}[- ]*|@explicit", re.IGNORECASE)
+# A comment. The `#` of `lab.git#egg=lab` has no space before it, and starts none.
+_COMMENT = re.compile(r"(?:^|\s)#.*")
+
+
+def read_requirements_txt(path: Path, text: str) -> Iterator[Dependency]:
+    """Yield the dependencies in the text of a requirements file, and in the files that it includes."""
+    return RequirementsReader(path).read_lines(logical_lines(text), path.parent)
+
+
+def logical_lines(text: str) -> Iterator[str]:
+    """Yield the lines without comments and blank lines, joining each that ends in a backslash to the next."""
+    # A byte-order mark turns up mid-file where two files were joined; web pages give no-break spaces.
+    text = text.replace("\ufeff", "").replace("\xa0", " ")
+    parts = []
+    for physical_line in (*text.split("\n"), ""):  # the extra line ends a continuation at the end of the file
+        part = _COMMENT.sub("", physical_line).strip()
+        parts.append(part.removesuffix("\\"))
+        if part.endswith("\\"):
+            continue
+        line = "".join(parts).strip()
+        parts = []
+        if line:
+            yield line
+
+
+class RequirementsReader:
+    """A reader of pip's lines for one project file, which follows includes and guards against loops.
+
+    The other readers use it too, since their files can embed such lines or include a requirements file.
+    """
+
+    def __init__(self, project_file: Path) -> None:
+        self._project_file = project_file
+        self._include_chain = [os.path.realpath(project_file)]  # the files being read, outermost first
+        self._included_count = 0
+
+    def read_lines(self, lines: Iterable[str], folder: Path) -> Iterator[Dependency]:
+        """Yield the dependencies in these lines. The name of an included file is relative to `folder`."""
+        for line in lines:
+            if _HEADING.fullmatch(line):
+                continue
+            option = _OPTION_LINE.fullmatch(line)
+            if option:
+                yield from self._read_option(line, option["option"], option["value"].strip("\"' "), folder)
+            else:
+                yield _parse_requirement(line)
+
+    def read_included_file(self, name: str, folder: Path, *, line: str) -> Iterator[Dependency]:
+        """Yield the dependencies in a requirements file. `line` is the text that includes it."""
+        if name.startswith(("http://", "https://")):
+            yield Dependency(line).drop("tfenv reads only local files; save that one and name it here")
+            return
+        path = folder / name.removeprefix("file:").replace("\\", "/")
+        if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on a name that is too long
+            raise BadRequest(
+                f"{self._include_chain[-1]} includes {shorten(name)}, which is not a file",
+                hint="Restore that file, or take the line out.",
+            )
+        real_path = os.path.realpath(path)
+        self._refuse_loop(real_path, line)
+        self._count_included_file()
+        self._include_chain.append(real_path)
+        yield from self.read_lines(logical_lines(read_text(path)), path.parent)
+        self._include_chain.pop()
+
+    def _read_option(self, line: str, option: str, value: str, folder: Path) -> Iterator[Dependency]:
+        if option in ("-r", "--requirement"):
+            yield from self.read_included_file(value, folder, line=line)
+        elif option in ("-c", "--constraint"):
+            for dependency in self.read_included_file(value, folder, line=line):
+                yield replace(dependency, is_constraint=True)
+        elif option in ("-e", "--editable"):
+            yield _parse_editable(line, value)
+        elif option in _INDEX_OPTIONS:
+            yield Dependency(line).drop("tfenv takes indexes from your own pip or uv settings")
+        else:
+            yield Dependency(line).drop("it is an option for pip, not a package")
+
+    def _refuse_loop(self, real_path: str, line: str) -> None:
+        if real_path not in self._include_chain:
+            return
+        loop_start = self._include_chain.index(real_path)
+        names = [Path(path).name for path in (*self._include_chain[loop_start:], real_path)]
+        raise BadRequest(
+            f"The files include each other in a loop: {' -> '.join(names)}", hint=f"Take out `{line}`."
+        )
+
+    def _count_included_file(self) -> None:
+        self._included_count += 1
+        if self._included_count > MAX_INCLUDED_FILES:
+            raise BadRequest(
+                f"{self._project_file} includes more than the limit of {MAX_INCLUDED_FILES} files",
+                hint="Join them into one.",
+            )
+
+
+def _parse_requirement(line: str) -> Dependency:
+    requirement = _TRAILING_OPTIONS.sub("", line).strip()
+    if looks_like_conda_spec(requirement):
+        return parse_conda_spec(requirement)
+    return parse_pip_requirement(requirement)
+
+
+def _parse_editable(line: str, location: str) -> Dependency:
+    if "/" not in location and "\\" not in location:
+        location = f"./{location}"  # `-e lab` names a folder, and not a package on the index
+    dependency = parse_pip_requirement(location, original_text=line)
+    if dependency.dropped:
+        return dependency
+    return dependency.change("a lock holds no editable install")

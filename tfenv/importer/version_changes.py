@@ -1,0 +1,74 @@
+"""This module explains what became of the project's lines that name TensorFlow and Python."""
+
+from collections.abc import Sequence
+
+from packaging.version import Version
+
+from tfenv.importer.dependency import Dependency
+from tfenv.importer.model import LineChange
+from tfenv.importer.stated_versions import StatedVersions, allowed_versions, names_python, names_tensorflow
+from tfenv.matrix.versions import allows_series
+from tfenv.request import Request
+from tfenv.target import Target
+
+
+def explain_version_changes(
+    dependencies: Sequence[Dependency], stated: StatedVersions, target: Target, flags: Request
+) -> tuple[LineChange, ...]:
+    """Return a change for each TensorFlow or Python line that the target does not follow as written."""
+    changes = []
+    for line in filter(names_tensorflow, dependencies):
+        changes.append(_explain_tensorflow_line(line, stated, target, flags))
+    for line in filter(names_python, dependencies):
+        changes.append(_explain_python_line(line, target, flags))
+    return tuple(change for change in changes if change is not None)
+
+
+def _explain_tensorflow_line(
+    line: Dependency, stated: StatedVersions, target: Target, flags: Request
+) -> LineChange | None:
+    if line not in stated.tensorflow_lines:
+        if line.optional_group:
+            return LineChange(line.original_text, None, f"it is optional ({line.optional_group})")
+        return LineChange(line.original_text, None, "it is for another system")
+
+    reasons = []
+    version_reason = _reason_for_other_version(line, stated, target.tensorflow, flags)
+    if version_reason:
+        reasons.append(version_reason)
+    if line.url or line.dropped:
+        reasons.append("tfenv installs the official wheel")
+    if line.name != target.distribution:
+        reasons.append("tfenv picks the distribution that fits the platform and the device")
+    if line.extras:
+        reasons.append("tfenv chooses the GPU libraries itself")
+    if not reasons:
+        return None
+    return LineChange(line.original_text, f"{target.distribution}=={target.tensorflow}", "; ".join(reasons))
+
+
+def _reason_for_other_version(
+    line: Dependency, stated: StatedVersions, chosen: Version, flags: Request
+) -> str | None:
+    """Return why the chosen TensorFlow is not one that this line allows, or None if it is."""
+    if allowed_versions([line], keep_patch=True).contains(chosen, prereleases=True):
+        if line.specifier.contains(chosen, prereleases=True):
+            return None
+        return "tfenv takes that for the series, whose newest patch this is"
+    if flags.tensorflow:
+        return f"you asked for `--tf {flags.tensorflow}`"
+    if allows_series(line.specifier, chosen):
+        return "the index has no wheel of that patch"
+    return f"the project also asks for {stated.tensorflow_lines[0].original_text}"
+
+
+def _explain_python_line(line: Dependency, target: Target, flags: Request) -> LineChange | None:
+    if line.reasons:
+        reason = "; ".join(line.reasons)
+    elif allows_series(allowed_versions([line], keep_patch=False), target.python):
+        return None
+    elif flags.python:
+        reason = f"you asked for `--python {flags.python}`"
+    else:
+        reason = f"it is the nearest that tfenv can give TensorFlow {target.tensorflow}"
+    return LineChange(line.original_text, f"Python {target.python}", reason)
