@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from tests.sim_gpu import driver_variables
-from tfenv.export.containers import PREFIX
+from tfenv.export.container_steps import PREFIX
 from tfenv.util.files import delete_tree
 
 pytestmark = [

@@ -10,7 +10,8 @@ import yaml
 from packaging.version import Version
 
 from tfenv.errors import BadRequest
-from tfenv.export.formats import FORMATS, Subject, find_format
+from tfenv.export.formats import FORMATS, find_format
+from tfenv.export.model import ExportInput
 from tfenv.lock.model import DIRECT, Lock, Package, PlatformLock
 from tfenv.lock.record import in_order
 from tfenv.lock.storage import write_lock
@@ -59,7 +60,7 @@ LOCKED = PlatformLock(
 def exported(format_name, locked=LOCKED, *extra, **more):
     locked = replace(locked, packages=(*locked.packages, *extra))
     return find_format(format_name).render(
-        Subject(locked, **{"name": "lab", "prefix": "/shared/lab", **more})
+        ExportInput(locked, **{"name": "lab", "prefix": "/shared/lab", **more})
     )
 
 

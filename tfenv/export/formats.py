@@ -1,85 +1,80 @@
-"""The formats that a lock can be exported in."""
+"""This module lists the formats that a lock can be exported in, and says what each leaves out."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from tfenv.errors import BadRequest
-from tfenv.export import containers, lmod, package_lists
+from tfenv.export.apptainer import render_apptainer_definition
+from tfenv.export.conda_files import render_environment_yml, render_explicit_list
+from tfenv.export.dockerfile import render_dockerfile
+from tfenv.export.lmod import render_module_file
+from tfenv.export.model import ExportInput
+from tfenv.export.model import ExportInput as Subject  # FORWARD
+from tfenv.export.packages import git_packages
+from tfenv.export.requirements_txt import render_requirements_txt
 from tfenv.lock.model import PlatformLock
 
-
-@dataclass(frozen=True)
-class Subject:
-    locked: PlatformLock
-    name: str
-    prefix: str | None = None  # where the environment is, or will be
-    base_image: str = containers.BASE_IMAGE
+__all__ = ["FORMATS", "Format", "Subject", "caveats", "find_format", "list_caveats"]  # FORWARD
 
 
 @dataclass(frozen=True)
 class Format:
-    name: str
-    file_patterns: tuple[str, ...]
-    render: Callable[[Subject], str]
-    needs_linux: bool = False  # such a file also carries or uses the wiring
+    """A kind of file that `tfenv export` can write."""
+
+    name: str  # the value of `--format`
+    patterns: tuple[str, ...]  # the other names for it, and the file names that suggest it, in lower case
+    render: Callable[[ExportInput], str]
+    needs_linux: bool = False  # if the lock has several platforms, export one of its Linux ones
+    is_wired: bool = False  # the environment that it gives has tfenv's wiring
 
 
-def _module_file(subject: Subject) -> str:
-    if subject.prefix is None:
-        raise BadRequest(
-            "A module file needs the folder of the environment",
-            hint="Name the environment, or add `--prefix DIR` for where it will be built.",
-        )
-    return lmod.module_file(subject.locked, subject.name, subject.prefix)
-
-
-# The order decides which one a file's name suggests.
+# The first format that matches a name wins, so `spec-file.txt` is an explicit list.
 FORMATS = (
-    Format("explicit", ("*explicit*", "*spec*.txt"), lambda it: package_lists.explicit_list(it.locked)),
-    Format("requirements", ("*.txt",), lambda it: package_lists.requirements(it.locked)),
-    Format("environment", ("*.yml", "*.yaml"), lambda it: package_lists.environment_yml(it.locked, it.name)),
+    Format("explicit", ("*explicit*", "*spec*.txt"), render_explicit_list),
+    Format("requirements", ("*.txt",), render_requirements_txt),
+    Format("environment", ("*.yml", "*.yaml"), render_environment_yml),
     Format(
         "dockerfile",
         ("docker", "*dockerfile*", "containerfile"),
-        lambda it: containers.dockerfile(it.locked, it.base_image),
+        render_dockerfile,
         needs_linux=True,
+        is_wired=True,
     ),
     Format(
-        "apptainer",
-        ("*.def", "singularity"),
-        lambda it: containers.apptainer_definition(it.locked, it.base_image),
-        needs_linux=True,
+        "apptainer", ("*.def", "singularity"), render_apptainer_definition, needs_linux=True, is_wired=True
     ),
-    Format("lmod", ("*.lua", "module", "modulefile"), _module_file, needs_linux=True),
+    Format("lmod", ("*.lua", "module", "modulefile"), render_module_file, needs_linux=True, is_wired=True),
 )
 
 
-def find_format(name_or_file: str) -> Format | None:
-    """The format of this name, or the one that a file of this name would hold."""
-    text = name_or_file.lower()
-    fitting = (
-        candidate
-        for candidate in FORMATS
-        if any(fnmatchcase(text, pattern) for pattern in (candidate.name, *candidate.file_patterns))
-    )
-    return next(fitting, None)
+def find_format(name_or_filename: str) -> Format | None:
+    """Return the format of this name, or the one that a file of this name would hold."""
+    name = name_or_filename.lower()
+    for candidate in FORMATS:
+        if name == candidate.name or any(fnmatchcase(name, pattern) for pattern in candidate.patterns):
+            return candidate
+    return None
 
 
-def caveats(chosen: Format, locked: PlatformLock) -> list[str]:
-    """What this format cannot carry."""
+def list_caveats(file_format: Format, locked: PlatformLock) -> list[str]:
+    """Return a note for each part of the lock that this format cannot carry, saying how to add it."""
+    target = locked.target
     notes = []
-    if chosen.name == "explicit":
+    if file_format.name == "explicit":
         notes.append("This format holds no wheels: install `tfenv export --format requirements` after it.")
-    if chosen.name == "requirements":
-        if locked.target.cuda and locked.target.backend == "conda":
+    if file_format.name == "requirements":
+        if target.cuda and target.backend == "conda":
             notes.append("CUDA is in the conda packages: install `tfenv export --format explicit` first.")
-        if names := ", ".join(package.name for package in package_lists.git_packages(locked)):
+        git_names = ", ".join(package.name for package in git_packages(locked))
+        if git_names:
             notes.append(
-                f"A list with hashes cannot hold {names}: the commands at its top install them from git."
+                f"A list with hashes cannot hold {git_names}: the commands at its top install them from git."
             )
-    if locked.target.cuda and not chosen.needs_linux:
+    if target.cuda and not file_format.is_wired:
         notes.append(
             "After installing it, run `tfenv repair DIR`, so that TensorFlow finds CUDA unactivated."
         )
     return notes
+
+
+caveats = list_caveats  # FORWARD

@@ -1,49 +1,62 @@
-"""An Lmod module file for an environment that was built from a lock."""
+"""This module renders an Lmod module file, so that `module load` activates an environment on a cluster."""
 
 from tfenv.errors import BadRequest
-from tfenv.export.text import describe, heading, joined
-from tfenv.lock.model import PlatformLock
+from tfenv.export.layout import describe_target, header_comment, join_lines
+from tfenv.export.model import ExportInput
+from tfenv.platforms import WINDOWS, system_of
 
 
-def module_file(locked: PlatformLock, name: str, prefix: str) -> str:
-    target = locked.target
-    if target.platform.startswith("win"):
+def render_module_file(export: ExportInput) -> str:
+    """Return Lua that puts the environment on PATH. It installs nothing: `tfenv create` does that."""
+    target = export.locked.target
+    prefix = export.prefix
+    if prefix is None:
+        raise BadRequest(
+            "A module file needs the folder of the environment",
+            hint="Name the environment, or add `--prefix DIR` for where it will be built.",
+        )
+    if system_of(target.platform) == WINDOWS.name:
         raise BadRequest("Lmod does not run on Windows", hint="Export the lock's `--platform linux-64`.")
     if not prefix.startswith("/") or ":" in prefix or not prefix.isprintable():
         raise BadRequest(
             f"{prefix!r} cannot go on PATH",
             hint="Give `--prefix` the environment's absolute path, with no colon or line break in it.",
         )
-    activation = "VIRTUAL_ENV" if target.backend == "pip" else "CONDA_PREFIX"
-    return joined(
-        [
-            *heading(
-                target, f"Save it as NAME/{target.tensorflow}.lua under a folder on MODULEPATH.", comment="--"
-            ),
-            f"local prefix = {_lua(prefix)}",
-            "",
-            f"whatis({_lua(f'Name: {name}')})",
-            f"whatis({_lua(f'Version: {target.tensorflow}')})",
-            f"whatis({_lua(f'Description: {describe(target)}')})",
-            f"help({_lua(f'{describe(target)}. It brings its own libraries: load no CUDA module.')})",
-            'family("tfenv")',
-            "",
-            'if mode() == "load" and not isFile(prefix .. "/bin/python") then',
-            '    LmodError("This module\'s environment is missing. Build it with tfenv create.")',
-            "end",
-            "",
-            'prepend_path("PATH", prefix .. "/bin")',
-            f'pushenv("{activation}", prefix)',
-            'pushenv("PYTHONNOUSERSITE", "1")',
-            'pushenv("PYTHONHOME", false)',
-        ]
-    )
+
+    description = describe_target(target)
+    prefix_variable = "VIRTUAL_ENV" if target.backend == "pip" else "CONDA_PREFIX"
+    instruction = f"Save it as NAME/{target.tensorflow}.lua under a folder on MODULEPATH."
+    lines = header_comment(target, instruction, comment_mark="--")
+    lines += [
+        f"local prefix = {_lua_string(prefix)}",
+        "",
+        _lua_call("whatis", f"Name: {export.name}"),
+        _lua_call("whatis", f"Version: {target.tensorflow}"),
+        _lua_call("whatis", f"Description: {description}"),
+        _lua_call("help", f"{description}. It brings its own libraries: load no CUDA module."),
+        'family("tfenv")',
+        "",
+        'if mode() == "load" and not isFile(prefix .. "/bin/python") then',
+        '    LmodError("This module\'s environment is missing. Build it with tfenv create.")',
+        "end",
+        "",
+        'prepend_path("PATH", prefix .. "/bin")',
+        f'pushenv("{prefix_variable}", prefix)',
+        'pushenv("PYTHONNOUSERSITE", "1")',
+        'pushenv("PYTHONHOME", false)',
+    ]
+    return join_lines(lines)
 
 
-def _lua(text: str) -> str:
-    """A Lua string. Anything but plain ASCII is written as its bytes' numbers."""
-    spelt = (
-        chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\' else f"\\{byte:03d}"
-        for byte in text.encode(errors="replace")
-    )
-    return f'"{"".join(spelt)}"'
+def _lua_call(function: str, argument: str) -> str:
+    return f"{function}({_lua_string(argument)})"
+
+
+def _lua_string(text: str) -> str:
+    """Quote text for Lua. A quote, a backslash or a byte that is not printable ASCII becomes its number."""
+    escaped = ""
+    for byte in text.encode(errors="replace"):
+        character = chr(byte)
+        is_plain = character.isascii() and character.isprintable() and character not in '"\\'
+        escaped += character if is_plain else f"\\{byte:03d}"
+    return f'"{escaped}"'

@@ -1,0 +1,18 @@
+"""This module defines what every format is rendered from."""
+
+from dataclasses import dataclass
+
+from tfenv.lock.model import PlatformLock
+
+# From micromamba's makers. Any image will do that has micromamba, glibc and the usual certificates.
+DEFAULT_BASE_IMAGE = "mambaorg/micromamba:2.3.2"
+
+
+@dataclass(frozen=True)
+class ExportInput:
+    """The lock to export, with the settings that some formats need."""
+
+    locked: PlatformLock
+    name: str  # the environment's, for environment.yml and Lmod
+    prefix: str | None = None  # where the environment is or will be, for Lmod
+    base_image: str = DEFAULT_BASE_IMAGE  # for containers
