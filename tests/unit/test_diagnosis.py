@@ -11,7 +11,7 @@ from tests.unit.made_up_runs import (
     GPU_STACK,
     RTX_3060,
     add_distribution,
-    case_of,
+    evidence_of,
     installation_at,
     raised,
     run_on,
@@ -51,8 +51,8 @@ def install(prefix, **versions):
     return installation_at(prefix)
 
 
-def findings_of(case):
-    return diagnose(case, failed=judge(case.run, case.expected, case.host) == "failed")
+def findings_of(evidence):
+    return diagnose(evidence, failed=judge(evidence.run, evidence.expected, evidence.host) == "failed")
 
 
 def ids(findings):
@@ -70,17 +70,17 @@ def touch(path):
 
 
 def test_a_healthy_environment_has_no_finding(prefix):
-    assert findings_of(case_of(install(prefix), run_on("GPU"), GPU_STACK, RTX_3060)) == []
+    assert findings_of(evidence_of(install(prefix), run_on("GPU"), GPU_STACK, RTX_3060)) == []
 
 
 def test_a_dependency_outside_its_range_is_only_noted_where_training_passed(prefix):
-    findings = findings_of(case_of(install(prefix, keras="2.9.0"), run_on("CPU")))
+    findings = findings_of(evidence_of(install(prefix, keras="2.9.0"), run_on("CPU")))
     assert ids(findings) == [("dependency-outside-range", "info")]
 
 
-def test_the_package_that_the_log_blames_is_first_and_one_command_mends_the_next_too(prefix):
+def test_the_package_that_the_log_blames_is_first_and_one_command_fixes_the_next_too(prefix):
     installation = install(prefix, numpy="2.2.6", protobuf="6.33.0")
-    findings = findings_of(case_of(installation, run_on("CPU", raised("import", PROTOBUF_ERROR))))
+    findings = findings_of(evidence_of(installation, run_on("CPU", raised("import", PROTOBUF_ERROR))))
     assert ids(findings) == [("protobuf-mismatch", "error"), ("dependency-outside-range", "warning")]
     assert "protobuf<3.21,>=3.9.2" in findings[0].fix
     assert "numpy<2,>=1.20" in findings[0].fix
@@ -88,33 +88,36 @@ def test_the_package_that_the_log_blames_is_first_and_one_command_mends_the_next
 
 def test_a_failure_elsewhere_is_not_laid_to_a_package_outside_its_range(prefix):
     findings = findings_of(
-        case_of(install(prefix, keras="2.9.0"), run_on("CPU", raised("matmul", "OSError: no")))
+        evidence_of(install(prefix, keras="2.9.0"), run_on("CPU", raised("matmul", "OSError: no")))
     )
     assert ids(findings) == [("stage-failed", "error"), ("dependency-outside-range", "warning")]
 
 
 def test_a_missing_dependency_is_named(prefix):
     run = run_on("CPU", raised("import", "ModuleNotFoundError: No module named 'numpy'"))
-    assert findings_of(case_of(install(prefix, numpy=None), run))[0].id == "dependency-missing"
+    assert findings_of(evidence_of(install(prefix, numpy=None), run))[0].id == "dependency-missing"
 
 
 def test_the_user_site_comes_before_the_mismatch_that_it_causes(prefix, tmp_path):
     install(prefix)
     add_distribution(tmp_path / "user", "protobuf", "4.25.3")
     installation = installation_at(prefix, tmp_path / "user", user_site=tmp_path / "user")
-    failed = findings_of(case_of(installation, run_on("CPU", raised("import", PROTOBUF_ERROR))))
+    failed = findings_of(evidence_of(installation, run_on("CPU", raised("import", PROTOBUF_ERROR))))
     assert ids(failed) == [("user-site-shadowing", "error"), ("protobuf-mismatch", "error")]
-    assert ids(findings_of(case_of(installation, run_on("CPU"))))[0] == ("user-site-shadowing", "warning")
+    assert ids(findings_of(evidence_of(installation, run_on("CPU"))))[0] == ("user-site-shadowing", "warning")
 
 
-def test_two_distributions_are_named_but_a_shell_round_one_is_not(prefix, tmp_path):
+def test_two_distributions_are_named_but_a_metapackage_is_not(prefix, tmp_path):
     add_distribution(prefix / "site", "tensorflow-gpu", "2.8.0")
-    assert ids(findings_of(case_of(install(prefix), run_on("CPU")))) == [("tensorflow-duplicated", "warning")]
+    assert ids(findings_of(evidence_of(install(prefix), run_on("CPU")))) == [
+        ("tensorflow-duplicated", "warning")
+    ]
 
     add_distribution(tmp_path / "win" / "site", "tensorflow-intel", "2.12.0")
     add_distribution(tmp_path / "win" / "site", "tensorflow", "2.12.0", "tensorflow-intel==2.12.0")
     assert (
-        findings_of(case_of(installation_at(tmp_path / "win", build=BuildInfo(False)), run_on("CPU"))) == []
+        findings_of(evidence_of(installation_at(tmp_path / "win", build=BuildInfo(False)), run_on("CPU")))
+        == []
     )
 
 
@@ -126,13 +129,13 @@ def test_pip_over_conda_is_noticed(prefix, conda_version, expected):
     touch(record)
     files = ["site/numpy/core.so", f"site/numpy-{conda_version}.dist-info/METADATA"]
     record.write_text(json.dumps({"files": files}), encoding="utf-8")
-    assert ids(findings_of(case_of(install(prefix), run_on("CPU")))) == expected
+    assert ids(findings_of(evidence_of(install(prefix), run_on("CPU")))) == expected
 
 
 def test_a_cpu_build_on_a_machine_with_a_card(prefix):
     installation = replace(install(prefix), build=BuildInfo(False))
     run = run_on("CPU", NO_GPU_LISTED, Stage("import", "passed", facts={"built_with_cuda": False}))
-    assert ids(findings_of(case_of(installation, run, host=RTX_3060))) == [("gpu-unused", "error")]
+    assert ids(findings_of(evidence_of(installation, run, host=RTX_3060))) == [("gpu-unused", "error")]
 
 
 @pytest.mark.parametrize(("host", "cause"), [
@@ -142,14 +145,19 @@ def test_a_cpu_build_on_a_machine_with_a_card(prefix):
     (RTX_3060, "gpu-unused"),
 ])  # fmt: skip
 def test_why_a_card_is_not_listed(prefix, host, cause):
-    assert findings_of(case_of(install(prefix), run_on("CPU", NO_GPU_LISTED), GPU_STACK, host))[0].id == cause
+    assert (
+        findings_of(evidence_of(install(prefix), run_on("CPU", NO_GPU_LISTED), GPU_STACK, host))[0].id
+        == cause
+    )
 
 
 @linux_only
 def test_a_library_of_another_cuda_is_pointed_out(prefix):
     other = touch(prefix / "site/nvidia/cuda_runtime/lib/libcudart.so.12")
     stage = libraries({"name": "libcudart.so.11.0", "component": "cudart", "problem": "missing"})
-    (found,) = findings_of(case_of(install(prefix), run_on("CPU", stage, NO_GPU_LISTED), GPU_STACK, RTX_3060))
+    (found,) = findings_of(
+        evidence_of(install(prefix), run_on("CPU", stage, NO_GPU_LISTED), GPU_STACK, RTX_3060)
+    )
     assert found.id == "cuda-library-missing"
     assert f"There is only {other}" in found.evidence
 
@@ -164,7 +172,7 @@ def test_a_stray_cudnn_that_wins(prefix, version, changed, first):
     own = touch(prefix / "site/nvidia/cudnn/lib/libcudnn.so.8")
     cudnn = {"name": "libcudnn.so.8", "component": "cudnn", "path": "/opt/libcudnn.so.8", "version": version}
     run = run_on("GPU", libraries({**cudnn, "copies": [own]}, status="passed"), *changed)
-    findings = findings_of(case_of(install(prefix), run, GPU_STACK, RTX_3060))
+    findings = findings_of(evidence_of(install(prefix), run, GPU_STACK, RTX_3060))
     assert ids(findings)[0] == first
     assert own in findings[0].evidence
 
@@ -178,7 +186,7 @@ def test_a_missing_late_part_comes_before_the_crash_that_it_causes(prefix):
         "problem": "missing",
     }
     run = run_on("GPU", libraries(front, part), Stage("convolution", "failed", exit_code=0xC0000409))
-    cause, symptom = findings_of(case_of(install(prefix), run, GPU_STACK, RTX_3060))
+    cause, symptom = findings_of(evidence_of(install(prefix), run, GPU_STACK, RTX_3060))
     assert "cudnn_cnn_infer64_8.dll" in cause.summary
     assert "convolution stage" in symptom.summary
     assert "STATUS_STACK_BUFFER_OVERRUN" in symptom.summary
@@ -189,22 +197,22 @@ def test_an_import_that_needs_the_driver_is_told_from_the_usual_noise(prefix):
     linked = replace(raised("import", message), facts={"error": {"message": message}})
     noise = "W dso_loader.cc:64] Could not load dynamic library 'libcudart.so.11.0'; dlerror: not found"
     installation = install(prefix)
-    assert findings_of(case_of(installation, run_on("CPU", linked)))[0].id == "driver-missing"
+    assert findings_of(evidence_of(installation, run_on("CPU", linked)))[0].id == "driver-missing"
     unrelated = run_on("CPU", raised("import", f"{noise}\nKeyError: 1"))
-    assert findings_of(case_of(installation, unrelated))[0].id == "stage-failed"
+    assert findings_of(evidence_of(installation, unrelated))[0].id == "stage-failed"
 
 
 def test_a_release_that_links_to_the_driver_says_so(tmp_path):
     add_distribution(tmp_path / "site", "tensorflow-gpu", "1.13.2")
     no_driver = Stage("driver", "skipped", facts={"load_error": "libcuda.so.1 was not found"})
     run = run_on("CPU", raised("import", "ImportError: Traceback (most recent call last):"), no_driver)
-    (found,) = findings_of(case_of(installation_at(tmp_path, build=BuildInfo(True)), run))
+    (found,) = findings_of(evidence_of(installation_at(tmp_path, build=BuildInfo(True)), run))
     assert (found.id, "--tf 1.13 --device cpu" in found.fix) == ("driver-missing", True)
 
 
 def test_a_hang_names_its_stage(prefix):
     run = run_on("GPU", Stage("convolution", "failed", detail="no answer in 300 s", hung=True))
-    (found,) = findings_of(case_of(install(prefix), run, GPU_STACK, RTX_3060))
+    (found,) = findings_of(evidence_of(install(prefix), run, GPU_STACK, RTX_3060))
     assert (found.id, found.summary) == ("silent-stop", "The convolution stage hung")
 
 
@@ -220,8 +228,8 @@ def test_cuda_that_pytorch_brought_does_not_make_a_gpu_environment(prefix):
 
 def test_a_build_for_another_cuda_is_not_held_to_the_matrix(prefix):
     installation = replace(install(prefix), build=BuildInfo(True, Version("10.2"), Version("7")))
-    stack = find_tensorflow_needs(installation, installation.tensorflow)
-    assert (str(stack.cuda), str(stack.cudnn), stack.caps) == ("10.2", "7", ())
+    needs = find_tensorflow_needs(installation, installation.tensorflow)
+    assert (str(needs.cuda), str(needs.cudnn), needs.caps) == ("10.2", "7", ())
 
 
 @pytest.mark.parametrize(("text", "expected"), [
@@ -273,9 +281,11 @@ def test_the_user_is_removed_from_a_report(home, name, text, expected):
 
 
 def test_output_cannot_break_out_of_the_markdown(prefix):
-    case = case_of(install(prefix), run_on("CPU", raised("import", "```\nError: a | b")))
-    node = NodeReport(case.run, case.host, "failed", tuple(findings_of(case)))
-    text = render_report(Report(case.installation.python, (node,), case.expected, case.installation))
+    evidence = evidence_of(install(prefix), run_on("CPU", raised("import", "```\nError: a | b")))
+    node = NodeReport(evidence.run, evidence.host, "failed", tuple(findings_of(evidence)))
+    text = render_report(
+        Report(evidence.installation.python, (node,), evidence.expected, evidence.installation)
+    )
     assert "````text\n```\nError: a | b\n````" in text
     assert r"| import | failed | 0.0 | Error: a \| b |" in text
     assert "numpy==1.23.5" in text

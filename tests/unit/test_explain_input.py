@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from tfenv.diagnose.catalog import load_templates
 from tfenv.diagnose.explain import explain_log, explain_text
 from tfenv.diagnose.explain.decoding import decode_log
-from tfenv.diagnose.explain.windows import MAX_EVIDENCE_LENGTH, WINDOW_SIZE, split_into_windows
+from tfenv.diagnose.explain.segments import MAX_EVIDENCE_LENGTH, SEGMENT_SIZE, split_into_segments
 from tfenv.errors import BadRequest
 
 LINE = "ImportError: /lib64/libm.so.6: version \u2018GLIBC_2.27\u2019 not found"
@@ -53,23 +53,25 @@ def test_evidence_is_one_message_of_a_run_on_line_with_no_control_characters():
 
 @pytest.mark.parametrize("filler", ["x", "\n", " "])
 @pytest.mark.parametrize("before_edge", [1, 20, 45])
-def test_a_message_across_two_windows_is_found(filler, before_edge):
-    (finding,) = explain_text(filler * (WINDOW_SIZE - before_edge) + LINE + filler * 9000)
+def test_a_message_across_two_segments_is_found(filler, before_edge):
+    (finding,) = explain_text(filler * (SEGMENT_SIZE - before_edge) + LINE + filler * 9000)
     assert "GLIBC_2.27" in finding.evidence
     assert len(finding.evidence) <= MAX_EVIDENCE_LENGTH + len("...")
 
 
-def test_a_number_at_the_edge_of_a_window_is_not_cut_short():
-    assert explain_text("x\n" * (WINDOW_SIZE // 2 - 7) + " exit code 139000") == []
+def test_a_number_at_the_edge_of_a_segment_is_not_cut_short():
+    assert explain_text("x\n" * (SEGMENT_SIZE // 2 - 7) + " exit code 139000") == []
 
 
 @pytest.mark.parametrize("unit", ["step 17, loss 0.25\n", "one-endless-line"])
 def test_memory_and_work_do_not_grow_faster_than_the_log(unit):
-    chunk = unit * (WINDOW_SIZE // len(unit))
+    chunk = unit * (SEGMENT_SIZE // len(unit))
     peaks = []
     for count in (3, 12):
         tracemalloc.start()
-        scanned = sum(len(window.compact_lower) for window in split_into_windows(chunk for _ in range(count)))
+        scanned = sum(
+            len(segment.compact_lower) for segment in split_into_segments(chunk for _ in range(count))
+        )
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         assert scanned < 1.1 * count * len(chunk)

@@ -61,13 +61,13 @@ class FindingTemplate(Clue):
         """The key without its variant."""
         return self.key.partition("/")[0]
 
-    def fill(self, evidence: str, values: Mapping[str, object]) -> Finding:
+    def fill(self, seen: str, values: Mapping[str, object]) -> Finding:
         """Return the finding, with these values in its placeholders."""
         return Finding(
             id=self.id,
             severity=self.severity,
             summary=fill_placeholders(self.summary, values),
-            evidence=evidence,
+            evidence=seen,
             fix=fill_placeholders(self.fix, values),
         )
 
@@ -79,9 +79,12 @@ _RECORD_TYPES: dict[str, type[Clue]] = {"finding": FindingTemplate, "clue": Clue
 _REQUIRED_FIELDS = {"finding": ("key", "severity", "summary", "fix"), "clue": ("key",)}
 
 
-def make_finding(key: str, evidence: str, /, **values: object) -> Finding:
-    """Return the catalogue's finding of this key, with the values in its placeholders."""
-    return load_templates()[key].fill(evidence, values)
+def make_finding(key: str, seen: str, /, **values: object) -> Finding:
+    """Return the catalogue's finding of this key, with the values in its placeholders.
+
+    `seen` is what was observed, such as a line of a log. It becomes the finding's `evidence`.
+    """
+    return load_templates()[key].fill(seen, values)
 
 
 def fill_placeholders(text: str, values: Mapping[str, object]) -> str:

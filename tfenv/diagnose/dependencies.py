@@ -98,7 +98,7 @@ def find_overlapping_tensorflows(installation: Installation) -> list[Distributio
         for other in installation.tensorflows
         if other != last_installed
         and other.folder == last_installed.folder
-        and not installation.is_shell(other)
+        and not installation.is_metapackage(other)
     ]
     return [last_installed, *overwritten] if overwritten else []
 

@@ -76,11 +76,12 @@ class Installation:
         tensorflows = self.tensorflows
         if not tensorflows:
             return None
-        in_first_folder = [other for other in tensorflows if other.folder == tensorflows[0].folder]
-        with_code = [other for other in in_first_folder if not self.is_shell(other)]
+        first_folder = tensorflows[0].folder
+        in_first_folder = [candidate for candidate in tensorflows if candidate.folder == first_folder]
+        with_code = [candidate for candidate in in_first_folder if not self.is_metapackage(candidate)]
         return max(with_code or tensorflows, key=lambda distribution: distribution.installed_at)
 
-    def is_shell(self, distribution: Distribution) -> bool:
+    def is_metapackage(self, distribution: Distribution) -> bool:
         """Tell whether a TensorFlow distribution only requires another one, as on Windows from 2.11."""
         requirements = distribution.requirements(self.version)
         return any(is_tensorflow(requirement.name) for requirement in requirements)

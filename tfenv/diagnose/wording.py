@@ -7,7 +7,7 @@ from packaging.version import Version
 from tfenv.matrix import Matrix
 
 
-def join_first(names: Sequence[str], most: int = 4, separator: str = ", ") -> str:
+def join_first(names: Sequence[str], most: int = 4, *, separator: str = ", ") -> str:
     """Join the first few names and count the rest, as in `a, b, c, d and 2 more`."""
     shown = separator.join(names[:most])
     if len(names) > most:
@@ -24,12 +24,12 @@ def describe_span(versions: Sequence[Version]) -> str:
 
 
 def describe_series(chosen: Sequence[Version], matrix: Matrix) -> str:
-    """Name each unbroken run of these TensorFlow series, as in `1.13 to 2.3, 2.12`."""
-    runs: list[list[Version]] = [[]]
+    """Name these TensorFlow series, with consecutive ones as a span: `1.13 to 2.3, 2.12`."""
+    groups: list[list[Version]] = [[]]
     for release in matrix.releases:
         if release.series in chosen:
-            runs[-1].append(release.series)
+            groups[-1].append(release.series)
         else:
-            runs.append([])
-    spans = [describe_span(run) for run in runs if run]
+            groups.append([])
+    spans = [describe_span(group) for group in groups if group]
     return ", ".join(spans) or "none"

@@ -31,9 +31,9 @@ class Evidence:
     """Everything that is known of one environment on one machine, once the probe has run there."""
 
     installation: Installation
-    needs: TensorFlowNeeds
-    expected: Expectation
-    host: Host
+    needs: TensorFlowNeeds  # of the TensorFlow that is installed
+    expected: Expectation  # what counts as a pass
+    host: Host  # the machine that the probe ran on
     run: ProbeRun
     environment: store.Environment | None = None  # None unless tfenv made it
     locked_names: frozenset[str] = frozenset()  # the packages in its lock

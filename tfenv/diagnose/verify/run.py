@@ -68,7 +68,9 @@ def verify(
     under_test = EnvironmentUnderTest(installation, needs, environment, requested)
     expected = under_test.expectation(None if via else host)
     # A node with no card may turn out to need no CUDA, and must not be shown as failing to load it.
-    show_stages_later = bool(via) and expected != under_test.expectation(Host(host.platform))
+    node_without_card = Host(host.platform)
+    show_stages_later = bool(via) and expected != under_test.expectation(node_without_card)
+    on_live_stage = None if show_stages_later else on_stage
 
     # 3. Run the probe, and meanwhile compare the environment with its lock.
     probe = ProbeSetup(
@@ -81,9 +83,7 @@ def verify(
     )
     with ThreadPoolExecutor(max_workers=1) as pool:
         pending_drift = pool.submit(read_drift, environment) if environment else None
-        runs = probe.run(
-            via=via, kernel=kernel, on_stage=None if show_stages_later else on_stage, on_message=on_message
-        )
+        runs = probe.run(via=via, kernel=kernel, on_stage=on_live_stage, on_message=on_message)
         drift = pending_drift.result() if pending_drift else Drift()
 
     # 4. Judge each node, and look for the cause of a failure.

@@ -26,7 +26,7 @@ def check_cudnn_version(evidence: Evidence) -> Iterator[Finding]:
     is_too_old = _is_too_old(main_library.version, built_with=evidence.needs.cudnn)
     loaded = f"{main_library.path} is cuDNN {main_library.version}"
 
-    if shadowed and (mismatched or is_too_old or _is_only_suspect(evidence)):
+    if shadowed and (mismatched or is_too_old or _is_cudnn_the_only_suspect(evidence)):
         yield _report_shadowed(evidence, shadowed[0])
     elif is_too_old:
         yield evidence.make_finding(
@@ -54,8 +54,8 @@ def _is_too_old(loaded: str | None, *, built_with: Version | None) -> bool:
         return False
 
 
-def _is_only_suspect(evidence: Evidence) -> bool:
-    """Tell whether a stage that uses cuDNN failed, although all the main libraries load."""
+def _is_cudnn_the_only_suspect(evidence: Evidence) -> bool:
+    """Tell whether only cuDNN can be to blame: a stage that uses it failed, and the main libraries load."""
     work_failed = any(
         stage.name in _STAGES_USING_CUDNN and not stage.common_facts.mismatch for stage in evidence.run.failed
     )

@@ -36,7 +36,10 @@ def is_wiring_off(evidence: Evidence) -> bool:
 
 
 def wiring_placeholders(evidence: Evidence) -> dict[str, str]:
-    """Return the search path's name as `variable`, and as `wire` how to make the own libraries win."""
+    """Return the values for a finding about a library that was not loaded from the environment.
+
+    `variable` is the name of the search path, and `wire` says how to make the environment's copy win.
+    """
     variable = "PATH" if system_of(evidence.host.platform) == "win" else "LD_LIBRARY_PATH"
     if is_wiring_off(evidence):
         return {"variable": variable, "wire": "Unset TFENV_NO_WIRING, which switches the wiring off."}

@@ -24,9 +24,10 @@ def check_package_versions(evidence: Evidence) -> Iterator[Finding]:
     already_reported = blamed
     if evidence.run.warned and not blamed:
         already_reported = find_packages_to_fix(evidence)  # these are reported beside the warning
-    key = (
-        "dependency-outside-range/suspect" if evidence.broken_stages else "dependency-outside-range/harmless"
-    )
+    if evidence.broken_stages:
+        key = "dependency-outside-range/suspect"
+    else:
+        key = "dependency-outside-range/harmless"
     for violation in violations:
         if violation not in already_reported:
             yield _report_violation(evidence, key, violation, [violation.requirement])

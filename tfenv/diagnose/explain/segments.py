@@ -1,4 +1,4 @@
-"""This module cuts a log into overlapping windows, so that a log of any size takes little memory."""
+"""This module cuts a log into overlapping segments, so that a log of any size takes little memory."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 from tfenv.diagnose.explain.cleanup import clean_log_text, normalize_punctuation
 
-WINDOW_SIZE = 128 * 1024
+SEGMENT_SIZE = 128 * 1024
 MAX_EVIDENCE_LENGTH = 400
 _OVERLAP = 4096  # longer than any message that a signature spans
 _BLOCK_SIZE = 4  # the bytes in an unsigned int
@@ -20,7 +20,7 @@ _WORD = re.compile(r"\S+")
 _LINE_BREAK = re.compile(r"\s*\n\s*")  # with the white space round it
 
 
-class Window:
+class Segment:
     """A stretch of a log, in the four forms that searching and quoting need.
 
     - `text` is the cleaned text. Evidence is quoted from it.
@@ -45,7 +45,7 @@ class Window:
     def contains(self, literal: str) -> bool:
         """Tell whether `compact_lower` contains this text.
 
-        Hundreds of phrases are tried on each window. A look-up in the set of the window's four-byte
+        Hundreds of phrases are tried on each segment. A look-up in the set of the segment's four-byte
         blocks rules most of them out without a pass over the text.
         """
         is_possible = any(blocks <= self._blocks for blocks in _blocks_at_each_alignment(literal))
@@ -78,18 +78,18 @@ class Window:
         return line
 
 
-def split_into_windows(chunks: Iterable[str]) -> Iterator[Window]:
-    """Yield overlapping windows that cover the log. Even an empty log has one."""
+def split_into_segments(chunks: Iterable[str]) -> Iterator[Segment]:
+    """Yield overlapping segments that cover the log. Even an empty log has one."""
     pending = ""
     for chunk in chunks:
-        for start in range(0, len(chunk), WINDOW_SIZE):
-            pending += chunk[start : start + WINDOW_SIZE]
-            if len(pending) >= WINDOW_SIZE:
+        for start in range(0, len(chunk), SEGMENT_SIZE):
+            pending += chunk[start : start + SEGMENT_SIZE]
+            if len(pending) >= SEGMENT_SIZE:
                 end = _find_break_before(pending, len(pending))
-                yield Window(pending[:end], is_last=False)
+                yield Segment(pending[:end], is_last=False)
                 next_start = _find_break_before(pending, end - _OVERLAP)
                 pending = pending[next_start:]
-    yield Window(pending, is_last=True)
+    yield Segment(pending, is_last=True)
 
 
 def _find_break_before(text: str, offset: int) -> int:
