@@ -127,7 +127,7 @@ def _not_found_error(text: str, path: Path, *, other_names: Iterable[str]) -> Ba
             context=f"There is no {interpreter_in(path)}.",
             hint="Give the environment's own folder, or the path that `import sys; sys.executable` shows.",
         )
-    own_names = [environment.name for environment in store.environments()]
+    own_names = [environment.name for environment in store.list_environments()]
     similar_names = difflib.get_close_matches(text, [*own_names, *other_names], n=1)
     if similar_names:
         hint = f"Did you mean `{similar_names[0]}`?"

@@ -9,7 +9,8 @@ from tfenv.diagnose.installation import Installation
 from tfenv.install.installed_packages import Distribution
 from tfenv.matrix import load_matrix
 from tfenv.matrix.distributions import always_has_cuda
-from tfenv.matrix.records import Cap, Release, series_of
+from tfenv.matrix.records import Cap, Release
+from tfenv.matrix.versions import series_of
 from tfenv.platforms import current_platform
 from tfenv.target import Target
 

@@ -10,11 +10,12 @@ from tfenv.diagnose.finding import Finding
 from tfenv.diagnose.wording import describe_series
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
-from tfenv.plan.choice import Choice, try_request
-from tfenv.plan.hardware import other_builds_advice
+from tfenv.plan.advice.several_cards import held_back_warning
+from tfenv.plan.candidate import Candidate
+from tfenv.plan.hardware.checks import other_builds_advice
+from tfenv.plan.inputs.checked_request import check_request
 from tfenv.plan.planner import runnable_releases
-from tfenv.plan.several_cards import held_back_warning
-from tfenv.plan.wishes import read_wishes
+from tfenv.plan.selection.search import try_select_candidate
 from tfenv.platforms import WSL, system_of
 from tfenv.request import Request
 
@@ -36,9 +37,9 @@ def check_cards(host: Host, gpu_releases: Sequence[Version], matrix: Matrix) -> 
     elif not gpu_releases:
         yield make_finding(_key_for_unusable_cards(with_any_driver, matrix), cards)
 
-    choice = try_request(Request(), host, matrix)
-    if isinstance(choice, Choice):
-        warning = held_back_warning(choice, read_wishes(Request(), host, matrix), matrix)
+    candidate = try_select_candidate(Request(), host, matrix)
+    if isinstance(candidate, Candidate):
+        warning = held_back_warning(candidate, check_request(Request(), host, matrix), matrix)
         if warning:
             yield make_finding("gpu-too-old/holds-back", cards, advice=warning)
 
@@ -58,8 +59,8 @@ def _key_for_unusable_cards(host: Host, matrix: Matrix) -> str:
     if any(gpu.capability and gpu.capability < oldest_supported for gpu in host.gpus):
         return "gpu-too-old/machine"
     if system_of(host.platform) == "win":
-        in_wsl = try_request(Request(platforms=(WSL,)), host, matrix)
-        if isinstance(in_wsl, Choice):
+        in_wsl = try_select_candidate(Request(platforms=(WSL,)), host, matrix)
+        if isinstance(in_wsl, Candidate):
             return "gpu-too-new/windows"
     return "gpu-too-new/machine"
 

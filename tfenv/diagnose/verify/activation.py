@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tfenv.diagnose.installation import is_inside
-from tfenv.store.activation import activated
+from tfenv.store.activation import make_activated_variables
 from tfenv.util.process import Argv, run_child
 
 _PATH_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONPATH")
@@ -30,7 +30,7 @@ _SECONDS_FOR_SCRIPTS = 20
 
 def apply_activation(prefix: Path, variables: Mapping[str, str]) -> dict[str, str]:
     """Return the variables as activating the environment leaves them. This runs its activation scripts."""
-    before_scripts = {**activated(prefix, variables), **_read_conda_variables(prefix)}
+    before_scripts = {**make_activated_variables(prefix, variables), **_read_conda_variables(prefix)}
     command = _command_to_run_scripts(prefix)
     if command is None:
         return before_scripts

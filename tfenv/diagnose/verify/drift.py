@@ -31,7 +31,7 @@ class Drift:
 def read_drift(environment: Environment) -> Drift:
     """Compare an environment's packages with its lock, and look up the lock's known faults."""
     # These are slow to import, and `verify` calls this function while the probe is already running.
-    from tfenv.install.inventory import installed_packages
+    from tfenv.install.inventory import read_installed_versions
     from tfenv.lock.known_faults import known_faults
     from tfenv.lock.storage import for_platform, read_lock
 
@@ -40,7 +40,7 @@ def read_drift(environment: Environment) -> Drift:
         platform_lock = for_platform(lock, environment.target.platform)
     except BadRequest as error:
         return Drift(lock_error=str(error))
-    drift = compare_with_lock(platform_lock.packages, installed_packages(environment.prefix))
+    drift = compare_with_lock(platform_lock.packages, read_installed_versions(environment.prefix))
     faults = known_faults(platform_lock, lock.request)
     if not faults:
         return drift

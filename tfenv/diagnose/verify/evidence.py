@@ -15,7 +15,7 @@ from tfenv.diagnose.tensorflow_needs import TensorFlowNeeds
 from tfenv.diagnose.verify.verdict import Expectation
 from tfenv.diagnose.wording import join_first as listed  # FORWARD
 from tfenv.host.model import Host
-from tfenv.matrix.records import series_of
+from tfenv.matrix.versions import series_of
 from tfenv.probe.facts import LibraryFile
 from tfenv.probe.model import ProbeRun, Stage
 from tfenv.util.process import quote_command
@@ -134,7 +134,7 @@ def repair_placeholders(location: Path, environment: store.Environment | None) -
         command = quote_command(["tfenv", "repair", location])
         sentence = f"Run `{command}`: it shows the smallest cure, and `--apply` makes it."
     else:
-        command = quote_command(["tfenv", "repair", store.handle_of(environment)])
+        command = quote_command(["tfenv", "repair", store.get_name_or_prefix(environment)])
         sentence = f"Run `{command}`: it puts the environment back to its lock."
     return {"repair": command, "cure": sentence}
 

@@ -22,7 +22,7 @@ from tfenv.diagnose.verify.second_runs import prove_cause
 from tfenv.diagnose.verify.under_test import EnvironmentUnderTest
 from tfenv.diagnose.verify.verdict import Expectation, judge
 from tfenv.host.model import Host
-from tfenv.matrix.records import series_of
+from tfenv.matrix.versions import series_of
 from tfenv.probe.model import STAGES, ProbeRun, Stage
 
 _OLDEST_PYTHON = Version("3.6")  # that the probe runs on

@@ -10,8 +10,8 @@ from tfenv.diagnose.verify.evidence import Evidence
 from tfenv.host.model import Host
 from tfenv.host.visible import count_visible
 from tfenv.matrix import load_matrix
-from tfenv.plan.hardware import other_builds_advice, target_problems
-from tfenv.plan.suggestions import fix_for_target
+from tfenv.plan.advice.other_releases import fix_for_target
+from tfenv.plan.hardware.checks import other_builds_advice, target_problems
 from tfenv.probe.model import DEVICE_STAGES
 from tfenv.target import Target
 
