@@ -1,9 +1,10 @@
 """This package keeps downloaded packages, unpacked and compiled, for environments to link to.
 
 Enter at `unpacked_packages.ensure_unpacked`, which gives the files of a lock's packages.
+tfenv has a cache of its own since uv's holds no conda package, and uv has no command that only fills it.
 
-- `entries`: where each package lies in the cache.
-- `tree`: the seal that shows a cached folder to be unchanged.
+- `entries`: where each package lies in the cache. A package's place there is its entry.
+- `tree`: lists a cached folder's files in a seal, which later shows that they are unchanged.
 - `locking`: the locks that let several runs share one cache.
 - `fetch`: downloads and unpacks many packages at once.
 - `download` and `transfer`: one download with its retries, and one request.

@@ -19,7 +19,7 @@ from tfenv.cache.wheel_folders import find_wheel_folders
 from tfenv.errors import TfenvError
 from tfenv.progress import Progress
 from tfenv.util.process import interrupt_children, run_child
-from tfenv.util.workers import Stop, core_count, run_all
+from tfenv.util.workers import StopSignal, core_count, run_in_threads
 
 _MOST_COMPILERS = 8
 _SHOWN_OUTPUT_CHARACTERS = 2000
@@ -69,7 +69,7 @@ def compile_bytecode(
         with ExitStack() as locks:
             # Every run takes the locks in the same order, so two runs cannot deadlock.
             for entry in sorted(with_modules, key=lambda entry: entry.name):
-                locks.enter_context(lock_entry(entry, progress, Stop()))
+                locks.enter_context(lock_entry(entry, progress, StopSignal()))
             return _compile_packages(with_modules, python, progress)
     except OSError as error:
         if error.errno not in READ_ONLY_ERRNOS:
@@ -104,7 +104,7 @@ def _run_compilers(python: Path, jobs: Sequence[_CompileJob]) -> None:
     count = min(core_count(), _MOST_COMPILERS, len(jobs))
     shares = [jobs[start::count] for start in range(count)]
     try:
-        run_all(lambda share: _run_compiler(python, share), shares, threads=count, stop=Stop())
+        run_in_threads(lambda share: _run_compiler(python, share), shares, threads=count, stop=StopSignal())
     except BaseException:
         interrupt_children()
         raise

@@ -28,6 +28,7 @@ def remove_packages(packages: Sequence[CachedPackage], progress: Progress) -> No
     """Delete packages from the cache. For those that a running install needs, wait until it finishes."""
     remaining = [package.folder for package in packages]
     has_told_user = False
+    _delete_discarded()  # what an interrupted clean left behind
     while remaining:
         remaining = _discard_unclaimed(remaining, progress)
         _delete_discarded()
@@ -37,7 +38,6 @@ def remove_packages(packages: Sequence[CachedPackage], progress: Progress) -> No
             progress.note(f"Waiting for another tfenv, which is using {len(remaining)} of these packages.")
             has_told_user = True
         time.sleep(_SECONDS_BETWEEN_TRIES)
-    _delete_discarded()  # what an interrupted clean left behind
 
 
 def remove_solver_files() -> None:

@@ -12,7 +12,7 @@ from tfenv.cache.transfer import CHUNK_BYTES, FEW_ATTEMPTS, TransferFailed, open
 from tfenv.errors import TfenvError
 from tfenv.network.credentials import without_credentials
 from tfenv.progress import Advance, Progress
-from tfenv.util.workers import Stop
+from tfenv.util.workers import StopSignal
 
 # Both of these double with each failure in a row.
 FIRST_PAUSE_SECONDS = 0.5
@@ -29,7 +29,7 @@ class Downloader:
     session: requests.Session
     timeout: float  # how long the user lets a server send nothing
     progress: Progress
-    stop: Stop
+    stop: StopSignal
 
     def download(self, entry: CacheEntry, urls: Sequence[str], advance: Advance) -> None:
         """Download an entry's archive from the first address that works.

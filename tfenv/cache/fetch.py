@@ -18,10 +18,10 @@ from tfenv.cache.unpack import BadArchive, unpack
 from tfenv.errors import TfenvError
 from tfenv.lock.mirrors import download_urls
 from tfenv.lock.model import Package
-from tfenv.network.settings import Sources, load_sources
+from tfenv.network.settings import NetworkSettings, load_network_settings
 from tfenv.progress import Advance, Progress
 from tfenv.util.files import delete_tree
-from tfenv.util.workers import Stop, core_count, run_all
+from tfenv.util.workers import StopSignal, core_count, run_in_threads
 
 _MOST_CONNECTIONS = 6
 _MOST_UNPACKERS = 8
@@ -57,7 +57,7 @@ def not_in_cache_error(missing: Sequence[CacheEntry], *, problem: str = "lacks")
     )
 
 
-def unpack_into_cache(entry: CacheEntry, archive: Path, stop: Stop) -> SealedTree:
+def unpack_into_cache(entry: CacheEntry, archive: Path, stop: StopSignal) -> SealedTree:
     """Unpack an archive as the entry's files, and seal them. The caller must hold the entry's lock."""
     try:
         clear_folder(entry.unpacked_folder)
@@ -68,7 +68,7 @@ def unpack_into_cache(entry: CacheEntry, archive: Path, stop: Stop) -> SealedTre
         raise
 
 
-def unpack_package(entry: CacheEntry, archive: Path, folder: Path, stop: Stop) -> None:
+def unpack_package(entry: CacheEntry, archive: Path, folder: Path, stop: StopSignal) -> None:
     """Unpack an archive into an empty folder, and name its package if the archive is bad."""
     try:
         unpack(archive, folder, stop)
@@ -89,7 +89,7 @@ class _Fetcher:
         self._progress = progress
         self._offline = offline
         self._download_only = download_only
-        self._stop = Stop()
+        self._stop = StopSignal()
 
         unpacker_count = min(core_count() + 1, _MOST_UNPACKERS)
         self._thread_count = _MOST_CONNECTIONS + unpacker_count
@@ -101,14 +101,14 @@ class _Fetcher:
         self._awaited = {entry for entry in entries if not entry.is_fetched}
         self._progress_bar = ExitStack()
         self._advance_bar: Advance = _ignore_bytes
-        self._network: tuple[Sources, Downloader] | None = None
+        self._network: tuple[NetworkSettings, Downloader] | None = None
         self._urls: dict[Package, tuple[str, ...]] = {}
 
     def run(self) -> None:
         with self._progress_bar:
             if self._awaited:
                 self._open_progress_bar()
-            run_all(self._fetch_entry, self._entries, threads=self._thread_count, stop=self._stop)
+            run_in_threads(self._fetch_entry, self._entries, threads=self._thread_count, stop=self._stop)
 
     def _open_progress_bar(self) -> None:
         count = len(self._awaited)
@@ -153,24 +153,22 @@ class _Fetcher:
         if self._offline:
             raise not_in_cache_error([entry], problem="has no sound copy of")
         with self._state_lock:
-            sources, downloader = self._connect()
+            settings, downloader = self._connect()
             if entry.package not in self._urls:
                 # Finding addresses on another mirror takes requests, so find them all at once.
                 packages = {awaited.package for awaited in self._awaited} | {entry.package}
-                self._urls |= download_urls(packages, sources)
+                self._urls |= download_urls(packages, settings)
             # The bar's total leaves out an archive that turned out to be damaged.
             advance = self._advance_bar if entry in self._awaited else _ignore_bytes
         with self._connection_slots:
             downloader.download(entry, self._urls[entry.package], advance)
 
-    def _connect(self) -> tuple[Sources, Downloader]:
+    def _connect(self) -> tuple[NetworkSettings, Downloader]:
         """Read the user's network settings on the first download, so that other runs do without them."""
         if self._network is None:
-            sources = load_sources()
-            self._network = (
-                sources,
-                Downloader(sources.session(), sources.timeout, self._progress, self._stop),
-            )
+            settings = load_network_settings()
+            downloader = Downloader(settings.open_session(), settings.timeout, self._progress, self._stop)
+            self._network = (settings, downloader)
         return self._network
 
     def _mark_arrived(self, entry: CacheEntry) -> None:

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from tfenv.cache.entries import CacheEntry, packages_dir
 from tfenv.progress import Progress
-from tfenv.util.workers import Stop
+from tfenv.util.workers import StopSignal
 
 READ_ONLY_ERRNOS = (errno.EACCES, errno.EPERM, errno.EROFS)
 
@@ -22,7 +22,7 @@ _CLAIMS_FOLDER = "in-use"
 _SECONDS_BETWEEN_CHECKS = 0.5
 
 
-def lock_entry(entry: CacheEntry, progress: Progress, stop: Stop) -> AbstractContextManager[None]:
+def lock_entry(entry: CacheEntry, progress: Progress, stop: StopSignal) -> AbstractContextManager[None]:
     """Take the lock that a run must hold to write to this entry."""
     waiting_note = f"Waiting for another tfenv, which is fetching or preparing {entry.label}."
     return _hold_lock(entry.folder / "entry.lock", waiting_note, progress, stop)
@@ -31,7 +31,7 @@ def lock_entry(entry: CacheEntry, progress: Progress, stop: Stop) -> AbstractCon
 def lock_claims(progress: Progress) -> AbstractContextManager[None]:
     """Take the lock that a run holds for a moment, to claim entries or to remove unclaimed ones."""
     waiting_note = "Waiting for another tfenv, which is cleaning the cache."
-    return _hold_lock(packages_dir() / "gate.lock", waiting_note, progress, Stop())
+    return _hold_lock(packages_dir() / "gate.lock", waiting_note, progress, StopSignal())
 
 
 @contextmanager
@@ -45,7 +45,7 @@ def claim_entries(entries: Iterable[CacheEntry], progress: Progress) -> Iterator
         try:
             with lock_claims(progress):
                 cleanup.callback(_delete_claim, claim)
-                cleanup.enter_context(_hold_lock(_lock_file_of(claim), "", progress, Stop()))
+                cleanup.enter_context(_hold_lock(_lock_file_of(claim), "", progress, StopSignal()))
                 claim.write_text("\n".join(entry.name for entry in entries), encoding="utf-8")
         except OSError as error:
             if error.errno not in READ_ONLY_ERRNOS:  # a read-only cache can still serve what it holds
@@ -69,7 +69,7 @@ def collect_claimed_names() -> set[str]:
 
 
 @contextmanager
-def _hold_lock(path: Path, waiting_note: str, progress: Progress, stop: Stop) -> Iterator[None]:
+def _hold_lock(path: Path, waiting_note: str, progress: Progress, stop: StopSignal) -> Iterator[None]:
     """Wait for a file lock and hold it. If that takes a while, tell the user once."""
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path)

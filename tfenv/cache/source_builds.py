@@ -13,13 +13,13 @@ from tfenv.cache.locking import lock_entry
 from tfenv.cache.tree import SealedTree, clear_folder, find_intact_tree, seal_folder
 from tfenv.errors import TfenvError
 from tfenv.lock.faults import build_failure
-from tfenv.network.settings import Sources, load_sources
+from tfenv.network.settings import NetworkSettings, load_network_settings
 from tfenv.network.uv import run_uv
 from tfenv.platforms import current_platform
 from tfenv.progress import Progress
 from tfenv.util.files import delete_tree
 from tfenv.util.process import run_child
-from tfenv.util.workers import Stop
+from tfenv.util.workers import StopSignal
 
 # Matches uv's "Packages were unavailable because the network was disabled".
 _UV_NEEDED_THE_NETWORK = re.compile("network (was|is) disabled|offline", re.IGNORECASE)
@@ -36,7 +36,7 @@ def find_built_wheel(entry: CacheEntry) -> Path | None:
 
 def build_and_unpack(entry: CacheEntry, python: Path, progress: Progress, *, offline: bool) -> SealedTree:
     """Return the unpacked wheel of a source package. Its archive or its wheel must be in the cache."""
-    stop = Stop()
+    stop = StopSignal()
     with lock_entry(entry, progress, stop):
         tree = find_intact_tree(entry.unpacked_folder)  # another run may have just made it
         if tree:
@@ -47,16 +47,16 @@ def build_and_unpack(entry: CacheEntry, python: Path, progress: Progress, *, off
 
 def build_wheel(entry: CacheEntry, python: Path, progress: Progress, *, offline: bool = False) -> Path:
     """Build a source package, and return its wheel in the cache. The caller must hold the entry's lock."""
-    sources = load_sources()
+    settings = load_network_settings()
     is_git = entry.package.kind == "git"
     if offline and is_git:
         raise not_in_cache_error([entry])
     scratch = Path(tempfile.mkdtemp(prefix="tfenv-build-"))
     try:
         with progress.step(f"Building {entry.label}"):
-            root = _check_out_commit(entry, scratch, sources) if is_git else _unpack_source(entry, scratch)
+            root = _check_out_commit(entry, scratch, settings) if is_git else _unpack_source(entry, scratch)
             project = root / entry.package.subdirectory
-            wheel = _run_uv_build(entry, project, python, scratch=scratch, sources=sources, offline=offline)
+            wheel = _run_uv_build(entry, project, python, scratch=scratch, settings=settings, offline=offline)
         _check_wheel_suits_target(entry, wheel)
         return _store_wheel(entry, wheel)
     finally:
@@ -64,7 +64,7 @@ def build_wheel(entry: CacheEntry, python: Path, progress: Progress, *, offline:
 
 
 def _run_uv_build(
-    entry: CacheEntry, project: Path, python: Path, *, scratch: Path, sources: Sources, offline: bool
+    entry: CacheEntry, project: Path, python: Path, *, scratch: Path, settings: NetworkSettings, offline: bool
 ) -> Path:
     """Build a project's wheel in the scratch folder, and return it."""
     output_folder = scratch / "out"
@@ -72,13 +72,13 @@ def _run_uv_build(
     if offline:
         command.append("--offline")
     command += ["--out-dir", output_folder, project]
-    result = run_uv(command, sources=sources, cwd=scratch)
+    result = run_uv(command, settings=settings, cwd=scratch)
     wheels = list(output_folder.glob("*.whl"))
     if wheels and result.returncode == 0:
         return wheels[0]
     if offline and _UV_NEEDED_THE_NETWORK.search(result.stderr):
         raise not_in_cache_error([entry], problem="lacks a built wheel of")
-    raise build_failure(entry.label, sources.redact(result.stdout + result.stderr))
+    raise build_failure(entry.label, settings.redact(result.stdout + result.stderr))
 
 
 def _check_wheel_suits_target(entry: CacheEntry, wheel: Path) -> None:
@@ -103,37 +103,37 @@ def _unpack_source(entry: CacheEntry, scratch: Path) -> Path:
     """Unpack a source archive, and return its root. That is usually its one folder, `NAME-VERSION`."""
     folder = scratch / "source"
     folder.mkdir()
-    unpack_package(entry, entry.archive, folder, Stop())
+    unpack_package(entry, entry.archive, folder, StopSignal())
     children = list(folder.iterdir())
     if len(children) == 1 and children[0].is_dir():
         return children[0]
     return folder
 
 
-def _check_out_commit(entry: CacheEntry, scratch: Path, sources: Sources) -> Path:
+def _check_out_commit(entry: CacheEntry, scratch: Path, settings: NetworkSettings) -> Path:
     """Clone a git package at its locked commit, with its submodules, and return the clone."""
     if not shutil.which("git"):
         raise TfenvError(f"Cannot fetch {entry.label}: it needs git", hint="Install git, and put it on PATH.")
     commit = entry.package.commit
     clone = scratch / "clone"
     # The clone has its history and tags, from which many packages work out their version.
-    _run_git(["clone", "--quiet", "--no-checkout", "--", entry.package.url, clone], entry, sources)
+    _run_git(["clone", "--quiet", "--no-checkout", "--", entry.package.url, clone], entry, settings)
     checkout: list[str | Path] = ["-C", clone, "checkout", "--quiet", "--detach", f"{commit}^0"]
     try:
-        _run_git(checkout, entry, sources)
+        _run_git(checkout, entry, settings)
     except TfenvError:
         # A clone lacks a commit that is on no branch, such as that of a pull request.
-        _run_git(["-C", clone, "fetch", "--quiet", "origin", commit], entry, sources)
-        _run_git(checkout, entry, sources)
-    _run_git(["-C", clone, "submodule", "update", "--quiet", "--init", "--recursive"], entry, sources)
+        _run_git(["-C", clone, "fetch", "--quiet", "origin", commit], entry, settings)
+        _run_git(checkout, entry, settings)
+    _run_git(["-C", clone, "submodule", "update", "--quiet", "--init", "--recursive"], entry, settings)
     return clone
 
 
-def _run_git(arguments: Sequence[str | Path], entry: CacheEntry, sources: Sources) -> None:
+def _run_git(arguments: Sequence[str | Path], entry: CacheEntry, settings: NetworkSettings) -> None:
     result = run_child(["git", *arguments], env={**os.environ, "GIT_TERMINAL_PROMPT": "0"})
     if result.returncode:
         raise TfenvError(
             f"Cannot fetch commit {entry.package.commit[:_SHOWN_COMMIT_DIGITS]} of {entry.package.name}",
-            context=sources.redact(result.stderr),
+            context=settings.redact(result.stderr),
             hint="Check that `git clone` works for this repository, and that it still has the commit.",
         )

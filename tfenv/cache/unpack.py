@@ -21,7 +21,7 @@ import zstandard
 from isal import isal_zlib
 
 from tfenv.cache.bzip2 import ParallelReader
-from tfenv.util.workers import Stop, core_count
+from tfenv.util.workers import StopSignal, core_count
 
 _CHUNK_BYTES = 2**20
 _COMPRESSED_CHUNK_BYTES = 2**18
@@ -62,7 +62,7 @@ class BadArchive(Exception):
     """The archive is damaged, or has a member that cannot be unpacked safely."""
 
 
-def unpack(archive: Path, folder: Path, stop: Stop) -> None:
+def unpack(archive: Path, folder: Path, stop: StopSignal) -> None:
     """Unpack a conda package, a wheel or a source archive into an empty folder."""
     writer = _MemberWriter(folder, stop)
     try:
@@ -87,7 +87,7 @@ def unpack(archive: Path, folder: Path, stop: Stop) -> None:
 class _MemberWriter:
     """A writer of an archive's members that keeps them all inside one folder."""
 
-    def __init__(self, folder: Path, stop: Stop) -> None:
+    def __init__(self, folder: Path, stop: StopSignal) -> None:
         self._root = str(folder)
         self._stop = stop
         self._existing_folders = {self._root}

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tfenv.errors import TfenvError
-from tfenv.util.process.programs import program_of
+from tfenv.util.process.programs import find_program_of
 
 
 def check_not_in_use(prefix: Path) -> None:
@@ -28,7 +28,7 @@ def find_programs_using(prefix: Path) -> list[str]:
 
     lines = []
     for process in psutil.process_iter():
-        program = program_of(process.pid)
+        program = find_program_of(process.pid)
         if program is None:
             continue
         used_paths = [program]

@@ -45,7 +45,7 @@ def _link_packages(
     """Make an environment of packages that are in the cache."""
     conda_entries = [entry for entry in entries if entry.is_conda]
 
-    # 1. Child processes link the conda packages and set Python up. Meanwhile, link all they do not touch.
+    # 1. Set Python up in the background. Meanwhile, link the bytecode and wheels that are out of its way.
     with ThreadPoolExecutor(1) as background:
         python_setup = background.submit(set_up_python, conda_entries, layout)
         wheels = plan_wheels(trees, layout)

@@ -16,7 +16,7 @@ from tfenv.install.space import check_space
 from tfenv.lock.model import PlatformLock
 from tfenv.platforms import current_platform
 from tfenv.progress import Progress
-from tfenv.util.workers import Stop
+from tfenv.util.workers import StopSignal
 
 
 def prefetch(locked: PlatformLock, progress: Progress) -> None:
@@ -31,7 +31,7 @@ def prefetch(locked: PlatformLock, progress: Progress) -> None:
         with tempfile.TemporaryDirectory(prefix="tfenv-python-") as scratch:
             python = _set_up_build_python(locked, Path(scratch), progress)
             for entry in unbuilt:
-                with lock_entry(entry, progress, Stop()):
+                with lock_entry(entry, progress, StopSignal()):
                     if not find_built_wheel(entry):  # another run may have just built it
                         build_wheel(entry, python, progress)
 

@@ -63,7 +63,7 @@ class LinkingDestination(WheelDestination):
         file_name, content = script.generate(str(self._layout.python), launcher_kind)
         installed_name = f"{self._layout.scripts}/{file_name}"
         self.plan.scripts[installed_name] = content
-        return self._record_content(installed_name, content)
+        return self._row_for_content(installed_name, content)
 
     def write_file(
         self, scheme: Scheme, path: str | os.PathLike[str], stream: BinaryIO, is_executable: bool
@@ -74,18 +74,18 @@ class LinkingDestination(WheelDestination):
         file = cast("CachedFile | io.BytesIO", stream)
         if isinstance(file, io.BytesIO):
             self.plan.metadata_files[installed_name] = file.getvalue()
-            return self._record_content(installed_name, file.getvalue())
+            return self._row_for_content(installed_name, file.getvalue())
         if scheme in SITE_PACKAGES_SCHEMES:
             self.plan.module_links[file.name] = installed_name
-            return _record_link(path, file)
+            return _row_for_link(path, file)
         if installed_name in self.plan.scripts:  # an entry point's launcher wins over a file of its name
-            return self._record_content(installed_name, self.plan.scripts[installed_name])
+            return self._row_for_content(installed_name, self.plan.scripts[installed_name])
         if scheme == "scripts":
             content = _read_script(self._entry.unpacked_folder / file.name, self._layout.python)
             self.plan.scripts[installed_name] = content
-            return self._record_content(installed_name, content)
+            return self._row_for_content(installed_name, content)
         self.plan.data_links[file.name] = installed_name
-        return _record_link(self._recorded_path(installed_name), file)
+        return _row_for_link(self._recorded_path(installed_name), file)
 
     def finalize_installation(
         self, scheme: Scheme, record_file_path: str, records: Iterable[tuple[Scheme, RecordEntry]]
@@ -106,15 +106,17 @@ class LinkingDestination(WheelDestination):
         return path  # the `data` scheme is the prefix itself
 
     def _recorded_path(self, installed_name: str) -> str:
+        """Return a file's path from site-packages, as RECORD gives it: `../../../bin/tool`."""
         return posixpath.relpath(f"/{installed_name}", start=f"/{self._layout.site_packages}")
 
-    def _record_content(self, installed_name: str, content: bytes) -> RecordEntry:
+    def _row_for_content(self, installed_name: str, content: bytes) -> RecordEntry:
+        """Return the row of RECORD for a file that tfenv writes itself."""
         digest, size = copyfileobj_with_hashing(io.BytesIO(content), io.BytesIO(), "sha256")
         return RecordEntry(self._recorded_path(installed_name), Hash("sha256", digest), size)
 
 
-def _record_link(recorded_path: str, file: CachedFile) -> RecordEntry:
-    """Record a linked file with the hash that the wheel gives for it, so that it need not be read."""
+def _row_for_link(recorded_path: str, file: CachedFile) -> RecordEntry:
+    """Return the row of RECORD for a linked file. It has the wheel's own hash, so no file is read."""
     try:
         return RecordEntry.from_elements(recorded_path, file.hash, file.size)
     except InvalidRecordEntry:

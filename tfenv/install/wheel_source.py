@@ -79,7 +79,8 @@ class UnpackedWheel(WheelSource):
                 self._check_data_file(name)
             file = recorded_files.get(name) or CachedFile(name)
             is_executable = False  # a link has the mode of the cached file, so nothing reads this
-            yield (name, "", ""), cast("BinaryIO", file), is_executable
+            record_row = (name, "", "")  # `installer` uses only the name, and would reject a damaged hash
+            yield record_row, cast("BinaryIO", file), is_executable
 
     def _check_data_file(self, name: str) -> None:
         """Refuse a file that is in the place of the `.data` folder or of one of its parts.

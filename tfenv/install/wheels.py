@@ -1,6 +1,7 @@
 """This module installs wheels from their unpacked folders in the cache.
 
 The `installer` library knows the wheel format, and decides where each file belongs. tfenv links the files.
+Each wheel goes through `plan_wheels`, then `link_modules`, and then `finish_wheels`.
 """
 
 import json
@@ -19,8 +20,6 @@ from tfenv.install.wheel_destination import LinkingDestination, WheelPlan
 from tfenv.install.wheel_source import UnpackedWheel
 from tfenv.lock.model import Package
 from tfenv.util.files import long_path, write_atomically
-
-INSTALLER_NAME = "tfenv"
 
 
 def plan_wheels(trees: Mapping[CacheEntry, SealedTree], layout: Layout) -> list[WheelPlan]:
@@ -62,7 +61,7 @@ def _plan_wheel(entry: CacheEntry, tree: SealedTree, layout: Layout) -> WheelPla
 
 def _added_metadata(package: Package) -> dict[str, bytes]:
     """Return the files that tfenv adds to a package's `.dist-info`."""
-    files = {"INSTALLER": f"{INSTALLER_NAME}\n".encode()}
+    files = {"INSTALLER": b"tfenv\n"}
     if package.kind == "git":
         # With this, `pip freeze` gives the commit. The version alone would name another package.
         origin = {"url": package.url, "vcs_info": {"vcs": "git", "commit_id": package.commit}}
