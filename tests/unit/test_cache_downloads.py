@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.faulty_server import faulty_server
-from tests.tiny_packages import Notes, locked, noise, wheel
+from tests.tiny_packages import Notes, locked, noise, served, wheel, wheel_bytes
 from tfenv.cache import download, transfer
 from tfenv.cache.entries import cache_entries, missing_bytes
 from tfenv.cache.fetch import fetch
@@ -30,9 +30,14 @@ def impatient(monkeypatch):
     monkeypatch.setattr(download, "FIRST_STALL_SECONDS", 0.3)
 
 
+@pytest.fixture(scope="module")
+def big_wheel():
+    return wheel_bytes("big", {"big/data": noise(3 * 2**20)})
+
+
 @pytest.fixture
-def package(server):
-    return wheel(server, "big", {"big/data": noise(3 * 2**20)})
+def package(server, big_wheel):
+    return served(server, "wheel", "big", "big-1.0-py3-none-any.whl", big_wheel)
 
 
 def fetched(*packages, progress=None):
@@ -121,13 +126,23 @@ def test_a_partial_file_that_is_not_short(server, package, extra, requests):
 
 def test_retry_after_is_obeyed(server, package, monkeypatch):
     pauses = []
-    monkeypatch.setattr(workers.Stop, "check", lambda _, after=0: pauses.append(after))
+    monkeypatch.setattr(workers.StopSignal, "check", lambda _, after=0: pauses.append(after))
     server.faults[package.filename], server.retry_after = [429], "7"
     fetched(package)
     assert max(pauses) == 7
 
 
-@given(st.text() | st.from_regex(r"Mon, \d\d Jan \d{1,30} \d\d:00:00 [+-]\d{4}|[\d.]+", fullmatch=True))
+HTTP_DATES = st.builds(
+    "Mon, {day:02} Jan {year} {hour:02}:00:00 {zone:+05}".format,
+    day=st.integers(0, 99),
+    year=st.integers(0, 9999) | st.integers(0, 10**30),
+    hour=st.integers(0, 99),
+    zone=st.integers(-9999, 9999),
+)
+NUMBERS = st.text("0123456789.\N{ARABIC-INDIC DIGIT THREE}", min_size=1)
+
+
+@given(st.text() | HTTP_DATES | NUMBERS)
 def test_any_retry_after_is_a_bounded_pause(header):
     assert 0 <= transfer.parse_retry_after(header) <= transfer.LONGEST_PAUSE_SECONDS
 

@@ -1,3 +1,5 @@
+"""Archives of each format: whole, damaged, and with members that would land outside."""
+
 import bz2
 import io
 import sys
@@ -6,6 +8,7 @@ import tempfile
 import zipfile
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 from unittest.mock import Mock
 
 import pytest
@@ -16,7 +19,7 @@ from hypothesis import strategies as st
 from tests.tiny_packages import noise, tar_bytes, zip_bytes
 from tfenv.cache import tree
 from tfenv.cache.unpack import BadArchive, unpack
-from tfenv.util.workers import Stop
+from tfenv.util.workers import StopSignal
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="symbolic links")
 
@@ -33,7 +36,7 @@ PACKERS = {
 def unpacked(folder, suffix, content):
     (folder / f"package{suffix}").write_bytes(content)
     (folder / "out").mkdir()
-    unpack(folder / f"package{suffix}", folder / "out", Stop())
+    unpack(folder / f"package{suffix}", folder / "out", StopSignal())
     return {name: (folder / "out" / name).read_bytes() for name in tree.walk_files(folder / "out")}
 
 
@@ -42,11 +45,16 @@ def test_each_format_comes_out_as_it_went_in(tmp_path, suffix):
     assert unpacked(tmp_path, suffix, PACKERS[suffix](FILES)) == FILES
 
 
+class Bzip2Sample(NamedTuple):
+    files: dict[str, bytes]
+    packed: bytes
+
+
 @pytest.fixture(scope="module")
 def many_blocks():
-    """Files, and their tar archive. At bzip2's lowest level it has about 40 blocks."""
+    """Files, and their archive. At bzip2's lowest level it has about 40 blocks."""
     files = {**FILES, "many blocks": noise(3 * 2**20)}
-    return files, tar_bytes(files)
+    return Bzip2Sample(files, bz2.compress(tar_bytes(files), 1))
 
 
 @pytest.fixture
@@ -58,27 +66,34 @@ def in_parallel(monkeypatch):
 
 @pytest.mark.usefixtures("in_parallel")
 def test_a_large_bzip2_archive_is_decoded_in_pieces(tmp_path, monkeypatch, many_blocks):
-    files, tar = many_blocks
     decoders = Mock(side_effect=bz2.BZ2Decompressor)
     monkeypatch.setattr(bz2, "BZ2Decompressor", decoders)
     monkeypatch.setattr(bz2, "open", lambda _: pytest.fail("the one-core decoder had to take over"))
-    assert unpacked(tmp_path, ".tar.bz2", bz2.compress(tar, 1)) == files
+    assert unpacked(tmp_path, ".tar.bz2", many_blocks.packed) == many_blocks.files
     assert decoders.call_count > 2
 
 
 @pytest.mark.usefixtures("in_parallel")
-@pytest.mark.parametrize("size", [1_000, 90_000, 6_000_000])
-def test_bzip2_files_that_were_joined_together(tmp_path, many_blocks, size):
+@pytest.mark.parametrize("size", [1_000, 90_000])
+def test_small_bzip2_files_that_were_joined_together(tmp_path, size):
     """pbzip2 writes one small file for each block."""
-    files, tar = many_blocks
+    files = {"zeros": bytes(100_000), "noise": noise(300_000)}
+    tar = tar_bytes(files)
     joined = b"".join(bz2.compress(tar[start : start + size], 1) for start in range(0, len(tar), size))
     assert unpacked(tmp_path, ".tar.bz2", joined) == files
 
 
 @pytest.mark.usefixtures("in_parallel")
+def test_a_bzip2_file_that_was_joined_to_a_large_one(tmp_path, many_blocks):
+    """Many pieces have been decoded by the time that the join is met."""
+    tar = tar_bytes(many_blocks.files)
+    joined = bz2.compress(tar[:6_000_000], 1) + bz2.compress(tar[6_000_000:], 1)
+    assert unpacked(tmp_path, ".tar.bz2", joined) == many_blocks.files
+
+
+@pytest.mark.usefixtures("in_parallel")
 def test_bzip2_data_that_looks_like_the_start_of_a_block(tmp_path, monkeypatch, many_blocks):
-    files, tar = many_blocks
-    packed = bz2.compress(tar, 1)
+    files, packed = many_blocks
     monkeypatch.setattr("tfenv.cache.bzip2._BLOCK_START", packed[2_000_000:2_000_006])
     assert unpacked(tmp_path, ".tar.bz2", packed) == files
 
@@ -94,7 +109,7 @@ def test_bzip2_data_that_looks_like_the_start_of_a_block(tmp_path, monkeypatch, 
 )
 def test_a_large_bzip2_archive_that_is_damaged(tmp_path, many_blocks, damage):
     with pytest.raises(BadArchive):
-        unpacked(tmp_path, ".tar.bz2", damage(bz2.compress(many_blocks[1], 1)))
+        unpacked(tmp_path, ".tar.bz2", damage(many_blocks.packed))
 
 
 def test_a_wheels_large_members_come_out_whole_from_their_threads(tmp_path, monkeypatch):
