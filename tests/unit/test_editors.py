@@ -11,8 +11,13 @@ from packaging.version import Version
 from tests.unit.test_store import SAMPLE, lay_down
 from tfenv import store
 from tfenv.cli import completion
-from tfenv.editors import kernels, spyder
-from tfenv.editors.registration import editor_packages, install_kernel, register, unregister, usage_lines
+from tfenv.editors.instructions import editor_instructions
+from tfenv.editors.jupyter_paths import user_kernels_dir
+from tfenv.editors.kernel_spec import list_kernel_dirs, read_spec
+from tfenv.editors.kernels import find_kernels_of, install_kernel, write_kernel
+from tfenv.editors.registration import register_environment, unregister_environment
+from tfenv.editors.requirements import editor_requirements
+from tfenv.editors.spyder import find_installed_spyders
 from tfenv.errors import BadRequest
 from tfenv.platforms import site_packages_in
 from tfenv.progress import Progress
@@ -42,7 +47,7 @@ def conda_list():
 
 
 def put_kernel(name, text):
-    directory = kernels.user_kernels_dir() / name
+    directory = user_kernels_dir() / name
     directory.mkdir(parents=True, exist_ok=True)
     (directory / "kernel.json").write_text(text, encoding="utf-8")
     return directory
@@ -51,37 +56,41 @@ def put_kernel(name, text):
 def test_condas_list_gains_one_line_and_loses_only_that(thesis, conda_list):
     theirs = b"/opt/caf\xe9\r\n" + os.fsencode(thesis.prefix) + b"-2"  # not UTF-8, and no last line end
     conda_list.write_bytes(theirs)
-    register(thesis)
-    register(thesis)
+    register_environment(thesis)
+    register_environment(thesis)
     assert conda_list.read_bytes().splitlines() == [*theirs.splitlines(), os.fsencode(thesis.prefix)]
     assert (thesis.prefix / "conda-meta" / "history").is_file()
-    unregister(thesis)
+    unregister_environment(thesis)
     assert conda_list.read_bytes().rstrip() == theirs
 
 
 def test_a_list_that_cannot_be_written_fails_nothing(thesis, conda_list):
     conda_list.mkdir()
     install_kernel(thesis)
-    register(thesis)
-    unregister(thesis)
-    assert kernels.kernels_of(thesis.prefix) == []
+    register_environment(thesis)
+    unregister_environment(thesis)
+    assert find_kernels_of(thesis.prefix) == []
 
 
 def test_a_virtual_environment_is_kept_from_conda(conda_list):
     environment = lay_down(store.named_prefix("venv"), record=SAMPLE.replace('"conda"', '"pip"'))
-    register(environment)
+    register_environment(environment)
     assert not conda_list.exists()
-    assert [line.split("  ")[0] for line in usage_lines(environment)] == ["PyCharm", "VS Code", "Spyder"]
+    assert [line.split("  ")[0] for line in editor_instructions(environment)] == [
+        "PyCharm",
+        "VS Code",
+        "Spyder",
+    ]
 
 
 def test_a_kernel_starts_the_environments_own_python(thesis):
     assert install_kernel(thesis) == install_kernel(thesis) == "TensorFlow 2.10.1 (tfenv-thesis)"
-    (spec,) = kernels.kernels_of(thesis.prefix)
+    (spec,) = find_kernels_of(thesis.prefix)
     assert spec.argv == (str(thesis.python), "-m", "ipykernel_launcher", "-f", "{connection_file}")
 
 
 def test_jupyter_expands_path_and_nothing_in_the_folders_name(tmp_path):
-    spec = kernels.write_kernel(lay_down(tmp_path / "$PATH"))
+    spec = write_kernel(lay_down(tmp_path / "$PATH"))
     folders = string.Template(spec.env["PATH"]).substitute(PATH="theirs").split(os.pathsep)
     assert (Path(folders[0]).is_relative_to(tmp_path / "$PATH"), folders[-1]) == (True, "theirs")
 
@@ -106,19 +115,19 @@ def test_a_kernel_that_cannot_be_probed_is_explained(thesis, cli, monkeypatch, n
 def test_another_kernel_of_the_same_name_is_neither_replaced_nor_removed(thesis, text):
     theirs = put_kernel("TFenv-thesis", text)
     install_kernel(thesis)
-    assert len(kernels.spec_dirs(theirs.parent)) == 2
-    unregister(thesis)
-    assert kernels.spec_dirs(theirs.parent) == [theirs]
+    assert len(list_kernel_dirs(theirs.parent)) == 2
+    unregister_environment(thesis)
+    assert list_kernel_dirs(theirs.parent) == [theirs]
     assert (theirs / "kernel.json").read_text() == text
 
 
 def test_a_kernel_of_format_1_is_known_as_its_environments():
-    assert kernels.read_spec(put_kernel("old", KERNEL_V1)).made_for == "/home/ada/envs/thesis"
+    assert read_spec(put_kernel("old", KERNEL_V1)).tfenv_prefix == "/home/ada/envs/thesis"
 
 
 def test_a_kernels_name_has_only_what_jupyter_allows():
     environment = lay_down(store.named_prefix("x"), record=SAMPLE.replace("thesis", "Th\\u00e8se+1"))
-    assert kernels.write_kernel(environment).name == "tfenv-th_se_1"
+    assert write_kernel(environment).name == "tfenv-th_se_1"
 
 
 def test_the_kernel_command_removes_the_kernel_alone(thesis, cli):
@@ -141,14 +150,14 @@ json_values = st.recursive(
 @given(text=st.text() | json_values.map(json.dumps))
 def test_any_kernel_file_is_read_or_refused(text):
     try:
-        spec = kernels.read_spec(put_kernel("any", text))
+        spec = read_spec(put_kernel("any", text))
     except BadRequest as refusal:
         assert "kernel.json" in str(refusal)  # noqa: PT017
     else:
         assert all(isinstance(word, str) for word in spec.argv)
 
 
-class Heard(Progress):
+class RecordedWarnings(Progress):
     def __init__(self):
         self.warnings = []
 
@@ -174,28 +183,30 @@ def put_spyder(prefix, version, metadata=None):
 )
 def test_spyder_kernels_matches_the_installed_spyder(version, metadata, expected):
     put_spyder(Path.home() / "anaconda3", version, metadata)
-    assert editor_packages(jupyter=True, spyder=True) == ("ipykernel", expected, "ipython!=8.23.*")
+    assert editor_requirements(jupyter=True, spyder=True) == ("ipykernel", expected, "ipython!=8.23.*")
 
 
 def test_the_active_environments_spyder_wins(tmp_path, monkeypatch):
     put_spyder(Path.home() / "anaconda3", "5.2.2")
     put_spyder(tmp_path / "active", "6.0.1")
     monkeypatch.setenv("CONDA_PREFIX", str(tmp_path / "active"))
-    assert [str(found.version) for found in spyder.installed_spyders()][:2] == ["6.0.1", "5.2.2"]
+    assert [str(found.version) for found in find_installed_spyders()][:2] == ["6.0.1", "5.2.2"]
 
 
 def test_with_no_spyder_the_user_is_told_how_to_name_one():
-    heard = Heard()
-    assert editor_packages(jupyter=False, spyder=True, progress=heard)[0] == "spyder-kernels"
-    assert "--spyder-version" in heard.warnings[0]
-    assert editor_packages(jupyter=False, spyder=False, spyder_version="6.0.3")[0].endswith(">=3.0.5,<3.1")
-    assert editor_packages(jupyter=False, spyder=False) == ()
+    progress = RecordedWarnings()
+    assert editor_requirements(jupyter=False, spyder=True, progress=progress)[0] == "spyder-kernels"
+    assert "--spyder-version" in progress.warnings[0]
+    assert editor_requirements(jupyter=False, spyder=False, spyder_version="6.0.3")[0].endswith(
+        ">=3.0.5,<3.1"
+    )
+    assert editor_requirements(jupyter=False, spyder=False) == ()
 
 
 @pytest.mark.parametrize(("version", "cause"), [("five", "not a version"), ("3.3", "does not know")])
 def test_an_unknown_spyder_is_refused(version, cause):
     with pytest.raises(BadRequest, match=cause):
-        editor_packages(jupyter=False, spyder=True, spyder_version=version)
+        editor_requirements(jupyter=False, spyder=True, spyder_version=version)
 
 
 def test_completion_offers_releases_environments_and_kernels(thesis):

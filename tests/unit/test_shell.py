@@ -109,8 +109,8 @@ def test_a_windows_shell(shell, keys, tmp_path):
 def test_on_windows_the_shell_is_the_one_that_started_tfenv(tmp_path):
     script = tmp_path / "ask.py"
     script.write_text(
-        "import os; from tfenv.editors.shells import users_shell\n"
-        "os.environ['COMSPEC'] = 'other'; print(users_shell())"
+        "import os; from tfenv.editors.shells import find_user_shell\n"
+        "os.environ['COMSPEC'] = 'other'; print(find_user_shell())"
     )
     said = subprocess.check_output(["cmd", "/c", sys.executable, script.name], cwd=tmp_path, text=True)
     assert said.strip().lower().endswith("system32\\cmd.exe")

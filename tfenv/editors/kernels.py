@@ -1,159 +1,87 @@
-"""Jupyter's kernel specifications: finding, writing and removing them, with no Jupyter installed."""
+"""This module writes and removes the Jupyter kernel of a tfenv environment.
+
+A kernel's metadata names its environment. That is how tfenv knows its own, and it touches no other.
+"""
 
 import json
 import os
 import re
-import shutil
-import sys
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from tfenv.editors.jupyter_paths import find_visible_kernels as visible_kernels  # FORWARD
+from tfenv.editors.jupyter_paths import jupyter_prefix as jupyter_prefix  # FORWARD
+from tfenv.editors.jupyter_paths import user_kernels_dir
+from tfenv.editors.kernel_spec import SPEC_FILE, KernelSpec, list_kernel_dirs, read_spec
 from tfenv.errors import BadRequest
 from tfenv.store import Environment, path_key
 from tfenv.store.activation import program_dirs
-from tfenv.util.files import delete_tree, read_text, write_atomically
+from tfenv.util.files import delete_tree, write_atomically
 
-KERNEL_FORMAT = 1
-SPEC_FILE = "kernel.json"
+__all__ = ["SPEC_FILE", "KernelSpec", "jupyter_prefix", "read_spec", "visible_kernels"]  # FORWARD
 
+_METADATA_FORMAT = 1  # the version of what tfenv stores under `metadata.tfenv`
 
-@dataclass(frozen=True)
-class KernelSpec:
-    directory: Path
-    display_name: str
-    language: str
-    argv: tuple[str, ...]
-    env: Mapping[str, str]
-    made_for: str | None  # the prefix of the environment, if tfenv wrote this
-
-    @property
-    def name(self) -> str:
-        return self.directory.name.lower()
+# A character that Jupyter does not allow in a kernel's name. It ignores case.
+_FORBIDDEN_IN_NAME = re.compile(r"[^a-z0-9._-]")
+_NAME_SUFFIX_CHARACTERS = 6
 
 
-def user_kernels_dir() -> Path:
-    """The folder that `jupyter kernelspec install --user` writes to."""
-    return _user_data_dir() / "kernels"
-
-
-def jupyter_prefix() -> Path:
-    """The environment of the `jupyter` command, else tfenv's own."""
-    jupyter = shutil.which("jupyter")
-    return Path(os.path.realpath(jupyter)).parent.parent if jupyter else Path(sys.prefix)
-
-
-def visible_kernels() -> dict[str, Path]:
-    """The kernels that the user's Jupyter lists, by name. Of two with one name, the first wins."""
-    chosen = [Path(entry) for entry in os.environ.get("JUPYTER_PATH", "").split(os.pathsep) if entry]
-    prefix = jupyter_prefix()
-    own = [prefix / "share" / "jupyter", _user_data_dir()]
-    if (
-        not any((prefix / mark).exists() for mark in ("pyvenv.cfg", "conda-meta"))
-        or (prefix / "condabin").exists()
-    ):
-        own.reverse()  # only inside an environment does Jupyter prefer that environment's kernels
-    if sys.platform == "win32":
-        system = [Path(os.environ.get("PROGRAMDATA", "C:/ProgramData"), "jupyter")]
-    else:
-        system = [Path("/usr/local/share/jupyter"), Path("/usr/share/jupyter")]
-    found: dict[str, Path] = {}
-    for folder in (*chosen, *own, *system):
-        for directory in spec_dirs(folder / "kernels"):
-            found.setdefault(directory.name.lower(), directory)
-    return found
-
-
-def spec_dirs(folder: Path) -> list[Path]:
-    try:
-        return sorted(entry for entry in folder.iterdir() if (entry / SPEC_FILE).is_file())
-    except OSError:
-        return []
-
-
-def readable_specs(folder: Path) -> Iterator[KernelSpec]:
-    for directory in spec_dirs(folder):
-        with suppress(BadRequest):
-            yield read_spec(directory)
-
-
-def read_spec(directory: Path) -> KernelSpec:
-    path = directory / SPEC_FILE
-    hint = "Register the kernel again: `tfenv kernel NAME`, or `python -m ipykernel install --user`."
-    try:
-        spec = json.loads(read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise BadRequest(f"{path} is not valid JSON: {error}", hint=hint) from error
-    argv, env = _member(spec, "argv"), _member(spec, "env") or {}
-    if not (isinstance(argv, list) and argv and isinstance(env, dict)) or not all(
-        isinstance(word, str) and "\0" not in word for word in (*argv, *env, *env.values())
-    ):
-        raise BadRequest(f"{path} needs `argv`, a list of words, and only text in `env`", hint=hint)
-    prefix = _member(spec, "metadata", "tfenv", "prefix")
-    return KernelSpec(
-        directory=directory,
-        display_name=str(spec.get("display_name", directory.name)),
-        language=str(spec.get("language", "python")).lower(),
-        argv=tuple(argv),
-        env=env,
-        made_for=prefix if isinstance(prefix, str) else None,
-    )
-
-
-def kernels_of(prefix: Path) -> list[KernelSpec]:
-    return [spec for spec in readable_specs(user_kernels_dir()) if spec.made_for == str(prefix)]
+def install_kernel(environment: Environment) -> str:
+    """Write the environment's kernel, and return the name that Jupyter shows for it."""
+    return write_kernel(environment).display_name
 
 
 def write_kernel(environment: Environment) -> KernelSpec:
     """Write or refresh the environment's kernel. Another kernel of the same name is left alone."""
     prefix = environment.prefix
-    existing = kernels_of(prefix)
-    directory = existing[0].directory if existing else _free_directory(environment)
-    # So that `!pip` in a notebook is this environment's. Jupyter expands `$`; TensorFlow needs none of it.
-    programs = [str(folder).replace("$", "$$") for folder in program_dirs(prefix)]
-    spec = {
+    existing = find_kernels_of(prefix)
+    directory = existing[0].directory if existing else _unused_directory(environment)
+    document = {
         "argv": [str(environment.python), "-m", "ipykernel_launcher", "-f", "{connection_file}"],
         "display_name": f"TensorFlow {environment.target.tensorflow} ({directory.name})",
         "language": "python",
-        "env": {"PATH": os.pathsep.join([*programs, "${PATH}"])},
-        "metadata": {"debugger": True, "tfenv": {"format": KERNEL_FORMAT, "prefix": str(prefix)}},
+        "env": {"PATH": _search_path(prefix)},
+        "metadata": {"debugger": True, "tfenv": {"format": _METADATA_FORMAT, "prefix": str(prefix)}},
     }
-    write_atomically(directory / SPEC_FILE, json.dumps(spec, indent=1) + "\n")
+    write_atomically(directory / SPEC_FILE, json.dumps(document, indent=1) + "\n")
     return read_spec(directory)
 
 
 def remove_kernels(prefix: Path) -> list[str]:
-    removed = kernels_of(prefix)
-    for spec in removed:
+    """Delete the kernels that tfenv wrote for this environment, and return their names."""
+    specs = find_kernels_of(prefix)
+    for spec in specs:
         delete_tree(spec.directory)
-    return [spec.name for spec in removed]
+    return [spec.name for spec in specs]
 
 
-def _free_directory(environment: Environment) -> Path:
-    # Jupyter allows only these characters, and ignores case.
-    name = "tfenv-" + re.sub(r"[^a-z0-9._-]", "_", environment.name.lower())
-    taken = {directory.name.lower() for directory in spec_dirs(user_kernels_dir())}
-    return user_kernels_dir() / (f"{name}-{path_key(environment.prefix)[:6]}" if name in taken else name)
+def find_kernels_of(prefix: Path) -> list[KernelSpec]:
+    """Return the kernels that tfenv wrote for this environment."""
+    specs = []
+    for directory in list_kernel_dirs(user_kernels_dir()):
+        try:
+            spec = read_spec(directory)
+        except BadRequest:
+            continue  # a damaged kernel does not say whose it is
+        if spec.tfenv_prefix == str(prefix):
+            specs.append(spec)
+    return specs
 
 
-def _member(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+def _search_path(prefix: Path) -> str:
+    """Return the kernel's PATH, so that `!pip` in a notebook is this environment's pip.
+
+    Jupyter expands `$NAME` in it, so a folder's own `$` is doubled. TensorFlow does not depend on PATH.
+    """
+    folders = [str(folder).replace("$", "$$") for folder in program_dirs(prefix)]
+    return os.pathsep.join([*folders, "${PATH}"])
 
 
-def _user_data_dir() -> Path:
-    if chosen := os.environ.get("JUPYTER_DATA_DIR"):
-        return Path(chosen)
-    if os.environ.get("JUPYTER_PLATFORM_DIRS", "0").lower() not in ("no", "n", "false", "off", "0", "0.0"):
-        import platformdirs
-
-        return platformdirs.user_data_path("jupyter" if sys.platform == "linux" else "Jupyter", False)
-    if sys.platform == "win32":
-        roaming = os.environ.get("APPDATA")
-        return Path(roaming, "jupyter") if roaming else Path.home() / ".jupyter" / "data"
-    if sys.platform == "darwin":
-        return Path.home() / "Library" / "Jupyter"
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share", "jupyter")
+def _unused_directory(environment: Environment) -> Path:
+    """Return the folder for a new kernel. If its name is taken, a hash of the prefix is added."""
+    kernels_dir = user_kernels_dir()
+    name = "tfenv-" + _FORBIDDEN_IN_NAME.sub("_", environment.name.lower())
+    taken_names = {directory.name.lower() for directory in list_kernel_dirs(kernels_dir)}
+    if name in taken_names:
+        name += "-" + path_key(environment.prefix)[:_NAME_SUFFIX_CHARACTERS]
+    return kernels_dir / name

@@ -1,10 +1,24 @@
-"""What editors need, from `recipes/editors.toml`."""
+"""This module loads `recipes/editors.toml`, which says what Jupyter and Spyder need, and why."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from tfenv.util.files import read_toml
-from tfenv.util.paths import shipped_data_dir
+from tfenv.matrix.data_files import read_shipped
 
 
-def editors_recipe() -> dict[str, Any]:
-    return read_toml(shipped_data_dir() / "recipes" / "editors.toml", hint="Install tfenv again.")
+class EditorsRecipe(NamedTuple):
+    """The content of `recipes/editors.toml`, without the reasons."""
+
+    kernel_limits: tuple[str, ...]  # requirement lines that go with any kernel
+    spyder_kernels_versions: Mapping[str, str]  # a specifier for each series of Spyder, such as `5.4`
+    spyder_folders: tuple[str, ...]  # where installers put Spyder; these may hold `~` and `%NAME%`
+
+
+def load_editors_recipe() -> EditorsRecipe:
+    """Return the recipe that ships with tfenv."""
+    data = read_shipped("recipes/editors.toml")
+    return EditorsRecipe(
+        kernel_limits=tuple(data["kernel"]["limits"]),
+        spyder_kernels_versions={row["series"]: row["kernels"] for row in data["spyder"]},
+        spyder_folders=tuple(data["spyder_places"]["folders"]),
+    )

@@ -1,21 +1,29 @@
-"""Starting the user's shell so that the environment comes first, even after their start-up files.
+"""This module builds the command for `tfenv shell`: the user's own shell, with the environment active.
 
-Paths and names travel in variables, so that no shell ever reads them as code.
+Setting PATH is not enough, because the user's start-up files may activate another environment. So each shell
+gets a script that runs after them, and puts the environment first again. The scripts read these variables,
+so that no shell ever takes a path or a name for code:
+
+- `TFENV_SHELL_NAME`: the environment's name, for the prompt.
+- `TFENV_SHELL_PREFIX`: its folder.
+- `TFENV_SHELL_VARIABLE`: the variable to set to that folder, `CONDA_PREFIX` or `VIRTUAL_ENV`.
+- `TFENV_SHELL_PROGRAMS`: the folders to put first on PATH.
 """
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 from tfenv.store import Environment
-from tfenv.store.activation import activated, program_dirs
-from tfenv.util.process.programs import program_of
+from tfenv.store.activation import make_activated_variables, program_dirs
+from tfenv.util.process.programs import find_program_of
 
-_STARTUP = Path(__file__).with_name("startup")
+_STARTUP_DIR = Path(__file__).with_name("startup")
 
-_FISH = """
+# `_tfenv_status` hands the last command's exit status on to the user's own prompt.
+_FISH_SCRIPT = """
 set -gx PATH (string split : -- $TFENV_SHELL_PROGRAMS) $PATH
 set -gx $TFENV_SHELL_VARIABLE $TFENV_SHELL_PREFIX
 if functions -q fish_prompt
@@ -30,58 +38,81 @@ if functions -q fish_prompt
 end
 """
 
-# A command, because Windows' default policy refuses to run a script.
-_POWERSHELL = (
+# This is passed as a command, because Windows' default policy refuses to run a script file.
+_POWERSHELL_SCRIPT = (
     "$env:PATH = $env:TFENV_SHELL_PROGRAMS + [IO.Path]::PathSeparator + $env:PATH; "
     "[Environment]::SetEnvironmentVariable($env:TFENV_SHELL_VARIABLE, $env:TFENV_SHELL_PREFIX); "
     "$global:TfenvUsersPrompt = $function:prompt; "
     "function global:prompt { '(' + $env:TFENV_SHELL_NAME + ') ' + (& $global:TfenvUsersPrompt) }"
 )
 
+# The arguments that make each shell run its script.
 _ARGUMENTS = {
-    "bash": ("--rcfile", str(_STARTUP / "bashrc")),
+    "bash": ("--rcfile", str(_STARTUP_DIR / "bashrc")),
     "zsh": (),
-    "fish": ("--init-command", _FISH),
-    "pwsh": ("-NoLogo", "-NoExit", "-Command", _POWERSHELL),
-    "powershell": ("-NoLogo", "-NoExit", "-Command", _POWERSHELL),
+    "fish": ("--init-command", _FISH_SCRIPT),
+    "pwsh": ("-NoLogo", "-NoExit", "-Command", _POWERSHELL_SCRIPT),
+    "powershell": ("-NoLogo", "-NoExit", "-Command", _POWERSHELL_SCRIPT),
     "cmd": ("/K", "call", "%TFENV_SHELL_SCRIPT%"),
 }
 SHELLS = tuple(_ARGUMENTS)
 
 
-def users_shell() -> str:
+def find_user_shell() -> str:
+    """Return the name or the path of the shell that the user works in."""
     if sys.platform != "win32":
         return os.environ.get("SHELL") or "sh"
-    import psutil  # no variable names the shell on Windows
+    # No variable names the shell on Windows, so look for the nearest one among the parent processes.
+    import psutil  # imported here to keep start-up quick
 
     with suppress(psutil.Error, OSError):
         for parent in psutil.Process().parents():
-            program = str(program_of(parent.pid))
-            if _kind(program) in SHELLS:
+            program = str(find_program_of(parent.pid))
+            if _shell_name(program) in SHELLS:
                 return program
     return os.environ.get("COMSPEC") or "cmd"
 
 
+users_shell = find_user_shell  # FORWARD
+
+
 def shell_command(
-    shell: str, environment: Environment, inherited: Mapping[str, str]
+    shell: str, environment: Environment, inherited_variables: Mapping[str, str]
 ) -> tuple[list[str], dict[str, str]]:
-    """The words and the variables. A shell of another kind gets the variables alone."""
-    kind, prefix = _kind(shell), environment.prefix
-    variables = activated(prefix, inherited) | {
+    """Return the command that starts this shell, and its variables.
+
+    A shell that is not one of `SHELLS` gets only the variables.
+    """
+    name = _shell_name(shell)
+    prefix = environment.prefix
+    variables = make_activated_variables(prefix, inherited_variables) | {
         "TFENV_SHELL_NAME": environment.name,
         "TFENV_SHELL_PREFIX": str(prefix),
         "TFENV_SHELL_VARIABLE": "CONDA_PREFIX" if environment.target.backend == "conda" else "VIRTUAL_ENV",
-        "TFENV_SHELL_PROGRAMS": os.pathsep.join(map(str, program_dirs(prefix))),
+        "TFENV_SHELL_PROGRAMS": _format_search_path(program_dirs(prefix), name),
     }
-    if kind == "zsh":
-        variables |= {"TFENV_SHELL_ZDOTDIR": inherited.get("ZDOTDIR", ""), "ZDOTDIR": str(_STARTUP / "zsh")}
-    elif kind == "cmd":
-        variables["TFENV_SHELL_SCRIPT"] = f'"{_STARTUP / "activate.cmd"}"'
-    elif kind == "bash" and sys.platform == "win32":  # Git Bash spells C:\x as /c/x
-        folders = (folder.as_posix() for folder in program_dirs(prefix))
-        variables["TFENV_SHELL_PROGRAMS"] = ":".join(f"/{path.replace(':', '', 1)}" for path in folders)
-    return [shell, *_ARGUMENTS.get(kind, ())], variables
+    if name == "zsh":
+        # zsh has no option for a start-up file. It reads tfenv's from ZDOTDIR, which restores the user's.
+        variables["TFENV_SHELL_ZDOTDIR"] = inherited_variables.get("ZDOTDIR", "")
+        variables["ZDOTDIR"] = str(_STARTUP_DIR / "zsh")
+    elif name == "cmd":
+        script = _STARTUP_DIR / "activate.cmd"
+        variables["TFENV_SHELL_SCRIPT"] = f'"{script}"'
+    return [shell, *_ARGUMENTS.get(name, ())], variables
 
 
-def _kind(shell: str) -> str:
-    return PureWindowsPath(shell).name.lower().removesuffix(".exe")
+def _format_search_path(folders: Sequence[Path], shell_name: str) -> str:
+    """Join folders in the way that this shell spells PATH."""
+    if shell_name == "bash" and sys.platform == "win32":
+        return ":".join(_git_bash_path(folder) for folder in folders)
+    return os.pathsep.join(str(folder) for folder in folders)
+
+
+def _git_bash_path(folder: Path) -> str:
+    """Return a folder such as `C:/env` as Git Bash spells it: `/C/env`."""
+    return "/" + folder.as_posix().replace(":", "", 1)
+
+
+def _shell_name(shell: str) -> str:
+    """Return `bash` for `/bin/bash` or `BASH.EXE`."""
+    return PureWindowsPath(shell).name.lower().removesuffix(".exe")  # this class splits at both slashes
