@@ -13,10 +13,12 @@ from packaging.version import Version
 from tests.shared_libraries import compile_library
 from tests.sim_gpu import driver_variables
 from tfenv.errors import BadRequest, TfenvError
+from tfenv.host.combine import combine_nodes
 from tfenv.host.detect import detect_host
-from tfenv.host.launch import FrameReader
+from tfenv.host.events import FrameParser
 from tfenv.host.model import Gpu, Host, OtherCard
-from tfenv.host.readings import host_from_readings, least_capable, parse_child_output, parse_smi
+from tfenv.host.nvidia_smi import parse_smi
+from tfenv.host.readings import host_from_readings, parse_readings
 from tfenv.host.visible import visible_gpus
 from tfenv.standalone import read_host
 from tfenv.util import process
@@ -165,7 +167,7 @@ def test_a_machine_with_no_driver_starts_no_child(monkeypatch, tmp_path):
     monkeypatch.setattr(
         read_host, "read_system", lambda: {"system": "darwin", "machine": "arm64", "macos": "14.2.1"}
     )
-    monkeypatch.setattr(process, "started", None)
+    monkeypatch.setattr(process, "run_child", None)
     monkeypatch.setenv("PATH", str(tmp_path))
     assert detect_host() == Host("osx-arm64", macos=Version("14.2"))
 
@@ -303,7 +305,7 @@ def test_an_old_nvidia_smi_gives_no_capability():
 def test_several_nodes_count_as_the_least_of_them():
     old = Host("linux-64", (Gpu("V100", Version("7.0")),), "470.82.01", glibc=Version("2.28"))
     new = Host("linux-64", (RTX_3060,), "470.103.01", glibc=Version("2.17"))
-    host = least_capable([new, old, new])
+    host = combine_nodes([new, old, new])
     assert (host.gpus, host.driver, host.glibc) == (new.gpus + old.gpus, "470.82.01", Version("2.17"))
 
 
@@ -316,8 +318,8 @@ NOISE = st.lists(PIECES | st.text(max_size=5)).map("".join)
 @given(NOISE, NOISE)
 def test_no_output_gives_a_traceback(cards, capabilities):
     system = json.dumps({"system": {"system": "linux", "machine": "x86_64"}})
-    readings = parse_child_output(f"{cards}\n{system}\n")
+    readings = parse_readings(f"{cards}\n{system}\n")
     assert host_from_readings({**readings, "smi": parse_smi(cards, capabilities)}).platform == "linux-64"
     for kind in ("output", "exit"):
-        event = FrameReader().event(f"@tfenv-node a 1 {kind} job {cards} $")
+        event = FrameParser().parse(f"@tfenv-node a 1 {kind} job {cards} $")
         assert event is None or event.node == "a"

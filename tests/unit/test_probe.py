@@ -280,7 +280,7 @@ def test_the_program_fits_a_windows_command_line(monkeypatch, via):
         lengths.append(len(subprocess.list2cmdline(argv)))
         return started(argv, **options)
 
-    monkeypatch.setattr("tfenv.host.launch.started", measured)
+    monkeypatch.setattr("tfenv.host.launch.start_child", measured)
     run_probe(sys.executable, cuda=TARGET.cuda, cudnn=TARGET.cudnn, expect_gpu=True, timeout=60, via=via)
     assert max(lengths) < 32767 - 1000  # room for longer paths, and for a launcher's options
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.version import Version
 
+from tfenv.host.combine import combine_nodes
 from tfenv.host.model import Gpu, Host
-from tfenv.host.readings import least_capable
 from tfenv.host.visible import count_visible, visible_gpus, with_visible_gpus
 
 SMALL = Gpu("small", Version("5.2"), 4096, "GPU-aaaa1111")
@@ -54,7 +54,7 @@ def test_a_uuid_that_cannot_be_checked_hides_nothing():
 
 def test_each_node_has_its_own_setting():
     nodes = [replace(HOST, visible_devices="GPU-aaaa2"), Host("linux-64", (LARGE, LARGE))]
-    assert visible_gpus(least_capable(nodes)) == (LARGE, LARGE)
+    assert visible_gpus(combine_nodes(nodes)) == (LARGE, LARGE)
 
 
 @pytest.mark.parametrize(

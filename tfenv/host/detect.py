@@ -1,28 +1,24 @@
-"""Read this machine, or the nodes that a launcher gives."""
+"""This module detects the machine that TensorFlow is to run on: this one, or the nodes of a cluster."""
 
 import shutil
 import sys
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tfenv.host.combine import combine_nodes
+from tfenv.host.driver_problems import describe_reader_failure
 from tfenv.host.model import Host
-from tfenv.host.readings import (
-    SMI_CAPABILITY_COMMAND,
-    SMI_COMMAND,
-    Readings,
-    driver_failure,
-    host_from_readings,
-    least_capable,
-    parse_child_output,
-    parse_smi,
-)
+from tfenv.host.nvidia_smi import SMI_CAPABILITY_COMMAND, SMI_CARDS_COMMAND, SMI_PROGRAM, parse_smi
+from tfenv.host.readings import host_from_readings, nvml_was_loaded, parse_readings
 from tfenv.standalone import read_host
+from tfenv.standalone.read_host import Reading
 
 if TYPE_CHECKING:
-    from tfenv.util.process import Finished
+    from tfenv.util.process import ChildResult
 
 DRIVER_SECONDS = 20.0  # a server with no persistence daemon takes seconds to wake each card
+
+_COMMAND_NOT_FOUND = 127  # the exit code that a shell gives
 
 
 def detect_host(
@@ -31,32 +27,53 @@ def detect_host(
     timeout: float = DRIVER_SECONDS,
     on_message: Callable[[str], None] | None = None,
 ) -> Host:
-    """With several nodes, the answer has all their cards and the oldest driver and glibc."""
-    if via:
-        from tfenv.host.nodes import read_nodes
+    """Describe this machine, or the nodes on which the launcher `via`, such as srun, runs a command.
 
-        return least_capable(list(read_nodes(via, timeout, on_message).values()))
+    Several nodes become one host, with all their cards and with the oldest driver and glibc among them.
+    `timeout` is how many seconds the driver has to answer. `on_message` gets each line of the launcher's own.
+    """
+    if not via:
+        return _detect_this_machine(timeout)
 
+    from tfenv.host.nodes import read_nodes  # imported late, to keep `plan` quick to start
+
+    return combine_nodes(read_nodes(via, timeout, on_message))
+
+
+def _detect_this_machine(timeout: float) -> Host:
     system = read_host.read_system()
-    readings: dict[str, Readings] = {"system": system}
+    readings = {"system": system}
     failure = None
-    if system.get("libcuda") or system.get("nvml"):
-        answer = _run((sys.executable, "-I", "-S", Path(read_host.__file__)), timeout)
-        readings |= parse_child_output(answer.stdout)
-        failure = driver_failure(None if answer.timed_out else answer.returncode, timeout)
-        if answer.timed_out:
-            return host_from_readings(readings, failure)  # nvidia-smi would hang alike
-    if readings.get("nvml", {}).get("code") is None and shutil.which(SMI_COMMAND[0]):
-        cards = _run(SMI_COMMAND, timeout)
-        capabilities = "" if cards.returncode else _run(SMI_CAPABILITY_COMMAND, timeout).stdout
-        readings["smi"] = parse_smi(cards.stdout, capabilities)
+
+    has_driver_library = system.get("libcuda") or system.get("nvml")
+    if has_driver_library:
+        # A broken driver can hang or crash the process that loads it, so a child does that.
+        reader = _run((sys.executable, "-I", "-S", read_host.__file__), timeout)
+        readings.update(parse_readings(reader.stdout))
+        exit_code = None if reader.timed_out else reader.returncode
+        failure = describe_reader_failure(exit_code, timeout)
+        if reader.timed_out:
+            return host_from_readings(readings, failure)  # nvidia-smi would hang too
+
+    if not nvml_was_loaded(readings) and shutil.which(SMI_PROGRAM):
+        readings["smi"] = _ask_nvidia_smi(timeout)
     return host_from_readings(readings, failure)
 
 
-def _run(argv: Sequence[str | Path], timeout: float) -> "Finished":
-    from tfenv.util.process import Finished, run_child  # a machine with no driver starts no child
+def _ask_nvidia_smi(timeout: float) -> Reading:
+    cards = _run(SMI_CARDS_COMMAND, timeout)
+    if cards.returncode != 0:
+        return parse_smi(cards.stdout, capabilities_output="")
+    capabilities = _run(SMI_CAPABILITY_COMMAND, timeout)
+    return parse_smi(cards.stdout, capabilities.stdout)
+
+
+def _run(argv: Sequence[str], timeout: float) -> "ChildResult":
+    """Run a command. One that cannot start counts as one that failed."""
+    # This is imported late to save start-up time on a machine with no driver, which starts no child.
+    from tfenv.util.process import ChildResult, run_child
 
     try:
         return run_child(argv, timeout=timeout)
     except OSError as error:
-        return Finished(127, "", str(error))
+        return ChildResult(_COMMAND_NOT_FOUND, stdout="", stderr=str(error))

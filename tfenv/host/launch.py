@@ -1,81 +1,44 @@
-"""Run a few jobs side by side, here or through a launcher such as srun, and follow their output."""
+"""This module runs a few jobs side by side, here or on a cluster's nodes, and follows their output.
 
-import base64
-import json
+A launcher is a command such as `srun` or `ssh node1`, which runs the rest of its command line elsewhere. The
+user gives it with `--via`. It runs `standalone/relay.py` on each node, and that starts the jobs there.
+"""
+
 import os
 import queue
-import re
 import shlex
 import subprocess
 import threading
-import zlib
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import IO
 
 from tfenv import standalone
 from tfenv.errors import BadRequest, TfenvError
-from tfenv.host.program_text import shortened_text
-from tfenv.util.process import quote_command, started
+from tfenv.host.events import FrameParser, JobEvent
+from tfenv.host.packing import program_arguments
+from tfenv.util.process import quote_command, start_child
 
-Jobs = Mapping[str, Sequence[str]]
+Event = JobEvent  # FORWARD
 
-# The program travels as an argument: a node shares no /tmp with us, and not every launcher passes on input.
-# Its own imports must not come from the working folder; the probe puts that back for TensorFlow's.
-_BOOTSTRAP = (
-    "import sys;STARTUP=(sys.path[:],set(sys.modules));sys.path[:]=filter(None,sys.path);"
-    "import binascii,zlib;"
-    "exec(compile(zlib.decompress(binascii.a2b_base64(sys.argv[1])),'<tfenv>','exec'))"
-)
-_FRAME = re.compile(r"@tfenv-node (\S+) (\d+) (alive|output|exit) (\S+) (\S+) \$")
+Jobs = Mapping[str, Sequence[str]]  # the command of each job, by the job's name
+EventStream = Iterator[JobEvent | None]  # None means that a moment has passed without an event
+
+# When a launcher ends, the last event has this job. Its output is the launcher's own last messages.
+LAUNCHER_JOB = "launcher"
+
 _POLL_SECONDS = 0.25
+_LAST_OUTPUT_SECONDS = 2
+_READ_BYTES = 64 * 1024
+_MAX_QUEUED_EVENTS = 256  # a job that floods its output must wait, and so cannot fill the memory
 _KEPT_MESSAGES = 20
-
-
-@dataclass(frozen=True)
-class Event:
-    """A node's first event says that it has started. One with no job says nothing more."""
-
-    node: str | None
-    job: str | None = None
-    output: bytes = b""
-    exit_code: int | None = None
-
-
-def pack(content: bytes) -> str:
-    return base64.b64encode(zlib.compress(content)).decode()
-
-
-def program_arguments(source: Path, settings: object = None) -> list[str]:
-    """The arguments that make any Python run this file's text."""
-    return ["-c", _BOOTSTRAP, pack(shortened_text(source).encode()), pack(json.dumps(settings).encode())]
-
-
-class FrameReader:
-    """Tells the relay's frames from the launcher's own lines."""
-
-    def __init__(self) -> None:
-        self._labels: dict[tuple[str, str], str] = {}
-
-    def event(self, line: str) -> Event | None:
-        frame = _FRAME.search(line)
-        if not frame:
-            return None
-        name, process, kind, job, value = frame.groups()
-        try:
-            output = base64.b64decode(value) if kind == "output" else b""
-            exit_code = int(value) if kind == "exit" else None
-        except ValueError:
-            return None
-        if (name, process) not in self._labels:
-            tasks = sum(known == name for known, _ in self._labels)
-            self._labels[name, process] = f"{name} (task {tasks + 1})" if tasks else name
-        return Event(self._labels[name, process], None if kind == "alive" else job, output, exit_code)
+_MAX_MESSAGE_LENGTH = 300
 
 
 @contextmanager
-def launched(
+def start_jobs(
     jobs: Jobs,
     *,
     via: Sequence[str] = (),
@@ -83,85 +46,136 @@ def launched(
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
     on_message: Callable[[str], None] | None = None,
-) -> Iterator[Iterator[Event | None]]:
-    """Yields the events until every job has ended, and None whenever a moment passes without one.
+) -> Iterator[EventStream]:
+    """Start the jobs, here or through the launcher `via`, and give their events until all have ended.
 
-    Leaving the block ends the jobs; a launcher gets SIGTERM, on which srun cancels its job.
+    The stream holds None whenever a moment passes without an event, so that the caller can check its time
+    limits. `relay_python` is the Python that runs the relay on each node, and `on_message` gets each line of
+    the launcher's own.
+
+    Leaving the block ends the jobs. A launcher gets SIGTERM, on which srun cancels its job.
     """
     if via:
-        relay = [
-            relay_python,
-            "-I",
-            "-S",
-            "-B",
-            *program_arguments(standalone.FOLDER / "relay.py", jobs),
-        ]
-        # ssh alone hands its words to a shell.
-        through_shell = Path(via[0]).stem.lower() == "ssh"
-        jobs = {"launcher": [*via, *(map(shlex.quote, relay) if through_shell else relay)]}
-    events: queue.Queue[Event] = queue.Queue(maxsize=256)
-    with ExitStack() as stack:
+        launcher = {LAUNCHER_JOB: _launcher_command(via, relay_python, jobs)}
+        with _start_here(launcher, env, cwd, hint="Check the first word of `--via`.") as launcher_events:
+            yield _node_events(launcher_events, via, on_message)
+    else:
+        with _start_here(jobs, env, cwd, hint="Give the path of a working Python.") as events:
+            yield events
+
+
+launched = start_jobs  # FORWARD
+
+
+def _launcher_command(via: Sequence[str], relay_python: str, jobs: Jobs) -> list[str]:
+    relay = [relay_python, "-I", "-S", "-B", *program_arguments(standalone.FOLDER / "relay.py", jobs)]
+    if Path(via[0]).stem.lower() == "ssh":  # unlike other launchers, it hands its arguments to a shell
+        relay = [shlex.quote(argument) for argument in relay]
+    return [*via, *relay]
+
+
+@contextmanager
+def _start_here(
+    jobs: Jobs, env: Mapping[str, str] | None, cwd: Path | None, *, hint: str
+) -> Iterator[EventStream]:
+    """Start the jobs on this machine. The hint is for the user, if one of them cannot start."""
+    events: queue.Queue[JobEvent] = queue.Queue(maxsize=_MAX_QUEUED_EVENTS)
+    with ExitStack() as children:
         for job, argv in jobs.items():
             try:
-                child = stack.enter_context(
-                    started(argv, env=env, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+                child = children.enter_context(
+                    start_child(argv, env=env, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
                 )
             except OSError as error:
-                hint = "Check the first word of `--via`." if via else "Give the path of a working Python."
                 raise BadRequest(f"Cannot run {argv[0]}: {error.strerror}", hint=hint) from error
-            threading.Thread(target=_follow, args=(job, child, events), daemon=True).start()
-        own = _drain(events, len(jobs))
-        yield _from_nodes(own, via, on_message) if via else own
+            threading.Thread(target=_follow_job, args=(job, child, events), daemon=True).start()
+        yield _stream_events(events, running_jobs=len(jobs))
 
 
-def _follow(job: str, child: "subprocess.Popen[bytes]", events: "queue.Queue[Event]") -> None:
-    def forward() -> None:
-        assert child.stdout
-        with child.stdout as pipe:
-            while output := os.read(pipe.fileno(), 1 << 16):
-                events.put(Event(None, job, output))
-
-    reader = threading.Thread(target=forward, daemon=True)
+def _follow_job(job: str, child: "subprocess.Popen[bytes]", events: "queue.Queue[JobEvent]") -> None:
+    """Queue a job's output as it comes, and then its exit code."""
+    reader = threading.Thread(target=_queue_output, args=(job, child.stdout, events), daemon=True)
     reader.start()
     exit_code = child.wait()
-    reader.join(2)  # something that it started may keep the pipe open
-    events.put(Event(None, job, exit_code=exit_code))
+    reader.join(_LAST_OUTPUT_SECONDS)  # a process that the job started may keep the pipe open for ever
+    events.put(JobEvent(node=None, job=job, exit_code=exit_code))
 
 
-def _drain(events: "queue.Queue[Event]", running: int) -> Iterator[Event | None]:
-    yield Event(None)
-    while running:
-        event = None
-        with suppress(queue.Empty):
+def _queue_output(job: str, pipe: IO[bytes], events: "queue.Queue[JobEvent]") -> None:
+    with pipe:
+        while output := os.read(pipe.fileno(), _READ_BYTES):
+            events.put(JobEvent(node=None, job=job, output=output))
+
+
+def _stream_events(events: "queue.Queue[JobEvent]", running_jobs: int) -> EventStream:
+    yield JobEvent(node=None)  # this machine is running
+    while running_jobs:
+        try:
             event = events.get(timeout=_POLL_SECONDS)
-            running -= event.exit_code is not None
+        except queue.Empty:
+            yield None
+            continue
+        if event.exit_code is not None:
+            running_jobs -= 1
         yield event
 
 
-def _from_nodes(
-    launcher: Iterator[Event | None], via: Sequence[str], on_message: Callable[[str], None] | None
-) -> Iterator[Event | None]:
-    frames, unfinished, any_node = FrameReader(), b"", False
-    messages: list[str] = []
-    for own in launcher:
-        if own is None:
+def _node_events(
+    launcher_events: EventStream, via: Sequence[str], on_message: Callable[[str], None] | None
+) -> EventStream:
+    """Turn the output of a launcher into the events of the jobs on its nodes."""
+    output = _LauncherOutput(on_message)
+    for event in launcher_events:
+        if event is None:
             yield None
-            continue
-        *lines, unfinished = (unfinished + own.output + b"\n" * (own.exit_code is not None)).split(b"\n")
-        for line in (line.decode(errors="replace").strip() for line in lines):
-            if event := frames.event(line):
-                any_node = True
+        elif event.exit_code is None:
+            yield from output.feed(event.output)
+        else:
+            yield from output.feed(b"\n")  # its last line may have no end
+            messages = "\n".join(output.last_messages)
+            if not output.any_node_answered:
+                raise _no_node_error(via, event.exit_code, messages)
+            yield JobEvent(node=None, job=LAUNCHER_JOB, output=messages.encode(), exit_code=event.exit_code)
+
+
+class _LauncherOutput:
+    """A reader that divides a launcher's output into the relays' frames and the launcher's own messages."""
+
+    def __init__(self, on_message: Callable[[str], None] | None) -> None:
+        self.any_node_answered = False
+        self.last_messages: deque[str] = deque(maxlen=_KEPT_MESSAGES)
+        self._on_message = on_message
+        self._frames = FrameParser()
+        self._unfinished_line = b""
+
+    def feed(self, output: bytes) -> Iterator[JobEvent]:
+        """Take the next piece of output, and yield the events in the lines that it completes."""
+        *raw_lines, self._unfinished_line = (self._unfinished_line + output).split(b"\n")
+        for raw_line in raw_lines:
+            line = raw_line.decode(errors="replace").strip()
+            event = self._frames.parse(line)
+            if event:
+                self.any_node_answered = True
                 yield event
             elif line:
-                messages = [*messages, line[:300]][-_KEPT_MESSAGES:]
-                if on_message:
-                    on_message(messages[-1])
-        if own.exit_code is not None and not any_node:
-            raise TfenvError(
-                f"`{quote_command(via)}` ended with status {own.exit_code}, and no node answered",
-                context="\n".join(messages),
-                hint="The launcher must run the command that follows it and pass on its output, as srun does "
-                "(sbatch does not). The node must see this Python at the same path.",
-            )
-        if own.exit_code is not None:
-            yield Event(None, "launcher", "\n".join(messages).encode(), own.exit_code)
+                self._add_message(line[:_MAX_MESSAGE_LENGTH])
+
+    def _add_message(self, message: str) -> None:
+        self.last_messages.append(message)
+        if self._on_message:
+            self._on_message(message)
+
+
+def _no_node_error(via: Sequence[str], exit_code: int, messages: str) -> TfenvError:
+    return TfenvError(
+        f"`{quote_command(via)}` ended with status {exit_code}, and no node answered",
+        context=messages,
+        hint="The launcher must run the command that follows it and pass on its output, as srun does "
+        "(sbatch does not). The node must see this Python at the same path.",
+    )
+
+
+from tfenv.host.packing import pack as pack  # noqa: E402  # FORWARD
+from tfenv.host.packing import program_arguments as program_arguments  # noqa: E402, F811  # FORWARD
+
+__all__ = ["program_arguments"]  # FORWARD

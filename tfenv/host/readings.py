@@ -1,171 +1,104 @@
-"""From a machine's raw readings to a `Host`."""
+"""This module turns the raw readings of a machine into a `Host`.
+
+The readings come by name. `standalone/read_host.py` makes and describes `system`, `nvml` and `cuda`, and
+`nvidia_smi.py` makes `smi`. Any of them but `system` may be missing.
+"""
 
 import json
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from packaging.version import Version
 
-from tfenv.host.model import DriverProblem, Gpu, Host, OtherCard
-from tfenv.host.visible import visible_gpus
+from tfenv.host.driver_problems import find_driver_problem
+from tfenv.host.model import Gpu, Host, OtherCard
 from tfenv.platforms import platform_name
+from tfenv.standalone.read_host import Reading
 
-Readings = Mapping[str, Any]
-
-SMI_COMMAND = (
-    "nvidia-smi",
-    "--query-gpu=name,driver_version,memory.total,uuid",
-    "--format=csv,noheader,nounits",
-)
-# Drivers before 510 reject the whole query if it names this field.
-SMI_CAPABILITY_COMMAND = ("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
-
-# The name, the driver, the memory and the UUID. A field that is not known reads `[N/A]`.
-_SMI_ROW = re.compile(
-    r"^(.+), *(\d{3,4}(?:\.\d{1,4})+), *(?:(\d{1,9})|\[.*?\])(?:, *(?:(GPU-[\w-]+)|\[.*\]))? *$", re.M
-)
-
-_NVML_NOT_LOADED, _NVML_MISMATCH = 9, 18
-_CUDA_STUB, _CUDA_NO_DEVICE, _CUDA_MISMATCHES = 34, 100, (803, 804)
+_READING_LINE = re.compile(r'\{"(system|nvml|cuda)": \{')  # the start of `{"nvml": {"code": 0, ...}}`
+_MAJOR_AND_MINOR = re.compile(r"\d+(\.\d+)?")  # the 14.2 of 14.2.1
 
 
-def parse_child_output(output: str) -> dict[str, Readings]:
-    """The readings among whatever else the child and the driver printed."""
+def parse_readings(output: str) -> dict[str, Reading]:
+    """Pick the readings out of the output of `read_host.py`, to which the driver may add lines of its own."""
     readings = {}
     for line in output.splitlines():
-        if re.match(r'\{"(system|nvml|cuda)": \{', line):
+        if _READING_LINE.match(line):
             with suppress(ValueError, RecursionError):
                 readings.update(json.loads(line))
     return readings
 
 
-def parse_smi(cards: str, capabilities: str) -> Readings:
-    """What `nvidia-smi` printed, in the shape of the NVML reading; empty if it tells nothing."""
-    if "version mismatch" in cards:
-        return {"code": _NVML_MISMATCH, "error": "Driver/library version mismatch"}
-    rows = _SMI_ROW.findall(cards)
-    known = re.findall(r"^(?:(\d{1,2})\.(\d)|\[.*\]) *$", capabilities, re.M)
-    gpus = []
-    for (name, _, memory, uuid), capability in zip(rows, known + [("", "")] * len(rows), strict=False):
-        gpu = [name, *(int(number or 0) for number in (*capability, memory))]
-        gpus.append([*gpu, uuid] if uuid else gpu)
-    return {"code": 0, "driver": rows[0][1], "gpus": gpus} if rows else {}
+def nvml_was_loaded(readings: Mapping[str, Reading]) -> bool:
+    """Tell whether NVML gave any answer, even an error. If it gave none, `nvidia-smi` takes its place."""
+    return readings.get("nvml", {}).get("code") is not None
 
 
-def driver_failure(exit_code: int | None, timeout: float) -> str | None:
-    """How the child that asks the driver went wrong. With no exit code, it hung."""
-    if exit_code is None:
-        return f"the NVIDIA driver did not answer in {timeout:g} s"
-    return f"the process that asked the NVIDIA driver died with status {exit_code}" if exit_code else None
-
-
-def host_from_readings(readings: Mapping[str, Readings], failure: str | None = None) -> Host:
-    system, nvml, cuda = readings["system"], readings.get("nvml", {}), readings.get("cuda", {})
-    if nvml.get("code") is None:
+def host_from_readings(readings: Mapping[str, Reading], reader_failure: str | None = None) -> Host:
+    """Describe a machine. `reader_failure` says how the process that read it hung or died, if it did."""
+    system = readings["system"]
+    cuda = readings.get("cuda", {})
+    nvml = readings.get("nvml", {})
+    if not nvml_was_loaded(readings):
         nvml = readings.get("smi") or nvml
-    cuda_gpus = tuple(_gpu(*reading) for reading in cuda.get("gpus", ()))
-    gpus = tuple(_gpu(*reading) for reading in nvml.get("gpus", ())) or cuda_gpus
-    is_selection = bool(cuda_gpus) and system.get("visible_devices") is not None
-    ceiling = cuda.get("cuda") or nvml.get("cuda")
-    host = Host(
-        platform=platform_name(system["system"], system["machine"]),
-        gpus=gpus or tuple(map(Gpu, system.get("cards", ()))),
-        driver=nvml.get("driver") or system.get("kernel_module"),
-        driver_cuda=Version(f"{ceiling // 1000}.{ceiling % 1000 // 10}") if ceiling else None,
-        driver_library=cuda.get("library") or system.get("libcuda"),
-        visible_devices=system.get("visible_devices"),
-        device_order=system.get("device_order"),
-        selected_gpus=cuda_gpus if is_selection else None,
-        other_cards=tuple(OtherCard(vendor, name) for vendor, name in system.get("other_cards", ())),
-        avx=system.get("avx"),
-        glibc=_version(system.get("glibc")),
-        musl=system.get("musl", False),
-        macos=_version(system.get("macos")),
-        wsl=system.get("wsl", False),
-        container=system.get("container", False),
-    )
-    problem = _driver_problem(host, system, nvml, cuda, failure)
+
+    host = _build_host(system, nvml, cuda)
+    problem = find_driver_problem(host, system=system, nvml=nvml, cuda=cuda, reader_failure=reader_failure)
     if problem is None and not host.gpus:
         # Login nodes often have the driver's files, or a toolkit's stub, and no card.
         return replace(host, driver=None, driver_cuda=None)
     return replace(host, driver_problem=problem)
 
 
-def _gpu(name: str, major: int, minor: int, memory_mib: int, uuid: str = "") -> Gpu:
-    """Make a card from its reading, in which zero stands for unknown."""
-    return Gpu(name, Version(f"{major}.{minor}") if major else None, memory_mib or None, uuid)
+def _build_host(system: Reading, nvml: Reading, cuda: Reading) -> Host:
+    nvml_gpus = _gpus_in(nvml)  # every card
+    cuda_gpus = _gpus_in(cuda)  # only those that CUDA_VISIBLE_DEVICES selects
+    pci_gpus = tuple(Gpu(name) for name in system.get("cards", ()))  # found even without a driver
 
+    visible_devices = system.get("visible_devices")
+    selected_gpus = None
+    if visible_devices is not None and cuda_gpus:
+        selected_gpus = cuda_gpus
 
-def _driver_problem(
-    host: Host, system: Readings, nvml: Readings, cuda: Readings, failure: str | None
-) -> DriverProblem | None:
-    code = cuda.get("code")
-    if nvml.get("code") == _NVML_MISMATCH:
-        loaded = (
-            f"; the loaded kernel module is {system['kernel_module']}" if system.get("kernel_module") else ""
-        )
-        return DriverProblem("driver-library-mismatch", f"NVML: {nvml['error']}{loaded}")
-    if code in _CUDA_MISMATCHES:
-        return DriverProblem("driver-library-mismatch", f"cuInit returned {code} ({cuda['error']})")
-    if failure:
-        return DriverProblem("driver-unresponsive", failure)
-    if code == 0 or (not system.get("libcuda") and nvml.get("gpus") and not system.get("nvml")):
-        return None  # the second: only nvidia-smi answers, from a driver in an unusual place
-    if code == _CUDA_NO_DEVICE and host.visible_devices is not None and nvml.get("gpus"):
-        return None
-
-    if not cuda:
-        evidence = "the driver's CUDA library is not where the loader searches"
-    elif code is None:
-        evidence = cuda["error"]
-    else:
-        evidence = f"cuInit returned {code} ({cuda['error']}) from {host.driver_library}"
-    if host.wsl and system.get("wsl_driver") and "/wsl/" not in (host.driver_library or ""):
-        return DriverProblem("wsl-libcuda-missing", f"Windows has an NVIDIA driver, but {evidence}")
-    if not host.gpus:
-        return None
-    evidence = f"{host.gpus[0].name} is present, but {evidence}"
-    if host.container and not nvml.get("gpus"):
-        return DriverProblem("container-no-gpu", evidence)
-    if code in (None, _CUDA_STUB) or nvml.get("code") == _NVML_NOT_LOADED or host.driver is None:
-        return DriverProblem("driver-missing", evidence)
-    return DriverProblem("driver-error", evidence)
-
-
-def _version(text: str | None) -> Version | None:
-    found = re.match(r"\d+(\.\d+)?", text or "")
-    return Version(found[0]) if found else None
-
-
-def least_capable(hosts: Sequence[Host]) -> Host:
-    """One host that stands for several nodes: a plan that fits it fits them all."""
-    if len(hosts) == 1:
-        return hosts[0]
-    with_cards = [host for host in hosts if host.has_nvidia_card] or hosts
-    drivers = [host.driver for host in with_cards if host.driver]
-    # Each node has its own CUDA_VISIBLE_DEVICES.
-    settings = [host.visible_devices for host in with_cards if host.visible_devices is not None]
-    return replace(
-        with_cards[0],
-        gpus=_most_on_one_node([host.gpus for host in hosts]),
-        visible_devices=settings[0] if settings else None,
-        selected_gpus=_most_on_one_node([visible_gpus(host) for host in hosts]) if settings else None,
-        driver=min(drivers, key=lambda text: [*map(int, re.findall(r"\d+", text))], default=None),
-        driver_cuda=min(filter(None, (host.driver_cuda for host in with_cards)), default=None),
-        driver_problem=next(filter(None, (host.driver_problem for host in hosts)), None),
-        avx=False if any(host.avx is False for host in hosts) else hosts[0].avx,
-        glibc=min(filter(None, (host.glibc for host in hosts)), default=None),
-        musl=any(host.musl for host in hosts),
+    return Host(
+        platform=platform_name(system["system"], system["machine"]),
+        gpus=nvml_gpus or cuda_gpus or pci_gpus,
+        driver=nvml.get("driver") or system.get("kernel_module"),
+        driver_cuda=_decode_cuda_version(cuda.get("cuda") or nvml.get("cuda")),
+        driver_library=cuda.get("library") or system.get("libcuda"),
+        visible_devices=visible_devices,
+        device_order=system.get("device_order"),
+        selected_gpus=selected_gpus,
+        other_cards=tuple(OtherCard(vendor, name) for vendor, name in system.get("other_cards", ())),
+        avx=system.get("avx"),
+        glibc=_parse_os_version(system.get("glibc")),
+        musl=system.get("musl", False),
+        macos=_parse_os_version(system.get("macos")),
+        wsl=system.get("wsl", False),
+        container=system.get("container", False),
     )
 
 
-def _most_on_one_node(nodes: Sequence[tuple[Gpu, ...]]) -> tuple[Gpu, ...]:
-    """Return each model of card as often as any one node has it. A UUID would fit only one of the nodes."""
-    counts: Counter[Gpu] = Counter()
-    for gpus in nodes:
-        counts |= Counter(gpus)
-    return tuple(replace(gpu, uuid="") for gpu in counts.elements())
+def _gpus_in(reading: Reading) -> tuple[Gpu, ...]:
+    return tuple(_make_gpu(*fields) for fields in reading.get("gpus", ()))
+
+
+def _make_gpu(name: str, major: int, minor: int, memory_mib: int, uuid: str = "") -> Gpu:
+    """Make a card from the fields of its reading, in which zero stands for unknown."""
+    capability = Version(f"{major}.{minor}") if major else None
+    return Gpu(name, capability, memory_mib or None, uuid)
+
+
+def _decode_cuda_version(number: int | None) -> Version | None:
+    """Read a version as the driver encodes it: 12020 is 12.2."""
+    if not number:
+        return None
+    major, rest = divmod(number, 1000)
+    return Version(f"{major}.{rest // 10}")
+
+
+def _parse_os_version(text: str | None) -> Version | None:
+    match = _MAJOR_AND_MINOR.match(text or "")
+    return Version(match[0]) if match else None

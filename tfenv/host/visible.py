@@ -1,13 +1,18 @@
-"""Which of a machine's cards CUDA_VISIBLE_DEVICES lets a program use."""
+"""This module tells which of a machine's cards CUDA_VISIBLE_DEVICES lets a program use.
+
+That variable's value, called the "setting" here, lists cards by number or by UUID, as in `0,GPU-8932f937`.
+"""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from packaging.version import Version
 
 from tfenv.host.model import Gpu, Host
 
-_UUID_PREFIXES = ("GPU-", "MIG-")
+_CARD_PREFIX = "GPU-"
+_SLICE_PREFIX = "MIG-"  # MIG divides a data-centre card into slices
 _SHORT_UUID_LENGTH = len("GPU-8932f937")  # the driver accepts the start of a UUID
 
 
@@ -21,34 +26,26 @@ def visible_gpus(host: Host) -> tuple[Gpu, ...]:
         return host.gpus
     if host.selected_gpus is not None:
         return host.selected_gpus
-    cards = _in_cuda_order(host)
-    positions = []
-    for entry in _valid_entries(host.visible_devices, len(cards)):
-        if isinstance(entry, int):
-            positions.append(entry)
-            continue
-        # A slice of a card is `MIG-GPU-<the card's UUID>/1/2`, or has a UUID of its own.
-        prefix = entry.removeprefix("MIG-").partition("/")[0]
-        if not prefix.startswith("GPU-") or not all(gpu.uuid for gpu in cards):
-            return host.gpus
-        matches = [position for position, gpu in enumerate(cards) if gpu.uuid.startswith(prefix)]
-        if len(matches) != 1:
-            break
-        positions += matches
-    return tuple(cards[position] for position in dict.fromkeys(positions))
+    gpus = _in_cuda_order(host)
+    positions = _selected_positions(host.visible_devices, gpus)
+    if positions is None:
+        return host.gpus
+    unique_positions = dict.fromkeys(positions)
+    return tuple(gpus[position] for position in unique_positions)
 
 
 def with_visible_gpus(host: Host) -> Host:
     """Return the machine without its hidden cards. If all are hidden, they stay, as the ones to plan for."""
     visible = visible_gpus(host)
-    if len(visible) in (0, len(host.gpus)):
+    if not visible or len(visible) == len(host.gpus):
         return host
     return replace(host, gpus=visible, selected_gpus=visible)
 
 
-def count_visible(setting: str, cards: int) -> int:
-    """Count the cards that a value of CUDA_VISIBLE_DEVICES selects, knowing only how many there are."""
-    return min(len(set(_valid_entries(setting, cards))), cards)
+def count_visible(setting: str, card_count: int) -> int:
+    """Count the cards that a setting selects, on a machine of which only the number of cards is known."""
+    unique_entries = set(_parse_setting(setting, card_count))
+    return min(len(unique_entries), card_count)
 
 
 def setting_that_selects(gpus: tuple[Gpu, ...]) -> str | None:
@@ -61,14 +58,34 @@ def setting_that_selects(gpus: tuple[Gpu, ...]) -> str | None:
     return ",".join(gpu.uuid[:_SHORT_UUID_LENGTH] for gpu in gpus)
 
 
-def _valid_entries(setting: str, cards: int) -> list[int | str]:
+def _selected_positions(setting: str, gpus: Sequence[Gpu]) -> list[int] | None:
+    """Return the position in `gpus` of each card that the setting names, or None if that cannot be told."""
+    uuids_are_known = all(gpu.uuid for gpu in gpus)
+    positions = []
+    for entry in _parse_setting(setting, len(gpus)):
+        if isinstance(entry, int):
+            positions.append(entry)
+            continue
+        # A slice is written `MIG-GPU-<its card's UUID>/1/2`, or has a UUID of its own, which names no card.
+        uuid_start, _, _slice = entry.removeprefix(_SLICE_PREFIX).partition("/")
+        if not uuid_start.startswith(_CARD_PREFIX) or not uuids_are_known:
+            return None
+        matches = [position for position, gpu in enumerate(gpus) if gpu.uuid.startswith(uuid_start)]
+        if len(matches) != 1:
+            break  # the driver ignores this entry and all that follow
+        positions.append(matches[0])
+    return positions
+
+
+def _parse_setting(setting: str, card_count: int) -> list[int | str]:
     """Return the numbers and UUIDs in the setting. The driver stops at the first that names no card."""
     entries: list[int | str] = []
-    for entry in map(str.strip, setting.split(",")):
+    for text in setting.split(","):
+        entry = text.strip()
         number = re.match(r"[0-9]{1,9}", entry)
-        if number and int(number[0]) < cards:
+        if number and int(number[0]) < card_count:
             entries.append(int(number[0]))
-        elif entry.startswith(_UUID_PREFIXES):
+        elif entry.startswith((_CARD_PREFIX, _SLICE_PREFIX)):
             entries.append(entry)
         else:
             break
@@ -76,9 +93,12 @@ def _valid_entries(setting: str, cards: int) -> list[int | str]:
 
 
 def _in_cuda_order(host: Host) -> list[Gpu]:
-    """CUDA puts the fastest card first, by a rule that is not published. The newest is our guess."""
+    """Return the cards in the order in which CUDA numbers them, which by default is the fastest first."""
     if host.device_order == "PCI_BUS_ID":
         return list(host.gpus)
-    return sorted(
-        host.gpus, key=lambda gpu: (gpu.capability or Version("0"), gpu.memory_mib or 0), reverse=True
-    )
+    return sorted(host.gpus, key=_guess_speed, reverse=True)
+
+
+def _guess_speed(gpu: Gpu) -> tuple[Version, int]:
+    """Rank a card by its generation and then by its memory. NVIDIA does not publish its own rule."""
+    return gpu.capability or Version("0"), gpu.memory_mib or 0
