@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import tomli
 
 from tfenv.errors import BadRequest
-from tfenv.util.files import read_toml
+from tfenv.util.documents import read_toml
 from tfenv.util.paths import shipped_data_dir, team_data_dir
 
 FORMAT = 1  # the value of each file's `format` key

@@ -13,7 +13,7 @@ from tfenv.matrix.kernels import WheelKernels
 from tfenv.matrix.model import Matrix
 from tfenv.matrix.rows import ROW_HINT, Row
 from tfenv.util.paths import shipped_data_dir, team_data_dir
-from tfenv.util.requirement_lines import line_name
+from tfenv.util.requirement_lines import parse_requirement_name
 
 T = TypeVar("T")
 Tables = dict[str, list[Row]]  # the rows of each table, by the table's name
@@ -120,7 +120,9 @@ def _identity(row: Row, keys: tuple[str, ...]) -> tuple[str, ...]:
     for key in keys:
         text = str(row.values.get(key))
         if key == "requirement":
-            text = line_name(text)  # so that a team's `numpy<1.24` replaces the shipped `numpy<2`
+            text = parse_requirement_name(
+                text
+            )  # so that a team's `numpy<1.24` replaces the shipped `numpy<2`
         parts.append(text)
     return tuple(parts)
 
@@ -136,7 +138,7 @@ def _expand_stack(row: Row, stacks: list[Row], visited_names: tuple[str, ...] = 
     parent = _expand_stack(candidates[0], stacks, (*visited_names, parent_name))
 
     lines = parent.items("pip", str) + row.items("pip", str)
-    pins_by_name = {line_name(line): line for line in lines}
+    pins_by_name = {parse_requirement_name(line): line for line in lines}
     values: dict[str, Any] = {**parent.values, **row.values, "pip": list(pins_by_name.values())}
     del values["extends"]
     return Row(values, row.place)

@@ -17,7 +17,7 @@ from tfenv.matrix.model import Matrix
 from tfenv.matrix.records import CudaStack, Release, WheelSet
 from tfenv.matrix.versions import boundary_versions, parse_version_range, series_of
 from tfenv.request import Request
-from tfenv.util.requirement_lines import line_name
+from tfenv.util.requirement_lines import parse_requirement_name
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
@@ -51,9 +51,9 @@ def matrix_for(request: Request) -> Matrix:
     if not any(_could_exist(version, newest_known) for version in boundary_versions(requested)):
         return matrix
 
-    from tfenv.network.settings import load_sources  # imported late, to keep `plan` quick to start
+    from tfenv.network.settings import load_network_settings  # imported late, to keep `plan` quick to start
 
-    patch = _find_newest_patch(requested, load_sources().index)
+    patch = _find_newest_patch(requested, load_network_settings().index)
     if patch is None:
         return matrix
     return _add_patch(matrix, patch)
@@ -91,7 +91,7 @@ def _nvidia_lower_bounds(requirements: Sequence["Requirement"]) -> dict[str, str
     """Return the lower bound of each of NVIDIA's packages that has one, by its normalised name."""
     lower_bounds = {}
     for requirement in requirements:
-        name = line_name(requirement.name)
+        name = parse_requirement_name(requirement.name)
         clauses = [clause for clause in requirement.specifier if clause.operator in _LOWER_BOUND_OPERATORS]
         if clauses and name.startswith("nvidia-"):
             lower_bounds[name] = clauses[0].version

@@ -16,7 +16,7 @@ from tfenv.errors import TfenvError
 from tfenv.matrix.remote_file import RemoteFile
 from tfenv.matrix.wheel_files import WheelFile, parse_wheel_file
 from tfenv.network.index_pages import IndexFile, read_index_page
-from tfenv.network.settings import load_sources
+from tfenv.network.settings import load_network_settings
 from tfenv.network.uv import default_index
 
 _BLOCK_BYTES = 64 * 1024
@@ -31,8 +31,8 @@ class PackageIndex:
     """The user's main package index, reached with their proxies, certificates and credentials."""
 
     def __init__(self) -> None:
-        self._settings = load_sources()
-        self._session = self._settings.session(retries=1)
+        self._settings = load_network_settings()
+        self._session = self._settings.open_session(retries=1)
         self._url = self._settings.index or default_index()
 
     def list_files(self, name: str) -> list[IndexFile]:

@@ -7,7 +7,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfenv.matrix.rows import Row, check_requirement, parse_specifier, parse_version
-from tfenv.util.requirement_lines import line_name
+from tfenv.util.requirement_lines import parse_requirement_name
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
@@ -43,7 +43,7 @@ class Cap:
     @property
     def name(self) -> str:
         """The normalised name of the package that it limits."""
-        return line_name(self.line)
+        return parse_requirement_name(self.line)
 
     @property
     def requirement(self) -> "Requirement":
