@@ -13,10 +13,9 @@ from tfenv.errors import BadRequest
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.model import Planner, VersionChoice
 from tfenv.importer.rules import NumpyCeiling, load_rules, matches_any
-from tfenv.matrix.frameworks import TITLES
+from tfenv.matrix.frameworks import FRAMEWORK_TITLES
 from tfenv.matrix.model import Matrix
-from tfenv.matrix.records import series_of
-from tfenv.matrix.versions import bounds, overlap
+from tfenv.matrix.versions import boundary_versions, ranges_overlap, series_of
 
 # A specifier that allows this version has no upper bound.
 _FAR_FUTURE = Version("99999")
@@ -39,8 +38,8 @@ def numpy_ceilings_above(package: Dependency) -> list[NumpyCeiling]:
         return []
     ceilings = []
     for ceiling in load_rules().numpy_ceilings:
-        breaking_release = min(bounds(ceiling.versions))
-        if not overlap(package.specifier, SpecifierSet(f">={breaking_release}")):
+        breaking_release = min(boundary_versions(ceiling.versions))
+        if not ranges_overlap(package.specifier, SpecifierSet(f">={breaking_release}")):
             ceilings.append(ceiling)
     return ceilings
 
@@ -95,7 +94,7 @@ class _PinAdjuster:
             if limit.name != package.name or tensorflow not in limit.tensorflow:
                 continue
             versions = SpecifierSet(limit.versions.format(series=series_of(tensorflow)))
-            if not overlap(package.specifier, versions):
+            if not ranges_overlap(package.specifier, versions):
                 return package.change(limit.reason, specifier=versions)
             if _FAR_FUTURE in package.specifier and _FAR_FUTURE not in versions:
                 return package.change(limit.reason, specifier=package.specifier & versions)
@@ -113,14 +112,14 @@ class _PinAdjuster:
         """Replace a pin that lies outside one of the matrix's caps, such as `protobuf<3.21`, with the cap."""
         tensorflow = self.choice.tensorflow
         for cap in self.matrix.caps_for(tensorflow, tools=True):
-            if cap.name == package.name and not overlap(package.specifier, cap.requirement.specifier):
+            if cap.name == package.name and not ranges_overlap(package.specifier, cap.requirement.specifier):
                 reason = f"TensorFlow {tensorflow} works only with {cap.line}"
                 return package.change(reason, specifier=cap.requirement.specifier)
         return package
 
     def _relax_if_no_wheel(self, package: Dependency) -> Dependency:
         """Relax a pin that is too old to have a wheel for this Python."""
-        if overlap(package.specifier, self._versions_with_wheels(package.name)):
+        if ranges_overlap(package.specifier, self._versions_with_wheels(package.name)):
             return package
         return self._relax(package, f"that version has no wheel for Python {self.choice.python}")
 
@@ -133,7 +132,7 @@ class _PinAdjuster:
         if companion is None:
             return package
         matching_versions = companion.specifier_for(self.choice.tensorflow)
-        pin_matches = bool(matching_versions and overlap(package.specifier, matching_versions))
+        pin_matches = bool(matching_versions and ranges_overlap(package.specifier, matching_versions))
         is_outdated = self.choice.is_other_series and not pin_matches
         if not is_outdated and self._planner_refusal(package) is None:
             return package
@@ -143,7 +142,8 @@ class _PinAdjuster:
 
     def _unpin_framework(self, package: Dependency) -> Dependency:
         """Unpin a PyTorch or JAX whose CUDA this TensorFlow cannot share, if another version's will do."""
-        if package.name not in TITLES or not package.specifier or self._planner_refusal(package) is None:
+        is_pinned_framework = package.name in FRAMEWORK_TITLES and bool(package.specifier)
+        if not is_pinned_framework or self._planner_refusal(package) is None:
             return package
         unpinned = package.unpin(f"that version cannot share CUDA with TensorFlow {self.choice.tensorflow}")
         return unpinned if self._planner_refusal(unpinned) is None else package
@@ -151,7 +151,7 @@ class _PinAdjuster:
     def _relax(self, package: Dependency, reason: str) -> Dependency:
         """Unpin a package. NumPy is instead relaxed only to the lowest ceiling that can work."""
         for ceiling in numpy_ceilings_above(package):
-            has_wheel = overlap(ceiling.versions, self._versions_with_wheels(package.name))
+            has_wheel = ranges_overlap(ceiling.versions, self._versions_with_wheels(package.name))
             if has_wheel and self.choice.tensorflow in ceiling.tensorflow:
                 if package.specifier == ceiling.versions:
                     return package

@@ -11,7 +11,7 @@ from packaging.version import Version
 
 from tfenv.importer.dependency import Dependency
 from tfenv.lock.wheel_tags import wheel_rank
-from tfenv.matrix.versions import bounds
+from tfenv.matrix.versions import boundary_versions
 from tfenv.target import Target
 
 
@@ -85,6 +85,6 @@ def _group_by_version(filenames: Sequence[str]) -> dict[Version, _ReleaseFiles]:
 
 def _nearest_version(pin: SpecifierSet, versions: Sequence[Version]) -> Version:
     """Return the oldest version that is not older than the pin, or else the newest of all."""
-    pinned_version = max(bounds(pin))
+    pinned_version = max(boundary_versions(pin))
     later_versions = [version for version in versions if version >= pinned_version]
     return min(later_versions, default=max(versions))

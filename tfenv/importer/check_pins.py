@@ -13,7 +13,7 @@ from tfenv.lock.one_cuda import resolve_with_one_cuda
 from tfenv.lock.resolver import BuildFailed, NoSolution
 from tfenv.lock.wheels import Earlier, resolve_wheels
 from tfenv.network.index_pages import list_file_urls
-from tfenv.network.settings import Sources, load_sources
+from tfenv.network.settings import NetworkSettings, load_network_settings
 from tfenv.network.uv import default_index
 from tfenv.progress import Progress
 from tfenv.target import Target
@@ -29,7 +29,7 @@ def check_pins(project: ImportedProject, planner: Planner, progress: Progress) -
     """
     if all(package.dropped for package in project.dependencies):
         return project
-    settings = load_sources()
+    settings = load_network_settings()
     targets = [plan.target for plan in planner(project.request)]
     check_against_index = partial(_check_against_index, targets=targets, settings=settings)
     try_resolving = partial(_try_resolving, project=project, planner=planner, settings=settings)
@@ -44,20 +44,22 @@ def check_pins(project: ImportedProject, planner: Planner, progress: Progress) -
 settled = check_pins  # FORWARD
 
 
-def _check_against_index(package: Dependency, *, targets: Sequence[Target], settings: Sources) -> Dependency:
+def _check_against_index(
+    package: Dependency, *, targets: Sequence[Target], settings: NetworkSettings
+) -> Dependency:
     """Fetch the package's list of files from each index, and change its pin if no file can be used."""
     applicable_targets = [target for target in targets if package.applies_to(target.platform, target.python)]
     if package.dropped or package.url or not applicable_targets:
         return package
     filenames: list[str] = []
-    with settings.session(retries=_RETRIES) as session:
+    with settings.open_session(retries=_RETRIES) as session:
         for index in (*settings.extra_indexes, settings.index or default_index()):
             filenames += list_file_urls(session, index, package.name)
     return repin_to_available_wheel(package, filenames, applicable_targets)
 
 
 def _try_resolving(
-    packages: Sequence[Dependency], *, project: ImportedProject, planner: Planner, settings: Sources
+    packages: Sequence[Dependency], *, project: ImportedProject, planner: Planner, settings: NetworkSettings
 ) -> ResolverFailure | None:
     """Resolve the project with these packages on each platform, and return the first failure, if any."""
     request = replace(project, dependencies=tuple(packages)).request

@@ -13,8 +13,7 @@ from tfenv.importer.dependency import Dependency
 from tfenv.importer.model import Planner, VersionChoice
 from tfenv.importer.stated_versions import StatedVersions
 from tfenv.matrix.model import Matrix
-from tfenv.matrix.records import series_of
-from tfenv.matrix.versions import allows_series
+from tfenv.matrix.versions import allows_series, series_of
 from tfenv.request import Request
 
 _BROKEN_PIN_PENALTY = 1

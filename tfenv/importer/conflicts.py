@@ -9,7 +9,7 @@ from tfenv.importer.adjust_pins import numpy_ceilings_above
 from tfenv.importer.dependency import ANY_VERSION, Dependency
 from tfenv.lock.resolver import BuildFailed, NoSolution
 from tfenv.matrix.distributions import is_tensorflow_wheel
-from tfenv.util.requirement_lines import line_name
+from tfenv.util.requirement_lines import parse_requirement_name
 
 ResolverFailure = NoSolution | BuildFailed
 # A function that runs the resolver on these packages, and returns None if it succeeds.
@@ -97,7 +97,7 @@ def _mentions(failure: ResolverFailure, phrase: str) -> bool:
 def _blame_text(failure: ResolverFailure) -> str:
     """Return the text that names the packages at fault, on one line."""
     if isinstance(failure, BuildFailed):
-        return line_name(failure.requirement)
+        return parse_requirement_name(failure.requirement)
     return " ".join(failure.explanation.split())
 
 

@@ -24,12 +24,12 @@ from tfenv.importer.stated_versions import (
 )
 from tfenv.importer.version_changes import explain_version_changes
 from tfenv.matrix.model import Matrix
-from tfenv.matrix.records import series_of
+from tfenv.matrix.versions import series_of
 from tfenv.plan.model import Plan
 from tfenv.platforms import parse_lock_platform
 from tfenv.request import Request
 from tfenv.util.process import quote_command
-from tfenv.util.requirement_lines import line_name
+from tfenv.util.requirement_lines import parse_requirement_name
 
 _MAX_UNREADABLE_LINES_SHOWN = 3
 
@@ -73,7 +73,7 @@ def _drop_if_overridden(package: Dependency, flags: Request) -> Dependency:
     if package.dropped:
         return package
     for line in flags.packages:
-        if line_name(line) == package.name:
+        if parse_requirement_name(line) == package.name:
             return package.drop(f"`--with {line}` takes its place")
     return package
 

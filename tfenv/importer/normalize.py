@@ -7,7 +7,7 @@ from packaging.specifiers import SpecifierSet
 
 from tfenv.importer.dependency import ANY_VERSION, Dependency
 from tfenv.importer.rules import load_rules, matches_any
-from tfenv.matrix.versions import overlap
+from tfenv.matrix.versions import ranges_overlap
 
 # A placeholder on the index, such as `sklearn==0.0`, has only versions below these.
 _REAL_VERSIONS = SpecifierSet(">=0.1")
@@ -56,8 +56,9 @@ def _use_published_name(dependency: Dependency) -> Dependency:
     if dependency.from_conda and dependency.name in rules.conda_renames:
         return dependency.change("conda has another name for it", name=rules.conda_renames[dependency.name])
     if dependency.name in rules.renames and not dependency.url:
-        # A placeholder's version says nothing about the real package's.
-        specifier = dependency.specifier if overlap(dependency.specifier, _REAL_VERSIONS) else ANY_VERSION
+        specifier = dependency.specifier
+        if not ranges_overlap(specifier, _REAL_VERSIONS):
+            specifier = ANY_VERSION  # a placeholder's version says nothing about the real package's
         name = rules.renames[dependency.name]
         return dependency.change("it is published under that name", name=name, specifier=specifier)
     return dependency
@@ -113,7 +114,7 @@ def _merge_duplicates(dependencies: Sequence[Dependency]) -> list[Dependency]:
 
 def _merge(kept: Dependency, duplicate: Dependency) -> tuple[Dependency, Dependency]:
     """Return the kept line, narrowed by the duplicate if the two agree, and the duplicate as dropped."""
-    if kept.url or duplicate.url or not overlap(kept.specifier, duplicate.specifier):
+    if kept.url or duplicate.url or not ranges_overlap(kept.specifier, duplicate.specifier):
         return kept, duplicate.drop(f"the project also asks for {kept.line}")
     extras = tuple(sorted({*kept.extras, *duplicate.extras}))
     merged = replace(kept, specifier=kept.specifier & duplicate.specifier, extras=extras)

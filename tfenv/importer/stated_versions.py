@@ -11,8 +11,7 @@ from tfenv.importer.dependency import ANY_VERSION, Dependency
 from tfenv.importer.rules import load_rules
 from tfenv.matrix.distributions import is_cpu_only, tensorflow_distributions
 from tfenv.matrix.model import Matrix
-from tfenv.matrix.records import series_of
-from tfenv.matrix.versions import allows_series, bounds, overlap
+from tfenv.matrix.versions import allows_series, boundary_versions, ranges_overlap, series_of
 
 # TensorFlow has wheels for every Python that it supports here, so this platform gives the full list.
 _BEST_SERVED_PLATFORM = "linux-64"
@@ -74,7 +73,7 @@ def allowed_versions(lines: Sequence[Dependency], *, keep_patch: bool) -> Specif
     for line in lines:
         clauses = [_widen_clause(str(clause), keep_patch=keep_patch) for clause in line.specifier]
         specifier = SpecifierSet(",".join(clauses))
-        if overlap(allowed, specifier):
+        if ranges_overlap(allowed, specifier):
             allowed &= specifier
     return allowed
 
@@ -111,8 +110,12 @@ def _select_tensorflow_lines(
     A line for another platform, or an optional one, counts only if there is no better.
     """
     lines = [line for line in dependencies if names_tensorflow(line)]
-    lines = [line for line in lines if line.applies_to(platform, python)] or lines
-    lines = [line for line in lines if not line.optional_group] or lines
+    applicable_lines = [line for line in lines if line.applies_to(platform, python)]
+    if applicable_lines:
+        lines = applicable_lines
+    required_lines = [line for line in lines if not line.optional_group]
+    if required_lines:
+        lines = required_lines
     names_by_precedence = list(tensorflow_distributions())
     return sorted(lines, key=lambda line: names_by_precedence.index(line.name))
 
@@ -122,7 +125,7 @@ def _infer_tensorflow_series(dependencies: Sequence[Dependency]) -> SpecifierSet
     for dependency in dependencies:
         is_pinned = any(clause.operator == "==" for clause in dependency.specifier)
         if is_pinned and dependency.name in load_rules().series_witnesses:
-            lowest_version = min(bounds(dependency.specifier))
+            lowest_version = min(boundary_versions(dependency.specifier))
             return SpecifierSet(f"=={series_of(lowest_version)}.*")
     return ANY_VERSION
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from tfenv.diagnose.installed import Installation
+from tfenv.diagnose.installation import Installation
 from tfenv.errors import TfenvError
 from tfenv.progress import Progress
 from tfenv.repair.model import Fix, PackageChange

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tfenv.diagnose.installed import Distribution
+from tfenv.install.installed_packages import Distribution
 from tfenv.target import Target
 
 _WIRING_LINE = "add tfenv's wiring to site-packages, so that TensorFlow finds this CUDA with no activation"

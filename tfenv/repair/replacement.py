@@ -1,6 +1,8 @@
 """This module writes the `tfenv create` command that replaces an environment which has no small fix."""
 
-from tfenv.diagnose.installed import Installation
+from dataclasses import replace
+
+from tfenv.diagnose.installation import Installation
 from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.matrix import load_matrix
@@ -38,9 +40,10 @@ def _version_flags(installation: Installation, host: Host, *, for_gpu: bool) -> 
         return []
     series = f"{tensorflow.version.major}.{tensorflow.version.minor}"
     python = f"{installation.version.major}.{installation.version.minor}"
-    if _can_plan(Request(tensorflow=series, python=python, device="gpu" if for_gpu else "auto"), host):
+    request = Request(tensorflow=series, device="gpu" if for_gpu else "auto")
+    if _can_plan(replace(request, python=python), host):
         return ["--tf", series, "--python", python]
-    if _can_plan(Request(tensorflow=series, device="gpu" if for_gpu else "auto"), host):
+    if _can_plan(request, host):
         return ["--tf", series]
     return []
 

@@ -5,15 +5,16 @@ from collections.abc import Sequence
 
 from packaging.utils import canonicalize_name
 
-from tfenv.diagnose.installed import Distribution, Installation
-from tfenv.diagnose.verify.dependencies import dependents
-from tfenv.diagnose.verify.evidence import listed
-from tfenv.diagnose.verify.stack import stack_of
+from tfenv.diagnose.dependencies import find_dependents
+from tfenv.diagnose.installation import Installation
+from tfenv.diagnose.tensorflow_needs import find_tensorflow_needs
+from tfenv.diagnose.wording import join_first
+from tfenv.install.installed_packages import Distribution
 from tfenv.progress import Progress
 from tfenv.repair.model import Fix, NoSmallFix, PackageChange, RepairGoals
 from tfenv.repair.uv_pip import raise_if_failed, run_uv_pip
 from tfenv.util.process import quote_command
-from tfenv.util.requirement_lines import line_name
+from tfenv.util.requirement_lines import parse_requirement_name
 
 # How many installed packages may change only because another did, for the fix to count as small.
 MAX_SIDE_EFFECTS = 5
@@ -61,7 +62,7 @@ def _resolve_package_changes(
         arguments += ["--reinstall-package", package.name]
     requirements += _dependent_requirements(installation, goals, removed)
 
-    caps = stack_of(installation, _tensorflow_after_repair(installation, goals)).caps
+    caps = find_tensorflow_needs(installation, _tensorflow_after_repair(installation, goals)).caps
     constraints = "\n".join(str(cap.requirement) for cap in caps)
     result = run_uv_pip(
         installation, "install", [*arguments, "--", *requirements], offline=offline, stdin=constraints
@@ -86,11 +87,11 @@ def _dependent_requirements(
     installation: Installation, goals: RepairGoals, removed: Sequence[Distribution]
 ) -> list[str]:
     """Return a line for each package that depends on one that changes, so that uv keeps it working."""
-    changing_names = [line_name(line) for line in goals.requirements]
+    changing_names = [parse_requirement_name(line) for line in goals.requirements]
     lines = []
-    for dependent in dependents(installation, changing_names):
+    for dependent in find_dependents(installation, changing_names):
         is_shadowed = dependent != installation.find(dependent.name)
-        if dependent in removed or is_shadowed or not installation.holds(dependent.folder):
+        if dependent in removed or is_shadowed or not installation.contains(dependent.folder):
             continue
         if _is_too_large_to_change(installation, dependent) and dependent.name not in changing_names:
             lines.append(f"{dependent.name}=={dependent.version}")
@@ -114,8 +115,8 @@ def _refuse_conda_packages(
     conda_names = [name for name in affected_names if _was_installed_by_conda(installation, name)]
     if not conda_names:
         return
-    reason = f"conda installed {listed(conda_names)}, and pip must not overwrite conda's files."
-    specs = [line for line in goals.requirements if line_name(line) in conda_names]
+    reason = f"conda installed {join_first(conda_names)}, and pip must not overwrite conda's files."
+    specs = [line for line in goals.requirements if parse_requirement_name(line) in conda_names]
     if specs:
         command = quote_command(["conda", "install", "--prefix", installation.prefix, *specs])
         reason += f" Try `{command}`."
@@ -124,13 +125,13 @@ def _refuse_conda_packages(
 
 def _was_installed_by_conda(installation: Installation, name: str) -> bool:
     distribution = installation.find(name)
-    return distribution is not None and distribution.read("INSTALLER").strip() == "conda"
+    return distribution is not None and distribution.installer == "conda"
 
 
 def _refuse_many_side_effects(goals: RepairGoals, affected_names: Sequence[str]) -> None:
     """Raise `NoSmallFix` if too many of these packages change without the goals asking for it."""
-    intended_names = {line_name(line) for line in goals.requirements}
+    intended_names = {parse_requirement_name(line) for line in goals.requirements}
     intended_names.update(package.name for package in (*goals.reinstall, *goals.uninstall))
     side_effects = [name for name in affected_names if name not in intended_names]
     if len(side_effects) > MAX_SIDE_EFFECTS:
-        raise NoSmallFix(f"The cure would also move {listed(side_effects, MAX_SIDE_EFFECTS)}.")
+        raise NoSmallFix(f"The cure would also move {join_first(side_effects, MAX_SIDE_EFFECTS)}.")

@@ -1,8 +1,8 @@
 """This module turns the report of `verify` into the smallest fix for the environment."""
 
-from tfenv.diagnose.verify.evidence import Case
+from tfenv.diagnose.tensorflow_needs import find_tensorflow_needs
+from tfenv.diagnose.verify.evidence import Evidence
 from tfenv.diagnose.verify.report import Report
-from tfenv.diagnose.verify.stack import stack_of
 from tfenv.progress import Progress
 from tfenv.repair.goals import find_repair_goals
 from tfenv.repair.model import Fix, NoSmallFix
@@ -40,8 +40,8 @@ def find_smallest_fix(report: Report, progress: Progress, *, offline: bool) -> F
     if installation is None or node.run.stage("interpreter").status != "passed":
         raise NoSmallFix("Its Python cannot be used.")
 
-    stack = stack_of(installation, installation.tensorflow)
-    evidence = Case(installation, stack, report.expected, node.host, node.run)
+    needs = find_tensorflow_needs(installation, installation.tensorflow)
+    evidence = Evidence(installation, needs, report.expected, node.host, node.run)
     goals = find_repair_goals(evidence, node.findings)
     fix = resolve_fix(installation, goals, progress, offline=offline)
 

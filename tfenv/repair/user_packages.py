@@ -1,14 +1,19 @@
 """This module finds the packages that the user chose to install, so that a new environment can keep them."""
 
-import json
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from tfenv.diagnose.installed import CannotStart, Distribution, Installation, inspect, is_tensorflow
-from tfenv.diagnose.verify.dependencies import closure
+from tfenv.diagnose.dependencies import dependency_closure
+from tfenv.diagnose.installation import (
+    Installation,
+    InterpreterStartError,
+    inspect_interpreter,
+    is_tensorflow,
+)
+from tfenv.install.installed_packages import Distribution
 from tfenv.matrix.cuda_packages import cuda_generation
 
 _SECONDS_TO_START = 60
@@ -20,7 +25,7 @@ def find_user_packages(installation: Installation) -> list[str]:
 
     The lines are unpinned, because the installed versions were chosen for an environment that is broken.
     """
-    supplied_by_tfenv = closure(installation, installation.tensorflows) | _INSTALLER_PACKAGES
+    supplied_by_tfenv = dependency_closure(installation, installation.tensorflows) | _INSTALLER_PACKAGES
     packages = [
         package
         for package in installation.distributions
@@ -40,13 +45,13 @@ def find_user_packages(installation: Installation) -> list[str]:
 def find_unlocked_packages(python: Path, locked_names: Collection[str]) -> list[str]:
     """Return a pinned line for each package that the user installed by hand and that a lock can name."""
     try:
-        installation = inspect(python, timeout=_SECONDS_TO_START)
-    except CannotStart:
+        installation = inspect_interpreter(python, timeout=_SECONDS_TO_START)
+    except InterpreterStartError:
         return []
     packages = [
         package
         for package in installation.distributions
-        if installation.holds(package.folder)
+        if installation.contains(package.folder)
         and package.name not in locked_names
         and not cuda_generation(package.name)
     ]
@@ -62,8 +67,8 @@ def find_unlocked_packages(python: Path, locked_names: Collection[str]) -> list[
 def _belongs_to_user(installation: Installation, package: Distribution) -> bool:
     if installation.kind == "system":
         # Whatever pip or uv did not install belongs to the operating system.
-        return package.read("INSTALLER").strip() in ("pip", "uv")
-    return installation.holds(package.folder)
+        return package.installer in ("pip", "uv")
+    return installation.contains(package.folder)
 
 
 def _top_level_packages(installation: Installation, packages: Sequence[Distribution]) -> list[Distribution]:
@@ -77,11 +82,11 @@ def _top_level_packages(installation: Installation, packages: Sequence[Distribut
 
 def _requirement_line(package: Distribution) -> str | None:
     """Return the package's name or its git URL, or None for a local project, which no index has."""
-    with suppress(ValueError, KeyError, TypeError, AttributeError):  # the file is absent or malformed
-        origin = json.loads(package.read("direct_url.json"))
+    origin = package.read_direct_url()
+    with suppress(KeyError, TypeError, AttributeError):  # the file is malformed
         if origin.get("vcs_info", {}).get("vcs") == "git":
             return f"{package.name} @ git+{origin['url']}@{origin['vcs_info']['commit_id']}"
         # conda builds each package from a local folder, and the record of that folder stays.
-        if "dir_info" in origin and package.read("INSTALLER").strip() != "conda":
+        if "dir_info" in origin and package.installer != "conda":
             return None
     return package.name

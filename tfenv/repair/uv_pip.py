@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from tfenv.diagnose.installed import Installation
+from tfenv.diagnose.installation import Installation
 from tfenv.errors import TfenvError
 from tfenv.network.uv import run_uv
-from tfenv.util.process import Finished
+from tfenv.util.process import ChildResult
 
 
 def run_uv_pip(
@@ -15,7 +15,7 @@ def run_uv_pip(
     *,
     offline: bool,
     stdin: str | None = None,
-) -> Finished:
+) -> ChildResult:
     """Run a subcommand such as `install`, and return its result even if it failed."""
     command = ["pip", subcommand, "--python", str(installation.python)]
     if offline:
@@ -23,7 +23,7 @@ def run_uv_pip(
     return run_uv([*command, *arguments], input=stdin)
 
 
-def raise_if_failed(result: Finished) -> None:
+def raise_if_failed(result: ChildResult) -> None:
     """Raise an error that shows uv's own message, unless uv succeeded."""
     if result.returncode:
         raise TfenvError(

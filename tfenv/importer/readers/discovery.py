@@ -12,7 +12,7 @@ from tfenv.importer.model import DependencyFile
 from tfenv.importer.readers.dispatch import read_dependency_file
 from tfenv.importer.stated_versions import names_python, names_tensorflow
 from tfenv.importer.syntax.tables import parse_python_range
-from tfenv.util.files import read_text
+from tfenv.util.text import read_text
 
 # Best first: a conda file names the Python too, and a list pins more than a package's metadata does.
 _FILE_PATTERNS = (

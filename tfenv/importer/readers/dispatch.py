@@ -14,7 +14,8 @@ from tfenv.importer.readers.pipfile import read_pipfile
 from tfenv.importer.readers.pyproject_toml import read_pyproject_toml
 from tfenv.importer.readers.requirements_txt import read_requirements_txt
 from tfenv.importer.readers.setup_cfg import read_setup_cfg
-from tfenv.util.files import read_text, read_toml, read_yaml
+from tfenv.util.documents import read_toml, read_yaml
+from tfenv.util.text import read_text
 
 MAX_DEPENDENCIES = 5000
 

@@ -11,7 +11,7 @@ from tfenv.importer.dependency import Dependency
 from tfenv.importer.display import shorten
 from tfenv.importer.syntax.conda import looks_like_conda_spec, parse_conda_spec
 from tfenv.importer.syntax.pip import parse_pip_requirement
-from tfenv.util.files import read_text
+from tfenv.util.text import read_text
 
 MAX_INCLUDED_FILES = 32
 

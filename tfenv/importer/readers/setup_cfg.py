@@ -12,7 +12,7 @@ from tfenv.importer.readers.documents import INVALID_FILE_HINT, lookup, mark_opt
 from tfenv.importer.readers.requirements_txt import RequirementsReader, logical_lines
 from tfenv.importer.syntax.pip import parse_pip_requirement
 from tfenv.importer.syntax.tables import parse_python_range
-from tfenv.util.files import read_text
+from tfenv.util.text import read_text
 
 _MAX_ERROR_CHARACTERS = 300
 
