@@ -11,7 +11,6 @@ import pytest
 from packaging.version import Version
 
 from tfenv import store
-from tfenv.cli import doctor as doctor_command
 from tfenv.diagnose.doctor.search_path import check_search_path
 from tfenv.host.model import DriverProblem, Gpu, Host, OtherCard
 
@@ -27,7 +26,7 @@ WORKSTATION = replace(
 @pytest.fixture
 def doctor(cli, monkeypatch):
     def run(host, *words, free=10**11):
-        monkeypatch.setattr(doctor_command, "detect_host", lambda *_, **__: host)
+        monkeypatch.setattr("tfenv.workflows.doctor.detect_host", lambda *_, **__: host)
         monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free))
         monkeypatch.setenv("LD_LIBRARY_PATH", "")
         monkeypatch.setenv("PATH", "")

@@ -211,11 +211,11 @@ def test_an_unknown_spyder_is_refused(version, cause):
 
 def test_completion_offers_releases_environments_and_kernels(thesis):
     install_kernel(thesis)
-    assert completion.releases("2.1")[-2:] == ["2.10", "2.1"]
-    assert completion.releases("la") == ["latest"]
-    assert "2.8.4" in completion.releases("2.8.")
-    assert (completion.environment_names("th"), completion.environment_names("x")) == (["thesis"], [])
-    assert completion.kernel_names("tf") == ["tfenv-thesis"]
+    assert completion.complete_release("2.1")[-2:] == ["2.10", "2.1"]
+    assert completion.complete_release("la") == ["latest"]
+    assert "2.8.4" in completion.complete_release("2.8.")
+    assert (completion.complete_environment("th"), completion.complete_environment("x")) == (["thesis"], [])
+    assert completion.complete_kernel("tf") == ["tfenv-thesis"]
 
 
 @pytest.mark.parametrize(

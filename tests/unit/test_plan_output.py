@@ -105,8 +105,8 @@ def run_on(cli, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
     def run(host, line):
-        for command in ("plan", "matrix"):
-            monkeypatch.setattr(f"tfenv.cli.{command}.detect_host", lambda *_, **__: HOSTS[host])
+        for workflow in ("plan", "releases"):
+            monkeypatch.setattr(f"tfenv.workflows.{workflow}.detect_host", lambda *_, **__: HOSTS[host])
         return cli(*shlex.split(line))
 
     return run

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.unit.made_up_runs import CPU_STACK, GPU_STACK, NO_CARD, RTX_3060, run_on
-from tfenv.cli.report_text import describe_outcome, describe_stage
+from tfenv.cli.report_text import describe_report, describe_stage
 from tfenv.diagnose.finding import Finding
 from tfenv.diagnose.verify.report import NodeReport, Report
 from tfenv.diagnose.verify.verdict import Expectation, judge
@@ -66,7 +66,7 @@ def test_each_node_has_a_verdict_and_the_worst_decides():
         ("n1", "gpu-trained"),
         ("n2", "failed"),
     ]
-    assert describe_outcome(report).splitlines()[-5:] == [
+    assert describe_report(report).splitlines()[-5:] == [
         "Node  Verdict",
         "n1    gpu-trained  TensorFlow 2.8.4 trained a model on NVIDIA GeForce RTX 3060.",
         "n2    failed       No driver is loaded",

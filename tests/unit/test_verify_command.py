@@ -9,12 +9,13 @@ from pathlib import Path
 import pytest
 
 from tests.unit.made_up_runs import add_distribution
-from tfenv.cli.verify import chosen_interpreter
 from tfenv.diagnose.installation import inspect_interpreter
 from tfenv.diagnose.locate import find_interpreter
 from tfenv.diagnose.verify.activation import activation_changes, apply_activation, undo_activation
 from tfenv.errors import BadRequest
 from tfenv.platforms import interpreter_in, site_packages_in
+from tfenv.progress import Progress
+from tfenv.workflows.steps.interpreters import choose_interpreter
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs links or a POSIX shell")
 
@@ -84,10 +85,10 @@ def test_the_active_environment_is_taken_only_if_it_has_tensorflow(tmp_path, mon
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "env"))
     with pytest.raises(BadRequest) as refusal:
-        chosen_interpreter(None)
+        choose_interpreter(None, None, Progress())
     assert "has no TensorFlow" in refusal.value.context
     add_distribution(site_packages_in(tmp_path / "env", sys.version_info), "tensorflow", "2.8.0")
-    assert chosen_interpreter(None) == python
+    assert choose_interpreter(None, None, Progress()) == python
 
 
 def test_a_python_with_no_tensorflow_is_told_so(cli, tmp_path):

@@ -1,4 +1,12 @@
-"""The command line: one module per command, and the only part of tfenv that prints."""
+"""This package is the command line: flags, questions and output. It is the only part of tfenv that prints.
+
+Enter at `app.run_cli`. The work itself is done by `tfenv.workflows`.
+
+- `commands` has a module for each command, and `options` the flags that several of them share.
+- `terminal` is how a job talks to the user. It prints with `output`, and shows steps with `step_display`.
+- `plan_text`, `report_text` and `finding_text` put results into words, and `failures` does that for errors.
+- `completion` answers the Tab key, and `hand_over` starts the user's own program.
+"""
 
 from tfenv.cli.app import main, run_cli
 

@@ -1,6 +1,5 @@
-"""Finds the command, runs it, and turns what goes wrong into text."""
+"""This module is the program's entry point: it finds the command that the user typed, and runs it."""
 
-import errno
 import io
 import os
 import signal
@@ -13,9 +12,9 @@ import typer
 
 from tfenv import __version__
 from tfenv.cli import output
-from tfenv.errors import TfenvError
+from tfenv.cli.failures import show_failure
 
-# Each is the module of that name, imported only when it runs, so that start-up stays short.
+# Each is a module in `commands/`. Only the one that runs is imported, so that start-up stays short.
 COMMANDS = {
     "create": "Build a pinned environment, and prove it by training.",
     "verify": "Prove any environment, or name the cause and the fix.",
@@ -36,85 +35,89 @@ COMMANDS = {
     "cache": "Fetch, show or clean downloaded packages.",
 }
 
-_PARSING = {
-    "run": {"allow_interspersed_args": False},  # the rest belongs to the user's own command
-    "explain": {"ignore_unknown_options": True},  # -1073740791 is an exit code
+_PARSER_SETTINGS = {
+    "run": {"allow_interspersed_args": False},  # the remaining words belong to the user's own command
+    "explain": {"ignore_unknown_options": True},  # -1073740791 is an exit code, not an option
 }
 
-_HINTS = {
-    errno.ENOSPC: "Free some space (`tfenv cache clean` may help), then run the same command again.",
-    errno.EDQUOT: "Your disk quota is used up. Point TFENV_HOME and TFENV_CACHE_DIR at a larger disk.",
-    **dict.fromkeys(
-        (errno.EACCES, errno.EPERM, errno.EROFS),
-        "Close programs that use it, or choose a folder that you can write to with "
-        "`--prefix`, TFENV_HOME or TFENV_CACHE_DIR.",
-    ),
-}
+_EXIT_INTERRUPTED = 130  # what a shell reports after Ctrl+C
 
 
 def main() -> NoReturn:
+    """Run the `tfenv` program with this process's arguments, and exit."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # a legacy code page lacks most letters
-    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), _interrupt)
+            stream.reconfigure(errors="backslashreplace")  # an old Windows code page lacks most letters
+    _handle_stop_signals()
     sys.exit(run_cli(sys.argv[1:]))
 
 
 def run_cli(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
     words = list(arguments)
-    name = next((word for word in words if not word.startswith("-")), "")
-    own = words[: words.index(name)] if name == "run" else words
-    output.verbose = "--verbose" in own
+    command_name = _find_command_name(words)
+    # After `run`, a word such as `--verbose` belongs to the user's own command.
+    own_words = words[: words.index("run")] if command_name == "run" else words
+    output.verbose = "--verbose" in own_words
     if output.verbose:
-        words.remove("--verbose")
+        words.remove("--verbose")  # it is allowed in any position, which Typer does not offer
+
     try:
-        _application(name)(args=words, prog_name="tfenv")
-    except SystemExit as ended:
-        return int(ended.code or 0)
+        application = _build_application(command_name)
+        application(args=words, prog_name="tfenv")
+    except SystemExit as exit_request:
+        return int(exit_request.code or 0)
     except KeyboardInterrupt:
-        return 130
+        return _EXIT_INTERRUPTED
     except Exception as exception:
-        if output.verbose:
-            output.show_traceback()
-        error = _as_tfenv_error(exception)
-        output.show_error(error, as_json="--json" in own)
-        return error.exit_code
+        return show_failure(exception, as_json="--json" in own_words)
     return 0
 
 
-def _application(chosen: str) -> typer.Typer:
+def _find_command_name(words: Sequence[str]) -> str:
+    for word in words:
+        if not word.startswith("-"):
+            return word
+    return ""
+
+
+def _build_application(command_name: str) -> typer.Typer:
+    """Return a Typer that has imported no more commands than this run needs."""
     application = typer.Typer(
-        callback=_root,
+        callback=_global_options,
         no_args_is_help=True,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    completing = "_TFENV_COMPLETE" in os.environ
-    for name, summary in COMMANDS.items():
-        if name != chosen and not completing:
-            if chosen not in COMMANDS:  # listed for the help, and for "did you mean"
-                application.command(name, short_help=summary)(lambda: None)
-            continue
-        module = import_module(f"tfenv.cli.{name}")
-        if hasattr(module, "app"):
-            application.add_typer(module.app, name=name, short_help=summary)
-        else:
-            settings = _PARSING.get(name, {})
-            application.command(name, short_help=summary, context_settings=settings)(module.command)
+    if "_TFENV_COMPLETE" in os.environ:  # the shell is asking what the Tab key should offer
+        for name in COMMANDS:
+            _register_command(application, name)
+    elif command_name in COMMANDS:
+        _register_command(application, command_name)
+    else:
+        # No command will run. The help and "did you mean" need only their names and summaries.
+        for name, summary in COMMANDS.items():
+            application.command(name, short_help=summary)(lambda: None)
     return application
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        output.result(f"tfenv {__version__}")
+def _register_command(application: typer.Typer, name: str) -> None:
+    module = import_module(f"tfenv.cli.commands.{name}")
+    if hasattr(module, "app"):
+        application.add_typer(module.app, name=name, short_help=COMMANDS[name])
+    else:
+        settings = _PARSER_SETTINGS.get(name, {})
+        application.command(name, short_help=COMMANDS[name], context_settings=settings)(module.command)
+
+
+def _show_version(is_requested: bool) -> None:
+    if is_requested:
+        output.print_result(f"tfenv {__version__}")
         raise typer.Exit
 
 
-def _root(
+def _global_options(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
@@ -125,20 +128,17 @@ def _root(
     """Build a pinned TensorFlow environment, and prove it by training a model inside it."""
 
 
+def _handle_stop_signals() -> None:
+    """Treat every request to stop like Ctrl+C, so that unfinished changes are undone."""
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
+        number = getattr(signal, name, None)  # no system has all four
+        if number is not None and signal.getsignal(number) != signal.SIG_IGN:  # `nohup` ignores SIGHUP
+            signal.signal(number, _interrupt)
+
+
 def _interrupt(_number: int, _frame: object) -> NoReturn:
-    if process := sys.modules.get("tfenv.util.process"):
-        process.interrupt_children()
+    # A signal handler must not import. If this module was never loaded, no child process was started.
+    children = sys.modules.get("tfenv.util.process.children")
+    if children:
+        children.interrupt_children()
     raise KeyboardInterrupt
-
-
-def _as_tfenv_error(exception: Exception) -> TfenvError:
-    if isinstance(exception, TfenvError):
-        return exception
-    if isinstance(exception, OSError) and exception.strerror:
-        place = f": {exception.filename}" if exception.filename else ""
-        hint = _HINTS.get(exception.errno or 0, "Check the path, then run the same command again.")
-        return TfenvError(f"{exception.strerror}{place}", hint=hint)
-    return TfenvError(
-        f"tfenv met a fault of its own: {type(exception).__name__}: {exception}",
-        hint="Run the command again with `--verbose`, and report the traceback.",
-    )

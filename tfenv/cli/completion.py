@@ -1,34 +1,46 @@
-"""What the Tab key offers. A fault here offers nothing: an error would land in the line being typed."""
+"""This module says what the Tab key offers.
 
-from contextlib import suppress
+After an error it offers nothing, because a message would land in the line that is being typed.
+"""
+
+from collections.abc import Iterable
 
 from tfenv import store
 from tfenv.errors import TfenvError
 
 
-def releases(incomplete: str) -> list[str]:
-    """Series, newest first; and patches, once the second dot is typed."""
-    with suppress(TfenvError, OSError):
-        from tfenv.matrix import load_matrix
+def complete_release(incomplete: str) -> list[str]:
+    """Offer the series such as 2.8, newest first. Once a second dot is typed, offer patches such as 2.8.4."""
+    from tfenv.matrix import load_matrix  # every command imports this module, and few need the matrix
 
+    try:
         versions = sorted(load_matrix().versions, reverse=True)
-        parts = 3 if incomplete.count(".") > 1 else 2
-        names = (".".join(map(str, version.release[:parts])) for version in versions)
-        return _starting_with(incomplete, ["latest", *names])
-    return []
+    except (TfenvError, OSError):
+        return []
+    wants_patches = incomplete.count(".") > 1
+    names = ["latest"]
+    for version in versions:
+        series = f"{version.major}.{version.minor}"
+        names.append(f"{series}.{version.micro}" if wants_patches else series)
+    return _select_matches(incomplete, names)
 
 
-def environment_names(incomplete: str) -> list[str]:
-    with suppress(TfenvError, OSError):
-        return _starting_with(incomplete, sorted(environment.name for environment in store.environments()))
-    return []
+def complete_environment(incomplete: str) -> list[str]:
+    """Offer the names of the environments that tfenv made."""
+    try:
+        names = sorted(environment.name for environment in store.environments())
+    except (TfenvError, OSError):
+        return []
+    return _select_matches(incomplete, names)
 
 
-def kernel_names(incomplete: str) -> list[str]:
-    from tfenv.editors.kernels import visible_kernels
+def complete_kernel(incomplete: str) -> list[str]:
+    """Offer the names of Jupyter's kernels."""
+    from tfenv.editors.kernels import visible_kernels  # every command imports this module
 
-    return _starting_with(incomplete, sorted(visible_kernels()))
+    return _select_matches(incomplete, sorted(visible_kernels()))
 
 
-def _starting_with(start: str, names: list[str]) -> list[str]:
-    return [name for name in dict.fromkeys(names) if name.startswith(start)]
+def _select_matches(incomplete: str, names: Iterable[str]) -> list[str]:
+    unique_names = dict.fromkeys(names)
+    return [name for name in unique_names if name.startswith(incomplete)]

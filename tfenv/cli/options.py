@@ -1,28 +1,23 @@
-"""The options that several commands share, and how they become a request or an environment."""
+"""This module declares the flags that several commands share, and parses their values.
+
+Each name is a type annotation. A command that has the parameter `tf: options.Tf` gets the flag `--tf`.
+"""
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+import shlex
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
-from tfenv import store
-from tfenv.cli import completion
-from tfenv.cli.output import ConsoleProgress, message
-from tfenv.errors import BadRequest, TfenvError
+from tfenv.cli.completion import complete_environment, complete_release
+from tfenv.errors import BadRequest
 from tfenv.platforms import PLATFORMS
-from tfenv.request import Backend, Device, Request
-from tfenv.util.requirement_lines import merge_lines
-
-if TYPE_CHECKING:
-    from tfenv.host.model import Host
-    from tfenv.project.file import Project
 
 
 def _option(*names: str, metavar: str, help: str, **more: Any) -> Any:
+    """Declare a flag whose help text states its default in words."""
     return typer.Option(*names, metavar=metavar, help=help, show_default=False, **more)
 
 
@@ -32,17 +27,17 @@ Tf = Annotated[
         "--tf",
         metavar="VERSION",
         help="2.8, 2.8.0, latest, or a range such as '>=2.9,<2.12'. Default: the newest that runs here.",
-        autocompletion=completion.releases,
+        autocompletion=complete_release,
     ),
 ]
 Python = Annotated[
     str | None, _option("--python", metavar="VERSION", help="Such as 3.10. Default: the newest with a wheel.")
 ]
-DeviceOption = Annotated[
+Device = Annotated[
     Literal["auto", "gpu", "cpu"] | None,
     _option("--device", metavar="auto|gpu|cpu", help="Default: auto.", case_sensitive=False),
 ]
-BackendOption = Annotated[
+Backend = Annotated[
     Literal["conda", "pip"] | None,
     _option("--backend", metavar="conda|pip", help="Default: chosen for the release.", case_sensitive=False),
 ]
@@ -76,7 +71,6 @@ Via = Annotated[
     str | None,
     _option("--via", metavar="LAUNCHER", help="Run the probe through this, such as 'srun --gres=gpu:1'."),
 ]
-DEFAULT_TIMEOUT = 300.0
 Timeout = Annotated[
     float,
     typer.Option("--timeout", metavar="SECONDS", min=1, help="A probe stage that takes longer has hung."),
@@ -93,78 +87,38 @@ EnvironmentName = Annotated[
         metavar="[NAME|DIR]",
         help="Default: the project's, else the newest.",
         show_default=False,
-        autocompletion=completion.environment_names,
+        autocompletion=complete_environment,
+    ),
+]
+AnyEnvironment = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[NAME|DIR|PYTHON]",
+        help="Default: the active environment if it has TensorFlow, else the project's, else the newest.",
+        show_default=False,
+        autocompletion=complete_environment,
+    ),
+]
+ProbeDevice = Annotated[
+    Literal["auto", "gpu", "cpu"],
+    typer.Option(
+        "--device",
+        metavar="auto|gpu|cpu",
+        help="With cpu, a card may go unused. With gpu, only training on one passes.",
+        case_sensitive=False,
     ),
 ]
 
 
-def current_project() -> "Project | None":
-    """The project round the working folder. From here on, its own matrices and recipes apply."""
-    from tfenv.project.file import find_project
-
-    project = find_project(Path.cwd())
-    if project and project.matrix_dir:
-        os.environ.setdefault("TFENV_MATRIX_DIR", str(project.matrix_dir))
-    return project
-
-
-def gather_request(
-    *,
-    tf: str | None = None,
-    python: str | None = None,
-    device: Device | Literal["auto"] | None = None,
-    backend: Backend | None = None,
-    platforms: Sequence[str] | str | None = None,
-    gpus: Sequence[str] | None = None,
-    driver: str | None = None,
-    glibc: str | None = None,
-    packages: Sequence[str] | None = None,
-    as_of: str | None = None,
-    source: Path | None = None,
-    allow_unsupported: bool = False,
-    host: "Host | None" = None,
-    solving: bool = False,
-    in_project: bool = True,
-) -> tuple[Request, "Project | None"]:
-    """Flags win over `--from`, which takes the place of `tfenv.toml`.
-
-    `--from` fits the project to `host`, or with none to a team. If `solving`, it may ask the index too.
-    """
-    listed = (platforms,) if isinstance(platforms, str) else tuple(platforms or ())
-    flags: dict[str, Any] = {
-        "tensorflow": tf,
-        "python": python,
-        "device": device,
-        "backend": backend,
-        "platforms": listed or None,
-        "gpus": tuple(gpus) if gpus else None,
-        "driver": driver,
-        "glibc": glibc,
-        "as_of": None if as_of is None else _day(as_of),
-        "allow_unsupported": allow_unsupported or None,
-    }
-    project = current_project() if in_project and not source else None
-    base = project.request if project else Request()
-    given = {key: value for key, value in flags.items() if value is not None}
-    request = replace(
-        base, **given, packages=merge_lines(base.packages, packages) if packages else base.packages
-    )
-    if source:
-        from tfenv.cli.imported import imported_request
-
-        request = imported_request(source, request, host, solving=solving)
-    return request, project
-
-
-def launcher_words(via: str | None) -> tuple[str, ...]:
-    """Split `--via` into words. No shell ever sees it."""
-    import shlex
-
+def parse_launcher(via: str | None) -> tuple[str, ...]:
+    """Split the value of `--via` into words. No shell ever sees it."""
     if via is None:
         return ()
+    if os.name == "nt":
+        via = via.replace("\\", "\\\\")  # shlex would take a path's backslashes for escapes
     hint = "Give the command that starts a job, such as `--via 'srun --gres=gpu:1'`."
     try:
-        words = shlex.split(via.replace("\\", "\\\\") if os.name == "nt" else via)
+        words = shlex.split(via)
     except ValueError as error:
         raise BadRequest(f"Cannot read `--via`: {error}", hint=hint) from error
     if not words:
@@ -172,50 +126,11 @@ def launcher_words(via: str | None) -> tuple[str, ...]:
     return tuple(words)
 
 
-def chosen_environment(name: str | None, *, ready: bool = True) -> store.Environment:
-    """The named environment; else the project's; else the newest that tfenv made."""
-    environment = _default_environment() if name is None else _named_environment(name)
-    if ready and not environment.is_ready:
-        raise TfenvError(
-            f"The environment {environment.name} is unfinished: a command on it was cut short",
-            hint=f"Run that command again, or delete it with `tfenv remove {environment.name}`.",
-        )
-    return environment
-
-
-def _named_environment(name: str) -> store.Environment:
-    if environment := store.find_environment(name, ConsoleProgress()):
-        return environment
-    import difflib
-
-    nearest = difflib.get_close_matches(name, [known.name for known in store.environments()], n=1)
-    raise BadRequest(
-        f"tfenv did not make the folder {name}"
-        if os.path.isdir(name)  # noqa: PTH112 - Path.is_dir raises on a name that is too long
-        else f"There is no environment named {name!r}",
-        hint=f"Did you mean `{nearest[0]}`?"
-        if nearest
-        else "`tfenv list` shows the environments that tfenv made.",
-    )
-
-
-def _default_environment() -> store.Environment:
-    if project := current_project():
-        if environment := store.project_environment(project.directory, ConsoleProgress()):
-            return environment
-        raise BadRequest(
-            f"The project in {project.directory} has no environment yet", hint="Run `tfenv create`."
-        )
-    finished = [environment for environment in store.environments() if environment.is_ready]
-    if not finished:
-        raise BadRequest("tfenv has made no environment yet", hint="Make one with `tfenv create`.")
-    if len(finished) > 1:
-        message(f"Using {finished[-1].name}, the newest environment.")
-    return finished[-1]
-
-
-def _day(text: str) -> date:
+def parse_date(as_of: str | None) -> date | None:
+    """Read the value of `--as-of`."""
+    if as_of is None:
+        return None
     try:
-        return date.fromisoformat(text.strip())
+        return date.fromisoformat(as_of.strip())
     except ValueError as error:
-        raise BadRequest(f"{text!r} is not a date", hint="Write it as in `--as-of 2022-12-20`.") from error
+        raise BadRequest(f"{as_of!r} is not a date", hint="Write it as in `--as-of 2022-12-20`.") from error

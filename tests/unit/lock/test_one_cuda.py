@@ -14,7 +14,7 @@ from tfenv.lock.model import Lock
 from tfenv.lock.storage import read_lock
 from tfenv.matrix.cuda_packages import cuda_generation
 from tfenv.request import Request
-from tfenv.workflows import blueprint
+from tfenv.workflows.steps.resolved_lock import ResolvedLock, solve_with_extras
 
 LINUX = ("--platform", "linux-64")
 PYLOCK, CONDA_LOCK = Path("pylock.toml"), Path("conda-lock.yml")
@@ -23,7 +23,7 @@ PYLOCK, CONDA_LOCK = Path("pylock.toml"), Path("conda-lock.yml")
 @pytest.fixture(autouse=True)
 def cuda_index(registry, monkeypatch):
     stock_cuda(registry)
-    monkeypatch.setattr("tfenv.workflows.blueprint.current_platform", lambda: "linux-64")
+    monkeypatch.setattr("tfenv.workflows.steps.resolved_lock.current_platform", lambda: "linux-64")
 
 
 def generations(versions):
@@ -131,25 +131,25 @@ def test_a_cpu_lock_holds_one_generation_too(cli):
 def added(cli, lines, *options, host=None):
     """What `add` makes of an environment that was locked with these options."""
     assert cli("lock", *LINUX, *options).returncode == 0
-    kept = blueprint.from_file(PYLOCK if PYLOCK.exists() else CONDA_LOCK)
-    return kept.locked, blueprint.with_extras(kept, lines, Heard(), host)
+    kept = ResolvedLock.from_file(PYLOCK if PYLOCK.exists() else CONDA_LOCK)
+    return kept.platform_lock, solve_with_extras(kept, lines, Heard(), host)
 
 
 @pytest.mark.parametrize(("tf", "package"), [("2.22", "torch"), ("2.8", "detector")])
 def test_adding_pytorch_moves_the_stack_and_adding_more_keeps_it(cli, tf, package):
     before, after = added(cli, [package], "--tf", tf)
-    assert after.locked.target.cuda != before.target.cuda
-    assert_target_is_installed(after.locked)
-    more = blueprint.with_extras(after, ["gast"], Heard()).locked
-    assert more.target == after.locked.target
-    assert set(after.locked.packages) <= set(more.packages)
+    assert after.platform_lock.target.cuda != before.target.cuda
+    assert_target_is_installed(after.platform_lock)
+    more = solve_with_extras(after, ["gast"], Heard()).platform_lock
+    assert more.target == after.platform_lock.target
+    assert set(after.platform_lock.packages) <= set(more.packages)
 
 
 def test_adding_pytorch_keeps_the_ptxas_that_the_card_needs(cli):
     before, after = added(cli, ["gast"], "--gpu", "12.0")
-    unnamed = blueprint.from_lock(Lock(Request(), after.lock.platforms))
+    unnamed = ResolvedLock.from_lock(Lock(Request(), after.lock.platforms))
     versions = {
-        one.name: one.version for one in blueprint.with_extras(unnamed, ["torch"], Heard()).locked.packages
+        one.name: one.version for one in solve_with_extras(unnamed, ["torch"], Heard()).platform_lock.packages
     }
     assert (str(before.target.cuda), versions["nvidia-cuda-nvcc-cu12"]) == ("12.9", "12.9.86")
 

@@ -1,0 +1,180 @@
+"""This module offers tfenv's main jobs to Python programs: `plan`, `lock`, `create`, `verify` and `explain`.
+
+Each function does what the command of the same name does. It prints nothing and asks nothing, and it uses a
+project only if it is given one. `docs/reference/python.md` is the manual.
+"""
+
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import asdict
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Literal
+
+from tfenv.diagnose.explain import Explanation, explain_log
+from tfenv.diagnose.finding import Finding
+from tfenv.diagnose.verify import Report
+from tfenv.errors import BadRequest, TfenvError
+from tfenv.plan.model import Plan
+from tfenv.progress import Advance, Progress
+from tfenv.project.file import PROJECT_FILE, Project, read_project
+from tfenv.request import Device, Request
+from tfenv.workflows.create import CreateOptions, CreateResult, create_environment
+from tfenv.workflows.defaults import STAGE_TIMEOUT_SECONDS
+from tfenv.workflows.lock import LockOptions, write_locks
+from tfenv.workflows.plan import plan_environment
+from tfenv.workflows.steps.projects import using_project
+from tfenv.workflows.steps.requests import RequestOptions
+from tfenv.workflows.user_interface import UserInterface
+from tfenv.workflows.verify import ProbeOptions, verify_environment
+
+__all__ = [
+    "BadRequest",
+    "CreateResult",
+    "Explanation",
+    "Finding",
+    "Plan",
+    "Progress",
+    "Report",
+    "Request",
+    "TfenvError",
+    "create",
+    "explain",
+    "lock",
+    "plan",
+    "verify",
+]
+
+StrPath = str | PathLike[str]
+
+
+def plan(
+    request: Request | None = None, *, project: StrPath | None = None, progress: Progress | None = None
+) -> Plan:
+    """Return what `create` would install on this machine, and why. Nothing is downloaded or changed."""
+    with _using_project_in(project) as opened:
+        return plan_environment(_as_options(request), opened, _Unattended(progress))
+
+
+def lock(
+    request: Request | None = None,
+    *,
+    project: StrPath | None = None,
+    output: StrPath | None = None,
+    upgrade: Collection[str] | bool = False,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> list[Path]:
+    """Write a lock for each back end that the request's platforms need, and return the files.
+
+    They go to `output`, or else to the project's folder, or else to the working folder.
+    """
+    _refuse_single_string("upgrade", upgrade)
+    options = LockOptions(output=None if output is None else fspath(output), upgrade=upgrade, force=force)
+    with _using_project_in(project) as opened:
+        written_locks = write_locks(_as_options(request), opened, options, _Unattended(progress))
+    return [written.path for written in written_locks]
+
+
+def create(
+    request: Request | None = None,
+    *,
+    project: StrPath | None = None,
+    lock_file: StrPath | None = None,
+    name: str | None = None,
+    prefix: StrPath | None = None,
+    verify: bool = True,
+    force: bool = False,
+    offline: bool = False,
+    dry_run: bool = False,
+    progress: Progress | None = None,
+) -> CreateResult:
+    """Build an environment, and prove it by training a model inside it.
+
+    A new environment that fails to train raises no error: the result's `report` has the verdict.
+    """
+    options = CreateOptions(
+        name=name,
+        prefix=None if prefix is None else Path(prefix),
+        lock_file=None if lock_file is None else Path(lock_file),
+        verify=verify,
+        force=force,
+        offline=offline,
+        dry_run=dry_run,
+    )
+    with _using_project_in(project) as opened:
+        return create_environment(_as_options(request), opened, options, _Unattended(progress))
+
+
+def verify(
+    environment: StrPath,
+    *,
+    device: Device | Literal["auto"] = "auto",
+    timeout: float = STAGE_TIMEOUT_SECONDS,
+    progress: Progress | None = None,
+) -> Report:
+    """Train a model in any environment, given as a name, a folder or a Python, and return the report."""
+    if device not in ("auto", "gpu", "cpu"):
+        raise BadRequest(f"There is no device named {device!r}", hint='Give "auto", "gpu" or "cpu".')
+    options = ProbeOptions(device=device, timeout=timeout)
+    return verify_environment(fspath(environment), None, options, _Unattended(progress))
+
+
+def explain(text: str, *, exit_code: int | None = None) -> Explanation:
+    """Name the cause of the failure in a log's text. `exit_code` says how the program ended."""
+    return explain_log([text], exit_code=exit_code)
+
+
+class _Unattended(UserInterface):
+    """This interface passes a job's progress on to the caller, and answers no to every question."""
+
+    def __init__(self, progress: Progress | None) -> None:
+        self._progress = progress or Progress()
+
+    @contextmanager
+    def step(self, label: str, total_bytes: int | None = None) -> Iterator[Advance]:
+        with self._progress.step(label, total_bytes) as advance:
+            yield advance
+
+    def note(self, text: str) -> None:
+        self._progress.note(text)
+
+    def warn(self, text: str) -> None:
+        self._progress.warn(text)
+
+    def detail(self, text: str) -> None:
+        self._progress.detail(text)
+
+
+def _using_project_in(folder: StrPath | None) -> AbstractContextManager[Project | None]:
+    if folder is None:
+        return using_project(None)
+    path = Path(folder).absolute() / PROJECT_FILE
+    if not path.is_file():
+        raise BadRequest(
+            f"There is no {PROJECT_FILE} in {path.parent}",
+            hint="Give the project's folder, or write the file with `tfenv init`.",
+        )
+    return using_project(read_project(path))
+
+
+def _as_options(request: Request | None) -> RequestOptions:
+    """Return the request as options. A field that has its default value is left to the project."""
+    fields = asdict(request or Request())
+    for name in ("platforms", "gpus", "packages"):
+        _refuse_single_string(name, fields[name])
+    for name in ("tensorflow", "python", "driver", "glibc"):
+        if not isinstance(fields[name], str | None):
+            raise BadRequest(
+                f"`{name}` must be text, and {fields[name]!r} is not",
+                hint='Put the version in quotes, as in "2.10". As a number, 2.10 is 2.1.',
+            )
+    if fields["device"] == "auto":
+        fields["device"] = None
+    return RequestOptions(**fields)
+
+
+def _refuse_single_string(name: str, value: object) -> None:
+    """Refuse text in place of a list, because it would be read as one item for each letter."""
+    if isinstance(value, str):
+        raise BadRequest(f"`{name}` must be a list, not one string", hint=f"Write `{name}=[{value!r}]`.")

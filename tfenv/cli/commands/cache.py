@@ -1,0 +1,143 @@
+"""This module is the command `tfenv cache`, with its subcommands `fetch`, `show` and `clean`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tfenv.cli import options
+from tfenv.cli.output import format_table, print_json, print_message, print_result
+from tfenv.cli.terminal import Terminal
+from tfenv.progress import format_size
+from tfenv.util.paths import cache_dir
+from tfenv.workflows.clean import CacheContents, clean_cache, list_cache
+from tfenv.workflows.steps.projects import using_current_project
+from tfenv.workflows.steps.requests import RequestOptions
+
+app = typer.Typer(rich_markup_mode=None)
+
+Names = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[PACKAGE]...", help="Such as cudnn, 'nvidia-*' or tensorflow==2.8.4.", show_default=False
+    ),
+]
+
+
+@app.callback(invoke_without_command=True)
+def _show_by_default(context: typer.Context, json: options.Json = False) -> None:
+    """Fetch, show or clean downloaded packages. TFENV_CACHE_DIR says where they are kept."""
+    if context.invoked_subcommand is None:
+        show(json=json)
+
+
+@app.command()
+def fetch(
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[LOCK]...", help="Default: the project's locks.")
+    ] = None,
+    more_files: Annotated[
+        list[Path] | None, typer.Option("--lock", metavar="FILE", help="The same as LOCK. Repeats.")
+    ] = None,
+    platforms: options.Platforms = None,
+    tf: options.Tf = None,
+    python: options.Python = None,
+    device: options.Device = None,
+    backend: options.Backend = None,
+    gpus: options.Gpus = None,
+    driver: options.Driver = None,
+    packages: options.With = None,
+    as_of: options.AsOf = None,
+    json: options.Json = False,
+) -> None:
+    """Download now, so that `tfenv create --offline` works later.
+
+    Give it a lock, a project, or the options that you will give to `create`. Then share this
+    cache with the machine that has no network, or copy it there.
+    """
+    from tfenv.workflows.fetch import fetch_packages  # the solvers are slow to import, and `show` needs none
+
+    asked = RequestOptions(
+        tensorflow=tf,
+        python=python,
+        device=device,
+        backend=backend,
+        platforms=platforms or (),
+        gpus=gpus or (),
+        driver=driver,
+        packages=packages or (),
+        as_of=options.parse_date(as_of),
+    )
+    lock_files = (files or []) + (more_files or [])
+    with using_current_project(ignore=bool(lock_files)) as project:
+        fetched = fetch_packages(asked, project, lock_files, Terminal())
+
+    if json:
+        print_json(
+            {
+                "directory": cache_dir(),
+                "platforms": fetched.platforms,
+                "count": fetched.package_count,
+                "download_bytes": fetched.download_bytes,
+            }
+        )
+    else:
+        platform_names = ", ".join(fetched.platforms)
+        size = format_size(fetched.download_bytes)
+        print_result(f"{fetched.package_count} packages for {platform_names} are in {cache_dir()}")
+        print_message(f"{size} was downloaded. `tfenv create --offline` can now install them.")
+
+
+@app.command()
+def show(names: Names = None, json: options.Json = False) -> None:
+    """Show where the cache is, and what it holds."""
+    contents = list_cache(names or ())
+    usage = contents.usage
+    if json:
+        sizes = {"bytes": usage.size, "shared_bytes": usage.shared}
+        print_json({"directory": cache_dir(), **sizes, "packages": _packages_as_json(contents)})
+        return
+
+    rows = []
+    for package in contents.packages:
+        in_use = "yes" if package.usage.shared else ""
+        rows.append((package.name, package.version, format_size(package.usage.size), in_use))
+    if rows:
+        print_result(format_table(("Package", "Version", "Size", "In use"), rows))
+    summary = f"{cache_dir()} holds {len(rows)} packages in {format_size(usage.size)}"
+    if usage.shared:
+        summary += f", of which {format_size(usage.shared)} is shared with environments"
+    print_result(f"{summary}.")
+
+
+@app.command()
+def clean(
+    names: Names = None,
+    unused: Annotated[bool, typer.Option("--unused", help="Keep what an environment links to.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,  # it never needs to ask
+    json: options.Json = False,
+) -> None:
+    """Delete the whole cache, or the named packages. Every environment goes on working."""
+    removed = clean_cache(names or (), Terminal(), only_unused=unused, dry_run=dry_run)
+    freed_bytes = removed.usage.size - removed.usage.shared  # an environment's links keep the rest on disk
+    if json:
+        print_json(
+            {"directory": cache_dir(), "freed_bytes": freed_bytes, "packages": _packages_as_json(removed)}
+        )
+    elif dry_run:
+        print_result(f"Would remove {len(removed.packages)} packages, and free {format_size(freed_bytes)}.")
+    else:
+        print_result(f"Removed {len(removed.packages)} packages, and freed {format_size(freed_bytes)}.")
+
+
+def _packages_as_json(contents: CacheContents) -> list[dict[str, object]]:
+    return [
+        {
+            "name": package.name,
+            "version": package.version,
+            "bytes": package.usage.size,
+            "shared_bytes": package.usage.shared,
+        }
+        for package in contents.packages
+    ]

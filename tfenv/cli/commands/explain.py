@@ -1,0 +1,89 @@
+"""This module is the command `tfenv explain`."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from tfenv.cli import options
+from tfenv.cli.finding_text import describe_findings
+from tfenv.cli.output import print_json, print_message, print_result
+from tfenv.diagnose.exit_codes import parse_exit
+from tfenv.diagnose.explain import Explanation, explain_log
+from tfenv.errors import BadRequest
+from tfenv.workflows.explain import explain_file, explain_stream
+from tfenv.workflows.steps.projects import using_current_project
+
+
+def command(
+    log: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="FILE|-|CODE",
+            help="A saved log, `-` for standard input, or an exit code.",
+            show_default=False,
+        ),
+    ] = None,
+    exit_code: Annotated[
+        str | None,
+        typer.Option("--exit-code", metavar="CODE", help="How the program ended, if the log does not say."),
+    ] = None,
+    json: options.Json = False,
+) -> None:
+    """Name the cause of the failure in a log, the line that shows it, and the fix."""
+    with using_current_project():  # a project may add signatures of its own
+        explanation = _explain_argument(log, _parse_exit_option(exit_code))
+    if json:
+        findings = [finding.as_json() for finding in explanation.findings]
+        print_json({"findings": findings, "unexplained": explanation.unexplained})
+    else:
+        paragraphs = [_describe_doubt(explanation), describe_findings(explanation.findings)]
+        print_result("\n\n".join(paragraph for paragraph in paragraphs if paragraph))
+
+
+def _parse_exit_option(text: str | None) -> int | None:
+    if text is None:
+        return None
+    exit_code = parse_exit(text.strip())
+    if exit_code is None:
+        raise BadRequest(
+            f"{text!r} is not an exit code",
+            hint="Write it as in 139, -11, SIGSEGV, -1073740791 or 0xC0000409.",
+        )
+    return exit_code
+
+
+def _explain_argument(log: str | None, exit_code: int | None) -> Explanation:
+    """Explain what the argument names: a file, standard input, or an exit code alone."""
+    if log is None and exit_code is not None:
+        return explain_log([], exit_code=exit_code)
+    if log is None or log == "-":
+        return _explain_standard_input(exit_code, may_wait_for_paste=log == "-")
+    if parse_exit(log) is not None and not os.path.lexists(log):
+        return explain_log([log], exit_code=exit_code)
+    return explain_file(log, exit_code)
+
+
+def _explain_standard_input(exit_code: int | None, *, may_wait_for_paste: bool) -> Explanation:
+    if sys.stdin is None or (sys.stdin.isatty() and not may_wait_for_paste):
+        raise BadRequest("There is no log to read", hint="Run `tfenv explain FILE`, or `tfenv explain -`.")
+    if sys.stdin.isatty():
+        end_keys = "Ctrl+Z and Enter" if os.name == "nt" else "Enter and Ctrl+D"
+        print_message(f"Paste the log, then press {end_keys}.")
+    return explain_stream(sys.stdin.buffer, "The input", exit_code)
+
+
+def _describe_doubt(explanation: Explanation) -> str:
+    """Say that tfenv does not know the cause, and what to try next. Return no text if it does know."""
+    if explanation.unexplained:
+        doubt = f"tfenv does not know the cause of this error:\n  {explanation.unexplained}"
+    elif any(finding.severity != "info" for finding in explanation.findings):
+        return ""
+    elif explanation.findings:
+        doubt = "Nothing here that tfenv recognises needs action. It knows of no cause."
+    elif explanation.is_empty:
+        doubt = "The log is empty, so tfenv does not know the cause."
+    else:
+        doubt = "tfenv recognises nothing in this log, so it does not know the cause."
+    return f"{doubt}\n`tfenv verify` tests the environment itself, and `tfenv doctor` the machine."

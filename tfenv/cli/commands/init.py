@@ -1,0 +1,63 @@
+"""This module is the command `tfenv init`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tfenv.cli import options
+from tfenv.cli.output import print_json, print_result
+from tfenv.cli.terminal import Terminal
+from tfenv.project.file import PROJECT_FILE
+from tfenv.workflows.init import init_project
+from tfenv.workflows.steps.requests import RequestOptions
+
+
+def command(
+    directory: Annotated[Path, typer.Argument(metavar="[DIR]", help="The project's folder.")] = Path(),
+    name: Annotated[
+        str | None, typer.Option("--name", "-n", metavar="NAME", help="Default: the folder's name.")
+    ] = None,
+    tf: options.Tf = None,
+    python: options.Python = None,
+    device: options.Device = None,
+    backend: options.Backend = None,
+    platforms: options.Platforms = None,
+    gpus: options.Gpus = None,
+    driver: options.Driver = None,
+    glibc: options.Glibc = None,
+    packages: options.With = None,
+    from_path: options.From = None,
+    as_of: options.AsOf = None,
+    offline: Annotated[
+        bool, typer.Option("--offline", help="With --from, do not try the pins against the index.")
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help=f"Overwrite an existing {PROJECT_FILE}.")] = False,
+    json: options.Json = False,
+) -> None:
+    """Write a project file, tfenv.toml. Inside a project, the other commands need no arguments."""
+    asked = RequestOptions(
+        tensorflow=tf,
+        python=python,
+        device=device,
+        backend=backend,
+        platforms=platforms or (),
+        gpus=gpus or (),
+        driver=driver,
+        glibc=glibc,
+        packages=packages or (),
+        as_of=options.parse_date(as_of),
+        from_path=from_path,
+    )
+    project = init_project(directory, asked, Terminal(), name=name, force=force, offline=offline)
+
+    if json:
+        plans = [plan.as_json() for plan in project.plans]
+        print_json({"file": project.path, "name": project.name, "plans": plans})
+        return
+    print_result(f"Wrote {project.path}")
+    for plan in project.plans:
+        target = plan.target
+        versions = f"TensorFlow {target.tensorflow}, Python {target.python}"
+        print_result(f"  {target.platform}: {versions}, {target.device.upper()}")
+    print_result("Next: `tfenv lock` pins every package, and `tfenv create` builds the environment.")

@@ -1,0 +1,177 @@
+"""This module is the command `tfenv lock`."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from tfenv.cli import options
+from tfenv.cli.output import print_json, print_result
+from tfenv.cli.terminal import Terminal
+from tfenv.errors import BadRequest
+from tfenv.lock.model import PlatformLock
+from tfenv.lock.storage import backend_of
+from tfenv.progress import format_size
+from tfenv.workflows.check_lock import check_locks
+from tfenv.workflows.lock import LockOptions, WrittenLock, update_lock_file, write_locks
+from tfenv.workflows.steps.projects import using_current_project
+from tfenv.workflows.steps.requests import RequestOptions
+from tfenv.workflows.steps.warnings import warn_of_unused_cuda
+
+# For each back end: a pattern for the file's name, and the warning to give if the name does not match.
+_FILE_NAMES_THAT_OTHER_TOOLS_NEED = {
+    "conda": (r".*-lock\.ya?ml", "micromamba reads a lock only if its name ends in -lock.yml."),
+    "pip": (
+        r"pylock(\.[^.]+)?\.toml",
+        "uv and pip read a lock only if it is named pylock.toml or pylock.NAME.toml.",
+    ),
+}
+
+
+def command(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[PACKAGE]...", help="With --upgrade: move only these.", show_default=False),
+    ] = None,
+    tf: options.Tf = None,
+    python: options.Python = None,
+    device: Annotated[
+        Literal["auto", "gpu", "cpu"] | None,
+        typer.Option(metavar="gpu|cpu", help="Default: gpu.", case_sensitive=False, show_default=False),
+    ] = None,
+    backend: options.Backend = None,
+    platforms: options.Platforms = None,
+    gpus: options.Gpus = None,
+    driver: options.Driver = None,
+    glibc: options.Glibc = None,
+    packages: options.With = None,
+    as_of: options.AsOf = None,
+    from_path: options.From = None,
+    allow_unsupported: options.AllowUnsupported = False,
+    lock_format: Annotated[
+        Literal["conda", "pip"] | None,
+        typer.Option(
+            "--format",
+            metavar="conda|pip",
+            help="One file in this format, for every platform.",
+            case_sensitive=False,
+        ),
+    ] = None,
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE|DIR", help="Default: the project's folder, or this one."
+        ),
+    ] = None,
+    lock_file: Annotated[
+        Path | None,
+        typer.Option("--lock", metavar="FILE", help="Update this lock where it is, from its own request."),
+    ] = None,
+    check: Annotated[bool, typer.Option("--check", help="Write nothing; fail if the lock is stale.")] = False,
+    upgrade: Annotated[bool, typer.Option("--upgrade", "-U", help="Move the pins that could stay.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace a damaged lock, or a file that tfenv did not write.")
+    ] = False,
+    json: options.Json = False,
+) -> None:
+    """Write conda-lock.yml or pylock.toml, for any platforms, from any machine.
+
+    Locking again keeps every pin that still fits.
+    """
+    _check_flags(names, lock_format, backend, check=check, upgrade=upgrade)
+    asked = RequestOptions(
+        tensorflow=tf,
+        python=python,
+        device=device,
+        backend=lock_format or backend,
+        platforms=platforms or (),
+        gpus=gpus or (),
+        driver=driver,
+        glibc=glibc,
+        packages=packages or (),
+        as_of=options.parse_date(as_of),
+        allow_unsupported=allow_unsupported,
+        from_path=from_path,
+    )
+    lock_options = LockOptions(output=output, upgrade=names or upgrade, force=force)
+    terminal = Terminal(as_json=json)
+
+    if lock_file:
+        if check or asked != RequestOptions() or lock_options != LockOptions():
+            raise BadRequest(
+                "`--lock` repeats the request that the file holds, so it takes no other options",
+                hint="Give `--lock FILE` alone, or give the whole request with `--output FILE`.",
+            )
+        _show_written([update_lock_file(lock_file.absolute(), terminal)], terminal, as_json=json)
+        return
+
+    with using_current_project(ignore=from_path is not None) as project:
+        if check:
+            _show_current(check_locks(asked, project, output, terminal), as_json=json)
+        else:
+            _show_written(write_locks(asked, project, lock_options, terminal), terminal, as_json=json)
+
+
+def _check_flags(
+    names: Sequence[str] | None, lock_format: str | None, backend: str | None, *, check: bool, upgrade: bool
+) -> None:
+    if names and not upgrade:
+        raise BadRequest(
+            f"`lock` does not know what to do with {names[0]!r}",
+            hint="`--with NAME` adds a package, `--upgrade NAME` moves one, and `--tf` names a release.",
+        )
+    if check and upgrade:
+        raise BadRequest("`--check` changes nothing, so it cannot upgrade", hint="Leave one of the two out.")
+    if lock_format and backend and lock_format != backend:
+        raise BadRequest(
+            f"The {backend} back end cannot be locked in the {lock_format} format",
+            hint="Give `--format` alone.",
+        )
+
+
+def _show_current(paths: Sequence[Path], *, as_json: bool) -> None:
+    if as_json:
+        print_json({"files": paths, "changes": []})
+        return
+    for path in paths:
+        print_result(f"{path} is up to date.")
+
+
+def _show_written(written_locks: Sequence[WrittenLock], terminal: Terminal, *, as_json: bool) -> None:
+    changes = []
+    for written in written_locks:
+        _show_one_lock(written, terminal)
+        changes += written.changes
+    if as_json:
+        print_json({"files": [written.path for written in written_locks], "changes": changes})
+
+
+def _show_one_lock(written: WrittenLock, terminal: Terminal) -> None:
+    path = written.path
+    terminal.show_result(f"{path} is unchanged." if written.lock == written.previous else f"Wrote {path}")
+    for platform_lock in written.lock.platforms:
+        terminal.show_result(f"  {_describe_platform(platform_lock)}")
+    for change in written.changes:
+        terminal.show_result(f"  {change}")
+
+    fixed_faults = written.fixed_faults
+    if fixed_faults:
+        terminal.note(f"This fixes what was known to be wrong with {path.name}:")
+        for fault in fixed_faults:
+            terminal.note(f"  {fault}")
+    warn_of_unused_cuda(written.lock, terminal)
+    pattern, warning = _FILE_NAMES_THAT_OTHER_TOOLS_NEED[backend_of(written.lock)]
+    if not re.fullmatch(pattern, path.name):
+        terminal.warn(warning)
+
+
+def _describe_platform(platform_lock: PlatformLock) -> str:
+    target = platform_lock.target
+    device = f"CUDA {target.cuda}, cuDNN {target.cudnn}" if target.cuda else target.device.upper()
+    size = format_size(sum(package.size or 0 for package in platform_lock.packages))
+    return (
+        f"{target.platform}: TensorFlow {target.tensorflow}, Python {target.python}, {device}; "
+        f"{len(platform_lock.packages)} packages, {size}"
+    )

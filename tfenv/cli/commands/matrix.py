@@ -1,0 +1,66 @@
+"""This module is the command `tfenv matrix`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from tfenv.cli import options
+from tfenv.cli.output import format_table, print_json, print_result
+from tfenv.cli.terminal import Terminal
+from tfenv.host.model import Host
+from tfenv.plan.problems import describe_card
+from tfenv.request import Request
+from tfenv.workflows.releases import ReleaseRow, list_releases
+from tfenv.workflows.steps.projects import using_current_project
+
+_HEADER = ("", "TensorFlow", "Python", "CUDA", "cuDNN", "Back end", "Runs on")
+
+
+def command(
+    platform: options.Platform = None,
+    gpus: options.Gpus = None,
+    driver: options.Driver = None,
+    glibc: options.Glibc = None,
+    via: options.Via = None,
+    json: options.Json = False,
+) -> None:
+    """Show every release with its tested CUDA and cuDNN, and mark those that this machine can run."""
+    hardware = Request(
+        platforms=(platform,) if platform else (), gpus=tuple(gpus or ()), driver=driver, glibc=glibc
+    )
+    with using_current_project():  # a project may add releases of its own
+        releases = list_releases(hardware, Terminal(), launcher=options.parse_launcher(via))
+
+    if json:
+        rows = [asdict(row) for row in releases.rows]
+        print_json({"platform": releases.machine.platform, "releases": rows})
+    else:
+        print_result(format_table(_HEADER, [_as_cells(row) for row in releases.rows]))
+        print_result(f"\n* runs on {_describe_machine(releases.machine)}")
+
+
+def _as_cells(row: ReleaseRow) -> list[str]:
+    if row.device is None:
+        runs_on = f"nothing: {row.obstacle}"
+    elif row.runs:
+        runs_on = row.device.upper()
+    else:
+        runs_on = f"{row.device.upper()} only: {row.obstacle}"
+
+    mark = "*" if row.runs else ""
+    pythons = _describe_range(row.pythons)
+    facts = [fact or "-" for fact in (row.tensorflow, pythons, row.cuda, row.cudnn, row.backend)]
+    return [mark, *facts, runs_on]
+
+
+def _describe_range(versions: Sequence[str]) -> str:
+    if len(versions) > 1:
+        return f"{versions[0]}-{versions[-1]}"
+    return versions[0] if versions else ""
+
+
+def _describe_machine(machine: Host) -> str:
+    cards = [describe_card(gpu) if gpu.capability else gpu.name for gpu in machine.gpus]
+    text = f"{machine.platform} with {', '.join(cards) or 'no NVIDIA card'}"
+    if machine.driver:
+        text += f", driver {machine.driver}"
+    return text

@@ -1,0 +1,56 @@
+"""This module is the command `tfenv plan`."""
+
+from tfenv.cli import options
+from tfenv.cli.output import print_json, print_result
+from tfenv.cli.plan_text import describe_plan
+from tfenv.cli.terminal import Terminal
+from tfenv.workflows.plan import plan_environment
+from tfenv.workflows.steps.projects import using_current_project
+from tfenv.workflows.steps.requests import RequestOptions
+
+
+def command(
+    tf: options.Tf = None,
+    python: options.Python = None,
+    device: options.Device = None,
+    backend: options.Backend = None,
+    packages: options.With = None,
+    from_path: options.From = None,
+    as_of: options.AsOf = None,
+    platform: options.Platform = None,
+    gpus: options.Gpus = None,
+    driver: options.Driver = None,
+    glibc: options.Glibc = None,
+    allow_unsupported: options.AllowUnsupported = False,
+    via: options.Via = None,
+    json: options.Json = False,
+) -> None:
+    """Show what would be installed, and why. Nothing is downloaded or changed."""
+    asked = RequestOptions(
+        tensorflow=tf,
+        python=python,
+        device=device,
+        backend=backend,
+        platforms=() if platform is None else [platform],
+        gpus=gpus or (),
+        driver=driver,
+        glibc=glibc,
+        packages=packages or (),
+        as_of=options.parse_date(as_of),
+        allow_unsupported=allow_unsupported,
+        from_path=from_path,
+    )
+    launcher = options.parse_launcher(via)
+    with using_current_project(ignore=from_path is not None) as project:
+        plan = plan_environment(asked, project, Terminal(), launcher=launcher)
+
+    if json:
+        requirements = {
+            "conda": plan.conda_specs,
+            "pip": plan.requirements,
+            "caps": plan.caps,
+            "packages": plan.packages,
+        }
+        print_json({**plan.as_json(), **requirements})
+    else:
+        print_result(describe_plan(plan))

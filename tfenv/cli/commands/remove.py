@@ -1,0 +1,26 @@
+"""This module is the command `tfenv remove`."""
+
+from typing import Annotated
+
+import typer
+
+from tfenv.cli import options
+from tfenv.cli.completion import complete_environment
+from tfenv.cli.output import print_json, print_result
+from tfenv.cli.terminal import Terminal
+from tfenv.workflows.remove import remove_environment
+
+
+def command(
+    name: Annotated[
+        str, typer.Argument(metavar="NAME|DIR", show_default=False, autocompletion=complete_environment)
+    ],
+    yes: options.Yes = False,
+    json: options.Json = False,
+) -> None:
+    """Delete an environment that tfenv made. If you added files or packages to it, ask first."""
+    removed = remove_environment(name, Terminal(as_json=json, yes=yes))
+    if json:
+        print_json({"name": removed.name, "prefix": removed.prefix})
+    else:
+        print_result(f"Removed {removed.name} from {removed.prefix}")

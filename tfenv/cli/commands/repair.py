@@ -1,0 +1,60 @@
+"""This module is the command `tfenv repair`."""
+
+from typing import Annotated
+
+import typer
+
+from tfenv.cli import options
+from tfenv.cli.output import print_json
+from tfenv.cli.terminal import Terminal
+from tfenv.workflows.defaults import STAGE_TIMEOUT_SECONDS
+from tfenv.workflows.repair import RepairOptions, repair_environment
+from tfenv.workflows.steps.projects import using_current_project
+from tfenv.workflows.verify import ProbeOptions
+
+
+def command(
+    name: options.AnyEnvironment = None,
+    apply: Annotated[
+        bool, typer.Option("--apply", help="Make the change in an environment that tfenv did not make.")
+    ] = False,
+    update: Annotated[
+        bool,
+        typer.Option("--update", help="First lock the same packages again, to fix a lock's known faults."),
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the change, and make none.")] = False,
+    no_verify: Annotated[bool, typer.Option("--no-verify", help="Do not train after the change.")] = False,
+    device: options.ProbeDevice = "auto",
+    offline: options.Offline = False,
+    via: options.Via = None,
+    timeout: options.Timeout = STAGE_TIMEOUT_SECONDS,
+    yes: options.Yes = False,
+    json: options.Json = False,
+) -> None:
+    """Put a tfenv environment back to its lock. For any other, show the smallest change that cures it.
+
+    The exit code is that of verifying the environment as it is left.
+    """
+    repair_options = RepairOptions(
+        apply=apply,
+        update=update,
+        dry_run=dry_run,
+        offline=offline,
+        verify=not no_verify,
+        probe=ProbeOptions(device=device, launcher=options.parse_launcher(via), timeout=timeout),
+    )
+    with using_current_project() as project:
+        repaired = repair_environment(name, project, repair_options, Terminal(as_json=json, yes=yes))
+
+    if json:
+        print_json(
+            {
+                "interpreter": repaired.interpreter,
+                "changes": repaired.changes,
+                "applied": repaired.applied,
+                "create_command": repaired.create_command,
+                "report": repaired.report.as_json() if repaired.report else None,
+            }
+        )
+    if repaired.report:
+        raise typer.Exit(repaired.report.exit_code)

@@ -1,0 +1,63 @@
+"""This module is the command `tfenv run`."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from tfenv import store
+from tfenv.cli.completion import complete_environment
+from tfenv.cli.hand_over import hand_over
+from tfenv.cli.terminal import Terminal
+from tfenv.store.activation import activated
+from tfenv.workflows.steps.environments import choose_environment
+
+
+def command(
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[NAME|DIR] [--] [COMMAND...]", show_default=False, autocompletion=complete_environment
+        ),
+    ] = None,
+    name: Annotated[
+        str | None,
+        typer.Option(
+            "--name",
+            "-n",
+            "--prefix",
+            "-p",
+            metavar="NAME|DIR",
+            help="The environment.",
+            autocompletion=complete_environment,
+        ),
+    ] = None,
+) -> None:
+    """Run a command in an environment: the named one, else the project's, else the newest.
+
+    A `.py` file runs with the environment's Python, and no command at all starts that Python.
+    The command gets its arguments and signals as they are, and its exit code is tfenv's.
+    """
+    argv = list(words or ())
+    if name is None and _starts_with_environment(argv):
+        name = argv.pop(0)
+    if argv[:1] == ["--"]:
+        argv.pop(0)
+    environment = choose_environment(name, Terminal())
+    if not argv or argv[0].endswith(".py"):
+        argv.insert(0, str(environment.python))
+    hand_over(argv, activated(environment.prefix, os.environ))
+
+
+def _starts_with_environment(words: Sequence[str]) -> bool:
+    """Tell whether the first word is meant as an environment, and not as the command."""
+    if not words:
+        return False
+    first = words[0]
+    if store.find_environment(first):
+        return True
+    # In `run thesiss -- python`, the word is a mistyped environment, and the error should say so.
+    is_runnable = first.endswith(".py") or shutil.which(first) is not None
+    return len(words) > 1 and words[1] == "--" and not is_runnable

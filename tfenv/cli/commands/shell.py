@@ -1,0 +1,48 @@
+"""This module is the command `tfenv shell`."""
+
+import os
+import shutil
+from typing import Annotated
+
+import typer
+
+from tfenv.cli import options
+from tfenv.cli.hand_over import hand_over
+from tfenv.cli.output import print_message
+from tfenv.cli.terminal import Terminal
+from tfenv.editors.shells import SHELLS, shell_command, users_shell
+from tfenv.errors import BadRequest
+from tfenv.workflows.steps.environments import choose_environment
+
+
+def command(
+    name: options.EnvironmentName = None,
+    shell: Annotated[
+        str | None,
+        typer.Option(
+            "--shell",
+            metavar="PROGRAM",
+            help=f"{', '.join(SHELLS)}, or a path. Default: the one that you use.",
+            autocompletion=lambda: list(SHELLS),
+            show_default=False,
+        ),
+    ] = None,
+) -> None:
+    """Open a shell in which `python` and `pip` are the environment's. `exit` leaves it."""
+    environment = choose_environment(name, Terminal())
+    program = _find_shell(users_shell() if shell is None else shell)
+    print_message(f"Entering {environment.name}. Type `exit` to leave.")
+    argv, variables = shell_command(program, environment, os.environ)
+    hand_over(argv, variables)
+
+
+def _find_shell(name: str) -> str:
+    program = shutil.which(name)
+    if program is None:
+        installed = [known for known in SHELLS if shutil.which(known)]
+        example = installed[0] if installed else SHELLS[0]
+        raise BadRequest(
+            f"Cannot find the shell {name!r}",
+            hint=f"Name one that is installed, such as `--shell {example}`.",
+        )
+    return program

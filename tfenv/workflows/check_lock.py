@@ -1,0 +1,103 @@
+"""This module does the job of `tfenv lock --check`: it tells, with no network, whether a lock is current."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from tfenv.errors import BadRequest, TfenvError
+from tfenv.lock.changes import departures, missing_platforms, staleness
+from tfenv.lock.known_faults import fault_warning, faults_of_lock
+from tfenv.lock.model import Lock
+from tfenv.lock.update_advice import advice_for_file, advice_for_project
+from tfenv.matrix.loading import shipped_matrix
+from tfenv.plan.model import Plan
+from tfenv.plan.planner import make_plan
+from tfenv.progress import Progress
+from tfenv.project.file import Project
+from tfenv.request import Request
+from tfenv.util.paths import team_data_dir
+from tfenv.workflows.lock import choose_destination, complete_from_old_locks
+from tfenv.workflows.steps.lock_files import LockDestination
+from tfenv.workflows.steps.requests import RequestOptions, build_request
+from tfenv.workflows.steps.team_locks import describe_unused_locks, plan_for_destination
+
+
+def check_locks(
+    asked: RequestOptions, project: Project | None, output: str | None, progress: Progress
+) -> list[Path]:
+    """Return the lock files that the request needs. Raise an error if one is missing or stale."""
+    request = build_request(asked, project, progress)
+    destination = choose_destination(output, project)
+    locks = destination.read_existing(force=False)
+    request = complete_from_old_locks(request, project, destination, locks)
+    _warn_of_known_faults(locks, progress, are_the_projects=project is not None and not output)
+
+    request, plans_by_file = _plan_needed_files(request, destination, locks)
+    problems = describe_unused_locks(locks, plans_by_file.keys(), request) if project else []
+    for path, plans in plans_by_file.items():
+        if path not in locks:
+            problems.append(f"{path.name} is missing")
+            continue
+        differences = staleness(locks[path], request) or _differences_from_plans(locks[path], plans)
+        problems += [f"{path.name}: {difference}" for difference in differences]
+    if problems:
+        raise TfenvError(
+            "The lock is stale" if locks else "There is no lock",
+            context="\n".join(problems),
+            hint="Run `tfenv lock`, and commit the result.",
+        )
+    return list(plans_by_file)
+
+
+def _warn_of_known_faults(locks: Mapping[Path, Lock], progress: Progress, *, are_the_projects: bool) -> None:
+    for path, lock in locks.items():
+        faults = faults_of_lock(lock)
+        if faults:
+            advice = advice_for_project(lock) if are_the_projects else advice_for_file(path, lock)
+            progress.warn(fault_warning(path.name, faults, advice))
+
+
+def _plan_needed_files(
+    request: Request, destination: LockDestination, locks: Mapping[Path, Lock]
+) -> tuple[Request, dict[Path, list[Plan]]]:
+    """Return the request as `lock` would lock it, and each file that it would write, with its plans."""
+    try:
+        request, plans = plan_for_destination(request, destination, list(locks.values()), offline=True)
+        paths = destination.choose_paths({plan.target.backend for plan in plans}, force=False)
+    except BadRequest:
+        # A release that is newer than the matrix cannot be planned offline. Locks that were made for this
+        # very request, and that cover all of its platforms, are then taken to be current.
+        matching = {path: lock for path, lock in locks.items() if not staleness(lock, request)}
+        covered_platforms: set[str] = set()
+        for lock in matching.values():
+            covered_platforms.update(part.target.platform for part in lock.platforms)
+        if not matching or len(covered_platforms) < len(request.platforms):
+            raise
+        return request, {path: [] for path in matching}
+
+    plans_by_file = {}
+    for backend, path in paths.items():
+        plans_by_file[path] = [plan for plan in plans if plan.target.backend == backend]
+    return request, plans_by_file
+
+
+def _differences_from_plans(lock: Lock, plans: Sequence[Plan]) -> list[str]:
+    """Return how the lock differs from today's plans, in the ways that make it stale.
+
+    A missing platform does, and so does a change in the team's own data. A newer tfenv never does.
+    """
+    differences = missing_platforms(lock, plans)
+    if team_data_dir() is None:
+        return differences
+    for plan in plans:
+        due_to_tfenv = _differences_with_shipped_data(lock, plan)
+        differences += [line for line in departures(lock, plan) if line not in due_to_tfenv]
+    return differences
+
+
+def _differences_with_shipped_data(lock: Lock, plan: Plan) -> list[str]:
+    assert plan.inputs is not None  # every plan that `make_plan` returns has them
+    try:
+        plan_without_team_data = make_plan(plan.inputs.request, plan.inputs.host, shipped_matrix())
+    except BadRequest:
+        return []
+    return departures(lock, plan_without_team_data)

@@ -1,0 +1,56 @@
+"""This module does the jobs of `tfenv cache show` and `tfenv cache clean`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tfenv.cache.clean import (
+    Cached,
+    Usage,
+    cached_packages,
+    is_named,
+    remove_packages,
+    remove_solver_files,
+    solver_usage,
+)
+from tfenv.progress import Progress
+
+
+@dataclass(frozen=True)
+class CacheContents:
+    """These are some of the cache's packages, and the disk space that they take."""
+
+    packages: list[Cached]
+    usage: Usage  # for the whole cache, this includes the solvers' own files
+
+
+def list_cache(patterns: Sequence[str]) -> CacheContents:
+    """Return the packages that match a pattern such as `nvidia-*`, or all of them, largest first."""
+    packages = sorted(cached_packages(patterns), key=lambda package: package.usage.size, reverse=True)
+    return _measure(packages, with_solver_files=not patterns)
+
+
+def clean_cache(
+    patterns: Sequence[str], progress: Progress, *, only_unused: bool, dry_run: bool
+) -> CacheContents:
+    """Delete the packages that match a pattern, or the whole cache, and return what was deleted."""
+    packages = cached_packages(patterns)
+    for pattern in patterns:
+        if not any(is_named(package.name, package.version, pattern) for package in packages):
+            progress.note(f"The cache has no {pattern}.")
+    if only_unused:
+        packages = [package for package in packages if not package.usage.shared]
+
+    is_whole_cache = not patterns and not only_unused
+    contents = _measure(packages, with_solver_files=is_whole_cache)
+    if not dry_run:
+        remove_packages(packages, progress)
+        if is_whole_cache:
+            remove_solver_files()
+    return contents
+
+
+def _measure(packages: list[Cached], *, with_solver_files: bool) -> CacheContents:
+    usage = solver_usage() if with_solver_files else Usage()
+    for package in packages:
+        usage += package.usage
+    return CacheContents(packages, usage)

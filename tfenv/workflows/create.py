@@ -1,0 +1,242 @@
+"""This module does the job of `tfenv create`. `create_environment` shows tfenv's whole pipeline."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tfenv import store
+from tfenv.cache.entries import missing_bytes
+from tfenv.diagnose.verify import Report
+from tfenv.editors.registration import editor_packages, install_kernel
+from tfenv.errors import BadRequest, TfenvError
+from tfenv.host.detect import detect_host
+from tfenv.install.installer import install
+from tfenv.lock.cuda_contents import cpu_download_warning
+from tfenv.plan.model import Plan
+from tfenv.progress import format_size
+from tfenv.project.file import Project
+from tfenv.store import Environment, Record
+from tfenv.store.changes import held, write_together
+from tfenv.target import Target
+from tfenv.util.process import quote_command
+from tfenv.util.requirement_lines import line_name, merge_lines
+from tfenv.wiring.wire import wire
+from tfenv.workflows.add import add_editor_packages
+from tfenv.workflows.steps.building import check_lock_fits, make_record, new_environment, replacing
+from tfenv.workflows.steps.create_source import CreateSource, choose_source
+from tfenv.workflows.steps.destination import check_given_prefix, choose_default_prefix, name_after_folder
+from tfenv.workflows.steps.requests import RequestOptions, build_request
+from tfenv.workflows.steps.resolved_lock import ResolvedLock
+from tfenv.workflows.steps.user_additions import ask_before_deleting, find_user_additions
+from tfenv.workflows.steps.warnings import warn_of_faults_in_environment
+from tfenv.workflows.user_interface import UserInterface
+from tfenv.workflows.verify import ProbeOptions, verify_interpreter
+
+_EDITOR_PACKAGES = ("ipykernel", "spyder-kernels")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CreateOptions:
+    """These options say where and how to build an environment. Each is a flag of `tfenv create`."""
+
+    name: str | None = None
+    prefix: Path | None = None
+    lock_file: Path | None = None
+    jupyter: bool = False
+    spyder: bool = False
+    spyder_version: str | None = None
+    dry_run: bool = False
+    force: bool = False
+    offline: bool = False
+    verify: bool = True
+    probe: ProbeOptions = field(default_factory=ProbeOptions)
+
+
+@dataclass(frozen=True)
+class CreateResult:
+    """This is what `create` did."""
+
+    plan: Plan
+    prefix: Path
+    target: Target  # as locked: a package that needs PyTorch or JAX can change the plan's CUDA
+    environment: Environment | None = None  # None after a dry run
+    report: Report | None = None  # None if the environment was not verified
+    installed: bool = False  # False if the environment was already what was asked for
+    download_bytes: int = 0
+    kernel: str | None = None  # the name that Jupyter shows, if a kernel was registered
+
+    @property
+    def interpreter(self) -> Path | None:
+        """The environment's Python, or None after a dry run."""
+        return self.environment.python if self.environment else None
+
+
+def create_environment(
+    asked: RequestOptions, project: Project | None, options: CreateOptions, ui: UserInterface
+) -> CreateResult:
+    """Plan, lock, install, wire and test an environment. One that is already right is only tested."""
+    given_prefix = check_given_prefix(options.name, options.prefix)
+
+    # 1. Plan: choose the TensorFlow, Python and CUDA that suit the request and this machine.
+    host = detect_host(options.probe.launcher, on_message=ui.note)
+    request = build_request(asked, project, ui, host=host, check_pins=not options.offline)
+    for_editors = editor_packages(
+        jupyter=options.jupyter, spyder=options.spyder, spyder_version=options.spyder_version, progress=ui
+    )
+    source = choose_source(request, project, options.lock_file, host, ui, offline=options.offline)
+    prefix = given_prefix or choose_default_prefix(source.plan.target, source.project)
+    ui.show_plan(source.plan)
+
+    old = store.settled(prefix, None if options.dry_run else ui)
+    if old and _can_keep(old, source, options):
+        return _keep_environment(old, source, for_editors, options, ui)
+
+    # 2. Lock: choose the exact file of every package.
+    resolved = source.resolve_lock(_choose_extras(old, source, for_editors, options), ui)
+    download_bytes = _announce_download(resolved, ui)
+    check_lock_fits(resolved, prefix)
+    if options.dry_run:
+        return CreateResult(source.plan, prefix, resolved.target, download_bytes=download_bytes)
+
+    with held(Environment(prefix), ui):
+        old = store.environment_at(prefix)  # another run may have built it while this one waited
+        if old and _can_keep(old, source, options):
+            return _keep_environment(old, source, for_editors, options, ui)
+        if old:
+            ask_before_deleting(old, find_user_additions(old, resolved), ui)
+        record = _make_new_record(prefix, old, resolved, source, options)
+        has_working_fallback = old is not None and old.is_ready
+
+        with replacing(old, source.new_lock_files):
+            with new_environment(prefix, record, resolved) as environment:
+                # 3. Install: download the packages into the cache, and link them into the folder.
+                install(resolved.platform_lock, prefix, ui, offline=options.offline)
+                # 4. Wire: make `import tensorflow` load this environment's own CUDA, with no activation.
+                wire(prefix, resolved.target)
+
+            # 5. Probe: train a model in the environment, and judge the result.
+            report = None
+            if options.verify:
+                report = verify_interpreter(environment.python, host, options.probe, ui)
+            if report and report.verdict == "failed" and has_working_fallback:
+                raise _replacement_error(record.name, report)
+
+    return CreateResult(
+        source.plan,
+        prefix,
+        resolved.target,
+        environment=environment,
+        report=report,
+        installed=True,
+        download_bytes=download_bytes,
+        kernel=install_kernel(environment) if options.jupyter else None,
+    )
+
+
+def _can_keep(old: Environment, source: CreateSource, options: CreateOptions) -> bool:
+    """Tell whether the existing environment can stay. Refuse to replace a different one without `--force`."""
+    if options.force or not old.is_ready:
+        return False
+    if source.is_satisfied_by(old):
+        return True
+    if source.project and old.record.project == _project_folder(source):
+        return False  # a project's environment follows its lock
+    target = old.target
+    add_command = quote_command(["tfenv", "add", "--name", old.name])
+    raise BadRequest(
+        f"{old.name} exists, and is not what you asked for",
+        context=f"It has TensorFlow {target.tensorflow} ({target.device}) on Python {target.python}.",
+        hint="Replace it with `--force`, choose another `--name` or `--prefix`, or add packages with "
+        f"`{add_command} PACKAGE`.",
+    )
+
+
+def _keep_environment(
+    old: Environment,
+    source: CreateSource,
+    for_editors: tuple[str, ...],
+    options: CreateOptions,
+    ui: UserInterface,
+) -> CreateResult:
+    """Add any packages that editors need to the existing environment, and test it."""
+    if options.dry_run:
+        warn_of_faults_in_environment(old, ui)
+        return CreateResult(source.plan, old.prefix, old.target)
+
+    write_together(source.new_lock_files)
+    environment = add_editor_packages(old, for_editors, ui, source.host) if for_editors else old
+    installed = environment.record != old.record
+    if not installed:
+        ui.note(f"{old.name} already exists, so there is nothing to install. `--force` rebuilds it.")
+
+    report = None
+    if options.verify:
+        report = verify_interpreter(environment.python, source.host, options.probe, ui)
+    else:
+        warn_of_faults_in_environment(environment, ui)  # a report would have included this warning
+    return CreateResult(
+        source.plan,
+        environment.prefix,
+        environment.target,
+        environment=environment,
+        report=report,
+        installed=installed,
+        kernel=install_kernel(environment) if options.jupyter else None,
+    )
+
+
+def _choose_extras(
+    old: Environment | None, source: CreateSource, for_editors: tuple[str, ...], options: CreateOptions
+) -> tuple[str, ...]:
+    """Return the packages that this environment gets on top of its source, which a team would not share."""
+    if old is None or options.offline:
+        carried_over = []
+    elif source.project:
+        # What one member added must outlast a change of the team's lock.
+        carried_over = list(old.record.extras)
+    else:
+        # A kernel or a Spyder that uses the old environment must go on working.
+        carried_over = [line for line in old.record.extras if line_name(line) in _EDITOR_PACKAGES]
+    return merge_lines(carried_over, for_editors)
+
+
+def _announce_download(resolved: ResolvedLock, ui: UserInterface) -> int:
+    """Tell the user how much must be downloaded, and return that number of bytes."""
+    packages = resolved.platform_lock.packages
+    download_bytes = missing_bytes(resolved.platform_lock)
+    cached_bytes = sum(package.size or 0 for package in packages) - download_bytes
+    about_cache = f"; {format_size(cached_bytes)} is in the cache" if cached_bytes > 0 else ""
+    ui.note(f"{len(packages)} packages: {format_size(download_bytes)} to download{about_cache}.")
+    if resolved.target.cuda:
+        ui.note("NVIDIA's packages (CUDA, cuDNN) come under NVIDIA's own licence, not tfenv's.")
+    warning = cpu_download_warning(resolved.platform_lock)
+    if warning and download_bytes:
+        ui.warn(warning)
+    return download_bytes
+
+
+def _make_new_record(
+    prefix: Path,
+    old: Environment | None,
+    resolved: ResolvedLock,
+    source: CreateSource,
+    options: CreateOptions,
+) -> Record:
+    if old:
+        default_name, made_folder = old.name, old.record.made_folder
+    else:
+        default_name, made_folder = name_after_folder(prefix), not prefix.exists()
+    name = options.name or default_name
+    return make_record(resolved, name=name, project=_project_folder(source), made_folder=made_folder)
+
+
+def _project_folder(source: CreateSource) -> str | None:
+    """Return the project's folder, spelled as an environment's record holds it."""
+    return str(store.real_path(source.project.directory)) if source.project else None
+
+
+def _replacement_error(name: str, report: Report) -> TfenvError:
+    return TfenvError(
+        f"The new environment failed, so {name} is back as it was",
+        context=report.findings[0].summary if report.findings else "",
+        hint="Cure the cause above, or add `--no-verify` to keep the new one anyway.",
+    )

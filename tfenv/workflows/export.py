@@ -1,0 +1,172 @@
+"""This module does the job of `tfenv export`: it writes a lock in a format that another tool reads."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfenv import store
+from tfenv.errors import BadRequest
+from tfenv.export.formats import FORMATS, Format, Subject, caveats, find_format
+from tfenv.export.text import SIGNATURE
+from tfenv.lock.changes import staleness
+from tfenv.lock.model import Lock, PlatformLock
+from tfenv.lock.storage import for_platform, read_lock
+from tfenv.platforms import current_platform, parse_lock_platform, system_of
+from tfenv.progress import Progress
+from tfenv.project.file import Project
+from tfenv.store import Environment
+from tfenv.util.files import read_text, write_atomically
+from tfenv.workflows.steps.environments import choose_environment
+from tfenv.workflows.steps.lock_files import read_locks_in
+
+FORMAT_CHOICES = "|".join(known.name for known in FORMATS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportOptions:
+    """These options say what to export, and how. Each is a flag of `tfenv export`."""
+
+    format_name: str | None
+    output: Path | None
+    lock_file: Path | None
+    platform: str | None
+    prefix: str | None  # where the environment will be, for a module file
+    base_image: str
+    force: bool
+
+
+@dataclass(frozen=True)
+class ExportResult:
+    """This is the text that `export` made."""
+
+    format_name: str
+    platform: str
+    text: str
+
+
+@dataclass(frozen=True)
+class _ExportSource:
+    """These are the locks to export from, with a name for the result."""
+
+    locks: Sequence[Lock]
+    name: str
+    environment: Environment | None = None  # the one that was built from them, if there is one
+
+
+def export_lock(
+    name: str | None, project: Project | None, options: ExportOptions, progress: Progress
+) -> ExportResult:
+    """Render one platform of a lock in another format, and write it to the output file if there is one."""
+    export_format = _choose_format(options.format_name, options.output)
+    source = _choose_source(name, options.lock_file, project, progress)
+    platform_lock = _choose_platform(source.locks, options.platform, export_format)
+    prefix = _choose_prefix(options.prefix, source.environment)
+
+    subject = Subject(platform_lock, store.as_name(source.name), prefix, options.base_image)
+    text = export_format.render(subject)
+    if options.output:
+        _check_may_overwrite(options.output, force=options.force)
+        write_atomically(store.real_path(options.output), text)
+    for caveat in caveats(export_format, platform_lock):
+        progress.note(f"note: {caveat}")
+    return ExportResult(export_format.name, platform_lock.target.platform, text)
+
+
+def _choose_format(format_name: str | None, output: Path | None) -> Format:
+    """Return the format that the user named, or else the one that the output file's name suggests."""
+    if format_name is not None:
+        export_format = find_format(format_name)
+        problem = f"There is no format named {format_name!r}"
+    else:
+        file_name = output.name if output else "requirements"
+        export_format = find_format(file_name)
+        problem = f"The name {file_name} suggests no format"
+    if export_format is None:
+        raise BadRequest(problem, hint=f"Use `--format {FORMAT_CHOICES}`.")
+    return export_format
+
+
+def _choose_source(
+    name: str | None, lock_file: Path | None, project: Project | None, progress: Progress
+) -> _ExportSource:
+    """Take the lock that the user named, or else the project's, or else the newest environment's."""
+    if lock_file and name:
+        raise BadRequest("Both an environment and `--lock` are given", hint="Leave one of them out.")
+    if name and not store.find_environment(name):
+        lock_file = _read_name_as_lock_file(name)
+    if lock_file:
+        return _ExportSource([read_lock(lock_file)], name=lock_file.absolute().parent.name)
+    if project and not name:
+        return _read_project_locks(project, progress)
+    environment = choose_environment(name, progress)
+    return _ExportSource([read_lock(environment.lockfile)], environment.name, environment)
+
+
+def _read_name_as_lock_file(name: str) -> Path | None:
+    """Guess what the user meant by a name that is no environment's: a file, or a format with no flag."""
+    if name.lower() in [known.name for known in FORMATS]:
+        raise BadRequest(f"There is no environment named {name!r}", hint=f"Use `--format {name.lower()}`.")
+    is_file = os.path.isfile(name)  # noqa: PTH113 - Path.is_file raises on a name that is too long
+    return Path(name) if is_file else None
+
+
+def _read_project_locks(project: Project, progress: Progress) -> _ExportSource:
+    locks = list(read_locks_in(project.directory).values())
+    if not locks:
+        raise BadRequest(f"The project in {project.directory} has no lock yet", hint="Run `tfenv lock`.")
+    if any(staleness(lock, project.request) for lock in locks):
+        progress.warn("The lock is older than tfenv.toml. `tfenv lock` brings it up to date.")
+    return _ExportSource(locks, project.name, store.project_environment(project.directory))
+
+
+def _choose_platform(locks: Sequence[Lock], given: str | None, export_format: Format) -> PlatformLock:
+    """Return the locks' part for the platform that the user gave, or else for the one that is obvious."""
+    parts = {}
+    for lock in locks:
+        for part in lock.platforms:
+            parts[part.target.platform] = part
+    if given is not None:
+        platform = parse_lock_platform(given)
+        return parts.get(platform) or for_platform(locks[0], platform)  # which raises the error
+
+    candidates = sorted(parts)
+    if export_format.needs_linux:
+        # With no Linux in the lock, the format itself refuses, and says why.
+        candidates = [name for name in candidates if system_of(name) == "linux"] or list(parts)
+    if current_platform() in candidates:
+        return parts[current_platform()]
+    if len(candidates) > 1 and not export_format.needs_linux:
+        raise BadRequest(
+            f"The lock is for {', '.join(candidates)}",
+            hint=f"Choose one, as in `--platform {candidates[0]}`.",
+        )
+    return parts[candidates[0]]
+
+
+def _choose_prefix(given: str | None, environment: Environment | None) -> str | None:
+    if given is None:
+        return environment.prefix.as_posix() if environment else None
+    if given.startswith("/"):
+        return given  # it may be a folder on another machine
+    return store.real_path(Path(given)).as_posix()
+
+
+def _check_may_overwrite(output: Path, *, force: bool) -> None:
+    """Refuse to replace a folder. Without `force`, also refuse a file that tfenv did not export."""
+    if output.is_dir():
+        raise BadRequest(f"{output} is a folder", hint="Give `--output` the name of a file.")
+    if output.exists() and not force and not _is_earlier_export(output):
+        raise BadRequest(
+            f"{output} exists, and tfenv did not export it",
+            hint="Choose another `--output`, or add `--force` to overwrite it.",
+        )
+
+
+def _is_earlier_export(path: Path) -> bool:
+    first_line = ""
+    if path.is_file():
+        with suppress(BadRequest):  # it is not text
+            first_line = read_text(path).partition("\n")[0]
+    return SIGNATURE in first_line

@@ -1,0 +1,16 @@
+"""This module does the job of `tfenv kernel`: it makes an environment a Jupyter kernel."""
+
+from tfenv.editors.kernels import KernelSpec, write_kernel
+from tfenv.editors.registration import editor_packages
+from tfenv.install.inventory import installed_packages
+from tfenv.store import Environment
+from tfenv.workflows.add import add_editor_packages
+from tfenv.workflows.user_interface import UserInterface
+
+
+def register_kernel(environment: Environment, ui: UserInterface) -> KernelSpec:
+    """Register the environment with Jupyter. Add ipykernel to it first, if it has none."""
+    installed_names = {name for _installer, name in installed_packages(environment.prefix)}
+    if "ipykernel" not in installed_names:
+        add_editor_packages(environment, editor_packages(jupyter=True, spyder=False), ui)
+    return write_kernel(environment)

@@ -1,0 +1,112 @@
+"""This module does the job of `tfenv lock`: it writes locks for any platforms, from any machine."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfenv.lock.changes import describe_changes, staleness
+from tfenv.lock.known_faults import faults_of_lock
+from tfenv.lock.model import Lock
+from tfenv.lock.relocking import lock_again
+from tfenv.lock.storage import read_lock, write_lock
+from tfenv.progress import Progress
+from tfenv.project.file import Project, read_project
+from tfenv.request import Request
+from tfenv.store import lock_project
+from tfenv.workflows.steps.lock_files import LockDestination
+from tfenv.workflows.steps.requests import RequestOptions, build_request
+from tfenv.workflows.steps.team_locks import Upgrade, describe_unused_locks, keep_chosen_format, make_locks
+
+
+@dataclass(frozen=True, kw_only=True)
+class LockOptions:
+    """These options say where and how to write the locks. Each is a flag of `tfenv lock`."""
+
+    output: str | None = None  # a file or a folder
+    upgrade: Upgrade = False
+    force: bool = False  # replace a file that is damaged, or that another tool wrote
+
+
+@dataclass(frozen=True)
+class WrittenLock:
+    """This is one lock file after `lock` has run."""
+
+    path: Path
+    lock: Lock
+    previous: Lock | None  # what the file held before
+
+    @property
+    def changes(self) -> list[str]:
+        """A line for each package that was added, removed or changed. A new file has none."""
+        return describe_changes(self.previous, self.lock) if self.previous else []
+
+    @property
+    def fixed_faults(self) -> list[str]:
+        """The known faults that the previous lock had, if the new one is free of them."""
+        if self.previous is None or faults_of_lock(self.lock):
+            return []
+        return faults_of_lock(self.previous)
+
+
+def write_locks(
+    asked: RequestOptions, project: Project | None, options: LockOptions, progress: Progress
+) -> list[WrittenLock]:
+    """Plan and solve every platform of the request, and write a lock for each back end that they need."""
+    with ExitStack() as stack:
+        if project:
+            # `add` takes the same file lock, so that neither undoes the other's work.
+            stack.enter_context(lock_project(project.path, progress))
+            project = read_project(project.path)  # another run may have changed it while this one waited
+
+        request = build_request(asked, project, progress, check_pins=True)
+        destination = choose_destination(options.output, project)
+        old_locks = destination.read_existing(force=options.force)
+        request = complete_from_old_locks(request, project, destination, old_locks)
+        locks = make_locks(
+            request,
+            destination,
+            list(old_locks.values()),
+            progress,
+            upgrade=options.upgrade,
+            force=options.force,
+        )
+        for path, lock in locks.items():
+            write_lock(lock, path, overwrite=options.force)
+
+    if project:
+        for warning in describe_unused_locks(old_locks, locks.keys(), request):
+            progress.warn(warning)
+    if project and not options.output and any(staleness(lock, project.request) for lock in locks.values()):
+        progress.warn(
+            f"These options differ from {project.path.name}, so `create` will lock again. Put them there."
+        )
+    return [WrittenLock(path, lock, old_locks.get(path)) for path, lock in locks.items()]
+
+
+def update_lock_file(path: Path, progress: Progress) -> WrittenLock:
+    """Lock the request that a file holds again, with today's data, and write it back."""
+    previous = read_lock(path)
+    lock = lock_again(previous, progress)
+    write_lock(lock, path)
+    return WrittenLock(path, lock, previous)
+
+
+def choose_destination(output: str | None, project: Project | None) -> LockDestination:
+    """Return where the locks go: to `output`, or else the project's folder, or else the working folder."""
+    if output is not None:
+        return LockDestination.from_output(output)
+    return LockDestination(project.directory if project else Path.cwd())
+
+
+def complete_from_old_locks(
+    request: Request, project: Project | None, destination: LockDestination, old_locks: Mapping[Path, Lock]
+) -> Request:
+    """Return the request, with what the user left unsaid taken from the locks that are there already."""
+    if project is None and request == Request() and old_locks:
+        # With no project and no options, `tfenv lock` repeats the request of the existing lock.
+        first_lock, *_ = old_locks.values()
+        request = first_lock.request
+    if project or destination.file:
+        return keep_chosen_format(request, old_locks)
+    return request

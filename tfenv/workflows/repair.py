@@ -1,0 +1,152 @@
+"""This module does the job of `tfenv repair`: it rebuilds an environment of tfenv's, or fixes any other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tfenv.diagnose.verify import Report
+from tfenv.diagnose.verify.drift import read_drift
+from tfenv.diagnose.verify.locate import owning_environment
+from tfenv.errors import BadRequest
+from tfenv.project.file import Project
+from tfenv.repair.apply import apply_fix
+from tfenv.repair.model import NoSmallFix
+from tfenv.repair.replacement import replacement_command
+from tfenv.repair.smallest_fix import find_smallest_fix
+from tfenv.store import Environment
+from tfenv.util.process import quote_command
+from tfenv.workflows.steps.building import rebuild_environment
+from tfenv.workflows.steps.environments import changing
+from tfenv.workflows.steps.interpreters import choose_interpreter
+from tfenv.workflows.steps.resolved_lock import ResolvedLock
+from tfenv.workflows.steps.user_additions import ask_before_deleting, find_user_additions
+from tfenv.workflows.update import update_environment
+from tfenv.workflows.user_interface import UserInterface
+from tfenv.workflows.verify import ProbeOptions, detect_host_for_probe, verify_interpreter
+
+
+@dataclass(frozen=True, kw_only=True)
+class RepairOptions:
+    """These options say how far a repair may go. Each is a flag of `tfenv repair`."""
+
+    apply: bool  # change an environment that tfenv did not make, without asking
+    update: bool
+    dry_run: bool
+    offline: bool
+    verify: bool
+    probe: ProbeOptions
+
+
+@dataclass(frozen=True)
+class RepairResult:
+    """This is what `repair` changed, or would change."""
+
+    interpreter: Path
+    changes: Sequence[str] = ()
+    applied: bool = False
+    create_command: list[str] | None = None  # builds a replacement, if no small fix exists
+    report: Report | None = None  # of the environment as it is left; None if that was not verified
+
+
+def repair_environment(
+    name: str | None, project: Project | None, options: RepairOptions, ui: UserInterface
+) -> RepairResult:
+    """Repair the environment that the user means, and test it if anything was changed."""
+    python = choose_interpreter(name, project, ui, must_be_ready=False)
+    host = detect_host_for_probe(options.probe)
+    environment = owning_environment(python)
+
+    if options.update:
+        result = _update_lock(python, environment, options, ui)
+    elif environment:
+        result = _restore_from_lock(python, environment, options, ui)
+    else:
+        report = verify_interpreter(python, host, options.probe, ui)
+        result = _fix_in_place(python, report, options, ui)
+
+    if result.applied and options.verify:
+        return replace(result, report=verify_interpreter(python, host, options.probe, ui))
+    return result
+
+
+def _restore_from_lock(
+    python: Path, environment: Environment, options: RepairOptions, ui: UserInterface
+) -> RepairResult:
+    """Rebuild the whole environment, because a damaged file shows in no list of versions."""
+    additions = find_user_additions(environment)
+    undone = []
+    if environment.is_ready:
+        undone += [f"undo: {line}" for line in read_drift(environment).changed]
+    undone += [f"remove {line}" for line in additions]
+    changes = [f"rebuild from {environment.lockfile}", *undone]
+    if options.dry_run:
+        ui.show_result(_listing(f"Repairing {environment.name} would:", changes))
+        return RepairResult(python, changes)
+
+    ask_before_deleting(environment, additions, ui)
+    with changing(environment, ui) as old:
+        rebuild_environment(old, ResolvedLock.from_environment(old), ui, offline=options.offline)
+    ui.show_result(_listing(f"{environment.name} is back to its lock.", undone))
+    return RepairResult(python, changes, applied=True)
+
+
+def _update_lock(
+    python: Path, environment: Environment | None, options: RepairOptions, ui: UserInterface
+) -> RepairResult:
+    if environment is None:
+        raise BadRequest(
+            "tfenv did not make this environment, so it has no lock to update", hint="Leave `--update` out."
+        )
+    if options.offline:
+        raise BadRequest("`--update` locks again, which needs the network", hint="Leave `--offline` out.")
+    changes = update_environment(environment, ui, dry_run=options.dry_run)
+    if options.dry_run:
+        ui.show_result(_listing(f"Updating {environment.name} would change:", changes or ["no package"]))
+    else:
+        ui.show_result(_listing(f"{environment.name} is updated.", changes))
+    return RepairResult(python, changes, applied=not options.dry_run)
+
+
+def _fix_in_place(python: Path, report: Report, options: RepairOptions, ui: UserInterface) -> RepairResult:
+    """Show the smallest fix for an environment that another tool made, and apply it if the user agrees."""
+    try:
+        fix = find_smallest_fix(report, ui, offline=options.offline)
+    except NoSmallFix as reason:
+        return _suggest_replacement(python, report, str(reason), ui)
+
+    if not fix or report.installation is None:
+        if report.verdict == "failed":
+            ui.show_result("\nThe cause lies outside the environment: see the fix above.")
+        else:
+            ui.show_result("\nNothing needs repair.")
+        return RepairResult(python, report=report)
+
+    ui.show_result(_listing("\nThe smallest change:", fix.lines()))
+    if options.dry_run or not (options.apply or ui.confirm("Make this change?")):
+        ui.show_result("Nothing was changed. Add `--apply` to make this change.")
+        return RepairResult(python, fix.lines(), report=report)
+
+    apply_fix(report.installation, fix, ui, offline=options.offline)
+    if fix.earlier_pins:
+        undo_command = quote_command([report.python, "-m", "pip", "install", *fix.earlier_pins])
+        ui.show_result(f"Done. To go back: {undo_command}\n")
+    else:
+        ui.show_result("Done.\n")
+    return RepairResult(python, fix.lines(), applied=True)
+
+
+def _suggest_replacement(python: Path, report: Report, reason: str, ui: UserInterface) -> RepairResult:
+    """Show the command that builds a new environment, unless the old one works as it is."""
+    if report.verdict != "failed":
+        ui.show_result(f"\nThe environment works, and tfenv leaves it as it is. {reason}")
+        return RepairResult(python, report=report)
+    host = report.worst_node.host
+    command = replacement_command(report.installation, host, for_gpu=report.expected.for_gpu)
+    ui.show_result(f"\nNo small change will do. {reason}")
+    ui.show_result(_listing("This builds a new environment with your packages:", [quote_command(command)]))
+    return RepairResult(python, create_command=command, report=report)
+
+
+def _listing(title: str, lines: Sequence[str]) -> str:
+    """Return the title, with the lines indented below it."""
+    return "\n  ".join([title, *lines])

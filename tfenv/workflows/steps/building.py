@@ -1,0 +1,96 @@
+"""This module puts a new environment into a folder, so that a failure or a kill loses nothing.
+
+The caller must hold the environment's file lock throughout.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from tfenv.editors.registration import register
+from tfenv.install.installer import install
+from tfenv.install.space import check_space
+from tfenv.install.windows import check_not_in_use, check_path_lengths
+from tfenv.lock.storage import lock_name
+from tfenv.progress import Progress
+from tfenv.store import Environment, Record
+from tfenv.store.changes import claimed, delete, set_aside, write_together
+from tfenv.util.files import write_atomically
+from tfenv.wiring.wire import wire
+from tfenv.workflows.steps.resolved_lock import ResolvedLock
+
+
+def make_record(resolved: ResolvedLock, *, name: str, project: str | None, made_folder: bool) -> Record:
+    """Return what an environment that is built from this lock records about itself."""
+    return Record(
+        name=name,
+        target=resolved.target,
+        lock_name=lock_name(resolved.target.backend),
+        cpu_requested=resolved.lock.request.device == "cpu",
+        project=project,
+        origin=resolved.origin,
+        extras=resolved.extras,
+        made_folder=made_folder,
+    )
+
+
+def check_lock_fits(resolved: ResolvedLock, prefix: Path) -> None:
+    """Refuse, before any download, a folder whose path is too long or whose disk is too full."""
+    check_path_lengths(resolved.platform_lock, prefix)
+    check_space(resolved.platform_lock, prefix)
+
+
+@contextmanager
+def new_environment(prefix: Path, record: Record, resolved: ResolvedLock) -> Iterator[Environment]:
+    """Claim an empty folder for the block to install into.
+
+    When the block ends, the environment is marked as ready, and editors can find it. If the block fails,
+    the folder is deleted.
+    """
+    environment = Environment(prefix)
+    with claimed(environment, record):
+        write_atomically(environment.lockfile, resolved.text)
+        yield environment
+    register(environment)
+
+
+@contextmanager
+def replacing(old: Environment | None, project_files: Mapping[Path, str]) -> Iterator[None]:
+    """Empty the old environment's folder for the block to build in, and write the project's new files.
+
+    A working environment is only moved aside. If the block fails, it comes back and the project's files
+    stay as they were. A missing or unfinished one has nothing to go back to.
+    """
+    if old and old.is_ready:
+        check_not_in_use(old.prefix)
+        with set_aside(old, project_files):
+            yield
+    else:
+        if old:
+            delete(old)
+        write_together(project_files)
+        yield
+
+
+def rebuild_environment(
+    old: Environment,
+    resolved: ResolvedLock,
+    progress: Progress,
+    *,
+    project_files: Mapping[Path, str] | None = None,
+    offline: bool = False,
+) -> Environment:
+    """Build an environment again from this lock, under the same name, and return the new one.
+
+    The environment and the `project_files` change together, or not at all.
+    """
+    prefix = old.prefix
+    record = make_record(
+        resolved, name=old.name, project=old.record.project, made_folder=old.record.made_folder
+    )
+    check_lock_fits(resolved, prefix)
+    check_not_in_use(prefix)
+    with set_aside(old, project_files or {}), new_environment(prefix, record, resolved) as environment:
+        install(resolved.platform_lock, prefix, progress, offline=offline)
+        wire(prefix, resolved.target)
+    return environment

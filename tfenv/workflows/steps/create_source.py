@@ -1,0 +1,235 @@
+"""This module decides what `create` builds from: a request to solve, a lock file, or a project's lock.
+
+`choose_source` returns one of two classes. Both have a plan to show to the user, can produce the lock to
+install, and can tell whether an existing environment is already what was asked for.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from tfenv import store
+from tfenv.cache.solved_locks import remember_lock, remembered_for_request, remembered_lock
+from tfenv.errors import BadRequest
+from tfenv.host.model import Host
+from tfenv.lock.changes import staleness
+from tfenv.lock.model import Lock
+from tfenv.lock.storage import read_lock
+from tfenv.lock.update_advice import advice_for_file, advice_for_project
+from tfenv.matrix import load_matrix
+from tfenv.matrix.frameworks import TITLES
+from tfenv.matrix.upstream import matrix_for
+from tfenv.plan.locked_target import check_target
+from tfenv.plan.model import Plan
+from tfenv.plan.planner import make_plan
+from tfenv.platforms import current_platform
+from tfenv.progress import Progress
+from tfenv.project.file import Project
+from tfenv.request import Request
+from tfenv.store import Environment
+from tfenv.util.files import read_text
+from tfenv.util.process import quote_command
+from tfenv.util.requirement_lines import merge_lines
+from tfenv.workflows.steps.lock_files import find_lock_for_this_machine, read_locks_in
+from tfenv.workflows.steps.resolved_lock import ResolvedLock, render_locks, solve_plan, solve_with_extras
+from tfenv.workflows.steps.team_locks import make_project_locks
+from tfenv.workflows.steps.warnings import warn_of_known_faults
+
+
+@dataclass(frozen=True, kw_only=True)
+class CreateSource(ABC):
+    """This is what `create` was asked to build."""
+
+    plan: Plan
+    host: Host
+    project: Project | None = None  # the project that the environment will belong to
+    new_lock_files: Mapping[Path, str] = field(default_factory=dict)  # the project's, not yet written
+
+    @abstractmethod
+    def resolve_lock(self, extras: Sequence[str], progress: Progress) -> ResolvedLock:
+        """Return the lock to install, with these extra packages in it. This may run the solvers."""
+
+    @abstractmethod
+    def is_satisfied_by(self, environment: Environment) -> bool:
+        """Tell whether an existing environment is already what was asked for."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RequestSource(CreateSource):
+    """The user's options describe the environment, so its packages have yet to be chosen."""
+
+    request: Request
+    offline: bool
+    nearby_project: Project | None  # its pins are preferred, but the environment does not belong to it
+
+    def resolve_lock(self, extras: Sequence[str], progress: Progress) -> ResolvedLock:
+        """Solve the plan. With no network, take the lock that the cache kept from an earlier solve."""
+        request = replace(self.request, packages=merge_lines(self.request.packages, extras))
+        plan = _plan_for_this_machine(request, self.host) if extras else self.plan
+        if self.offline:
+            resolved = self._read_cached_lock(request, plan)
+            advice = "Run this command again with `--force`, without `--offline`."
+            warn_of_known_faults("The lock in the cache", resolved, lambda: advice, progress)
+        else:
+            resolved = solve_plan(request, plan, progress, previous=self._find_project_pins())
+            remember_lock(plan, request.as_of, resolved.text)
+        return replace(resolved, extras=tuple(extras))
+
+    def is_satisfied_by(self, environment: Environment) -> bool:
+        """Tell whether the environment has the planned versions and every package that was asked for."""
+        lock = read_lock(environment.lockfile)
+        has_packages = set(self.request.packages) <= set(lock.request.packages)
+        has_same_date = lock.request.as_of == self.request.as_of
+        return has_packages and has_same_date and self._has_planned_target(lock)
+
+    def _has_planned_target(self, lock: Lock) -> bool:
+        planned = self.plan.target
+        for part in lock.platforms:
+            target = part.target
+            # Beside PyTorch or JAX, the solver may have chosen another CUDA and cuDNN than the plan did.
+            if any(package.name in TITLES for package in part.python_packages):
+                target = replace(target, cuda=planned.cuda, cudnn=planned.cudnn)
+            if target == planned:
+                return True
+        return False
+
+    def _read_cached_lock(self, request: Request, plan: Plan) -> ResolvedLock:
+        path = remembered_lock(plan, request.as_of) or remembered_for_request(request, plan.target)
+        if path is None:
+            raise BadRequest(
+                "`--offline` needs a lock, and the cache holds none for this request",
+                hint="Run `tfenv lock` and `tfenv cache fetch` while connected, then add `--lock FILE`.",
+            )
+        resolved = ResolvedLock.from_lock(replace(read_lock(path), request=request))
+        check_target(resolved.target, self.host, load_matrix(), allow_unsupported=request.allow_unsupported)
+        return resolved
+
+    def _find_project_pins(self) -> Lock | None:
+        """Return the nearby project's lock, if that is for the same TensorFlow."""
+        if self.nearby_project is None:
+            return None
+        locks = read_locks_in(self.nearby_project.directory)
+        path = find_lock_for_this_machine(locks)
+        if path and locks[path].platforms[0].target.tensorflow == self.plan.target.tensorflow:
+            return locks[path]
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LockSource(CreateSource):
+    """A lock has already chosen every package: the file that `--lock` names, or else the project's."""
+
+    resolved: ResolvedLock
+    file: Path | None  # None for the project's own lock
+
+    def resolve_lock(self, extras: Sequence[str], progress: Progress) -> ResolvedLock:
+        """Return the lock, even if it has a known fault, because its team relies on it."""
+        name = str(self.file) if self.file else "The project's lock"
+        warn_of_known_faults(name, self.resolved, self._update_advice, progress)
+        if extras:
+            return solve_with_extras(self.resolved, extras, progress, self.host)
+        return self.resolved
+
+    def is_satisfied_by(self, environment: Environment) -> bool:
+        """Tell whether the environment was built from the same packages as the lock has."""
+        return environment.record.origin == self.resolved.origin
+
+    def _update_advice(self) -> str:
+        lock = self.resolved.lock
+        return advice_for_file(self.file, lock) if self.file else advice_for_project(lock)
+
+
+def choose_source(
+    request: Request,
+    project: Project | None,
+    lock_file: Path | None,
+    host: Host,
+    progress: Progress,
+    *,
+    offline: bool,
+) -> CreateSource:
+    """Plan the environment: from the lock file if one is given, else from the project, else from the request.
+
+    Options that change a project's request give an environment of its own, and leave the project alone.
+    """
+    default_request = project.request if project else Request()
+    has_options = request != replace(default_request, allow_unsupported=request.allow_unsupported)
+    if lock_file and has_options:
+        raise BadRequest(
+            "A lock already settles the release, the device and every package",
+            hint=f"Run `tfenv create --lock {quote_command([lock_file])}` without those options.",
+        )
+
+    if lock_file:
+        resolved = ResolvedLock.from_file(lock_file)
+        plan = _plan_from_lock(resolved, str(lock_file), request, host)
+        if project and store.real_path(lock_file).parent == store.real_path(project.directory):
+            return LockSource(plan=plan, host=host, project=project, resolved=resolved, file=None)
+        return LockSource(plan=plan, host=host, resolved=resolved, file=lock_file)
+
+    if project and not has_options:
+        resolved, new_files = _read_or_make_project_lock(request, project, progress, offline=offline)
+        plan = _plan_from_lock(resolved, "the project's lock", request, host)
+        return LockSource(
+            plan=plan, host=host, project=project, new_lock_files=new_files, resolved=resolved, file=None
+        )
+
+    plan = _plan_for_this_machine(request, host)
+    return RequestSource(plan=plan, host=host, request=request, offline=offline, nearby_project=project)
+
+
+def _plan_for_this_machine(request: Request, host: Host) -> Plan:
+    plan = make_plan(request, host, matrix_for(request))
+    if plan.target.platform != current_platform():
+        raise BadRequest(
+            f"An environment for {plan.target.platform} cannot be built on {current_platform()}",
+            hint=f"Leave `--platform` out, or run `tfenv lock --platform {plan.target.platform}`.",
+        )
+    return plan
+
+
+def _plan_from_lock(resolved: ResolvedLock, lock_name: str, request: Request, host: Host) -> Plan:
+    """Check that the lock suits the host, and describe it as a plan."""
+    warnings = check_target(resolved.target, host, load_matrix(), allow_unsupported=request.allow_unsupported)
+    return Plan(
+        resolved.target,
+        conda_specs=(),
+        requirements=(),
+        packages=resolved.lock.request.packages,
+        reasons=(f"Every version comes from {lock_name}.",),
+        warnings=warnings,
+    )
+
+
+def _read_or_make_project_lock(
+    request: Request, project: Project, progress: Progress, *, offline: bool
+) -> tuple[ResolvedLock, dict[Path, str]]:
+    """Return the project's lock for this machine, and the files to write if it had to be locked again."""
+    current_locks = {}
+    reasons_to_lock_again = []
+    for lock_path, lock in read_locks_in(project.directory).items():
+        differences = staleness(lock, request)
+        reasons_to_lock_again += differences
+        if not differences:
+            current_locks[lock_path] = lock
+
+    path = find_lock_for_this_machine(current_locks)
+    if path:
+        return ResolvedLock.from_lock(current_locks[path], read_text(path)), {}
+    if offline:
+        raise BadRequest(
+            "The project has no current lock for this machine, and locking needs the network",
+            context="\n".join(reasons_to_lock_again),
+            hint="On a connected machine, run `tfenv lock` and `tfenv cache fetch`.",
+        )
+
+    new_locks = make_project_locks(request, project.directory, progress)
+    path = find_lock_for_this_machine(new_locks)
+    if path is None:
+        raise BadRequest(
+            f"The project does not list this machine's platform, {current_platform()}",
+            hint=f'Add "{current_platform()}" to `platforms` in tfenv.toml.',
+        )
+    texts = render_locks(new_locks)
+    return ResolvedLock.from_lock(new_locks[path], texts[path]), texts

@@ -1,0 +1,88 @@
+"""This module finds the environment that the user means, among those that tfenv made."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tfenv import store
+from tfenv.errors import BadRequest, TfenvError
+from tfenv.progress import Progress
+from tfenv.store import Environment
+
+
+def choose_environment(name: str | None, progress: Progress, *, must_be_ready: bool = True) -> Environment:
+    """Return the environment with this name or folder.
+
+    With no name, return that of the current project. Outside a project, return the newest one.
+    """
+    environment = _find_default(progress) if name is None else _find_by_name(name, progress)
+    if must_be_ready:
+        check_is_ready(environment)
+    return environment
+
+
+def check_is_ready(environment: Environment) -> None:
+    """Refuse an environment that was only half built."""
+    if not environment.is_ready:
+        raise TfenvError(
+            f"The environment {environment.name} is unfinished: a command on it was cut short",
+            hint=f"Run that command again, or delete it with `tfenv remove {environment.name}`.",
+        )
+
+
+def list_ready_environments() -> list[Environment]:
+    """Return every finished environment, oldest first."""
+    return [environment for environment in store.environments() if environment.is_ready]
+
+
+def find_project_environment(directory: Path, progress: Progress) -> Environment:
+    """Return the environment of the project in this folder, or raise an error if it has none."""
+    environment = store.project_environment(directory, progress)
+    if environment is None:
+        raise BadRequest(f"The project in {directory} has no environment yet", hint="Run `tfenv create`.")
+    return environment
+
+
+@contextmanager
+def changing(environment: Environment, progress: Progress) -> Iterator[Environment]:
+    """Keep other runs of tfenv away from the environment, and yield it as it is at that moment.
+
+    Another run may have changed or removed it while this one waited, so its record is read again.
+    """
+    from tfenv.store.changes import held  # file locks are slow to import, and `run` needs none
+
+    with held(environment, progress):
+        yield _find_by_name(str(environment.prefix), progress)
+
+
+def _find_by_name(name: str, progress: Progress) -> Environment:
+    environment = store.find_environment(name, progress)
+    if environment is not None:
+        return environment
+    import difflib  # only this error needs it, so start-up need not wait for it
+
+    known_names = [known.name for known in store.environments()]
+    similar_names = difflib.get_close_matches(name, known_names, n=1)
+    if similar_names:
+        hint = f"Did you mean `{similar_names[0]}`?"
+    else:
+        hint = "`tfenv list` shows the environments that tfenv made."
+    if os.path.isdir(name):  # noqa: PTH112 - Path.is_dir raises on a name that is too long
+        raise BadRequest(f"tfenv did not make the folder {name}", hint=hint)
+    raise BadRequest(f"There is no environment named {name!r}", hint=hint)
+
+
+def _find_default(progress: Progress) -> Environment:
+    from tfenv.project.file import find_project  # a TOML parser is slow to import, and a name needs none
+
+    project = find_project(Path.cwd())
+    if project is not None:
+        return find_project_environment(project.directory, progress)
+    ready = list_ready_environments()
+    if not ready:
+        raise BadRequest("tfenv has made no environment yet", hint="Make one with `tfenv create`.")
+    newest = ready[-1]
+    if len(ready) > 1:
+        progress.note(f"Using {newest.name}, the newest environment.")
+    return newest

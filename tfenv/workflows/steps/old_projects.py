@@ -1,0 +1,50 @@
+"""This module turns an old project's own files into a request, for every job that has `--from`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tfenv.host.model import Host
+from tfenv.importer.importer import import_project
+from tfenv.matrix import load_matrix
+from tfenv.matrix.upstream import matrix_for
+from tfenv.plan.model import Plan
+from tfenv.plan.planner import make_plan, make_team_plans
+from tfenv.platforms import current_platform
+from tfenv.progress import Progress
+from tfenv.request import Request
+
+
+def import_request(
+    path: Path, given: Request, host: Host | None, progress: Progress, *, check_pins: bool
+) -> Request:
+    """Return the request that brings the old project back, and report each line that had to change.
+
+    What the user has `given` wins over the project's files. The project is fitted to the `host`, or to a
+    whole team if there is no host. `check_pins` also tries its pins against the package index.
+    """
+    default_platform = host.platform if host else current_platform()
+
+    def make_plans(request: Request) -> Sequence[Plan]:
+        matrix = matrix_for(request)
+        if host is None:
+            return make_team_plans(request, matrix, default_platform)
+        return (make_plan(request, host, matrix),)
+
+    platform = given.platforms[0].lower() if given.platforms else default_platform
+    imported = import_project(path, given, load_matrix(), make_plans, platform=platform)
+    if check_pins:
+        from tfenv.importer.check_pins import settled  # the solvers are slow to import
+
+        imported = settled(imported, make_plans, progress)
+
+    request = imported.request
+    count = len([entry for entry in imported.entries if not entry.dropped])
+    noun = "package" if count == 1 else "packages"
+    progress.note(f"Read {imported.path}: TensorFlow, and {count} other {noun}.")
+    for change in imported.changes:
+        progress.note(f"  {change}")
+    if count and not check_pins:
+        progress.note(
+            "`lock` and `create` also try the pins against the index, and list any more that must give way."
+        )
+    return request

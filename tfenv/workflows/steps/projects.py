@@ -1,0 +1,35 @@
+"""This module finds the project that a job runs in. A project is a folder that holds a `tfenv.toml`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tfenv.project.file import PROJECT_FILE, Project, find_project, read_project
+from tfenv.store import Environment
+from tfenv.util.paths import using_team_data
+
+
+@contextmanager
+def using_project(project: Project | None) -> Iterator[Project | None]:
+    """Apply the project's own matrices and recipes, if it has any, until the block ends."""
+    with using_team_data(project.matrix_dir if project else None):
+        yield project
+
+
+@contextmanager
+def using_current_project(*, ignore: bool = False) -> Iterator[Project | None]:
+    """Yield the project in or above the working folder, and apply its own data until the block ends.
+
+    The result is None outside a project. With `ignore` it is None too, and no project file is read.
+    """
+    project = None if ignore else find_project(Path.cwd())
+    with using_project(project):
+        yield project
+
+
+def read_project_of(environment: Environment) -> Project | None:
+    """Return the project that the environment was made for, if its file is still there."""
+    if environment.record.project is None:
+        return None
+    path = Path(environment.record.project) / PROJECT_FILE
+    return read_project(path) if path.is_file() else None

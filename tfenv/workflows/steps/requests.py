@@ -1,0 +1,73 @@
+"""This module builds the `Request` for a job, from the user's options and the project's file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+from typing import Literal
+
+from tfenv.host.model import Host
+from tfenv.progress import Progress
+from tfenv.project.file import Project
+from tfenv.request import Backend, Device, Request
+from tfenv.util.requirement_lines import merge_lines
+
+
+@dataclass(frozen=True, kw_only=True)
+class RequestOptions:
+    """These are the parts of a request that the user gave for this one job.
+
+    The fields are those of `Request`. One that is left empty takes its value from the project.
+    """
+
+    tensorflow: str | None = None
+    python: str | None = None
+    device: Device | Literal["auto"] | None = None
+    backend: Backend | None = None
+    platforms: Sequence[str] = ()
+    gpus: Sequence[str] = ()
+    driver: str | None = None
+    glibc: str | None = None
+    packages: Sequence[str] = ()  # these are added to the project's packages
+    as_of: date | None = None
+    allow_unsupported: bool = False
+    from_path: Path | None = None  # the file or folder of an old project, as `--from` names it
+
+    def apply_to(self, base: Request) -> Request:
+        """Return the base request, with each option that was given in place of its own value."""
+        request = replace(
+            base,
+            tensorflow=base.tensorflow if self.tensorflow is None else self.tensorflow,
+            python=base.python if self.python is None else self.python,
+            device=self.device or base.device,
+            backend=self.backend or base.backend,
+            platforms=tuple(self.platforms) or base.platforms,
+            gpus=tuple(self.gpus) or base.gpus,
+            driver=base.driver if self.driver is None else self.driver,
+            glibc=base.glibc if self.glibc is None else self.glibc,
+            as_of=self.as_of or base.as_of,
+            allow_unsupported=self.allow_unsupported or base.allow_unsupported,
+        )
+        if self.packages:
+            return replace(request, packages=merge_lines(base.packages, self.packages))
+        return request
+
+
+def build_request(
+    options: RequestOptions,
+    project: Project | None,
+    progress: Progress,
+    *,
+    host: Host | None = None,
+    check_pins: bool = False,
+) -> Request:
+    """Return the whole request. The user's options win over the project's file, and over `--from`.
+
+    `host` and `check_pins` matter only with `--from`: see `import_request`.
+    """
+    request = options.apply_to(project.request if project else Request())
+    if options.from_path is None:
+        return request
+    from tfenv.workflows.steps.old_projects import import_request  # the importer is slow to import
+
+    return import_request(options.from_path, request, host, progress, check_pins=check_pins)

@@ -1,0 +1,104 @@
+"""This module does the job of `tfenv verify`: it trains a model in an environment, and reports on it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from tfenv.diagnose.verify import Report, verify
+from tfenv.diagnose.verify.markdown import TITLE, anonymous, render_report
+from tfenv.errors import BadRequest
+from tfenv.host.detect import detect_host
+from tfenv.host.model import Host
+from tfenv.platforms import current_platform
+from tfenv.project.file import Project
+from tfenv.request import Device
+from tfenv.util.files import write_atomically
+from tfenv.workflows.defaults import STAGE_TIMEOUT_SECONDS
+from tfenv.workflows.steps.interpreters import choose_interpreter
+from tfenv.workflows.user_interface import UserInterface
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProbeOptions:
+    """These options say how to run the probe, which is the small program that trains in the environment."""
+
+    device: Device | Literal["auto"] = "auto"  # with "gpu", only training on a GPU passes
+    launcher: tuple[str, ...] = ()  # the words of `--via`, such as ("srun", "--gres=gpu:1")
+    kernel: str | None = None  # the Jupyter kernel to run in
+    timeout: float = STAGE_TIMEOUT_SECONDS
+
+
+def verify_environment(
+    name: str | None,
+    project: Project | None,
+    options: ProbeOptions,
+    ui: UserInterface,
+    *,
+    report_file: Path | None = None,
+) -> Report:
+    """Find the environment that the user means, test it, and write a report file if one is asked for."""
+    if report_file:
+        _check_report_file(report_file)
+    if options.kernel is None:
+        python = choose_interpreter(name, project, ui)
+    else:
+        python = _find_kernel_interpreter(options.kernel, name, options)
+    report = verify_interpreter(python, detect_host_for_probe(options), options, ui)
+    if report_file:
+        markdown = anonymous(render_report(report))
+        write_atomically(report_file, markdown.encode(errors="replace"))
+        ui.note(f"Wrote {report_file}. Read it before you post it.")
+    return report
+
+
+def verify_interpreter(python: Path, host: Host, options: ProbeOptions, ui: UserInterface) -> Report:
+    """Run the probe in this Python. Show each stage as it ends, and then the verdict."""
+    report = verify(
+        python,
+        host,
+        cpu_requested=options.device == "cpu",
+        gpu_required=options.device == "gpu",
+        timeout=options.timeout,
+        via=options.launcher,
+        kernel=options.kernel,
+        on_stage=ui.show_stage,
+        on_message=ui.note,
+    )
+    ui.show_report(report)
+    return report
+
+
+def detect_host_for_probe(options: ProbeOptions) -> Host:
+    """Read this machine, unless the probe will run on a cluster's nodes.
+
+    Those are read by the probe's own job, so that the user waits in the cluster's queue only once.
+    """
+    return Host(current_platform()) if options.launcher else detect_host()
+
+
+def _find_kernel_interpreter(kernel: str, name: str | None, options: ProbeOptions) -> Path:
+    from tfenv.probe.in_kernel import find_kernel  # it is slow to import, and most runs use no kernel
+
+    if name is not None or options.launcher:
+        raise BadRequest(
+            "A kernel has its own interpreter, and its own way of starting it",
+            hint="Give `--kernel` with no environment and no `--via`.",
+        )
+    return find_kernel(kernel).python
+
+
+def _check_report_file(path: Path) -> None:
+    """Refuse a path that cannot be written, or that holds a file of the user's, before the probe runs."""
+    hint = "Name a new file, such as `--report tfenv-report.md`."
+    if not os.path.lexists(path):
+        folder = path.absolute().parent
+        if not (os.access(folder, os.W_OK) and folder.is_dir()):
+            raise BadRequest(f"Cannot write a file in {folder}", hint=hint)
+        return
+    if not path.is_file():
+        raise BadRequest(f"{path} is not a plain file", hint=hint)
+    with path.open("rb") as file:
+        start = file.read(len(TITLE))
+    if start and start != TITLE.encode():
+        raise BadRequest(f"{path} exists, and is not an earlier report", hint=hint)
