@@ -1,62 +1,110 @@
-"""Reads the headers of shared libraries, without loading them."""
+"""This module reads the headers of shared libraries, without loading them.
 
-import contextlib
+Linux's libraries are in the ELF format, and those of Windows are in the PE format.
+"""
+
 import os
 import struct
-from typing import Any, Dict, List, Tuple
+from typing import Any, BinaryIO, List, NamedTuple, Tuple
+
+_HEADER_SIZE = 64  # of an ELF file, and of the DOS header that starts a PE file
+_ELF_64_MAGIC = b"\x7fELF\x02"
+_PE_MAGIC = b"MZ"
+
+# ELF's types of segment, and its tags in the dynamic segment.
+_PT_LOAD, _PT_DYNAMIC = 1, 2
+_DT_STRTAB, DT_RPATH, DT_RUNPATH = 5, 15, 29
+_MAX_READ_SIZE = 1 << 18  # a damaged header can state any size
 
 
-def elf_segments(file: Any) -> List[Tuple[int, ...]]:
-    """The type, offset, address and size of each segment of a 64-bit ELF file."""
-    header = file.read(64)
-    if header[:5] != b"\x7fELF\x02":
-        return []
-    file.seek(struct.unpack_from("<Q", header, 32)[0])
-    count = struct.unpack_from("<H", header, 56)[0]
-    return [struct.unpack("<I4xQQ8xQ16x", file.read(56)) for _ in range(count)]
+class Segment(NamedTuple):
+    """A part of an ELF file that the loader uses."""
+
+    type: int
+    offset: int  # in the file
+    address: int  # in memory
+    size: int  # in the file
 
 
 def is_cut_off(path: str) -> bool:
-    """Whether a library is shorter than its own header says. On Linux, loading it would be fatal."""
+    """Tell whether a library is shorter than its own header says. On Linux, loading it can be fatal.
+
+    For an ELF file, `_is_cut_off` in wiring_hook.py must give the same answer.
+    """
     try:
         with open(path, "rb") as file:
-            head = file.read(4096)
-            if len(head) < 64:
+            header = file.read(_HEADER_SIZE)
+            if len(header) < _HEADER_SIZE:
                 return True
-            if head[:2] == b"MZ":
-                header = struct.unpack_from("<I", head, 60)[0]
-                count, optional = struct.unpack_from("<H12xH", head, header + 6)
-                sections = (header + 24 + optional + 40 * index for index in range(count))
-                ends = [sum(struct.unpack_from("<16xII", head, section)) for section in sections]
-            else:
-                file.seek(0)
-                ends = [offset + size for _, offset, _, size in elf_segments(file)]
-        return max([0, *ends]) > os.path.getsize(path)
-    except struct.error:
+            if header.startswith(_PE_MAGIC):
+                return _stated_pe_size(file) > os.path.getsize(path)
+            if header.startswith(_ELF_64_MAGIC):
+                return _stated_elf_size(file) > os.path.getsize(path)
+    except struct.error:  # the file ends inside its own tables
         return True
     except (OSError, OverflowError, ValueError):
-        return False
+        pass  # the loader's own message will say more
+    return False
 
 
-def run_paths(path: str) -> Tuple[List[str], List[str]]:
-    """An ELF file's RPATH and RUNPATH."""
-    dynamic, load, string_table, rpath, runpath = 2, 1, 5, 15, 29
-    found: Dict[int, List[str]] = {rpath: [], runpath: []}
-    unreadable = (OSError, OverflowError, ValueError, KeyError, StopIteration, struct.error)
-    with contextlib.suppress(*unreadable), open(path, "rb") as file:
-        segments = elf_segments(file)
-        _, offset, _, size = next(it for it in segments if it[0] == dynamic)
-        file.seek(offset)
-        tags = dict(struct.iter_unpack("<qQ", file.read(min(size, 1 << 16))))
-        table = tags[string_table]
-        strings = next(
-            table - address + offset
-            for kind, offset, address, size in segments
-            if kind == load and address <= table < address + size
-        )
-        for tag in set(found) & set(tags):
-            file.seek(strings + tags[tag])
-            text = os.fsdecode(file.read(1 << 18).partition(b"\0")[0]).replace("${ORIGIN}", "$ORIGIN")
-            folders = text.replace("$ORIGIN", os.path.dirname(path)).split(":")
-            found[tag] = [os.path.normpath(it) for it in folders if os.path.isdir(it)]
-    return found[rpath], found[runpath]
+def read_run_path(path: str, tag: int) -> List[str]:
+    """Return the existing folders in an ELF file's DT_RPATH or DT_RUNPATH. An unreadable file has none."""
+    try:
+        with open(path, "rb") as file:
+            run_path = _read_dynamic_string(file, tag)
+    except (OSError, OverflowError, ValueError, LookupError, struct.error):
+        return []
+    run_path = run_path.replace("${ORIGIN}", "$ORIGIN").replace("$ORIGIN", os.path.dirname(path))
+    return [os.path.normpath(folder) for folder in run_path.split(":") if os.path.isdir(folder)]
+
+
+def _stated_pe_size(file: BinaryIO) -> int:
+    """Return the offset at which a PE file's last section ends."""
+    (header_offset,) = _unpack_at(file, 60, "<I")
+    section_count, optional_header_size = _unpack_at(file, header_offset + 6, "<H12xH")
+    table_offset = header_offset + 24 + optional_header_size
+    ends = [0]
+    for index in range(section_count):
+        size, offset = _unpack_at(file, table_offset + 40 * index, "<16xII")
+        ends.append(offset + size)
+    return max(ends)
+
+
+def _stated_elf_size(file: BinaryIO) -> int:
+    """Return the least size that holds every segment of an ELF file, and reaches its table of sections."""
+    (sections_offset,) = _unpack_at(file, 40, "<Q")
+    ends = [segment.offset + segment.size for segment in _read_segments(file)]
+    return max([sections_offset, *ends])
+
+
+def _read_segments(file: BinaryIO) -> List[Segment]:
+    magic, table_offset, segment_count = _unpack_at(file, 0, "<5s27xQ16xH")
+    if magic != _ELF_64_MAGIC:
+        return []
+    segments = []
+    for index in range(segment_count):
+        segments.append(Segment(*_unpack_at(file, table_offset + 56 * index, "<I4xQQ8xQ16x")))
+    return segments
+
+
+def _read_dynamic_string(file: BinaryIO, tag: int) -> str:
+    """Return the text that a tag of the dynamic segment points to. Raise LookupError if there is none."""
+    segments = _read_segments(file)
+    dynamic_segments = [segment for segment in segments if segment.type == _PT_DYNAMIC]
+    file.seek(dynamic_segments[0].offset)
+    table = file.read(min(dynamic_segments[0].size, _MAX_READ_SIZE))
+    tags = dict(struct.iter_unpack("<qQ", table))
+
+    # The table of strings is given by its address in memory, so find the segment that is loaded there.
+    address = tags[_DT_STRTAB]
+    for segment in segments:
+        if segment.type == _PT_LOAD and segment.address <= address < segment.address + segment.size:
+            file.seek(segment.offset + address - segment.address + tags[tag])
+            text, _, _ = file.read(_MAX_READ_SIZE).partition(b"\0")
+            return os.fsdecode(text)
+    raise LookupError(tag)
+
+
+def _unpack_at(file: BinaryIO, offset: int, layout: str) -> Tuple[Any, ...]:
+    file.seek(offset)
+    return struct.unpack(layout, file.read(struct.calcsize(layout)))

@@ -1,22 +1,25 @@
-"""Keeps the probe off the cards that other programs hold, when another card is free."""
+"""This module keeps the probe off the cards that other programs hold, when another card is free."""
 
 import json
 import os
 import sys
 from importlib.util import find_spec
-from typing import Any, Optional
+from typing import Any, List, Optional
 
 from .library_search import DRIVER_LIBRARY
-from .state import Facts, Probe
+from .state import JsonObject, Probe
 
-# What the driver answers when it cannot open a card because of another program.
-_REFUSALS = {2: "has no free memory", 46: "is reserved by another program"}
+# The driver's codes for a card that it cannot open because of another program.
+_BUSY_REASONS = {
+    2: "has no free memory",  # CUDA_ERROR_OUT_OF_MEMORY
+    46: "is reserved by another program",  # CUDA_ERROR_DEVICE_UNAVAILABLE
+}
 _ENOUGH_MIB = 2048  # for the CUDA libraries to start, and for the probe's model
 
 
 def start_card_check() -> Any:
-    """Start the process that reads the cards' memory. It runs while TensorFlow is imported."""
-    import subprocess
+    """Start `card_memory.py` in a process of its own, which runs while TensorFlow is imported."""
+    import subprocess  # slow to import, and needed only with CUDA
 
     spec: Any = find_spec(".card_memory", __package__)
     program = spec.loader.get_source(spec.name)
@@ -29,29 +32,38 @@ def start_card_check() -> Any:
 
 
 def hide_busy_cards(probe: Probe) -> None:
-    """Set CUDA_VISIBLE_DEVICES to the free cards, and note the busy ones. If none is free, hide none."""
+    """Set CUDA_VISIBLE_DEVICES to the free cards, and report the busy ones. If none is free, hide none."""
     output, _ = probe.card_check.communicate()
     if probe.card_check.returncode != 0:
         return  # there is no driver, which the `driver` stage reports
-    cards = json.loads(output.decode().splitlines()[-1])
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    numbers = visible.split(",") if visible else [str(index) for index in range(len(cards))]
+    last_line = output.decode().splitlines()[-1]
+    cards = json.loads(last_line)
 
-    free, busy = [], []
-    for number, card in zip(numbers, cards):
-        reason = why_busy(card)
+    free_ids = []
+    busy_cards = []
+    for card_id, card in zip(_visible_card_ids(len(cards)), cards):
+        reason = _busy_reason(card)
         if reason:
-            busy.append("Card {} ({}) {}.".format(number.strip(), card["name"], reason))
+            busy_cards.append("Card {} ({}) {}.".format(card_id, card["name"], reason))
         else:
-            free.append(number.strip())
-    if free and busy:
-        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(free)
-        probe.note(busy_cards=busy, free_cards=",".join(free))
+            free_ids.append(card_id)
+    if free_ids and busy_cards:
+        free_cards = ",".join(free_ids)
+        os.environ["CUDA_VISIBLE_DEVICES"] = free_cards
+        probe.report(busy_cards=busy_cards, free_cards=free_cards)
 
 
-def why_busy(card: Facts) -> Optional[str]:
+def _visible_card_ids(count: int) -> List[str]:
+    """Return the name that CUDA_VISIBLE_DEVICES has for each visible card: its number or its UUID."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible:
+        return [card_id.strip() for card_id in visible.split(",")]
+    return [str(index) for index in range(count)]
+
+
+def _busy_reason(card: JsonObject) -> Optional[str]:
     if card["error"]:
-        return _REFUSALS.get(card["error"])  # any other error is a fault, which the stages must meet
+        return _BUSY_REASONS.get(card["error"])  # any other error is a fault, which the stages must meet
     # A small card has little free memory even when nobody uses it.
     if card["free_mib"] < min(_ENOUGH_MIB, card["total_mib"] / 2):
         return "has only {free_mib} of its {total_mib} MiB free".format(**card)

@@ -1,7 +1,7 @@
-"""Prints each visible card's name and memory as JSON, if there are several cards.
+"""This program prints each visible card's name and memory as JSON, if there are several cards.
 
-It is a program of its own, which takes the name of the driver's library. A process that has started the
-driver can no longer hide a card from itself, so TensorFlow's process cannot ask.
+Its argument is the name of the driver's library. It runs in a process of its own, because a process that has
+started the driver can no longer hide a card from itself.
 """
 
 import ctypes
@@ -9,33 +9,38 @@ import json
 import sys
 from typing import Any, Dict, List
 
+_MIB = 1 << 20
 
-def read_cards(cuda: Any) -> List[Dict[str, Any]]:
-    count = ctypes.c_int()
-    if cuda.cuInit(0) != 0 or cuda.cuDeviceGetCount(ctypes.byref(count)) != 0 or count.value < 2:
+
+def read_cards(driver: Any) -> List[Dict[str, Any]]:
+    """Describe each card. Return none if the driver does not start, or if there is no card to choose from."""
+    if driver.cuInit(0) != 0:
         return []
-    return [read_card(cuda, index) for index in range(count.value)]
+    count = ctypes.c_int()
+    if driver.cuDeviceGetCount(ctypes.byref(count)) != 0 or count.value < 2:
+        return []
+    return [read_card(driver, index) for index in range(count.value)]
 
 
-def read_card(cuda: Any, index: int) -> Dict[str, Any]:
+def read_card(driver: Any, index: int) -> Dict[str, Any]:
     """Open a card as TensorFlow would. `error` is the driver's code, or 0 if the card opened."""
     device = ctypes.c_int()
-    cuda.cuDeviceGet(ctypes.byref(device), index)
+    driver.cuDeviceGet(ctypes.byref(device), index)
     name = ctypes.create_string_buffer(256)
-    cuda.cuDeviceGetName(name, len(name), device)
+    driver.cuDeviceGetName(name, len(name), device)
 
     context = ctypes.c_void_p()
     free, total = ctypes.c_size_t(), ctypes.c_size_t()
-    error = cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), device)
+    error = driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), device)
     if error == 0:
-        cuda.cuCtxSetCurrent(context)
-        cuda.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total))
-        cuda.cuDevicePrimaryCtxRelease(device)
+        driver.cuCtxSetCurrent(context)
+        driver.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total))
+        driver.cuDevicePrimaryCtxRelease(device)
     return {
         "name": name.value.decode(errors="replace"),
         "error": error,
-        "free_mib": free.value >> 20,
-        "total_mib": total.value >> 20,
+        "free_mib": free.value // _MIB,
+        "total_mib": total.value // _MIB,
     }
 
 

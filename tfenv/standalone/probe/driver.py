@@ -1,65 +1,74 @@
-"""The `driver` stage: load NVIDIA's driver, and start it."""
+"""This module is the `driver` stage: it loads NVIDIA's driver, and starts it."""
 
 import ctypes
 import sys
-from typing import Any
+from typing import Any, Optional
 
-from .library_search import (
-    DRIVER_LIBRARY,
-    WINDOWS,
-    already_loaded,
-    load_library,
-    reachable_copies,
-    search_order,
-    tensorflow_loader,
-)
-from .state import Probe, Skipped
+from .library_search import DRIVER_LIBRARY, reachable_copies, tensorflow_search_order
+from .library_versions import split_cuda_version
+from .loaded_libraries import load_library, loaded_copies
+from .paths import WINDOWS
+from .state import Probe, StageSkipped
 
 
 def start_driver(probe: Probe) -> str:
+    """Start the driver, and report how many cards it has and the newest CUDA that it runs."""
     if sys.platform == "darwin":
-        raise Skipped("macOS has no CUDA driver")
+        raise StageSkipped("macOS has no CUDA driver")
     if not probe.settings["expect_gpu"] and not probe.settings["cuda"]:
-        raise Skipped("no NVIDIA driver is needed")
-    cuda = load_driver(probe)
+        raise StageSkipped("no NVIDIA driver is needed")
+    driver = _load_driver(probe)
+    newest_cuda = _newest_cuda(driver)
+    probe.report(cuda=newest_cuda)
 
-    version = ctypes.c_int()
-    cuda.cuDriverGetVersion(ctypes.byref(version))
-    newest_cuda = "{}.{}".format(version.value // 1000, version.value % 1000 // 10) if version.value else None
-    probe.note(cuda=newest_cuda)
-
-    code = cuda.cuInit(0)
+    code = driver.cuInit(0)
     if code != 0:
-        text = ctypes.c_char_p()
-        cuda.cuGetErrorName(code, ctypes.byref(text))
-        error_name = (text.value or b"").decode()
-        probe.note(init=code, init_name=error_name or None, count=0)
-        raise no_driver(probe, "cuInit returned {} {}".format(code, error_name).strip())
+        error_name = _error_name(driver, code)
+        probe.report(init=code, init_name=error_name or None, count=0)
+        raise _no_gpu(probe, "cuInit returned {} {}".format(code, error_name).strip())
 
     count = ctypes.c_int()
-    cuda.cuDeviceGetCount(ctypes.byref(count))
-    probe.note(init=0, init_name="CUDA_SUCCESS", count=count.value)
+    driver.cuDeviceGetCount(ctypes.byref(count))
+    probe.report(init=0, init_name="CUDA_SUCCESS", count=count.value)
     return "{} card(s); the driver runs CUDA up to {}".format(count.value, newest_cuda)
 
 
-def load_driver(probe: Probe) -> Any:
-    """Load the copy of the driver's library that TensorFlow would get, and note which one it is."""
-    copies = reachable_copies(DRIVER_LIBRARY, search_order(tensorflow_loader()))
+def _load_driver(probe: Probe) -> Any:
+    """Load the copy of the driver's library that TensorFlow would get, and report which one it is."""
+    copies = reachable_copies(DRIVER_LIBRARY, tensorflow_search_order())
     # Among Linux's own copies the loader must choose: WSL2 can have two, and only one works.
-    candidates = [path for path, found_by in copies if WINDOWS or found_by != "system"]
+    paths = [copy.path for copy in copies if WINDOWS or copy.found_by != "system"]
     try:
-        cuda = load_library(candidates[0] if candidates else DRIVER_LIBRARY)
+        driver = load_library(paths[0] if paths else DRIVER_LIBRARY)
     except OSError as error:
         if copies:
-            probe.note(library=copies[0][0], load_error=str(error))
-            raise no_driver(probe, "{} does not load: {}".format(DRIVER_LIBRARY, error)) from error
-        probe.note(library=None, load_error=DRIVER_LIBRARY + " was not found")
-        raise no_driver(probe, "no NVIDIA driver: {} was not found".format(DRIVER_LIBRARY)) from error
-    probe.note(library=next(iter(already_loaded(DRIVER_LIBRARY)), None))
-    return cuda
+            probe.report(library=copies[0].path, load_error=str(error))
+            raise _no_gpu(probe, "{} does not load: {}".format(DRIVER_LIBRARY, error)) from error
+        probe.report(library=None, load_error=DRIVER_LIBRARY + " was not found")
+        raise _no_gpu(probe, "no NVIDIA driver: {} was not found".format(DRIVER_LIBRARY)) from error
+    loaded = loaded_copies(DRIVER_LIBRARY)
+    probe.report(library=loaded[0] if loaded else None)
+    return driver
 
 
-def no_driver(probe: Probe, reason: str) -> Skipped:
-    """Skip the stage. The runner makes that a failure if the machine has a card."""
-    probe.note(no_gpu=True)
-    return Skipped(reason)
+def _newest_cuda(driver: Any) -> Optional[str]:
+    version = ctypes.c_int()
+    driver.cuDriverGetVersion(ctypes.byref(version))
+    if not version.value:
+        return None
+    return ".".join(map(str, split_cuda_version(version.value)))
+
+
+def _error_name(driver: Any, code: int) -> str:
+    name = ctypes.c_char_p()
+    driver.cuGetErrorName(code, ctypes.byref(name))
+    return name.value.decode() if name.value else ""
+
+
+def _no_gpu(probe: Probe, reason: str) -> StageSkipped:
+    """Report that there is no GPU, and return the exception that skips the stage.
+
+    The runner turns that into a failure if the machine should have a GPU.
+    """
+    probe.report(no_gpu=True)
+    return StageSkipped(reason)

@@ -1,17 +1,18 @@
-"""The `gradients` stage: compare each gradient of the model, and a Dense layer with ReLU, with NumPy's.
+"""This module is the `gradients` stage: it checks each gradient of the model, and a Dense layer with ReLU.
 
 A falling loss does not prove the gradients, because Adam takes the same step whatever their scale.
 """
 
-from typing import Any, Dict, List, Optional
+from typing import Any, List
 
 import tensorflow as tf
 
 from . import reference
-from .devices import evaluate, require_close, start_devices
-from .model import LOSS, new_model, variables_of
+from .computing import Differences, require_close, run_on_device, start_devices
+from .model import LOSS, is_jit_compiled, model_variables, new_model
 from .state import Probe
 
+# In the order of `model.get_weights()`.
 _WEIGHT_NAMES = (
     "the convolution's kernel",
     "the convolution's bias",
@@ -23,57 +24,65 @@ _WEIGHT_NAMES = (
 
 
 def check_gradients(probe: Probe) -> str:
+    """Compare the gradients and the hidden layer's outputs on each device with NumPy's."""
     weights = reference.starting_weights()
     images, labels = reference.striped_images()
-    chosen = reference.steadiest_images(weights, images, 32)
-    images, labels = images[chosen], labels[chosen]
-    expected = reference.gradients(weights, images, labels)
-    values = reference.forward(weights, images)
+    batch = reference.steadiest_images(weights, images, count=32)
+    images, labels = images[batch], labels[batch]
+    expected_gradients = reference.gradients(weights, images, labels)
+    expected = reference.forward(weights, images)
 
-    differences: Dict[str, Optional[float]] = {}
+    differences: Differences = {}
     for device in start_devices(probe):
         with new_model(probe, device) as model:
-            hidden = dense_relu(probe, device, model, values["pooled"].astype("float32"))
-            differences["Dense with ReLU on " + device] = reference.relative_error(hidden, values["hidden"])
-            found = {device: gradients_in_fit(model, images, labels)}
-            if getattr(model, "jit_compile", None) is True:
+            hidden = _run_hidden_layer(probe, device, model, expected.pooled.astype("float32"))
+            differences["Dense with ReLU on " + device] = reference.relative_error(hidden, expected.hidden)
+            gradients_by_place = {device: _gradients_in_fit(model, images, labels)}
+            if is_jit_compiled(model):
                 # XLA has its own kernels. A training loop that the user writes calls the libraries.
-                found[device + " without XLA"] = gradients_by_tape(model, images, labels)
-        for place, gradients in found.items():
+                gradients_by_place[device + " without XLA"] = _gradients_by_tape(model, images, labels)
+        for place, gradients in gradients_by_place.items():
             for index, name in enumerate(_WEIGHT_NAMES):
-                source = "the gradient of {} on {}".format(name, place)
-                differences[source] = reference.relative_error(gradients[index], expected[index])
-        probe.note(differences=differences)
+                origin = "the gradient of {} on {}".format(name, place)
+                differences[origin] = reference.relative_error(gradients[index], expected_gradients[index])
+        probe.report(differences=differences)
     require_close(probe, differences)
     devices = ", ".join(probe.devices)
-    return "all {} gradients, and Dense with ReLU, are correct on {}".format(len(expected), devices)
+    return "all {} gradients, and Dense with ReLU, are correct on {}".format(len(_WEIGHT_NAMES), devices)
 
 
-def dense_relu(probe: Probe, device: str, model: Any, inputs: Any) -> Any:
+def _run_hidden_layer(probe: Probe, device: str, model: Any, inputs: Any) -> Any:
     """Run the hidden layer inside a graph, where TensorFlow fuses its three operations into one."""
     layer = model.get_layer("hidden")
     if probe.graph_mode:
-        return tf.compat.v1.keras.backend.get_session().run(layer(tf.constant(inputs)))
+        session = tf.compat.v1.keras.backend.get_session()
+        return session.run(layer(tf.constant(inputs)))
     function = tf.function(lambda tensor: [layer(tensor)], autograph=False)
-    return evaluate(probe, device, function, [inputs])[0]
+    (outputs,) = run_on_device(probe, device, function, [inputs])
+    return outputs
 
 
-def gradients_in_fit(model: Any, images: Any, labels: Any) -> List[Any]:
-    """Measure the gradients that Keras trains with. One plain step of size 1 moves each weight by its own."""
-    before = model.get_weights()
+def _gradients_in_fit(model: Any, images: Any, labels: Any) -> List[Any]:
+    """Measure the gradients that Keras trains with.
+
+    One step of plain gradient descent, at a rate of 1, lowers each weight by exactly its gradient.
+    """
+    weights_before = model.get_weights()
     model.compile(tf.keras.optimizers.SGD(1.0), LOSS)
     model.train_on_batch(images, labels)
-    after = model.get_weights()
-    model.set_weights(before)
-    return [before[index] - after[index] for index in range(len(before))]
+    weights_after = model.get_weights()
+    model.set_weights(weights_before)
+    return [before - after for before, after in zip(weights_before, weights_after)]
 
 
-def gradients_by_tape(model: Any, images: Any, labels: Any) -> List[Any]:
+def _gradients_by_tape(model: Any, images: Any, labels: Any) -> List[Any]:
+    """Measure the gradients as a training loop of the user's own would."""
+
     def differentiate(images: Any, labels: Any) -> Any:
         with tf.GradientTape() as tape:
             losses = tf.keras.losses.sparse_categorical_crossentropy(labels, model(images))
             loss = tf.reduce_mean(losses)
-        return tape.gradient(loss, variables_of(model))
+        return tape.gradient(loss, model_variables(model))
 
     gradients = tf.function(differentiate, autograph=False)(images, labels)
     return [gradient.numpy() for gradient in gradients]

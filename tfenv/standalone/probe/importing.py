@@ -1,51 +1,61 @@
-"""The `import` stage: import TensorFlow as a script does, and note what came with it."""
+"""This module is the `import` stage: it imports TensorFlow as a script does, and reports what came."""
 
 import os
 import re
 import sys
 
 from .busy_cards import start_card_check
-from .interpreter import MODULES
-from .library_search import mapped_files
-from .paths import origin_of
-from .state import Failed, Probe
+from .interpreter import KEY_MODULES
+from .loaded_libraries import loaded_nvidia_libraries
+from .paths import find_module_file
+from .state import JsonObject, Probe, StageFailed
 from .user_settings import set_aside_variables
+
+# A key of TensorFlow's build information that is about CUDA, such as "is_cuda_build" or "cudnn_version".
+_CUDA_BUILD_KEY = "(is_)?cud"
+_WIRED_VARIABLES = ("TF_FORCE_GPU_ALLOW_GROWTH", "CUDA_CACHE_MAXSIZE")
 
 
 def import_tensorflow(probe: Probe) -> str:
+    """Import TensorFlow, and report its version and its build."""
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "0"  # the loader's complaints are evidence
     probe.keras_choice = set_aside_variables()
-    probe.note(file=origin_of("tensorflow"))
+    probe.report(file=find_module_file("tensorflow"))
     if probe.settings["cuda"]:
         probe.card_check = start_card_check()
     try:
         import tensorflow as tf
     finally:
-        note_modules(probe)
+        report_modules(probe)
     if not hasattr(tf, "executing_eagerly") or not hasattr(tf, "test"):
-        raise Failed("`import tensorflow` gave {}, which is not TensorFlow".format(origin_of("tensorflow")))
+        path = find_module_file("tensorflow")
+        raise StageFailed("`import tensorflow` gave {}, which is not TensorFlow".format(path))
 
-    build = sys.modules.get("tensorflow.python.platform.build_info")
-    stated = getattr(build, "build_info", None) or getattr(build, "__dict__", {})
-    probe.note(
+    probe.report(
         version=tf.__version__,
         built_with_cuda=bool(tf.test.is_built_with_cuda()),
-        build={key: value for key, value in stated.items() if re.match("(is_)?cud", key)},
+        build=_cuda_build_info(),
         # The wiring has run by now, so these are the values that a script gets.
-        gpu_variables={
-            name: os.environ.get(name) for name in ("TF_FORCE_GPU_ALLOW_GROWTH", "CUDA_CACHE_MAXSIZE")
-        },
+        gpu_variables={name: os.environ.get(name) for name in _WIRED_VARIABLES},
     )
-    probe.imported = True
+    probe.has_tensorflow = True
     return "TensorFlow {}".format(tf.__version__)
 
 
-def note_modules(probe: Probe) -> None:
-    """Note the version and file of each main package that is imported, and NVIDIA's loaded files."""
+def _cuda_build_info() -> JsonObject:
+    module = sys.modules.get("tensorflow.python.platform.build_info")
+    # Newer releases keep the values in one dictionary, and older ones as the module's own attributes.
+    build_info = getattr(module, "build_info", None) or getattr(module, "__dict__", {})
+    return {key: value for key, value in build_info.items() if re.match(_CUDA_BUILD_KEY, key)}
+
+
+def report_modules(probe: Probe) -> None:
+    """Report the version and file of each key module that is imported, and NVIDIA's loaded libraries."""
     modules = {}
-    for name in MODULES:
-        if sys.modules.get(name):
-            attributes = vars(sys.modules[name])  # getattr would wake a lazy module
+    for name in KEY_MODULES:
+        module = sys.modules.get(name)
+        if module:
+            attributes = vars(module)  # getattr would wake a lazy module
             version = attributes.get("__version__")
-            modules[name] = {"version": version and str(version), "file": attributes.get("__file__")}
-    probe.note(modules=modules, mapped=mapped_files())
+            modules[name] = {"version": str(version) if version else None, "file": attributes.get("__file__")}
+    probe.report(modules=modules, mapped=loaded_nvidia_libraries())

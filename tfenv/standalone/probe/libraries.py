@@ -1,146 +1,184 @@
-"""The `libraries` stage: load each CUDA and cuDNN library from where TensorFlow would take it."""
+"""This module is the `libraries` stage: it loads each CUDA and cuDNN library from where TensorFlow would.
+
+cuDNN 8 and later is a main library and several parts, which the main library loads on first use.
+"""
 
 import os
-import re
 import sys
-from typing import Any, Dict, List, Optional, Tuple
+from typing import Any, Dict, List, Optional
 
 from .binaries import is_cut_off
-from .interpreter import wiring
+from .interpreter import find_wiring_hook
 from .library_search import (
-    WINDOWS,
-    already_loaded,
+    Location,
     installed_copies,
-    load_library,
-    mapped_files,
+    locations,
     reachable_copies,
     search_order,
-    tensorflow_loader,
+    tensorflow_search_order,
 )
-from .paths import matching, unique
-from .state import Facts, Failed, Probe, Skipped
-from .xla_tools import xla_tools
+from .library_versions import ask_for_version, version_on_disk
+from .loaded_libraries import load_library, loaded_copies, loaded_nvidia_libraries
+from .paths import WINDOWS
+from .state import JsonObject, Probe, StageFailed, StageSkipped
+from .xla_tools import find_xla_tools
+
+_MAX_NAMED_FAULTS = 3
+
+
+class LibraryReport:
+    """What is known of one library. Its attributes are sent as they are, and become a `LibraryFile`."""
+
+    def __init__(self, library: JsonObject) -> None:
+        self.name: str = library["name"]
+        self.component: str = library["component"]
+        self.part: bool = library["part"]
+        self.required: bool = library["required"]
+        self.path: Any = None  # the file that the loader would take, if there is one
+        self.found_by: Optional[str] = None
+        self.copies: List[str] = []
+        self.version: Optional[str] = None
+        self.problem: Optional[str] = None
+        self.error: Optional[str] = None
+
+    def set_problem(self, problem: str, error: str) -> None:
+        """Record the kind of the problem, and the words that follow the library's name in a message."""
+        self.problem = problem
+        self.error = error
 
 
 def load_libraries(probe: Probe) -> str:
-    wanted = probe.settings["libraries"].get({"win32": "win"}.get(sys.platform, sys.platform))
-    if not wanted:
-        known = probe.settings["cuda"]
-        raise Skipped("no list of libraries for CUDA {} here".format(known) if known else "no CUDA is needed")
-    preloaded = mapped_files()
-    hook = wiring()
-    if hook:
-        hook.apply(lambda path: probe.note(loading=path))
-    order = search_order(tensorflow_loader())
-    probe.note(loading=None, search_path=unique([folder for folder, _ in order]), **xla_tools())
+    """Find and load each library that the runner has listed, and fail if a required one has a problem."""
+    cuda = probe.settings["cuda"]
+    system = "win" if WINDOWS else sys.platform
+    libraries = probe.settings["libraries"].get(system)
+    if not libraries and cuda:
+        raise StageSkipped("no list of libraries for CUDA {} here".format(cuda))
+    if not libraries:
+        raise StageSkipped("no CUDA is needed")
 
-    reports: Dict[str, Facts] = {}
-    # Any library may link to one that is cut off, and on Linux that is fatal.
-    safe = WINDOWS or not any(
-        "cut off" in (it["error"] or "") for it in getattr(hook, "outcomes", {}).values()
-    )
-    cudnn: Optional[Facts] = None
-    # What is optional comes last: the others may bring their own copy of it.
-    for library in sorted(wanted, key=lambda it: not it["required"]):
-        report = {key: library[key] for key in ("name", "component", "part", "required")}
-        report.update(path=None, version=None, error=None, problem=None, found_by=None)
-        # cuDNN fetches its parts itself, so its own run path counts and TensorFlow's does not.
-        front = cudnn["path"] if cudnn and library["part"] else None
-        locate(report, search_order(front) if front else order, hook, preloaded)
-        if library["part"] and (not cudnn or cudnn["problem"]):
-            continue
-        reports[library["name"]] = report
-        probe.note(libraries=list(reports.values()), loading=report["path"])
-        safe = safe and (WINDOWS or report["problem"] != "cut-off")
-        if safe and not report["problem"]:
-            broken = any(it["problem"] for it in reports.values() if it["part"])
-            load(report, library, None if broken else cudnn)
-        cudnn = report if library["component"] == "cudnn" else cudnn
-    listed = [it for it in reports.values() if it["required"] or it["path"]]
-    probe.note(libraries=listed, loading=None)
+    checker = LibraryChecker(probe)
+    search_path = list(dict.fromkeys(folder.path for folder in checker.folders))
+    ptxas, libdevice = find_xla_tools()
+    probe.report(loading=None, search_path=search_path, ptxas=ptxas, libdevice=libdevice)
 
-    faults = ["{name} {error}".format(**it) for it in listed if it["required"] and it["problem"]]
-    if faults:
-        raise Failed("; ".join(faults[:3]) + ("; and {} more".format(len(faults) - 3) if faults[3:] else ""))
-    versions = {it["component"]: it["version"] for it in listed}
+    # The optional libraries come last: the others may bring their own copy of one.
+    for library in sorted(libraries, key=lambda library: not library["required"]):
+        checker.check(library)
+    reports = [report for report in checker.reports.values() if report.required or report.path]
+    probe.report(libraries=[vars(report) for report in reports], loading=None)
+
+    _require_no_problem(reports)
+    versions = {report.component: report.version for report in reports}
     return "{} loaded, with CUDA {} and cuDNN {}".format(
-        sum(not it["problem"] for it in listed),
-        versions.get("cudart") or probe.settings["cuda"],
+        sum(not report.problem for report in reports),
+        versions.get("cudart") or cuda,
         versions.get("cudnn") or "of unknown version",
     )
 
 
-def locate(report: Facts, order: List[Tuple[str, str]], hook: Any, preloaded: List[str]) -> None:
-    """Write into the report which file the loader would take, and which other copies exist."""
-    name = report["name"]
-    reachable = reachable_copies(name, order)
-    wired = hook.outcomes.get(name, {}).get("path") if hook else None
-    loaded = already_loaded(name)
-    candidates = [(it, "loaded") for it in loaded if it in preloaded]
-    candidates += [(wired, "wiring")] if wired else []
-    candidates += [it for it in reachable if os.path.realpath(it[0]) in loaded]
-    candidates += [(it, "loaded") for it in loaded] + reachable
-    if candidates:
-        report["path"], report["found_by"] = candidates[0]
-    copies = {os.path.realpath(it): it for it in installed_copies(name) + [path for path, _ in reachable]}
-    taken = report["path"] and os.path.realpath(report["path"])
-    report["copies"] = [path for real, path in copies.items() if real != taken and os.path.isfile(real)]
-    if not candidates:
-        report.update(problem="missing", error="is not where the loader searches" if copies else "is missing")
-    elif is_cut_off(report["path"]):
-        report.update(problem="cut-off", error="is cut off: " + report["path"])
+def _require_no_problem(reports: List[LibraryReport]) -> None:
+    faulty = [report for report in reports if report.required and report.problem]
+    faults = ["{} {}".format(report.name, report.error) for report in faulty[:_MAX_NAMED_FAULTS]]
+    if len(faulty) > _MAX_NAMED_FAULTS:
+        faults.append("and {} more".format(len(faulty) - _MAX_NAMED_FAULTS))
+    if faults:
+        raise StageFailed("; ".join(faults))
 
 
-def load(report: Facts, library: Facts, cudnn: Optional[Facts]) -> None:
-    """Load a library, and write its version or its problem into the report."""
-    try:
-        loaded = load_library(report["path"])
-    except OSError as error:
-        report.update(problem="unloadable", error="does not load: {}".format(error))
-        return
-    if not library["part"]:
-        version = library_version(loaded, library["version_function"])
-        report["version"] = version or version_on_disk(report["path"], report["name"])
-    if not (library["part"] and cudnn):
-        return
-    check = getattr(load_library(cudnn["path"]), library["check_function"] or "none", None)
-    if check and check() != 0:
-        report.update(problem="mismatch", error="is not of the same version as " + cudnn["path"])
-    else:
-        report["version"] = cudnn["version"]
+class LibraryChecker:
+    """This class checks the libraries one by one, and keeps what the earlier ones mean for the later ones."""
 
+    def __init__(self, probe: Probe) -> None:
+        """Run the environment's wiring, as `import tensorflow` would."""
+        self.probe = probe
+        self.loaded_at_start = loaded_nvidia_libraries()
+        self.hook_outcomes: Dict[str, Any] = {}  # the path and the error of each library that the hook tried
+        hook = find_wiring_hook()
+        if hook:
+            hook.apply(lambda path: probe.report(loading=path))
+            self.hook_outcomes = hook.outcomes
+        self.folders = tensorflow_search_order()  # only now, because on Windows the hook changes PATH
+        self.reports: Dict[str, LibraryReport] = {}
+        self.cudnn: Optional[LibraryReport] = None  # that of the main library, once it has been checked
+        self.any_cut_off = any("cut off" in str(outcome["error"]) for outcome in self.hook_outcomes.values())
 
-def library_version(library: Any, function_name: Optional[str]) -> Optional[str]:
-    import ctypes
+    def check(self, library: JsonObject) -> None:
+        """Find a library, load it if that is safe, and add its report to `reports`."""
+        report = LibraryReport(library)
+        folders = self.folders
+        if report.part:
+            if self.cudnn is None or self.cudnn.problem:
+                return  # nothing would ask for this part
+            # cuDNN loads its parts itself, so its own run path counts and TensorFlow's does not.
+            folders = search_order(self.cudnn.path)
+        self._locate(report, folders)
+        self.reports[report.name] = report
+        self.probe.report(libraries=list(map(vars, self.reports.values())), loading=report.path)
 
-    function = getattr(library, function_name or "", None) if function_name else None
-    if function is None or function_name is None:
-        return None
-    values = [ctypes.c_int(), ctypes.c_int(), ctypes.c_int()]
-    pointers = [ctypes.byref(it) for it in values]
-    if function_name.endswith("GetProperty"):
-        for which, pointer in enumerate(pointers):
-            function(which, pointer)
-        numbers = [it.value for it in values]
-    elif function_name == "cudaRuntimeGetVersion":
-        function(pointers[0])
-        numbers = [values[0].value // 1000, values[0].value % 1000 // 10]
-    elif function_name.endswith("GetVersion"):  # cuDNN returns it, NCCL stores it; both grew a digit
-        packed = function(pointers[0]) or values[0].value
-        major, rest = divmod(packed, 10000 if packed >= 10000 else 1000)
-        numbers = [major, *divmod(rest, 100)]
-    else:
-        function(*pointers[:2])
-        numbers = [it.value for it in values[:2]]
-    return ".".join(map(str, numbers)) if numbers[0] > 0 else None
+        if report.problem == "cut-off":
+            self.any_cut_off = True
+        # Any library may link to one that is cut off, and on Linux that is fatal.
+        is_safe_to_load = WINDOWS or not self.any_cut_off
+        if is_safe_to_load and not report.problem:
+            self._load(report, library)
+        if report.component == "cudnn":
+            self.cudnn = report
 
+    def _locate(self, report: LibraryReport, folders: List[Location]) -> None:
+        """Write into the report which file the loader would take, and which other copies exist."""
+        reachable = reachable_copies(report.name, folders)
+        candidates = self._rank_candidates(report.name, reachable)
+        if candidates:
+            report.path, report.found_by = candidates[0]
 
-def version_on_disk(path: str, name: str) -> Optional[str]:
-    """For a library that will not say, as the CUDA runtime will not without a driver."""
-    real = os.path.basename(os.path.realpath(path))
-    wheel = re.match(r"(.*)[/\\]nvidia[/\\](\w+)[/\\](lib|bin)[/\\][^/\\]+$", path)
-    records = matching(wheel.group(1), "nvidia_{}_cu*.dist-info".format(wheel.group(2))) if wheel else []
-    if len(records) == 1:
-        return os.path.basename(records[0])[: -len(".dist-info")].partition("-")[2]
-    # The number in the name that the loader asks for is that of the interface.
-    return None if real == name else real.partition(".so.")[2] or None
+        paths = installed_copies(report.name) + [copy.path for copy in reachable]
+        copies_by_real_path = {os.path.realpath(path): path for path in paths}
+        if report.path:
+            copies_by_real_path.pop(os.path.realpath(report.path), None)
+        report.copies = [path for path in copies_by_real_path.values() if os.path.isfile(path)]
+
+        if not report.path:
+            error = "is not where the loader searches" if copies_by_real_path else "is missing"
+            report.set_problem("missing", error)
+        elif is_cut_off(report.path):
+            report.set_problem("cut-off", "is cut off: " + report.path)
+
+    def _rank_candidates(self, name: str, reachable: List[Location]) -> List[Location]:
+        """Return the files that a request for this name could get, with the one that it would get first.
+
+        The loader takes a library that is already loaded before it searches.
+        """
+        loaded = loaded_copies(name)
+        candidates = [Location(path, "loaded") for path in loaded if path in self.loaded_at_start]
+        wired_path = self.hook_outcomes.get(name, {}).get("path")
+        if wired_path:
+            candidates.append(Location(wired_path, "wiring"))
+        # An earlier library may have loaded this one. If so, prefer the rule that led to its file.
+        candidates += [copy for copy in reachable if os.path.realpath(copy.path) in loaded]
+        return candidates + locations(loaded, "loaded") + reachable
+
+    def _load(self, report: LibraryReport, library: JsonObject) -> None:
+        """Load a library, and write its version or its problem into the report."""
+        try:
+            handle = load_library(report.path)
+        except OSError as error:
+            report.set_problem("unloadable", "does not load: {}".format(error))
+            return
+        if report.part:
+            self._check_part_version(report, library["check_function"])
+        else:
+            stated_version = ask_for_version(handle, library["version_function"])
+            report.version = stated_version or version_on_disk(report.path, report.name)
+
+    def _check_part_version(self, report: LibraryReport, function_name: Optional[str]) -> None:
+        """Ask cuDNN's main library whether it accepts one of its parts."""
+        # The check makes cuDNN load the other parts that this one needs, and a broken one can be fatal.
+        if self.cudnn is None or any(other.part and other.problem for other in self.reports.values()):
+            return
+        cudnn = load_library(self.cudnn.path)
+        check = getattr(cudnn, function_name, None) if function_name else None
+        if check and check() != 0:
+            report.set_problem("mismatch", "is not of the same version as " + self.cudnn.path)
+        else:
+            report.version = self.cudnn.version

@@ -1,56 +1,76 @@
-"""The `multi-gpu` stage: one step of training across all the cards, as MirroredStrategy takes it."""
+"""This module is the `multi-gpu` stage: it takes one training step across all the cards.
+
+MirroredStrategy keeps a copy of the weights on each card. Each card's gradient is the weights times its
+own shard of the data, and the step subtracts the sum of those gradients from every copy.
+"""
 
 from typing import Any, List, Tuple
 
 import tensorflow as tf
 
-from .devices import require_close, start_devices
-from .library_search import WINDOWS
+from .computing import Differences, require_close, start_devices
+from .paths import WINDOWS
 from .reference import random_arrays, relative_error
-from .state import Probe, Skipped
+from .state import Probe, StageSkipped
 
 
 def check_mirrored_step(probe: Probe) -> str:
+    """Check that each card's copy of the weights is right after one step."""
     devices = start_devices(probe)
     if len(devices) < 2:
-        raise Skipped("it needs two GPUs")
-    start, shards = random_arrays((64,), (len(devices), 64))
+        raise StageSkipped("it needs two GPUs")
+    initial_weights, shards = random_arrays((64,), (len(devices), 64))
     if probe.graph_mode:
-        config = tf.compat.v1.ConfigProto(allow_soft_placement=True)
-        with tf.Graph().as_default(), tf.compat.v1.Session(config=config) as session:
-            update, copies = mirrored_step(probe, start, shards)
-            session.run([copy.initializer for copy in copies])
-            session.run(update)
-            results = session.run(copies)
+        results = _step_in_session(probe, initial_weights, shards)
     else:
-        _, copies = mirrored_step(probe, start, shards)
+        _, copies = _mirrored_step(probe, initial_weights, shards)
         results = [copy.numpy() for copy in copies]
-    probe.note(mirrored=len(results))
+    probe.report(mirrored=len(results))
 
-    expected = start - start * shards.sum(axis=0)
-    differences = {device: relative_error(results[index], expected) for index, device in enumerate(devices)}
+    expected = initial_weights - initial_weights * shards.sum(axis=0)
+    differences: Differences = {}
+    for index, device in enumerate(devices):
+        differences[device] = relative_error(results[index], expected)
     require_close(probe, differences)
     return "a step across {} is correct".format(", ".join(devices))
 
 
-def mirrored_step(probe: Probe, start: Any, shards: Any) -> Tuple[Any, List[Any]]:
-    """Subtract the sum of each device's gradient from the weights. Return the update and each copy."""
-    # The default joins devices with NCCL, which does not exist for Windows.
-    options = {"cross_device_ops": tf.distribute.ReductionToOneDevice()} if WINDOWS else {}
-    strategy = tf.distribute.MirroredStrategy(["/device:" + device for device in probe.devices], **options)
+def _step_in_session(probe: Probe, initial_weights: Any, shards: Any) -> Any:
+    """Build the step as a graph, run it, and return each card's weights."""
+    config = tf.compat.v1.ConfigProto(allow_soft_placement=True)
+    with tf.Graph().as_default(), tf.compat.v1.Session(config=config) as session:
+        update, copies = _mirrored_step(probe, initial_weights, shards)
+        session.run([copy.initializer for copy in copies])
+        session.run(update)
+        return session.run(copies)
+
+
+def _mirrored_step(probe: Probe, initial_weights: Any, shards: Any) -> Tuple[Any, List[Any]]:
+    """Take the step, or in graph mode build it. Return the update, and each card's copy of the weights."""
+    strategy = _new_strategy(probe.devices)
     extended = strategy.extended
     with strategy.scope():
-        weights = (
-            tf.compat.v1.get_variable("w", initializer=start) if probe.graph_mode else tf.Variable(start)
-        )
+        if probe.graph_mode:
+            weights = tf.compat.v1.get_variable("w", initializer=initial_weights)
+        else:
+            weights = tf.Variable(initial_weights)
 
         def gradient() -> Any:
-            shard = tf.gather(shards, tf.distribute.get_replica_context().replica_id_in_sync_group)
+            replica = tf.distribute.get_replica_context().replica_id_in_sync_group
+            shard = tf.gather(shards, replica)
             return tf.identity(weights) * shard
 
-        total = extended.reduce_to(
-            tf.distribute.ReduceOp.SUM, extended.call_for_each_replica(gradient), weights
-        )
+        gradients = extended.call_for_each_replica(gradient)
+        total = extended.reduce_to(tf.distribute.ReduceOp.SUM, gradients, weights)
         update = extended.update(weights, lambda copy, change: copy.assign_sub(change), args=(total,))
-    local_copies = getattr(strategy, "experimental_local_results", None) or strategy.unwrap
-    return strategy.group(update) if probe.graph_mode else update, list(local_copies(weights))
+    if probe.graph_mode:
+        update = strategy.group(update)
+    local_copies = getattr(strategy, "experimental_local_results", None) or strategy.unwrap  # its older name
+    return update, list(local_copies(weights))
+
+
+def _new_strategy(devices: List[str]) -> Any:
+    names = ["/device:" + device for device in devices]
+    if WINDOWS:  # the default joins the cards with NCCL, which does not exist for Windows
+        return tf.distribute.MirroredStrategy(names, cross_device_ops=tf.distribute.ReductionToOneDevice())
+    return tf.distribute.MirroredStrategy(names)

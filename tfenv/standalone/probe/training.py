@@ -1,4 +1,4 @@
-"""The `training` stage: fit the model on each device, as a user's script would."""
+"""This module is the `training` stage: it fits the model on each device, as a user's script would."""
 
 from typing import Any, Dict, List
 
@@ -6,50 +6,54 @@ import numpy as np
 import tensorflow as tf
 
 from . import reference
-from .devices import require_close, require_placed, start_devices
-from .importing import note_modules
-from .model import LOSS, new_model, outputs_and_places, uses_xla
-from .state import Failed, Probe
-from .user_settings import choices_that_apply
+from .computing import require_close, require_placed, start_devices
+from .importing import report_modules
+from .model import LOSS, is_jit_compiled, new_model, run_model
+from .state import Probe, StageFailed
+from .user_settings import effective_keras_choice
 
 Losses = Dict[str, List[Any]]  # before and after, for each device; None if it is not a number
 
 
 def check_training(probe: Probe) -> str:
+    """Train a new model on each device, and keep the last one for the `save-load` stage."""
     losses: Losses = {}
     try:
         for device in start_devices(probe):
-            probe.note(keras=getattr(tf.keras, "__version__", None))
-            probe.note(keras_choice=choices_that_apply(probe.keras_choice))
+            probe.report(keras=getattr(tf.keras, "__version__", None))
+            probe.report(keras_choice=effective_keras_choice(tf, probe.keras_choice))
             with np.errstate(all="ignore"):  # a broken device can give weights that overflow
-                probe.trained_model = train(probe, device, losses)
+                probe.trained_model = _train(probe, device, losses)
     finally:
-        note_modules(probe)
-    falls = ["from {0[0]:.2f} to {0[1]:.2f} on {1}".format(pair, device) for device, pair in losses.items()]
-    return "the loss fell " + ", ".join(falls)
+        report_modules(probe)
+    changes = []
+    for device, (before, after) in losses.items():
+        changes.append("from {:.2f} to {:.2f} on {}".format(before, after, device))
+    return "the loss fell " + ", ".join(changes)
 
 
-def train(probe: Probe, device: str, losses: Losses) -> Any:
-    """Fit a new model on one device, check the result, and return the model."""
+def _train(probe: Probe, device: str, losses: Losses) -> Any:
+    """Fit a new model on one device, add its loss to `losses`, check the result, and return the model."""
     images, labels = reference.striped_images()
     with new_model(probe, device) as model:
         model.compile(tf.keras.optimizers.Adam(0.01), LOSS)
-        probe.note(uses_xla=uses_xla(model))
+        probe.report(uses_xla=is_jit_compiled(model) or is_jit_compiled(model.optimizer))
         model.fit(images, labels, batch_size=32, epochs=3, shuffle=False, verbose=0)
-        outputs, places = outputs_and_places(probe, model, images)
+        outputs, actual_devices = run_model(probe, model, images)
     weights = model.get_weights()
 
     # NumPy works out the loss from the weights: a broken device's own figure could fall by chance.
     before = reference.loss(reference.starting_weights(), images, labels)
     after = reference.loss(weights, images, labels)
     losses[device] = [before, after if np.isfinite(after) else None]
-    probe.note(losses=losses)
+    probe.report(losses=losses)
 
-    require_placed(probe, device, places, "the weights and outputs")
-    expected = reference.forward(weights, images)["outputs"]
+    require_placed(probe, device, actual_devices, "the weights and outputs")
+    expected = reference.forward(weights, images).outputs
     require_close(probe, {device: reference.relative_error(outputs, expected)})
-    if not after < before / 2:
-        raise Failed(
+    has_halved = after < before / 2  # False if the loss is not a number
+    if not has_halved:
+        raise StageFailed(
             "the loss did not halve on {}: it went from {:.3g} to {:.3g}".format(device, before, after)
         )
     return model

@@ -1,4 +1,4 @@
-"""The `xla` stage: compile a small function with XLA, and check its numbers."""
+"""This module is the `xla` stage: it compiles a small function with XLA, and checks its numbers."""
 
 import contextlib
 import re
@@ -9,47 +9,55 @@ from typing import Any, List
 import numpy as np
 import tensorflow as tf
 
-from .devices import start_devices
-from .operations import compare
+from .computing import check_on_each_device, start_devices
 from .reference import random_arrays
-from .state import Probe, Skipped
+from .state import Probe, StageSkipped
 
-_NO_XLA = "support for XLA|not linked|No registered '_?Xla|Op type not registered '_?Xla"
+# How the releases say that they were built without XLA, such as "Op type not registered 'XlaClusterOutput'".
+_NO_XLA_ERROR = "support for XLA|not linked|No registered '_?Xla|Op type not registered '_?Xla"
 
 
 def check_xla(probe: Probe) -> str:
-    if start_devices(probe) != ["CPU:0"] and sys.platform == "darwin":
-        raise Skipped("Metal has no XLA")
+    """Check a compiled function on each device. A build with no XLA skips the stage."""
+    devices = start_devices(probe)
+    if sys.platform == "darwin" and devices != ["CPU:0"]:
+        raise StageSkipped("Metal has no XLA")
     (values,) = random_arrays((256,))
+    expected = np.sin(values) * np.exp(values)
+    compute = _run_compiled_in_graph if probe.graph_mode else _run_compiled_eagerly
     try:
-        return compare(probe, lambda x: run_compiled(probe, x), [values], [np.sin(values) * np.exp(values)])
+        return check_on_each_device(probe, compute, inputs=[values], expected=[expected])
     except tf.errors.OpError as error:
-        if re.search(_NO_XLA, str(error)):
-            raise Skipped("this build has no XLA") from error
+        if re.search(_NO_XLA_ERROR, str(error)):
+            raise StageSkipped("this build has no XLA") from error
         raise
 
 
-def formula(x: Any) -> Any:
+def formula(tensor: Any) -> Any:
     """Use both of XLA's tools: on a GPU the sine comes from libdevice, and ptxas assembles the result."""
-    return tf.sin(x) * tf.exp(x)
+    return tf.sin(tensor) * tf.exp(tensor)
 
 
-def run_compiled(probe: Probe, x: Any) -> List[Any]:
+def _run_compiled_in_graph(tensor: Any) -> List[Any]:
+    compile_and_run = _find_graph_compiler()
+    return list(compile_and_run(formula, [tensor]))
+
+
+def _run_compiled_eagerly(tensor: Any) -> List[Any]:
     """Run the formula through XLA, in the newest way that this release has."""
-    if probe.graph_mode:
-        return list(graph_compiler()(formula, [x]))
     for option in ("jit_compile", "experimental_compile"):
         try:
             compiled = tf.function(formula, autograph=False, **{option: True})
         except (AttributeError, TypeError):
             continue
-        return [compiled(x)]
-    compiler = graph_compiler()
-    return list(tf.function(lambda tensor: compiler(formula, [tensor]), autograph=False)(x))
+        return [compiled(tensor)]
+    compile_and_run = _find_graph_compiler()
+    compiled = tf.function(lambda tensor: compile_and_run(formula, [tensor]), autograph=False)
+    return list(compiled(tensor))
 
 
-def graph_compiler() -> Any:
+def _find_graph_compiler() -> Any:
     for name in ("tensorflow.python.compiler.xla.xla", "tensorflow.contrib.compiler.xla"):
         with contextlib.suppress(ImportError):
             return import_module(name).compile
-    raise Skipped("this build has no XLA")
+    raise StageSkipped("this build has no XLA")
