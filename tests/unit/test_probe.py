@@ -18,7 +18,7 @@ from tests.small_environment import TARGET, replace_file, small_environment
 from tfenv.errors import BadRequest
 from tfenv.platforms import site_packages_in
 from tfenv.probe.model import STAGES
-from tfenv.probe.program import probe_settings
+from tfenv.probe.program import probe_sources
 from tfenv.probe.recorder import Recorder
 from tfenv.probe.runner import run_probe
 from tfenv.standalone.probe import binaries
@@ -286,15 +286,15 @@ def test_the_program_fits_a_windows_command_line(monkeypatch, via):
 
 
 def test_the_shortened_program_is_valid_on_the_oldest_python():
-    sources = probe_settings(STAGES, TARGET.cuda, TARGET.cudnn, True)["sources"]
+    sources = probe_sources()
     assert all(ast.parse(text, feature_version=(3, 6)).body for text in sources.values())
 
 
 def test_a_flood_of_output_keeps_both_ends():
     recorder = Recorder(["import"], None)
     for output in (b"first\n", *[b"noise\n" * 10000] * 50, b"last"):
-        recorder.feed(output)
-    recorder.end(1)
+        recorder.record_output(output)
+    recorder.record_exit(1)
     output = recorder.stages[0].output
     assert (output[:5], output[-4:]) == ("first", "last")
     assert len(output) < 500_000
@@ -310,8 +310,8 @@ EVENTS = st.fixed_dictionaries(
 def test_no_output_gives_a_traceback(outputs):
     recorder = Recorder(["import", "devices"], None)
     for output in outputs:
-        recorder.feed(output)
-    recorder.end(0)
+        recorder.record_output(output)
+    recorder.record_exit(0)
     assert [stage.name for stage in recorder.stages] == ["import", "devices"]
 
 
@@ -319,5 +319,6 @@ def test_no_output_gives_a_traceback(outputs):
 def test_no_library_gives_a_traceback(tmp_path_factory, magic, content):
     path = tmp_path_factory.getbasetemp() / "any.so"
     path.write_bytes(magic + content)
-    assert binaries.run_paths(str(path)) == ([], [])
+    assert binaries.read_run_path(str(path), binaries.DT_RPATH) == []
+    assert binaries.read_run_path(str(path), binaries.DT_RUNPATH) == []
     assert binaries.is_cut_off(str(path)) or len(magic + content) >= 64

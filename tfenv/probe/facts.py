@@ -201,9 +201,8 @@ class TrainingFacts(CommonFacts):
     keras: str | None = None  # its version
     keras_choice: KerasChoice = KerasChoice()
     uses_xla: bool = False  # Keras compiles the training step with XLA of its own accord
-    losses: Mapping[str, tuple[float | None, ...]] = field(
-        default_factory=dict
-    )  # before and after, by device
+    # The loss before and after training, by device.
+    losses: Mapping[str, tuple[float | None, ...]] = field(default_factory=dict)
     modules: Mapping[str, ImportedModule] = field(default_factory=dict)
     mapped: tuple[Path, ...] = ()  # NVIDIA's libraries in the process
 

@@ -1,7 +1,9 @@
-"""How long a stage may take, and which failures are only warnings."""
+"""This module says how long a stage may take, and which failures are only warnings."""
 
 from collections.abc import Mapping
 
+from tfenv.probe.facts import SaveLoadFacts, TrainingFacts
+from tfenv.probe.json_records import read_record
 from tfenv.probe.model import DEVICE_STAGES, Stage
 
 # NCCL can hang for good, as under an IOMMU. The user should not wait long for a warning.
@@ -21,13 +23,16 @@ def time_limit(stage: str, timeout: float, *, slow_start: bool) -> float:
 
 def is_only_a_warning(failed: Stage, stages: Mapping[str, Stage]) -> bool:
     """Tell whether a model trains although this stage has failed."""
-    training = stages.get("training")
-    if training is None or training.status != "passed":
+    training_stage = stages.get("training")
+    if training_stage is None or training_stage.status != "passed":
         return False
+    training = read_record(TrainingFacts, training_stage.facts)
     if failed.name == "driver":
-        return training.facts.get("device_type") == "GPU"
+        return training.device_type == "GPU"
     if failed.name == "xla":
-        return not training.facts.get("uses_xla")
+        return not training.uses_xla
     if failed.name == "save-load":
-        return bool(failed.facts.get("is_export") and failed.facts.get("error"))
+        # An export that raises loses no work. One that gives wrong answers is still a failure.
+        saving = read_record(SaveLoadFacts, failed.facts)
+        return saving.is_export and saving.error is not None
     return failed.name == "multi-gpu"

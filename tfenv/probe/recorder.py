@@ -1,92 +1,127 @@
-"""From what one of the probe's processes prints to its stages."""
+"""This module turns the output of one of the probe's processes into stages.
+
+Among its other output, the process prints events: `@tfenv-event` and a JSON object, on one line. Each event
+has `facts` about the current stage. The one that ends a stage also has its `status` and `detail`.
+"""
 
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from tfenv.probe.model import Stage, Status
 
-_MARK = b"@tfenv-event "
-_KEPT_BYTES = 1 << 17  # of each end of a stage's output
-_LONGEST_LINE = 1 << 22
+_EVENT_MARK = b"@tfenv-event "  # see `format_event` in standalone/probe/main.py
+_KEPT_BYTES = 128 * 1024  # of each end of a stage's output
+_MAX_LINE_BYTES = 4 * 1024 * 1024
 
 
 class Recorder:
-    """The first stage without a result is the one under way: a crash or a hang is laid to it."""
+    """This class collects the stages of one process, which runs them in a known order.
 
-    def __init__(self, names: Sequence[str], node: str | None) -> None:
-        self.stages: list[Stage] = []
-        self._names, self._node = names, node
+    The first stage without a result is the current one, so a crash or a hang counts as its failure.
+    """
+
+    def __init__(self, stage_names: Sequence[str], node: str | None) -> None:
+        self.stages: list[Stage] = []  # those that have ended
+        self._stage_names = stage_names
+        self._node = node
         self._unfinished_line = b""
-        self._begin()
+        self._start_stage()
 
     @property
     def finished(self) -> bool:
-        return len(self.stages) == len(self._names)
+        """Whether every stage has a result."""
+        return len(self.stages) == len(self._stage_names)
 
-    def feed(self, output: bytes) -> None:
+    @property
+    def current_stage(self) -> str:
+        """The name of the stage that is running. There is none once the recorder has finished."""
+        return self._stage_names[len(self.stages)]
+
+    def record_output(self, output: bytes) -> None:
+        """Take the next piece of the process's output, which may end in the middle of a line."""
         *lines, self._unfinished_line = (self._unfinished_line + output).split(b"\n")
-        if len(self._unfinished_line) > _LONGEST_LINE:
+        if len(self._unfinished_line) > _MAX_LINE_BYTES:
             lines.append(self._unfinished_line)
             self._unfinished_line = b""
         for line in lines:
-            text, event = _split(line.rstrip(b"\r"))
+            text, event = _split_event(line.rstrip(b"\r"))
             if text or event is None:
-                self._keep(text + b"\n")
+                self._keep_output(text + b"\n")
             if event is not None and not self.finished:
-                self._facts.update(event["facts"])
-                if event.get("status") in ("passed", "failed", "skipped"):
-                    self._close(event["status"], str(event.get("detail", "")))
+                self._record_event(event)
 
-    def end(self, exit_code: int) -> None:
+    def record_exit(self, exit_code: int) -> None:
+        """Fail the current stage, if there is one, because the process has ended."""
         self._abort(f"the process ended with status {exit_code}", exit_code=exit_code)
 
-    def lose(self, reason: str) -> None:
-        self._keep(reason.encode() + b"\n")
+    def record_launcher_exit(self, launcher_output: str) -> None:
+        """Fail the current stage, if there is one, because the launcher's job has ended."""
+        self._keep_output(launcher_output.encode() + b"\n")
         self._abort("the job ended before this stage did")
 
-    def check_time(self, limit_of: Callable[[str], float]) -> None:
-        """End the current stage as hung if it has outlasted its limit, in seconds."""
-        if self.finished:
-            return
-        limit = limit_of(self._names[len(self.stages)])
-        if time.monotonic() - self._start > limit:
-            self._abort(f"no answer in {limit:g} s", hung=True)
+    def enforce_time_limit(self, seconds: float) -> None:
+        """Fail the current stage as hung if it has run for longer than this."""
+        if time.monotonic() - self._start_time > seconds:
+            self._abort(f"no answer in {seconds:g} s", hung=True)
 
-    def _begin(self) -> None:
-        self._start = time.monotonic()
-        self._facts: dict[str, Any] = {}
-        self._output = bytearray()
+    def _record_event(self, event: dict[str, Any]) -> None:
+        self._facts.update(event["facts"])
+        if event.get("status") in ("passed", "failed", "skipped"):
+            self._end_stage(event["status"], str(event.get("detail", "")))
 
-    def _keep(self, text: bytes) -> None:
+    def _keep_output(self, text: bytes) -> None:
+        """Add to the current stage's output. Of a flood, keep only the start and the end."""
         self._output += text
         if len(self._output) > 3 * _KEPT_BYTES:
             self._output[_KEPT_BYTES:-_KEPT_BYTES] = b"\n[...]\n"
 
-    def _abort(self, detail: str, **how: Any) -> None:
+    def _abort(self, detail: str, *, exit_code: int | None = None, hung: bool = False) -> None:
+        """Fail the current stage, and skip all the later ones."""
         if self.finished:
             return
-        self._keep(self._unfinished_line)
-        name = self._names[len(self.stages)]
-        if loading := self._facts.get("loading"):
-            detail += f" while loading {loading}"
-        self._close("failed", detail, **how)
+        self._keep_output(self._unfinished_line)
+        failed_stage = self.current_stage
+        library = self._facts.get("loading")
+        if library:
+            detail += f" while loading {library}"
+        self._end_stage("failed", detail, exit_code=exit_code, hung=hung)
         while not self.finished:
-            self._close("skipped", f"not reached after {name}")
+            self._end_stage("skipped", f"not reached after {failed_stage}")
 
-    def _close(self, status: Status, detail: str, **how: Any) -> None:
-        name, seconds = self._names[len(self.stages)], round(time.monotonic() - self._start, 3)
-        output = self._output.decode(errors="replace")
-        self.stages.append(Stage(name, status, seconds, detail, self._facts, output, node=self._node, **how))
-        self._begin()
+    def _start_stage(self) -> None:
+        self._start_time = time.monotonic()
+        self._facts: dict[str, Any] = {}
+        self._output = bytearray()
+
+    def _end_stage(
+        self, status: Status, detail: str, *, exit_code: int | None = None, hung: bool = False
+    ) -> None:
+        stage = Stage(
+            name=self.current_stage,
+            status=status,
+            seconds=round(time.monotonic() - self._start_time, 3),
+            detail=detail,
+            facts=self._facts,
+            output=self._output.decode(errors="replace"),
+            exit_code=exit_code,
+            hung=hung,
+            node=self._node,
+        )
+        self.stages.append(stage)
+        self._start_stage()
 
 
-def _split(line: bytes) -> tuple[bytes, dict[str, Any] | None]:
-    """An event may follow text that had no line end."""
-    text, mark, rest = line.partition(_MARK)
+def _split_event(line: bytes) -> tuple[bytes, dict[str, Any] | None]:
+    """Return a line's plain text, and its event if it has one. An event may follow text with no line end."""
+    text, mark, event_json = line.partition(_EVENT_MARK)
+    if not mark:
+        return line, None
     try:
-        event = json.loads(rest) if mark else None
+        event = json.loads(event_json)
     except (ValueError, RecursionError):
-        event = None
-    return (text, event) if isinstance(event, dict) and isinstance(event.get("facts"), dict) else (line, None)
+        return line, None
+    if isinstance(event, dict) and isinstance(event.get("facts"), dict):
+        return text, event
+    return line, None

@@ -1,24 +1,21 @@
-"""Run the probe in an environment's own interpreter, here or on a cluster's nodes."""
+"""This module runs the probe in an environment's own Python, here or on a cluster's nodes."""
 
 import os
-import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from packaging.version import Version
 
 from tfenv.host.launch import Event, launched
 from tfenv.host.model import Host
-from tfenv.host.nodes import NodeReading, host_jobs
-from tfenv.probe.limits import is_only_a_warning, time_limit
+from tfenv.host.nodes import host_jobs
 from tfenv.probe.model import STAGES, ProbeRun, Stage
-from tfenv.probe.program import child_program, probe_settings
-from tfenv.probe.recorder import Recorder
+from tfenv.probe.program import ProbeSettings, probe_arguments, probe_settings
+from tfenv.probe.supervisor import Supervisor, SupervisorOptions
 
-# Three processes, side by side. Loading a library or waking the driver can be fatal, and would
-# change what TensorFlow finds: its own process is exactly that of a user's script.
-_PROCESSES = {
+# The probe is three processes, side by side. Loading a library or starting the driver can be fatal, and
+# would change what TensorFlow finds. So TensorFlow gets a process that is exactly that of a user's script.
+_STAGES_BY_PROCESS = {
     "libraries": ("interpreter", "libraries"),
     "driver": ("driver",),
     # What may be only a warning runs last, so that a crash there loses nothing that counts.
@@ -49,142 +46,80 @@ def run_probe(
     on_stage: Callable[[Stage], None] | None = None,
     on_message: Callable[[str], None] | None = None,
     until: str = STAGES[-1],
-    program: Callable[[dict[str, object]], list[str]] = child_program,
+    program: Callable[[ProbeSettings], list[str]] = probe_arguments,
     starts_slowly: Callable[[Host | None], bool] = lambda node: False,
 ) -> tuple[ProbeRun, ...]:
-    """One run for each node. `timeout` holds for each stage, from the moment that its node starts.
+    """Run the probe, and return one run for this machine or for each node of the launcher `via`.
 
-    With `expect_gpu`, the lack of one fails `driver` and `devices`; None leaves it to the node's own card.
-    `program` gives the interpreter's arguments for each of the probe's processes.
-    `starts_slowly` is asked once for each node, or with None for this machine, whether the driver must
-    first compile TensorFlow's kernels there.
+    - `expect_gpu` makes the lack of a GPU fail `driver` and `devices`. None leaves it to the node's own card.
+    - `timeout` holds for each stage. The wait for a node in a launcher's queue does not count.
+    - `on_stage` gets each stage in order, and `on_message` gets each line that the launcher itself prints.
+    - `until` names the last stage to run.
+    - `program` gives the interpreter's arguments for each of the probe's processes.
+    - `starts_slowly` tells whether the driver must first compile TensorFlow's kernels. It is asked once for
+      each node, or with None for this machine.
     """
     interpreter = os.path.abspath(python)  # noqa: PTH100 - resolving a link would leave a virtual environment
-    wanted = STAGES[: STAGES.index(until) + 1]
-    processes = {job: [name for name in names if name in wanted] for job, names in _PROCESSES.items()}
-    processes = {job: names for job, names in processes.items() if names}
-    jobs = {
-        job: [interpreter, "-B", "-u", *program(probe_settings(names, cuda, cudnn, expect_gpu))]
-        for job, names in processes.items()
-    }
+    stages_by_process = _stages_by_process(until)
+    jobs: dict[str, Sequence[str]] = {}
+    for process, stages in stages_by_process.items():
+        settings = probe_settings(stages, cuda=cuda, cudnn=cudnn, expect_gpu=expect_gpu)
+        jobs[process] = [interpreter, "-B", "-u", *program(settings)]
     if via:
-        jobs |= {job: list(argv) for job, argv in host_jobs(interpreter).items()}
+        jobs.update(host_jobs(interpreter))
 
-    if expect_gpu is None and not (via and cuda):
+    node_can_decide = bool(via) and cuda is not None
+    if expect_gpu is None and not node_can_decide:
         expect_gpu = False
-
-    nodes: dict[str | None, _Node] = {}
+    options = SupervisorOptions(
+        stages_by_process=stages_by_process,
+        timeout=timeout,
+        expect_gpu=expect_gpu,
+        on_stage=on_stage,
+        starts_slowly=starts_slowly,
+    )
     with launched(jobs, via=via, relay_python=interpreter, env=env, cwd=cwd, on_message=on_message) as events:
-        for event in events:
-            if event and event.job == "launcher":
-                for node in nodes.values():
-                    node.lose(event.output.decode())
-            elif event:
-                if event.node not in nodes:
-                    nodes[event.node] = _Node(
-                        event.node, processes, timeout, expect_gpu, on_stage, starts_slowly
-                    )
-                nodes[event.node].add(event)
-            for node in nodes.values():
-                node.advance()
-            # Only the launcher knows if more nodes are to come, but after a hang it will never end.
-            finished = all(node.finished for node in nodes.values())
-            if nodes and finished and (not via or any(node.hung for node in nodes.values())):
-                break
-    return tuple(nodes[name].run() for name in sorted(nodes, key=str))
+        supervisors = _follow_events(events, options, has_launcher=bool(via))
+    return tuple(supervisors[node].result() for node in sorted(supervisors, key=str))
 
 
-class _Node:
-    def __init__(
-        self,
-        name: str | None,
-        processes: Mapping[str, Sequence[str]],
-        timeout: float,
-        expect_gpu: bool | None,
-        on_stage: Callable[[Stage], None] | None,
-        starts_slowly: Callable[[Host | None], bool],
-    ) -> None:
-        self._starts_slowly = starts_slowly
-        self._slow_start: bool | None = None  # None until the node has been read
-        self._expect_gpu = expect_gpu
-        self._running, self._last_heard = set(processes), time.monotonic()
-        self._name, self._timeout, self._on_stage = name, timeout, on_stage
-        self._recorders = {job: Recorder(names, name) for job, names in processes.items()}
-        self._order = [stage for stage in STAGES if any(stage in names for names in processes.values())]
-        self._reading = NodeReading(timeout) if name else None
-        self._stages: list[Stage] = []
+def _stages_by_process(last_stage: str) -> dict[str, list[str]]:
+    """Return the stages that each process runs, without the processes that would run none."""
+    wanted = STAGES[: STAGES.index(last_stage) + 1]
+    stages_by_process = {}
+    for process, all_stages in _STAGES_BY_PROCESS.items():
+        stages = [stage for stage in all_stages if stage in wanted]
+        if stages:
+            stages_by_process[process] = stages
+    return stages_by_process
 
-    @property
-    def finished(self) -> bool:
-        return self._is_read and len(self._stages) == len(self._order)
 
-    @property
-    def _is_read(self) -> bool:
-        return not self._reading or self._reading.finished or self._reading.overdue
+def _follow_events(
+    events: Iterable[Event | None], options: SupervisorOptions, *, has_launcher: bool
+) -> dict[str | None, Supervisor]:
+    """Pass each event to its machine's supervisor until the probe is over. None means a quiet moment."""
+    supervisors: dict[str | None, Supervisor] = {}
+    for event in events:
+        if event and event.job == "launcher":
+            for supervisor in supervisors.values():
+                supervisor.record_launcher_exit(event.output.decode())
+        elif event:
+            if event.node not in supervisors:
+                supervisors[event.node] = Supervisor(event.node, options)
+            supervisors[event.node].record(event)
 
-    @property
-    def hung(self) -> bool:
-        stages = (stage for recorder in self._recorders.values() for stage in recorder.stages)
-        # A process that is stuck in the driver may never end, even after its last stage.
-        lingers = bool(self._running) and time.monotonic() - self._last_heard > self._timeout
-        return lingers or any(stage.hung for stage in stages) or bool(self._reading and self._reading.overdue)
+        for supervisor in supervisors.values():
+            supervisor.enforce_time_limits()
+            supervisor.report_stages()
+        if _can_stop_waiting(supervisors.values(), has_launcher=has_launcher):
+            break
+    return supervisors
 
-    def add(self, event: Event) -> None:
-        if event.job:
-            self._last_heard = time.monotonic()
-        if self._reading:
-            self._reading.add(event)
-        if recorder := self._recorders.get(event.job or ""):
-            recorder.feed(event.output)
-            if event.exit_code is not None:
-                recorder.end(event.exit_code)
-                self._running -= {event.job}
 
-    def lose(self, reason: str) -> None:
-        """The launcher has ended."""
-        if self._reading and not self._reading.finished:
-            self._reading = None
-        for recorder in self._recorders.values():
-            recorder.lose(reason)
-
-    def advance(self) -> None:
-        """Report each stage once those before it are in."""
-        if self._slow_start is None and self._is_read:
-            self._slow_start = self._starts_slowly(self._reading.host() if self._reading else None)
-        for recorder in self._recorders.values():
-            recorder.check_time(self._time_limit)
-        known = {stage.name: stage for recorder in self._recorders.values() for stage in recorder.stages}
-        for name in self._order[len(self._stages) :]:
-            if name not in known:
-                return
-            stage = known[name]
-            if self._stages and self._stages[0].status == "failed":
-                stage = Stage(name, "skipped", detail="not reached after interpreter", node=self._name)
-            if stage.facts.get("no_gpu"):
-                if self._expect_gpu is None and not self._is_read:
-                    return
-                stage = replace(stage, status="failed") if self._needs_gpu() else stage
-            if stage.status == "failed" and name == "driver" and self._may_yet_train_on_a_gpu(known):
-                return
-            if stage.status == "failed" and is_only_a_warning(stage, known):
-                stage = replace(stage, status="warning")
-            self._stages.append(stage)
-            if self._on_stage:
-                self._on_stage(stage)
-
-    def _time_limit(self, stage: str) -> float:
-        return time_limit(stage, self._timeout, slow_start=bool(self._slow_start))
-
-    def _may_yet_train_on_a_gpu(self, known: Mapping[str, Stage]) -> bool:
-        if "training" not in self._order or "training" in known:
-            return False
-        return "devices" not in known or bool(known["devices"].facts.get("gpus"))
-
-    def _needs_gpu(self) -> bool:
-        if self._expect_gpu is not None:
-            return self._expect_gpu
-        host = self._reading and self._reading.host()
-        return bool(host and host.has_nvidia_card)
-
-    def run(self) -> ProbeRun:
-        return ProbeRun(self._name, tuple(self._stages), self._reading.host() if self._reading else None)
+def _can_stop_waiting(supervisors: Collection[Supervisor], *, has_launcher: bool) -> bool:
+    if not supervisors or not all(supervisor.finished for supervisor in supervisors):
+        return False
+    if not has_launcher:
+        return True
+    # Only the launcher knows whether more nodes are to come, but after a hang it will never end.
+    return any(supervisor.hung for supervisor in supervisors)

@@ -1,6 +1,7 @@
-"""Starts the probe from the text of its modules, in a Python that cannot see tfenv's files.
+"""This program starts the probe from the text of its modules, in a Python that cannot see tfenv's files.
 
-It runs on Python 3.6 and later, with the standard library alone.
+It runs on Python 3.6 and later, with the standard library alone. Its command line comes from
+`probe_arguments` in tfenv/probe/program.py. A Jupyter kernel calls `import_probe` instead.
 """
 
 import binascii
@@ -15,13 +16,14 @@ PACKAGE = "_tfenv_probe"
 
 
 class TextImporter:
-    """Imports the modules of one package from their text."""
+    """This class imports the probe's modules from their text. It is both a finder and a loader."""
 
     def __init__(self, sources: Dict[str, str]) -> None:
         self.sources = {PACKAGE + "." + name: text for name, text in sources.items()}
         self.sources[PACKAGE] = ""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Optional[ModuleSpec]:
+        """Claim the probe's own modules, and leave every other to Python."""
         if name not in self.sources:
             return None
         loader: Any = self
@@ -31,11 +33,13 @@ class TextImporter:
         """Let Python make the usual empty module."""
 
     def exec_module(self, module: Any) -> None:
+        """Run a module's code."""
         # The angle brackets tell a reader of a traceback that this is not a file.
         code = compile(self.sources[module.__name__], "<{}>".format(module.__name__), "exec")
         exec(code, vars(module))
 
     def get_source(self, name: str) -> str:
+        """Return a module's text, as `busy_cards.py` needs to start a process from it."""
         return self.sources[name]
 
 
@@ -46,9 +50,12 @@ def import_probe(sources: Dict[str, str]) -> Any:
 
 
 def unpack(argument: str) -> Any:
+    """Return the JSON value that an argument carries, compressed and in base64."""
     return json.loads(zlib.decompress(binascii.a2b_base64(argument)).decode())
 
 
 if __name__ == "__main__":
-    settings, sources = map(unpack, sys.argv[2:])
-    import_probe(sources).main(settings, *globals()["STARTUP"])
+    settings, sources = map(unpack, sys.argv[2:])  # the first argument is this program's own text
+    # The `-c` code of tfenv's `program_arguments` saved these before it imported anything.
+    startup_path, startup_modules = globals()["STARTUP"]
+    import_probe(sources).main(settings, startup_path, startup_modules)
