@@ -22,7 +22,8 @@ def minify(code: str) -> str:
     functions, other_statements = _split_outer_functions(module.body)
     reserved_names = set(dir(builtins)) | {function.name for function in functions}
     for statement in other_statements:
-        reserved_names.update(_assigned_names(statement), _declared_names(statement))
+        nodes = list(ast.walk(statement))
+        reserved_names.update(_assigned_names(nodes), _declared_names(nodes))
     for function in functions:
         _shorten_local_names(function, reserved_names)
     return _INDENTATION.sub(lambda spaces: " " * (len(spaces[0]) // 4), ast.unparse(module))
@@ -44,9 +45,10 @@ def _split_outer_functions(statements: list[ast.stmt]) -> tuple[list[ast.Functio
 
 def _shorten_local_names(function: ast.FunctionDef, reserved_names: set[str]) -> None:
     """Rename the variables that a function assigns, in its inner functions too. Parameters stay."""
-    variables = [node for node in ast.walk(function) if isinstance(node, ast.Name)]
-    kept_names = reserved_names | _declared_names(function)
-    long_names = [name for name in _assigned_names(function) if name not in kept_names]
+    nodes = list(ast.walk(function))
+    variables = [node for node in nodes if isinstance(node, ast.Name)]
+    kept_names = reserved_names | _declared_names(nodes)
+    long_names = [name for name in _assigned_names(nodes) if name not in kept_names]
 
     used_names = kept_names | {variable.id for variable in variables}
     free_letters = [letter for letter in string.ascii_lowercase if letter not in used_names]
@@ -55,19 +57,19 @@ def _shorten_local_names(function: ast.FunctionDef, reserved_names: set[str]) ->
         variable.id = short_names.get(variable.id, variable.id)
 
 
-def _assigned_names(tree: ast.AST) -> list[str]:
+def _assigned_names(nodes: list[ast.AST]) -> list[str]:
     """Return each name that `=`, `for` or `with` binds, once."""
     names: list[str] = []
-    for node in ast.walk(tree):
+    for node in nodes:
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.id not in names:
             names.append(node.id)
     return names
 
 
-def _declared_names(tree: ast.AST) -> set[str]:
+def _declared_names(nodes: list[ast.AST]) -> set[str]:
     """Return the names that are bound in any other way, such as by a parameter or an import."""
     names = set()
-    for node in ast.walk(tree):
+    for node in nodes:
         if isinstance(node, ast.arg):
             names.add(node.arg)
         elif isinstance(node, ast.alias):
