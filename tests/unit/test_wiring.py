@@ -4,6 +4,7 @@ import ast
 import json
 import os
 import shlex
+import struct
 import subprocess
 import sys
 from dataclasses import replace
@@ -21,10 +22,13 @@ from tfenv.errors import BadRequest
 from tfenv.platforms import site_packages_in
 from tfenv.probe.runner import run_probe
 from tfenv.standalone import wiring_hook
+from tfenv.standalone.probe.binaries import is_cut_off
 from tfenv.wiring.libraries import stack_libraries
 from tfenv.wiring.wire import stale_wiring, wire, wiring_files
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="builds ELF libraries")
+
+SAMPLES = Path(__file__).parents[1] / "samples"
 
 REPORT = """
 import json, os
@@ -42,6 +46,18 @@ def prefix(tmp_path, tmp_path_factory):
 
 def nvidia(prefix):
     return site_packages_in(prefix, TARGET.python) / "nvidia"
+
+
+def probe_libraries(prefix):
+    stack = {"cuda": TARGET.cuda, "cudnn": TARGET.cudnn, "expect_gpu": False}
+    (run,) = run_probe(prefix / "bin" / "python", **stack, timeout=60, until="libraries")
+    return run
+
+
+def put_earlier_hook(prefix, sample):
+    hook = site_packages_in(prefix, TARGET.python) / "_tfenv_wiring.py"
+    hook.write_bytes((SAMPLES / sample).read_bytes())
+    return hook
 
 
 def after(code, prefix, **variables):
@@ -155,10 +171,29 @@ def test_nothing_that_links_to_a_cut_off_library_is_loaded(prefix):
     compile_library(nvidia(prefix) / "cusolver" / "lib" / "libcusolver.so.11", "", *linked)
     replace_file(cublas / "libcublas.so.11", lambda content: content[:5000])
     assert "libcublas.so.11 is cut off" in after("import tensorflow", prefix)["stderr"]
-    stack = {"cuda": TARGET.cuda, "cudnn": TARGET.cudnn, "expect_gpu": False}
-    (run,) = run_probe(prefix / "bin" / "python", **stack, timeout=60, until="libraries")
+    run = probe_libraries(prefix)
     assert run.exit_code == 0
     assert run.stage("libraries").detail.startswith("libcublas.so.11 is cut off")
+
+
+@pytest.mark.parametrize("sample", ["wiring-hook-v1.txt", "wiring-hook-v2.txt"])
+def test_the_probe_works_with_the_hook_of_an_earlier_release(prefix, sample):
+    put_earlier_hook(prefix, sample)
+    run = probe_libraries(prefix)
+    assert (run.facts.interpreter.wiring, run.stage("libraries").status) == ("on", "passed")
+    assert {library.found_by for library in run.facts.libraries.libraries} == {"wiring"}
+
+    replace_file(nvidia(prefix) / "cublas/lib/libcublas.so.11", lambda content: content[:5000])
+    assert probe_libraries(prefix).stage("libraries").detail.startswith("libcublas.so.11 is cut off")
+
+
+def test_an_earlier_hook_is_stale_only_if_it_does_something_else(prefix):
+    hook = put_earlier_hook(prefix, "wiring-hook-v2.txt")
+    assert stale_wiring(prefix, TARGET) == ()
+    hook.write_bytes(hook.read_bytes()[:-100])
+    assert stale_wiring(prefix, TARGET) == (hook,)
+    put_earlier_hook(prefix, "wiring-hook-v1.txt")  # it sets no variables
+    assert stale_wiring(prefix, TARGET) == (hook,)
 
 
 def test_damaged_settings_are_told_and_wiring_again_cures_them(prefix):
@@ -240,7 +275,36 @@ def test_no_file_gives_the_hook_a_traceback(tmp_path_factory, content):
     assert wiring_hook._is_cut_off(str(path)) or len(content) >= 59
 
 
-STANDALONE = ("wiring_hook.py", "probe_bootstrap.py", "probe/*.py", "read_host.py", "relay.py")
+def test_the_hook_and_the_probe_agree_wherever_a_library_is_cut(tmp_path):
+    library = compile_library(tmp_path / "libwhole.so", "")
+    sizes = range(library.stat().st_size, -1, -8)
+    answers = []
+    for size in sizes:
+        os.truncate(library, size)
+        answers.append(is_cut_off(str(library)))
+        assert wiring_hook._is_cut_off(str(library)) == answers[-1], size
+    assert answers == sorted(answers)
+    assert (answers[0], answers[-1]) == (False, True)
+
+
+OFFSETS = st.integers(0, 300) | st.integers(0, 2**64 - 1)
+
+
+@given(OFFSETS, OFFSETS, st.integers(0, 3), st.binary(max_size=200) | st.integers(0, 200).map(bytes))
+def test_the_hook_and_the_probe_agree_on_any_elf_header(tmp_path_factory, segments, sections, count, rest):
+    path = tmp_path_factory.getbasetemp() / "any.so"
+    path.write_bytes(struct.pack("<5s27xQQ8xH6x", b"\x7fELF\x02", segments, sections, count) + rest)
+    assert wiring_hook._is_cut_off(str(path)) == is_cut_off(str(path))
+
+
+STANDALONE = (
+    "wiring_hook.py",
+    "probe_bootstrap.py",
+    "probe/*.py",
+    "kernel_client.py",
+    "read_host.py",
+    "relay.py",
+)
 
 
 @pytest.mark.parametrize("pattern", STANDALONE)
@@ -255,4 +319,5 @@ def test_what_runs_elsewhere_is_python_3_6_and_stands_alone(pattern):
             ):  # the probe's modules import each other
                 imported.add("." * node.level + node.module)
     assert imported
-    assert {it.partition(".")[0] for it in imported} <= sys.stdlib_module_names | {"tensorflow", "numpy"}
+    packages = {"jupyter_client"} if pattern == "kernel_client.py" else {"tensorflow", "numpy"}
+    assert {it.partition(".")[0] for it in imported} <= sys.stdlib_module_names | packages

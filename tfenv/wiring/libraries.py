@@ -1,5 +1,6 @@
-"""The shared libraries that make up a CUDA stack, from `matrices/libraries.toml`."""
+"""This module lists the shared libraries of each CUDA and cuDNN, from `matrices/libraries.toml`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,50 +8,53 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfenv.errors import BadRequest
-from tfenv.util.files import read_toml
-from tfenv.util.paths import shipped_data_dir, team_data_dir
+from tfenv.matrix.data_files import data_folders, read_data_file
 
-_FORMAT = 1
 _HINT = "Write its rows like those of tfenv's own matrices/libraries.toml."
 
 
 @dataclass(frozen=True)
 class Library:
-    name: str  # what the loader is asked for
-    component: str
-    required: bool
-    part: bool  # cuDNN loads it late
-    version_function: str | None
-    check_function: str | None
+    """A shared library that TensorFlow loads to use an NVIDIA card. The probe is sent these fields."""
+
+    name: str  # what the loader is asked for, such as "libcudnn.so.8"
+    component: str  # the same on every system, such as "cudnn"
+    required: bool  # False if TensorFlow trains without it
+    part: bool  # a part of cuDNN, which cuDNN's main library loads on first use
+    version_function: str | None  # the library's own function that gives its version
+    check_function: str | None  # for a part, the main library's function that loads it and checks its version
 
 
 def stack_libraries(cuda: Version | None, cudnn: Version | None, system: str) -> tuple[Library, ...]:
-    """Each comes after those that it depends on. A version that has no row gives none."""
+    """Return the libraries of this CUDA and cuDNN, each after those that it depends on.
+
+    A version that the matrix has no row for gives none.
+    """
     if cuda is None:
         return ()
-    return _libraries("cuda", cuda, system) + (_libraries("cudnn", cudnn, system) if cudnn else ())
+    libraries = _read_libraries("cuda", cuda, system)
+    if cudnn is not None:
+        libraries += _read_libraries("cudnn", cudnn, system)
+    return tuple(libraries)
 
 
-def _libraries(kind: str, version: Version, system: str) -> tuple[Library, ...]:
-    for folder in filter(None, (team_data_dir(), shipped_data_dir())):
-        path = folder / "matrices" / "libraries.toml"
-        if not path.is_file():
+def _read_libraries(table: str, version: Version, system: str) -> list[Library]:
+    """Return the libraries in the first row for this version. A team's rows come before tfenv's own."""
+    for folder in reversed(data_folders()):
+        file = read_data_file(folder, "matrices/libraries.toml", hint=_HINT)
+        if file is None:
             continue
-        document = read_toml(path, hint=_HINT)
-        if document.get("format", _FORMAT) != _FORMAT:
-            raise BadRequest(f"{path} is not of format {_FORMAT}", hint="Upgrade tfenv.")
         try:
-            for row in document.get(kind, ()):
+            for row in file.content.get(table, ()):
                 if version in SpecifierSet(row["versions"]):
-                    return tuple(
-                        _library(entry, version, system) for entry in row["libraries"] if system in entry
-                    )
+                    entries = [entry for entry in row["libraries"] if system in entry]
+                    return [_parse_library(entry, version, system) for entry in entries]
         except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise BadRequest(f"{path} has a faulty [[{kind}]] row: {error!r}", hint=_HINT) from error
-    return ()
+            raise BadRequest(f"{file.path} has a faulty [[{table}]] row: {error!r}", hint=_HINT) from error
+    return []
 
 
-def _library(entry: dict[str, Any], version: Version, system: str) -> Library:
+def _parse_library(entry: Mapping[str, Any], version: Version, system: str) -> Library:
     return Library(
         name=entry[system].replace("{minor}", str(version.minor)),
         component=str(entry["component"]),
