@@ -34,8 +34,6 @@ from tfenv.matrix.records import (
 )
 from tfenv.matrix.versions import series_of
 
-DISTRIBUTIONS = ("tensorflow", "tensorflow-gpu", "tensorflow-macos")  # FORWARD
-
 
 class MinimumDrivers(NamedTuple):
     """The oldest drivers that can run the code of one CUDA toolkit, as NVIDIA writes their versions."""
