@@ -35,11 +35,11 @@ class LibraryReport:
         self.part: bool = library["part"]
         self.required: bool = library["required"]
         self.path: Any = None  # the file that the loader would take, if there is one
+        self.version: Optional[str] = None
+        self.error: Optional[str] = None
+        self.problem: Optional[str] = None
         self.found_by: Optional[str] = None
         self.copies: List[str] = []
-        self.version: Optional[str] = None
-        self.problem: Optional[str] = None
-        self.error: Optional[str] = None
 
     def set_problem(self, problem: str, error: str) -> None:
         """Record the kind of the problem, and the words that follow the library's name in a message."""
