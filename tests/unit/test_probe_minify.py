@@ -5,7 +5,7 @@ from types import CodeType
 import pytest
 
 from tfenv import standalone
-from tfenv.host.program_text import shortened_text
+from tfenv.host.packing import shortened_text
 from tfenv.probe.minify import minify
 from tfenv.probe.program import probe_sources
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tfenv import standalone
-from tfenv.host.launch import program_arguments
+from tfenv.host.packing import program_arguments
 from tfenv.util.files import delete_tree
 
 

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tfenv import store
-from tfenv.editors import kernels
+from tfenv.editors.jupyter_paths import find_visible_kernels, jupyter_prefix
+from tfenv.editors.kernel_spec import SPEC_FILE, KernelSpec, read_spec
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.platforms import interpreter_in
 from tfenv.probe.kernel_cells import cell_arguments, scratch_folder
@@ -50,20 +51,20 @@ def find_kernel(name: str) -> Kernel:
     return Kernel(spec.name, python, env, argv)
 
 
-def _find_spec(name: str) -> kernels.KernelSpec:
-    folders_by_name = kernels.visible_kernels()
+def _find_spec(name: str) -> KernelSpec:
+    folders_by_name = find_visible_kernels()
     if name.lower() in folders_by_name:
-        return kernels.read_spec(folders_by_name[name.lower()])
+        return read_spec(folders_by_name[name.lower()])
 
     environment = store.find_environment(name)
     for folder in folders_by_name.values():
         try:
-            spec = kernels.read_spec(folder)
+            spec = read_spec(folder)
         except BadRequest:
             continue  # another kernel's damaged file must not hide this one
         if spec.display_name == name:
             return spec
-        if environment and spec.made_for == str(environment.prefix):
+        if environment and spec.tfenv_prefix == str(environment.prefix):
             return spec
     raise _unknown_kernel_error(name, sorted(folders_by_name), environment)
 
@@ -82,7 +83,7 @@ def _unknown_kernel_error(
     return BadRequest(f"There is no Jupyter kernel named {name!r}", context=context, hint=hint)
 
 
-def _start_variables(spec: kernels.KernelSpec) -> dict[str, str]:
+def _start_variables(spec: KernelSpec) -> dict[str, str]:
     """Return this process's variables with the kernel's own, in which `${NAME}` is filled in."""
     variables = dict(os.environ)
     for name, value in spec.env.items():
@@ -91,7 +92,7 @@ def _start_variables(spec: kernels.KernelSpec) -> dict[str, str]:
     return variables
 
 
-def _start_command(spec: kernels.KernelSpec, env: Mapping[str, str]) -> tuple[str, ...]:
+def _start_command(spec: KernelSpec, env: Mapping[str, str]) -> tuple[str, ...]:
     """Return the kernel's command, with the path of its program in place of the first word."""
     words = [word.replace("{resource_dir}", str(spec.directory)) for word in spec.argv]
     program, *arguments = map(os.path.expanduser, words)
@@ -104,20 +105,20 @@ def _start_command(spec: kernels.KernelSpec, env: Mapping[str, str]) -> tuple[st
     if path is None:
         raise TfenvError(
             f"The kernel {spec.name} cannot start: it runs {program}, which is not there",
-            context=f"{spec.directory / kernels.SPEC_FILE} names it.",
+            context=f"{spec.directory / SPEC_FILE} names it.",
             hint="Its environment was moved or deleted. Make another with `tfenv create --jupyter`, "
             f"and drop this kernel with `jupyter kernelspec remove {spec.name}`.",
         )
     return (path, *arguments)
 
 
-def _find_jupyters_python(spec: kernels.KernelSpec) -> Path | None:
+def _find_jupyters_python(spec: KernelSpec) -> Path | None:
     """Return the Python of the environment that holds this kernel's file, or else that of `jupyter`."""
     prefixes = []
     # An environment keeps its kernels in PREFIX/share/jupyter/kernels/NAME.
     if spec.directory.parts[-4:-2] == ("share", "jupyter"):
         prefixes.append(spec.directory.parents[3])
-    prefixes.append(kernels.jupyter_prefix())
+    prefixes.append(jupyter_prefix())
     for prefix in prefixes:
         python = interpreter_in(prefix)
         if python.is_file():
@@ -125,7 +126,7 @@ def _find_jupyters_python(spec: kernels.KernelSpec) -> Path | None:
     return None
 
 
-def _ask_kernel_for_its_python(spec: kernels.KernelSpec, argv: Sequence[str], env: Mapping[str, str]) -> Path:
+def _ask_kernel_for_its_python(spec: KernelSpec, argv: Sequence[str], env: Mapping[str, str]) -> Path:
     """Start a kernel whose command is a script, as on clusters, to see which Python it ends up in."""
     client_python = _find_jupyters_python(spec) or "python"
     with scratch_folder() as scratch:

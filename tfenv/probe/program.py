@@ -8,8 +8,7 @@ from functools import cache
 from packaging.version import Version
 
 from tfenv import standalone
-from tfenv.host.launch import pack, program_arguments
-from tfenv.host.program_text import shortened_text
+from tfenv.host.packing import pack, program_arguments, shortened_text
 from tfenv.probe.minify import minify
 from tfenv.wiring.libraries import stack_libraries
 

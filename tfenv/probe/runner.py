@@ -1,12 +1,12 @@
 """This module runs the probe in an environment's own Python, here or on a cluster's nodes."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 from packaging.version import Version
 
-from tfenv.host.launch import Event, launched
+from tfenv.host.launch import LAUNCHER_JOB, EventStream, start_jobs
 from tfenv.host.model import Host
 from tfenv.host.nodes import host_jobs
 from tfenv.probe.model import STAGES, ProbeRun, Stage
@@ -78,7 +78,9 @@ def run_probe(
         on_stage=on_stage,
         starts_slowly=starts_slowly,
     )
-    with launched(jobs, via=via, relay_python=interpreter, env=env, cwd=cwd, on_message=on_message) as events:
+    with start_jobs(
+        jobs, via=via, relay_python=interpreter, env=env, cwd=cwd, on_message=on_message
+    ) as events:
         supervisors = _follow_events(events, options, has_launcher=bool(via))
     return tuple(supervisors[node].result() for node in sorted(supervisors, key=str))
 
@@ -95,12 +97,12 @@ def _stages_by_process(last_stage: str) -> dict[str, list[str]]:
 
 
 def _follow_events(
-    events: Iterable[Event | None], options: SupervisorOptions, *, has_launcher: bool
+    events: EventStream, options: SupervisorOptions, *, has_launcher: bool
 ) -> dict[str | None, Supervisor]:
-    """Pass each event to its machine's supervisor until the probe is over. None means a quiet moment."""
+    """Pass each event to its machine's supervisor until the probe is over."""
     supervisors: dict[str | None, Supervisor] = {}
     for event in events:
-        if event and event.job == "launcher":
+        if event and event.job == LAUNCHER_JOB:
             for supervisor in supervisors.values():
                 supervisor.record_launcher_exit(event.output.decode())
         elif event:

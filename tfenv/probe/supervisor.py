@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from tfenv.host.launch import Event
+from tfenv.host.events import JobEvent
 from tfenv.host.model import Host
-from tfenv.host.nodes import NodeReading
+from tfenv.host.nodes import NodeReader
 from tfenv.probe.facts import DevicesFacts
 from tfenv.probe.json_records import read_record
 from tfenv.probe.limits import is_only_a_warning, time_limit
@@ -43,7 +43,7 @@ class Supervisor:
         self._running_processes = set(options.stages_by_process)
         self._last_event_time = time.monotonic()
         # The launcher's job also reads the node's cards and driver. The caller has read this machine's.
-        self._host_reading = NodeReading(options.timeout) if node else None
+        self._host_reader = NodeReader(options.timeout) if node else None
         self._slow_start: bool | None = None  # None until the host has been read
 
     @property
@@ -54,7 +54,7 @@ class Supervisor:
     @property
     def hung(self) -> bool:
         """Whether any process on this machine may never end."""
-        if self._host_reading and self._host_reading.overdue:
+        if self._host_reader and self._host_reader.overdue:
             return True
         if any(stage.hung for stage in self._ended_stages().values()):
             return True
@@ -62,13 +62,13 @@ class Supervisor:
         silent_seconds = time.monotonic() - self._last_event_time
         return bool(self._running_processes) and silent_seconds > self._options.timeout
 
-    def record(self, event: Event) -> None:
+    def record(self, event: JobEvent) -> None:
         """Take the output or the exit code of one of this machine's processes."""
         if not event.job:
             return  # the node only says that it is alive
         self._last_event_time = time.monotonic()
-        if self._host_reading:
-            self._host_reading.add(event)
+        if self._host_reader:
+            self._host_reader.add(event)
         recorder = self._recorders.get(event.job)
         if recorder is None:
             return
@@ -79,8 +79,8 @@ class Supervisor:
 
     def record_launcher_exit(self, launcher_output: str) -> None:
         """Give up on whatever has not ended, because no more events will come."""
-        if self._host_reading and not self._host_reading.finished:
-            self._host_reading = None
+        if self._host_reader and not self._host_reader.finished:
+            self._host_reader = None
         for recorder in self._recorders.values():
             recorder.record_launcher_exit(launcher_output)
 
@@ -154,8 +154,8 @@ class Supervisor:
 
     @property
     def _is_reading_host(self) -> bool:
-        reading = self._host_reading
-        return reading is not None and not reading.finished and not reading.overdue
+        reader = self._host_reader
+        return reader is not None and not reader.finished and not reader.overdue
 
     def _host(self) -> Host | None:
-        return self._host_reading.host() if self._host_reading else None
+        return self._host_reader.host() if self._host_reader else None

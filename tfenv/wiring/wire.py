@@ -66,5 +66,7 @@ def _has_content(path: Path, content: bytes) -> bool:
     return path.is_file() and path.read_bytes() == content
 
 
+from tfenv.wiring.cuda_hook import OWN_LIBDEVICE as OWN_LIBDEVICE  # noqa: E402, F811  # FORWARD
+
 portable_wiring = cuda_hook_files  # FORWARD
 __all__ = ["LIBDEVICE", "OWN_LIBDEVICE"]  # FORWARD
