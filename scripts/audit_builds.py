@@ -1,4 +1,4 @@
-"""Compares each series' row with what its newest GPU wheel says of its own build."""
+"""This module compares a series' CUDA and cuDNN in the matrix with those that its wheel records."""
 
 import re
 import zipfile
@@ -7,43 +7,60 @@ from dataclasses import dataclass
 
 from tfenv.matrix.records import Release
 
+_VERSION = r"(\d+(?:\.\d+)?)"  # 11 or 11.2
+_MOST_COPIES_READ = 2
+
 
 @dataclass(frozen=True)
 class BuildFacts:
-    """Old wheels record only some of these, and some only a major version."""
+    """The versions that a wheel was built with. An old wheel may record none, or only a major version."""
 
     cuda: str | None = None
     cudnn: str | None = None
 
 
-def read_build(archive: zipfile.ZipFile) -> BuildFacts:
-    def text(pattern: str) -> str:
-        names = sorted((name for name in archive.namelist() if re.search(pattern, name)), key=len)
-        return "\n".join(archive.read(name).decode(errors="replace") for name in names[:2])
-
-    return parse_build(
-        text(r"/python/platform/build_info\.py$"),
-        text(r"/cuda_config\.h$"),
-        text(r"/cudnn_version(_v\d+)?\.h$"),
-    )
+def read_build_facts(wheel: zipfile.ZipFile) -> BuildFacts:
+    """Read the versions from a wheel's `build_info.py`, and from the C headers that it ships."""
+    build_info = _read_files(wheel, r"/python/platform/build_info\.py$")
+    cuda_header = _read_files(wheel, r"/cuda_config\.h$")
+    cudnn_header = _read_files(wheel, r"/cudnn_version(_v\d+)?\.h$")
+    return BuildFacts(cuda=_parse_cuda(build_info, cuda_header), cudnn=_parse_cudnn(build_info, cudnn_header))
 
 
-def parse_build(build_info: str, cuda_config: str, cudnn_header: str) -> BuildFacts:
-    def first(pattern: str, text: str) -> str | None:
-        found = re.search(pattern, text)
-        return found[1] if found else None
-
-    number = r"(\d+(?:\.\d+)?)"
-    cudas = (
-        first(rf"cuda_version(?:_number)?\W+{number}", build_info),
-        first(rf'TF_CUDA_VERSION "{number}', cuda_config),
-    )
-    parts = [first(rf"define CUDNN_{part} +(\d+)", cudnn_header) for part in ("MAJOR", "MINOR")]
-    cudnn = ".".join(filter(None, parts)) or first(rf"cudnn_version(?:_number)?\W+{number}", build_info)
-    return BuildFacts(cuda=max(filter(None, cudas), key=len, default=None), cudnn=cudnn)
+def build_differences(release: Release, facts: BuildFacts) -> Iterator[str]:
+    """Report each version in the release's row that the wheel contradicts."""
+    comparisons = (("cuda", release.cuda, facts.cuda), ("cudnn", release.cudnn, facts.cudnn))
+    for key, in_matrix, in_wheel in comparisons:
+        # With the dots, a wheel's 11 agrees with 11.2, and its 8.1 does not agree with 8.10.
+        if in_wheel and not f"{in_matrix}.".startswith(f"{in_wheel}."):
+            yield f"{release.series}: `{key}` is {in_matrix}, and the wheel says {in_wheel}"
 
 
-def build_differences(release: Release, built: BuildFacts) -> Iterator[str]:
-    for key, ours, theirs in (("cuda", release.cuda, built.cuda), ("cudnn", release.cudnn, built.cudnn)):
-        if theirs and not f"{ours}.".startswith(f"{theirs}."):
-            yield f"{release.series}: `{key}` is {ours}, and the wheel says {theirs}"
+def _read_files(wheel: zipfile.ZipFile, path_pattern: str) -> str:
+    """Return the text of the matching files with the shortest paths. A wheel can hold many copies of one."""
+    paths = [path for path in wheel.namelist() if re.search(path_pattern, path)]
+    paths.sort(key=len)
+    texts = [wheel.read(path).decode(errors="replace") for path in paths[:_MOST_COPIES_READ]]
+    return "\n".join(texts)
+
+
+def _parse_cuda(build_info: str, header: str) -> str | None:
+    """Return the more exact of the two files' versions."""
+    versions = _find_first(rf"cuda_version(?:_number)?\W+{_VERSION}", build_info)
+    versions += _find_first(rf'TF_CUDA_VERSION "{_VERSION}', header)
+    return max(versions, key=len, default=None)
+
+
+def _parse_cudnn(build_info: str, header: str) -> str | None:
+    """Return the header's version if there is one, because `build_info.py` may give only the major."""
+    parts = _find_first(r"define CUDNN_MAJOR +(\d+)", header)
+    parts += _find_first(r"define CUDNN_MINOR +(\d+)", header)
+    if parts:
+        return ".".join(parts)
+    match = re.search(rf"cudnn_version(?:_number)?\W+{_VERSION}", build_info)
+    return match[1] if match else None
+
+
+def _find_first(pattern: str, text: str) -> list[str]:
+    """Return a list that holds the group of the pattern's first match, or an empty list."""
+    return re.findall(pattern, text)[:1]

@@ -1,45 +1,59 @@
-"""Check matrices/frameworks.toml against the package index. Exits 1 if they differ.
+"""Check matrices/frameworks.toml against the package index, and exit with 1 if they differ.
 
 It reads the metadata of each release of PyTorch, JAX and TensorFlow, and two small files inside each
 of PyTorch's wheels. It downloads no whole wheel.
 """
 
 import argparse
-import difflib
 import re
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from datetime import date
-from functools import cache
+from functools import partial
 
 import tomlkit
+from audit_common import diff_with_index, run_and_exit
+from audit_metadata import MetadataReader, PackageRelease, is_cuda_bundle
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
 from tfenv.errors import TfenvError
 from tfenv.matrix import load_matrix
 from tfenv.matrix.cuda_packages import cuda_generation
-from tfenv.matrix.frameworks import PLATFORM
-from tfenv.matrix.index import Index
-from tfenv.matrix.listing import WheelFile, wheel_files
+from tfenv.matrix.distributions import PLAIN_DISTRIBUTION
+from tfenv.matrix.kernels import capability_from_digits
+from tfenv.matrix.package_index import PackageIndex
+from tfenv.matrix.wheel_files import WheelFile
 from tfenv.util.files import write_atomically
-from tfenv.util.markers import marker_holds
 from tfenv.util.paths import shipped_data_dir
 
-FILE = shipped_data_dir() / "matrices" / "frameworks.toml"
+FRAMEWORKS_FILE = shipped_data_dir() / "matrices" / "frameworks.toml"
 
 # `tfenv plan` is offline, so it sees a framework behind these names only. Locking finds it behind any.
 DEPENDENTS = (
-    *("accelerate", "fastai", "kornia", "lightning", "peft", "pytorch-lightning", "sentence-transformers"),
-    *("stable-baselines3", "timm", "torchmetrics", "torchvision", "ultralytics"),
+    "accelerate",
+    "fastai",
+    "kornia",
+    "lightning",
+    "peft",
+    "pytorch-lightning",
+    "sentence-transformers",
+    "stable-baselines3",
+    "timm",
+    "torchmetrics",
+    "torchvision",
+    "ultralytics",
 )
-SHARED = ("jax", "ml-dtypes", "numpy")  # where TensorFlow's requirements limit the choice of JAX
-FIRST_BESIDE_JAX = Version("2.12")  # older releases neither require JAX nor run on its CUDA
-BUNDLES = re.compile(r"cuda-toolkit|jax-cuda\d+-plugin")  # their extras stand for NVIDIA's wheels
+# TensorFlow's requirements of these packages limit the choice of JAX.
+SHARED_PACKAGES = ("jax", "ml-dtypes", "numpy")
+# An older TensorFlow neither requires JAX nor runs on its CUDA.
+FIRST_TENSORFLOW_BESIDE_JAX = Version("2.12")
+
+# These files of PyTorch's wheel record its CUDA, and the cards that it was compiled for.
+_TORCH_BUILD_FILE = re.compile(r"^torch/version.py|/CUDAConfig.h$")
+_TORCH_CUDA = re.compile(r"^cuda\b.*= '(\d+)", re.MULTILINE)  # cuda: Optional[str] = '12.1'
+_TORCH_CARD = re.compile(r"code=sm_(\d+)")  # arch=compute_86,code=sm_86
+_THREADS = 6
 
 HEADER = """\
 # The builds of PyTorch and JAX that use CUDA on x86-64 Linux.
@@ -57,147 +71,162 @@ format = 1
 source = "The wheels' metadata, and torch/version.py and ATen/cuda/CUDAConfig.h in PyTorch's wheels."
 """
 
+# Some or all of the columns of one build, by the names that HEADER explains.
 Row = dict[str, object]
 
 
-@dataclass(frozen=True)
-class Release:
-    """The wheels of one version of a package that install on x86-64 Linux."""
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--write", action="store_true", help="bring the file up to date")
+    arguments = parser.parse_args()
 
-    version: Version
-    uploaded: date
-    wheel: WheelFile  # the one for the newest Python
-    pythons: tuple[Version, ...]
-
-
-class Reader:
-    def __init__(self, index: Index) -> None:
-        self.index = index
-        self.releases = cache(self._releases)
-        self.metadata = cache(index.metadata)
-
-    def _releases(self, name: str) -> list[Release]:
-        """Return the final releases of a package, oldest first."""
-        by_version: dict[Version, list[WheelFile]] = {}
-        for entry in self.index.entries(name):
-            # A wheel for every Python, or for every platform, is listed as one for Python 3.12 on Linux.
-            filename = re.sub(r"-(py2\.)?py3-none-", "-cp312-none-", entry["filename"])
-            filename = filename.replace("-any.whl", "-manylinux1_x86_64.whl")
-            day = date.fromisoformat(entry["upload-time"][:10])
-            for file in wheel_files(filename, entry["url"], entry["size"], day):
-                if file.platform == PLATFORM:
-                    by_version.setdefault(parse_wheel_filename(filename)[1], []).append(file)
-        releases = []
-        for version, files in sorted(by_version.items()):
-            files.sort(key=lambda file: file.min_os or Version("0"), reverse=True)
-            newest = max(reversed(files), key=lambda file: file.python)
-            pythons = tuple(sorted({file.python for file in files}))
-            uploaded = min(file.uploaded for file in files if file.uploaded)
-            releases.append(Release(version, uploaded, newest, pythons))
-        return releases
-
-    def oldest(self, name: str, versions: SpecifierSet) -> Release | None:
-        return next((release for release in self.releases(name) if release.version in versions), None)
-
-    def requirements(self, release: Release, extras: Iterable[str] = ()) -> Iterator[Requirement]:
-        """Yield what a release requires with these extras, and what its bundles of CUDA require."""
-        for line in self.metadata(release.wheel).get_all("Requires-Dist", ()):
-            requirement = Requirement(line)
-            requirement.name = canonicalize_name(requirement.name)
-            marker, python = str(requirement.marker or ""), release.wheel.python
-            if any(marker_holds(marker, PLATFORM, python, extra) for extra in ("", *extras)):
-                yield requirement
-                is_bundle = BUNDLES.fullmatch(requirement.name)
-                if is_bundle and (bundle := self.oldest(requirement.name, requirement.specifier)):
-                    yield from self.requirements(bundle, requirement.extras)
-
-    def cuda_columns(self, requirements: Iterable[Requirement], wheel: WheelFile) -> Row:
-        """Describe the NVIDIA wheels among the requirements of this wheel."""
-        lines, wheels, generations = [], [], set()
-        for name, versions in ranges_by_name(requirements).items():
-            generation = cuda_generation(name)
-            if generation is None or not name.startswith("nvidia-"):
-                continue
-            oldest = self.oldest(name, versions)
-            if oldest is None:
-                raise TfenvError(f"The index has no {name}{versions}", hint="Audit against a whole index.")
-            lines.append(name.removeprefix("nvidia-") + starting_at(oldest, versions))
-            wheels.append(oldest.wheel)
-            generations.add(generation)
-        columns: Row = {"glibc": str(max(file.min_os for file in (wheel, *wheels) if file.min_os))}
-        if lines:
-            (columns["cuda"],) = generations
-            columns["megabytes"] = sum(file.size or 0 for file in wheels) // 10**6
-            columns["nvidia"] = " ".join(lines)
-        return columns
-
-    def torch_row(self, release: Release) -> Row:
-        with self.index.opened(release.wheel) as archive:
-            names = [
-                name for name in archive.namelist() if re.search(r"^torch/version.py|/CUDAConfig.h$", name)
-            ]
-            text = "".join(archive.read(name).decode() for name in names)
-        cards = sorted({int(number) for number in re.findall(r"code=sm_(\d+)", text)})
-        return {
-            **first_columns("torch", release, release.pythons),
-            "cuda": int(re.findall(r"(?m)^cuda\b.*= '(\d+)", text)[0]),
-            "cards": " ".join(f"{number // 10}.{number % 10}" for number in cards),
-            **self.cuda_columns(self.requirements(release), release.wheel),
-        }
-
-    def jax_rows(self, release: Release) -> list[Row]:
-        """Return a row for each CUDA generation that this JAX has a plug-in for on the index."""
-        rows: dict[str, Row] = {}
-        extras = map(canonicalize_name, self.metadata(release.wheel).get_all("Provides-Extra", ()))
-        for extra in sorted(extra for extra in extras if extra.startswith("cuda")):
-            requirements = list(self.requirements(release, [extra]))
-            wanted = next((one for one in requirements if BUNDLES.fullmatch(one.name)), None)
-            plugin = self.oldest(wanted.name, wanted.specifier) if wanted else None
-            if wanted is None or plugin is None:
-                continue
-            if wanted.name in rows:
-                rows[wanted.name]["extras"] = f"{rows[wanted.name]['extras']} {extra}"
-            elif "cuda" in (columns := self.cuda_columns(requirements, plugin.wheel)):
-                first = first_columns("jax", release, plugin.pythons)
-                rows[wanted.name] = {**first, "extras": extra, "requires": shared(requirements), **columns}
-        return list(rows.values())
-
-    def render(self) -> str:
-        known = load_matrix().versions
-        tensorflows = [one for one in self.releases("tensorflow") if one.version in known]
-        tensorflows = [one for one in tensorflows if one.version >= FIRST_BESIDE_JAX]
-        with ThreadPoolExecutor(6) as pool:
-            rows = list(pool.map(self.torch_row, self.releases("torch")))
-            rows += [row for group in pool.map(self.jax_rows, self.releases("jax")) for row in group]
-            limits = list(pool.map(lambda release: shared(self.requirements(release)), tensorflows))
-        lines = [HEADER, "builds = [", *(f"  {inline(row)}," for row in rows), "]"]
-        lines += ["", "# Well-known packages whose newest release requires PyTorch.", "[dependents]"]
-        for name in DEPENDENTS:
-            if any(one.name == "torch" for one in self.requirements(self.releases(name)[-1])):
-                lines.append(f'{name} = "torch"')
-        lines += [
-            "",
-            "# What each TensorFlow requires of JAX, and of the packages that JAX needs.",
-            "[tensorflow]",
-        ]
-        lines += [f'"{one.version}" = "{text}"' for one, text in zip(tensorflows, limits, strict=True)]
-        return "\n".join(lines) + "\n"
+    fresh = render(MetadataReader(PackageIndex()))
+    stored = FRAMEWORKS_FILE.read_text(encoding="utf-8")
+    differences = diff_with_index(FRAMEWORKS_FILE.name, stored, fresh)
+    if not differences:
+        print(f"{FRAMEWORKS_FILE.name} agrees with the index.")
+        return 0
+    print("\n".join(differences))
+    if not arguments.write:
+        return 1
+    write_atomically(FRAMEWORKS_FILE, fresh)
+    print(f"Wrote {FRAMEWORKS_FILE}.")
+    return 0
 
 
-def first_columns(name: str, release: Release, pythons: Iterable[Version]) -> Row:
-    listed = " ".join(map(str, pythons))
-    return {"name": name, "version": str(release.version), "uploaded": release.uploaded, "pythons": listed}
+def render(reader: MetadataReader) -> str:
+    """Return the text that matrices/frameworks.toml should have."""
+    sections = [HEADER, _render_builds(reader), _render_dependents(reader), _render_tensorflow_needs(reader)]
+    return "\n".join(sections)
 
 
-def starting_at(oldest: Release, versions: SpecifierSet) -> str:
+def _render_builds(reader: MetadataReader) -> str:
+    with ThreadPoolExecutor(_THREADS) as pool:
+        rows = list(pool.map(partial(_torch_row, reader), reader.releases("torch")))
+        for jax_rows in pool.map(partial(_jax_rows, reader), reader.releases("jax")):
+            rows += jax_rows
+    lines = ["builds = ["]
+    lines += [f"  {_render_row(row)}," for row in rows]
+    lines.append("]")
+    return "\n".join(lines) + "\n"
+
+
+def _render_row(row: Row) -> str:
+    table = tomlkit.inline_table()
+    table.update({column: value for column, value in row.items() if value})
+    return table.as_string()
+
+
+def _render_dependents(reader: MetadataReader) -> str:
+    lines = ["# Well-known packages whose newest release requires PyTorch.", "[dependents]"]
+    for name in DEPENDENTS:
+        newest = reader.releases(name)[-1]
+        if any(requirement.name == "torch" for requirement in reader.requirements(newest)):
+            lines.append(f'{name} = "torch"')
+    return "\n".join(lines) + "\n"
+
+
+def _render_tensorflow_needs(reader: MetadataReader) -> str:
+    def render_line(release: PackageRelease) -> str:
+        return f'"{release.version}" = "{_render_shared_needs(reader.requirements(release))}"'
+
+    versions = [version for version in load_matrix().versions if version >= FIRST_TENSORFLOW_BESIDE_JAX]
+    releases = [release for release in reader.releases(PLAIN_DISTRIBUTION) if release.version in versions]
+    lines = ["# What each TensorFlow requires of JAX, and of the packages that JAX needs.", "[tensorflow]"]
+    with ThreadPoolExecutor(_THREADS) as pool:
+        lines += pool.map(render_line, releases)
+    return "\n".join(lines) + "\n"
+
+
+def _torch_row(reader: MetadataReader, release: PackageRelease) -> Row:
+    with reader.index.open_wheel(release.wheel) as archive:
+        paths = [path for path in archive.namelist() if _TORCH_BUILD_FILE.search(path)]
+        text = "".join(archive.read(path).decode() for path in paths)
+    capabilities = {capability_from_digits(digits) for digits in _TORCH_CARD.findall(text)}
+
+    row = _common_columns("torch", release, release.pythons)
+    row["cuda"] = int(_TORCH_CUDA.findall(text)[0])
+    row["cards"] = _join_versions(sorted(capabilities))
+    return row | _cuda_columns(reader, reader.requirements(release), release.wheel)
+
+
+def _jax_rows(reader: MetadataReader, release: PackageRelease) -> list[Row]:
+    """Return a row for each CUDA generation that this JAX has a plug-in for on the index."""
+    cuda_extras = [extra for extra in reader.extras(release) if extra.startswith("cuda")]
+    rows_by_plugin: dict[str, Row] = {}
+    for extra in cuda_extras:
+        requirements = list(reader.requirements(release, [extra]))
+        bundles = [requirement for requirement in requirements if is_cuda_bundle(requirement.name)]
+        if not bundles:
+            continue
+        plugin_name = bundles[0].name
+        plugin = reader.oldest_release(plugin_name, bundles[0].specifier)
+        if plugin is None:
+            continue
+        if plugin_name in rows_by_plugin:
+            row = rows_by_plugin[plugin_name]
+            row["extras"] = f"{row['extras']} {extra}"
+            continue
+
+        cuda_columns = _cuda_columns(reader, requirements, plugin.wheel)
+        if "cuda" in cuda_columns:  # an extra such as `cuda12-local` brings none of NVIDIA's wheels
+            row = _common_columns("jax", release, plugin.pythons)
+            row["extras"] = extra
+            row["requires"] = _render_shared_needs(requirements)
+            rows_by_plugin[plugin_name] = row | cuda_columns
+    return list(rows_by_plugin.values())
+
+
+def _common_columns(name: str, release: PackageRelease, pythons: Iterable[Version]) -> Row:
+    return {
+        "name": name,
+        "version": str(release.version),
+        "uploaded": release.uploaded,
+        "pythons": _join_versions(pythons),
+    }
+
+
+def _cuda_columns(reader: MetadataReader, requirements: Iterable[Requirement], own_wheel: WheelFile) -> Row:
+    """Return the columns that describe NVIDIA's wheels among the requirements of a framework's wheel."""
+    lines = []
+    nvidia_wheels = []
+    generations = set()
+    for name, versions in _ranges_by_name(requirements).items():
+        generation = cuda_generation(name)
+        if generation is None or not name.startswith("nvidia-"):
+            continue
+        oldest = reader.oldest_release(name, versions)
+        if oldest is None:
+            raise TfenvError(f"The index has no {name}{versions}", hint="Audit against a whole index.")
+        lines.append(name.removeprefix("nvidia-") + _render_range(versions, oldest.version))
+        nvidia_wheels.append(oldest.wheel)
+        generations.add(generation)
+
+    glibcs = [wheel.min_os for wheel in (own_wheel, *nvidia_wheels) if wheel.min_os]
+    columns: Row = {"glibc": str(max(glibcs))}
+    if lines:
+        (only_generation,) = generations
+        columns["cuda"] = only_generation
+        columns["megabytes"] = sum(wheel.size or 0 for wheel in nvidia_wheels) // 10**6
+        columns["nvidia"] = " ".join(lines)
+    return columns
+
+
+def _render_range(versions: SpecifierSet, oldest_release: Version) -> str:
     """Write a range again so that its lower bound is a release that exists."""
-    if any(part.operator == "==" for part in versions):
-        return f"=={oldest.version}"
-    others = sorted(str(part) for part in versions if not part.operator.startswith(">"))
-    return ",".join((f">={oldest.version}", *others))
+    if any(clause.operator == "==" for clause in versions):
+        return f"=={oldest_release}"
+    other_clauses = sorted(str(clause) for clause in versions if not clause.operator.startswith(">"))
+    return ",".join((f">={oldest_release}", *other_clauses))
 
 
-def ranges_by_name(requirements: Iterable[Requirement]) -> dict[str, SpecifierSet]:
+def _render_shared_needs(requirements: Iterable[Requirement]) -> str:
+    """Return what these requirements ask of `SHARED_PACKAGES`, such as `ml-dtypes>=0.4 numpy>=1.26`."""
+    ranges = _ranges_by_name(requirements)
+    return " ".join(f"{name}{versions}" for name, versions in ranges.items() if name in SHARED_PACKAGES)
+
+
+def _ranges_by_name(requirements: Iterable[Requirement]) -> dict[str, SpecifierSet]:
     """Join the requirements that name the same package, and sort them by name."""
     ranges: dict[str, SpecifierSet] = {}
     for requirement in requirements:
@@ -205,34 +234,9 @@ def ranges_by_name(requirements: Iterable[Requirement]) -> dict[str, SpecifierSe
     return dict(sorted(ranges.items()))
 
 
-def shared(requirements: Iterable[Requirement]) -> str:
-    ranges = ranges_by_name(requirements)
-    return " ".join(f"{name}{versions}" for name, versions in ranges.items() if name in SHARED)
-
-
-def inline(row: Row) -> str:
-    table = tomlkit.inline_table()
-    table.update({key: value for key, value in row.items() if value})
-    return table.as_string()
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--write", action="store_true", help="bring the file up to date")
-    arguments = parser.parse_args()
-    fresh = Reader(Index()).render()
-    stored = FILE.read_text(encoding="utf-8").splitlines()
-    changes = list(difflib.unified_diff(stored, fresh.splitlines(), FILE.name, "index", n=0, lineterm=""))
-    print("\n".join(changes) or f"{FILE.name} agrees with the index.")
-    if changes and arguments.write:
-        write_atomically(FILE, fresh)
-        print(f"Wrote {FILE}.")
-        return 0
-    return 1 if changes else 0
+def _join_versions(versions: Iterable[Version]) -> str:
+    return " ".join(str(version) for version in versions)
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except TfenvError as error:
-        sys.exit("\n".join(filter(None, (f"error: {error}", error.context, f"hint: {error.hint}"))))
+    run_and_exit(main)

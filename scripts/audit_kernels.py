@@ -1,4 +1,4 @@
-"""Check matrices/kernels.toml against the GPU code in the real wheels. Exits 1 if they differ.
+"""Check matrices/kernels.toml against the GPU code in the real wheels, and exit with 1 if they differ.
 
 It reads the first and the last patch of each series, for each platform that has a GPU build, and the
 patches between only if those two differ. A wheel takes about 500 MB of download and 2 GB of temporary disk.
@@ -15,15 +15,18 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from itertools import pairwise
 
+from audit_common import choose_releases, run_and_exit
 from fat_binaries import read_fat_binaries
 from packaging.version import Version
 
 from tfenv.errors import TfenvError
 from tfenv.matrix import load_matrix
-from tfenv.matrix.index import Index
 from tfenv.matrix.kernels import KernelSet, WheelCode, WheelKernels
-from tfenv.matrix.records import Release, series_of
+from tfenv.matrix.package_index import PackageIndex
+from tfenv.matrix.records import Release
+from tfenv.matrix.versions import series_of
 from tfenv.util.files import write_atomically
 from tfenv.util.paths import shipped_data_dir
 
@@ -42,56 +45,68 @@ format = 1
 source = "The fat binaries in the wheels' shared libraries."
 """
 
-_LIBRARY = re.compile(r"\.(so[.\d]*|pyd|dll)$")
-_COPY_BYTES = 1 << 24
+_SHARED_LIBRARY = re.compile(r"\.(so[.\d]*|pyd|dll)$")
+_COPY_BLOCK_BYTES = 16 * 1024 * 1024
 
 
 def read_wheel(archive: zipfile.ZipFile) -> WheelCode:
     """Read the GPU code of every shared library in a wheel, one library at a time."""
-    found: dict[str, list[KernelSet]] = defaultdict(list)
-    for name in filter(_LIBRARY.search, archive.namelist()):
-        with archive.open(name) as member, tempfile.TemporaryFile() as file:
-            shutil.copyfileobj(member, file, _COPY_BYTES)
-            file.flush()
-            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as library:
-                for kind, code in read_fat_binaries(library):
-                    found[kind].append(code)
-    if "cpp" not in found:
+    binaries_by_kind: dict[str, list[KernelSet]] = defaultdict(list)
+    for path in archive.namelist():
+        if _SHARED_LIBRARY.search(path):
+            for kind, code in _read_library(archive, path):
+                binaries_by_kind[kind].append(code)
+    if "cpp" not in binaries_by_kind:
         raise ValueError("It holds no GPU kernels.")
-    return WheelCode(**{kind: common_code(binaries) for kind, binaries in found.items()})
+    code_by_kind = {kind: _common_code(binaries) for kind, binaries in binaries_by_kind.items()}
+    return WheelCode(**code_by_kind)
 
 
-def common_code(binaries: Sequence[KernelSet]) -> KernelSet:
+def _read_library(archive: zipfile.ZipFile, path: str) -> list[tuple[str, KernelSet]]:
+    """Read one library's fat binaries through a temporary file, because it may not fit in memory."""
+    with archive.open(path) as member, tempfile.TemporaryFile() as file:
+        shutil.copyfileobj(member, file, _COPY_BLOCK_BYTES)
+        file.flush()
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as library:
+            return list(read_fat_binaries(library))
+
+
+def _common_code(binaries: Sequence[KernelSet]) -> KernelSet:
     """Return what every one of these fat binaries holds, because a program may need any of them."""
-    machine_code = set.intersection(*(set(binary.machine_code) for binary in binaries))
-    targets = set.intersection(*(set(binary.ptx_targets) for binary in binaries))
-    versions = [binary.ptx_version for binary in binaries if binary.ptx_version]
-    return KernelSet(tuple(sorted(machine_code)), tuple(sorted(targets)), max(versions) if targets else None)
+    machine_code = set(binaries[0].machine_code)
+    ptx_targets = set(binaries[0].ptx_targets)
+    for binary in binaries[1:]:
+        machine_code.intersection_update(binary.machine_code)
+        ptx_targets.intersection_update(binary.ptx_targets)
+    ptx_version = None
+    if ptx_targets:
+        ptx_version = max(binary.ptx_version for binary in binaries if binary.ptx_version)
+    return KernelSet(tuple(sorted(machine_code)), tuple(sorted(ptx_targets)), ptx_version)
 
 
 def rows_for_patches(
     patches: Sequence[Version], platform: str, read_patch: Callable[[Version], WheelCode]
 ) -> list[WheelKernels]:
     """Return a row for the last patch, and for each patch whose code differs from that of the next."""
-    read = cache(read_patch)
-    if read(patches[0]) == read(patches[-1]):
-        patches = patches[-1:]
-    return [
-        WheelKernels(patch, platform, read(patch))
-        for patch, following in zip(patches, [*patches[1:], None], strict=True)
-        if following is None or read(patch) != read(following)
-    ]
+    code_of = cache(read_patch)
+    first, last = patches[0], patches[-1]
+    rows = []
+    if code_of(first) != code_of(last):
+        for patch, next_patch in pairwise(patches):
+            if code_of(patch) != code_of(next_patch):
+                rows.append(WheelKernels(patch, platform, code_of(patch)))
+    rows.append(WheelKernels(last, platform, code_of(last)))
+    return rows
 
 
-def scan_series(index: Index, release: Release, platform: str) -> list[WheelKernels]:
-    files = sorted(index.wheels(release.gpu_distribution), key=lambda file: file.python)
+def scan_series(index: PackageIndex, release: Release, platform: str) -> list[WheelKernels]:
+    """Download a series' GPU wheels for one platform, and return their rows."""
+    wheels_by_patch = {}
     # Of a patch's wheels, the one for the newest Python comes last, and so is kept.
-    wheels = {
-        file.version: file
-        for file in files
-        if series_of(file.version) == release.series and file.platform == platform
-    }
-    if not wheels:
+    for wheel in sorted(index.wheels(release.gpu_distribution), key=lambda wheel: wheel.python):
+        if series_of(wheel.version) == release.series and wheel.platform == platform:
+            wheels_by_patch[wheel.version] = wheel
+    if not wheels_by_patch:
         raise TfenvError(
             f"The index has no {platform} wheel of {release.gpu_distribution} {release.series}",
             hint="Correct `gpu_platforms` in matrices/releases.toml.",
@@ -99,13 +114,14 @@ def scan_series(index: Index, release: Release, platform: str) -> list[WheelKern
 
     def read_patch(patch: Version) -> WheelCode:
         print(f"Reading {release.gpu_distribution} {patch} for {platform}", file=sys.stderr)
-        with index.downloaded(wheels[patch]) as archive:
+        with index.download_wheel(wheels_by_patch[patch]) as archive:
             return read_wheel(archive)
 
-    return rows_for_patches(sorted(wheels), platform, read_patch)
+    return rows_for_patches(sorted(wheels_by_patch), platform, read_patch)
 
 
 def render(rows: Iterable[WheelKernels]) -> str:
+    """Return the text of the file that holds these rows."""
     lines = [HEADER]
     for row in sorted(rows, key=lambda row: (row.version, row.platform)):
         lines += ["[[kernels]]", f'version = "{row.version}"', f'platform = "{row.platform}"']
@@ -120,19 +136,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--write", action="store_true", help="bring matrices/kernels.toml up to date")
     arguments = parser.parse_args(argv)
     matrix = load_matrix()
-    if unknown := set(arguments.series) - {str(release.series) for release in matrix.releases}:
-        parser.error(f"matrices/releases.toml has no series {', '.join(sorted(unknown))}")
-    chosen = [row for row in matrix.releases if not arguments.series or str(row.series) in arguments.series]
+    releases = choose_releases(arguments.series, matrix, parser)
 
-    rows = [row for row in matrix.kernels if matrix.release_of(row.version) not in chosen]
-    index = Index()
-    for release in chosen:
+    # The other series keep their stored rows.
+    rows = [row for row in matrix.kernels if matrix.release_of(row.version) not in releases]
+    index = PackageIndex()
+    for release in releases:
         for platform in release.gpu_platforms:
             rows += scan_series(index, release, platform)
 
-    stored, fresh = KERNELS_FILE.read_text(encoding="utf-8"), render(rows)
+    stored = KERNELS_FILE.read_text(encoding="utf-8")
+    fresh = render(rows)
     if stored == fresh:
-        print(f"matrices/kernels.toml agrees with the wheels ({len(chosen)} series read).")
+        print(f"matrices/kernels.toml agrees with the wheels ({len(releases)} series read).")
         return 0
     changes = difflib.unified_diff(stored.splitlines(), fresh.splitlines(), "stored", "wheels", lineterm="")
     print("\n".join(changes))
@@ -144,7 +160,4 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except TfenvError as error:
-        sys.exit("\n".join(filter(None, (f"error: {error}", error.context, f"hint: {error.hint}"))))
+    run_and_exit(main)

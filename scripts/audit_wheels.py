@@ -1,24 +1,23 @@
-"""What `matrices/wheels.toml` should hold, given the index's lists of files."""
+"""This module works out what `matrices/wheels.toml` should hold, from the index's lists of files."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import date
-from itertools import groupby
 
 from packaging.version import Version
 
-from tfenv.matrix.listing import WheelFile, rows_of
-from tfenv.matrix.records import PLAIN_DISTRIBUTION, Build, Wheels
+from tfenv.matrix.distributions import PLAIN_DISTRIBUTION, tensorflow_distributions
+from tfenv.matrix.records import PlatformWheels, WheelSet
+from tfenv.matrix.versions import series_of
+from tfenv.matrix.wheel_files import WheelFile, group_wheel_files
 
-ListFiles = Callable[[str], list[WheelFile]]
+# A function that returns the wheels of the package of a given name.
+ListWheels = Callable[[str], list[WheelFile]]
 
-# Where a platform's `tensorflow` wheel is a shell, it is only as good as the wheel that it requires.
-BEHIND_SHELL = {
-    "win-64": "tensorflow-intel",
-    "linux-aarch64": "tensorflow-cpu-aws",
-    "osx-arm64": "tensorflow-macos",
-}
 COMPILED_COMPANIONS = ("tensorflow-addons", "tensorflow-io", "tensorflow-text")
+_GPU_DISTRIBUTION = "tensorflow-gpu"
+_APPLE_DISTRIBUTION = "tensorflow-macos"
+_APPLE_SILICON = "osx-arm64"
 
 HEADER = """\
 # Which wheels exist. `python scripts/audit.py --write` writes this file.
@@ -28,51 +27,82 @@ source = "The package index's lists of files. Yanked files and pre-releases are 
 """
 
 
-def tensorflow_rows(list_files: ListFiles, oldest: Version, gpu_series: Iterable[Version]) -> list[Wheels]:
-    """`gpu_series` are those whose GPU build is `tensorflow-gpu`."""
-    plain = [real for file in list_files(PLAIN_DISTRIBUTION) for real in _real_files(file, list_files)]
-    separate = {series.release for series in gpu_series}
-    gpu = [file for file in list_files("tensorflow-gpu") if file.version.release[:2] in separate]
-    served = {file.version for file in plain if file.platform == "osx-arm64"}
-    apple = [
-        f for f in list_files("tensorflow-macos") if f.platform == "osx-arm64" and f.version not in served
+def tensorflow_rows(
+    list_wheels: ListWheels, oldest: Version, gpu_series: Sequence[Version]
+) -> list[WheelSet]:
+    """Return the rows of TensorFlow's own distributions, from the oldest version on.
+
+    `gpu_series` are the series whose GPU build is the separate `tensorflow-gpu`.
+    """
+    plain_wheels = []
+    for wheel in list_wheels(PLAIN_DISTRIBUTION):
+        plain_wheels += _resolve_shell(wheel, list_wheels) if wheel.is_shell else [wheel]
+    gpu_wheels = [wheel for wheel in list_wheels(_GPU_DISTRIBUTION) if series_of(wheel.version) in gpu_series]
+
+    # Apple's own distribution counts only for the versions that have no plain wheel for Apple silicon.
+    with_plain_wheel = {wheel.version for wheel in plain_wheels if wheel.platform == _APPLE_SILICON}
+    apple_wheels = [
+        wheel
+        for wheel in list_wheels(_APPLE_DISTRIBUTION)
+        if wheel.platform == _APPLE_SILICON and wheel.version not in with_plain_wheel
     ]
-    groups = {PLAIN_DISTRIBUTION: plain, "tensorflow-gpu": gpu, "tensorflow-macos": apple}
-    rows = (row for name, files in groups.items() for row in rows_of(name, files, date.today()))
-    return sorted((row for row in rows if row.version >= oldest), key=lambda row: row.version)
+
+    today = date.today()
+    rows = group_wheel_files(PLAIN_DISTRIBUTION, plain_wheels, today)
+    rows += group_wheel_files(_GPU_DISTRIBUTION, gpu_wheels, today)
+    rows += group_wheel_files(_APPLE_DISTRIBUTION, apple_wheels, today)
+    rows.sort(key=lambda row: row.version)
+    return [row for row in rows if row.version >= oldest]
 
 
-def companion_rows(list_files: ListFiles) -> list[Wheels]:
-    return [row for name in COMPILED_COMPANIONS for row in rows_of(name, list_files(name), date.today())]
+def companion_rows(list_wheels: ListWheels) -> list[WheelSet]:
+    """Return the rows of the companions that hold compiled code, and so need a wheel for each Python."""
+    rows = []
+    for name in COMPILED_COMPANIONS:
+        rows += group_wheel_files(name, list_wheels(name), date.today())
+    return rows
 
 
-def render(wheels: Iterable[Wheels], companions: Iterable[Wheels]) -> str:
-    tables = {"wheels": wheels, "companion_wheels": companions}
-    return HEADER + "".join(
-        f"\n{name} = [\n" + "".join(f"  {render_row(row)},\n" for row in rows) + "]\n"
-        for name, rows in tables.items()
-    )
+def render(tensorflow: Iterable[WheelSet], companions: Iterable[WheelSet]) -> str:
+    """Return the text of the file that holds these rows."""
+    return HEADER + _render_array("wheels", tensorflow) + _render_array("companion_wheels", companions)
 
 
-def render_row(row: Wheels) -> str:
-    builds = "".join(f', {name} = "{_render_build(build)}"' for name, build in row.platforms.items())
-    return f'{{ name = "{row.distribution}", version = "{row.version}", uploaded = {row.uploaded}{builds} }}'
-
-
-def _real_files(file: WheelFile, list_files: ListFiles) -> list[WheelFile]:
-    if not file.is_shell:
-        return [file]
-    behind = list_files(BEHIND_SHELL[file.platform]) if file.platform in BEHIND_SHELL else []
-    wanted = (Version(file.version.base_version), file.platform, file.python)
+def _resolve_shell(shell: WheelFile, list_wheels: ListWheels) -> list[WheelFile]:
+    """Return a shell with the oldest system of each real wheel behind it. With none, it cannot install."""
+    real_wheels = []
+    for distribution in tensorflow_distributions().values():
+        if distribution.behind_shell_on == shell.platform:
+            real_wheels += list_wheels(distribution.name)
+    required = (Version(shell.version.base_version), shell.platform, shell.python)
     return [
-        replace(file, min_os=other.min_os)
-        for other in behind
-        if (other.version, other.platform, other.python) == wanted
+        replace(shell, min_os=wheel.min_os)
+        for wheel in real_wheels
+        if (wheel.version, wheel.platform, wheel.python) == required
     ]
 
 
-def _render_build(build: Build) -> str:
-    numbered = groupby(enumerate(build.pythons), key=lambda pair: pair[1].minor - pair[0])
-    runs = [[python for _, python in run] for _, run in numbered]
-    pythons = " ".join(str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)
-    return f"{pythons} on {build.min_os}" if build.min_os else pythons
+def _render_array(name: str, rows: Iterable[WheelSet]) -> str:
+    lines = "".join(f"  {_render_row(row)},\n" for row in rows)
+    return f"\n{name} = [\n{lines}]\n"
+
+
+def _render_row(row: WheelSet) -> str:
+    fields = [f'name = "{row.distribution}"', f'version = "{row.version}"', f"uploaded = {row.uploaded}"]
+    for platform, wheels in row.platforms.items():
+        fields.append(f'{platform} = "{_render_platform_wheels(wheels)}"')
+    return "{ " + ", ".join(fields) + " }"
+
+
+def _render_platform_wheels(wheels: PlatformWheels) -> str:
+    """Return text such as `3.7-3.10 3.12 on 2.17`."""
+    runs: list[list[Version]] = []  # of consecutive Pythons
+    for python in wheels.pythons:
+        if runs and python.minor == runs[-1][-1].minor + 1:
+            runs[-1].append(python)
+        else:
+            runs.append([python])
+    words = [str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs]
+    if wheels.min_os:
+        words.append(f"on {wheels.min_os}")
+    return " ".join(words)

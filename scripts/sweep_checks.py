@@ -1,4 +1,4 @@
-"""What the sweep does with one series. Each check stores what it saw, and `sweep_table` judges it."""
+"""This module runs the sweep's checks on one series. They record what they see; `sweep_results` judges it."""
 
 import json
 import os
@@ -6,26 +6,28 @@ import runpy
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from packaging.version import Version
-from sweep_table import TASKS
+from sweep_results import TASKS
 
 from tfenv.host.model import Gpu, Host
 from tfenv.matrix import load_matrix
 from tfenv.plan.planner import runnable_releases
 from tfenv.platforms import interpreter_in
 from tfenv.util.files import delete_tree
-from tfenv.util.process import Finished, run_child
+from tfenv.util.process import ChildResult, run_child
 
 SIMULATOR = Path(__file__).parent.parent / "tests" / "sim_gpu" / "__init__.py"
 USER_TASKS = Path(__file__).with_name("user_tasks.py")
-SECONDS = 3600
+TIMEOUT_SECONDS = 3600
 
 # The simulator plays the first card that the series runs on. Every series runs on the last.
 CARDS = (Gpu("NVIDIA GeForce RTX 3060", Version("8.6")), Gpu("Tesla T4", Version("7.5")))
 
+# This program stands for a user's script that asks TensorFlow for its GPUs.
 LIST_GPUS = """
 import tensorflow as tf
 listing = getattr(getattr(getattr(tf, "config", None), "experimental", None), "list_physical_devices", None)
@@ -36,108 +38,144 @@ else:  # it can only list by opening the card; its log names the card first
 """
 
 
-class Sweeper:
+@dataclass(frozen=True)
+class _Creation:
+    """The outcome of one `tfenv create`."""
+
+    prefix: Path
+    result: dict[str, Any]  # the start of what the sweep stores; each check adds to it
+    report: dict[str, Any]  # the JSON of its verification, which is empty if it was not built
+
+
+class SeriesChecker:
+    """A runner of the checks, with a simulated GPU and a home for tfenv in a scratch folder."""
+
     def __init__(self, scratch: Path) -> None:
-        self.scratch = scratch
-        self.simulator = runpy.run_path(str(SIMULATOR))
-        self.simulator_folder: Path = self.simulator["build"](scratch / "simulator")
-        self.variables = {**os.environ, "TFENV_HOME": str(scratch / "home")}
+        self._scratch = scratch
+        self._simulator = runpy.run_path(str(SIMULATOR))  # a script cannot import from tests/
+        self._simulator_folder: Path = self._simulator["build"](scratch / "simulator")
+        self._environ = {**os.environ, "TFENV_HOME": str(scratch / "home")}
 
-    def tfenv(self, *words: str, variables: Mapping[str, str] | None = None) -> Finished:
-        command = [sys.executable, "-m", "tfenv", *words]
-        return run_child(
-            command, env={**self.variables, **(variables or {})}, cwd=self.scratch, timeout=SECONDS
-        )
+    def run_tfenv(self, *arguments: str, variables: Mapping[str, str] | None = None) -> ChildResult:
+        """Run a tfenv command, with these variables added."""
+        command = [sys.executable, "-m", "tfenv", *arguments]
+        environ = dict(self._environ)
+        environ.update(variables or {})
+        return run_child(command, env=environ, cwd=self._scratch, timeout=TIMEOUT_SECONDS)
 
-    def gpu(self, series: str) -> dict[str, Any]:
+    def check_gpu(self, series: str) -> dict[str, Any]:
         """Create the series on the simulated GPU, with no word about the device. Then take the card away."""
-        card = _card_for(series)
-        settings = {"name": card.name, "cc": card.capability}
-        simulated = self.simulator["gpu_variables"](self.simulator_folder, **settings)
-        with self._created(series, "gpu", [], simulated) as (prefix, result, report):
+        card = _choose_card(series)
+        gpu_variables = self._simulator["gpu_variables"](
+            self._simulator_folder, name=card.name, cc=card.capability
+        )
+        with self._temporary_environment(series, "gpu", flags=[], variables=gpu_variables) as creation:
+            result = creation.result
             result["card"] = card.name
-            if report:
-                files = [*report["libraries"], report["ptxas"] or {}, report["libdevice"] or {}]
-                paths = [Path(file["path"]) for file in files if file.get("path")]
-                result["libraries"] = sum(bool(library["path"]) for library in report["libraries"])
-                result["outside"] = [path.name for path in paths if not path.is_relative_to(prefix)]
-                result["listed"] = self._lists_card(prefix, card, simulated)
-                with_no_card = json.loads(self.tfenv("verify", str(prefix), "--json").stdout)
-                result["no_card"] = with_no_card["verdict"]
+            if creation.report:
+                loaded_libraries = [library for library in creation.report["libraries"] if library["path"]]
+                result["libraries"] = len(loaded_libraries)
+                result["outside"] = _list_files_outside(creation.prefix, creation.report)
+                result["listed"] = _script_lists_card(creation.prefix, card, gpu_variables)
+                without_card = self.run_tfenv("verify", str(creation.prefix), "--json")
+                result["no_card"] = json.loads(without_card.stdout)["verdict"]
         return result
 
-    def cpu(self, series: str) -> dict[str, Any]:
+    def check_cpu(self, series: str) -> dict[str, Any]:
         """Create the series for the CPU, and do in it what users do next."""
-        with self._created(series, "cpu", ["--device", "cpu"], {}) as (prefix, result, report):
-            if report:
-                runs = {task: self._unactivated(prefix, [USER_TASKS, task], {}) for task in TASKS}
-                result["tasks"] = {task: done.returncode == 0 for task, done in runs.items()}
-                for task, done in runs.items():
-                    if done.returncode:
-                        print(f"{series} {task}: {done.stderr[-2000:]}", file=sys.stderr, flush=True)
+        with self._temporary_environment(series, "cpu", flags=["--device", "cpu"], variables={}) as creation:
+            result = creation.result
+            if creation.report:
+                result["tasks"] = {task: _run_task(task, series, creation.prefix) for task in TASKS}
         return result
 
     @contextmanager
-    def _created(
-        self, series: str, device: str, options: Sequence[str], variables: Mapping[str, str]
-    ) -> Iterator[tuple[Path, dict[str, Any], dict[str, Any]]]:
-        """Create an environment for the block. Yield its folder, the result so far and the report."""
-        prefix = self.scratch.resolve() / f"{series}-{device}"
-        words = ["create", "--tf", series, *options, "--prefix", str(prefix), "--json"]
-        done = self.tfenv(*words, variables=variables)
-        answer = json.loads(done.stdout or "{}")
-        plan, report = answer.get("plan") or {}, answer.get("report") or {}
-        result = {
-            key: plan[key] for key in ("tensorflow", "python", "backend", "cuda", "cudnn") if plan.get(key)
-        }
-        result["verdict"] = report.get("verdict", "not built")
-        stages = report.get("stages", ())
-        if findings := [found["id"] for found in report.get("findings", ()) if found["severity"] != "info"]:
-            result["findings"] = findings
-        if skipped := [stage["name"] for stage in stages if stage["status"] == "skipped"]:
-            result["skipped"] = skipped
+    def _temporary_environment(
+        self, series: str, device: str, *, flags: Sequence[str], variables: Mapping[str, str]
+    ) -> Iterator[_Creation]:
+        """Create an environment, and remove it when the block ends."""
+        prefix = self._scratch.resolve() / f"{series}-{device}"
+        arguments = ["create", "--tf", series, *flags, "--prefix", str(prefix), "--json"]
+        child = self.run_tfenv(*arguments, variables=variables)
+        answer = json.loads(child.stdout or "{}")
+        report = answer.get("report") or {}
+        result = _summarize(answer.get("plan") or {}, report)
         if result["verdict"] in ("failed", "not built"):
-            print(done.stderr, file=sys.stderr, flush=True)
-            failed = (
-                f"{stage['name']}: {stage['detail']}" for stage in stages if stage["status"] == "failed"
-            )
-            result["cause"] = next(failed, _last_line(done.stderr)).replace(str(prefix), "ENV")
+            print(child.stderr, file=sys.stderr, flush=True)
+            result["cause"] = _find_cause(report, child.stderr).replace(str(prefix), "ENV")
         try:
-            yield prefix, result, report
+            yield _Creation(prefix, result, report)
         finally:
-            self.tfenv("remove", str(prefix), "--yes")
+            self.run_tfenv("remove", str(prefix), "--yes")
             delete_tree(prefix)
 
-    def _lists_card(self, prefix: Path, card: Gpu, simulated: Mapping[str, str]) -> bool:
-        variables = {name: value for name, value in simulated.items() if name != "PATH"}
-        done = self._unactivated(prefix, ["-c", LIST_GPUS], variables)
-        if "listed" in done.stdout:
-            listed = "listed 1" in done.stdout
-        else:
-            listed = f"name: {card.name}" in done.stderr and "Adding visible gpu devices: 0" in done.stderr
-        if not listed:
-            print(done.stderr, file=sys.stderr, flush=True)
-        return listed
 
-    def _unactivated(
-        self, prefix: Path, arguments: Sequence[str | Path], variables: Mapping[str, str]
-    ) -> Finished:
-        """Run the environment's Python in an empty folder, with these variables alone."""
-        folder = prefix.with_name(f"{prefix.name}-work")
-        folder.mkdir()
-        try:
-            command = [interpreter_in(prefix), *arguments]
-            return run_child(command, env={"HOME": str(folder), **variables}, cwd=folder, timeout=SECONDS)
-        finally:
-            delete_tree(folder)
+def _choose_card(series: str) -> Gpu:
+    for card in CARDS:
+        if Version(series) in runnable_releases(Host("linux-64", gpus=(card,)), load_matrix()):
+            return card
+    raise ValueError(f"TensorFlow {series} runs on none of the simulated cards.")
 
 
-def _card_for(series: str) -> Gpu:
-    matrix = load_matrix()
-    return next(
-        card for card in CARDS if Version(series) in runnable_releases(Host("linux-64", (card,)), matrix)
-    )
+def _summarize(plan: Mapping[str, Any], report: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the parts of the JSON of `tfenv create` that the sweep stores."""
+    plan_keys = ("tensorflow", "python", "backend", "cuda", "cudnn")
+    result = {key: plan[key] for key in plan_keys if plan.get(key)}
+    result["verdict"] = report.get("verdict", "not built")
+    findings = [finding["id"] for finding in report.get("findings", ()) if finding["severity"] != "info"]
+    if findings:
+        result["findings"] = findings
+    skipped_stages = [stage["name"] for stage in report.get("stages", ()) if stage["status"] == "skipped"]
+    if skipped_stages:
+        result["skipped"] = skipped_stages
+    return result
 
 
-def _last_line(text: str) -> str:
-    return text.strip().rpartition("\n")[2][:300]
+def _find_cause(report: Mapping[str, Any], stderr: str) -> str:
+    """Return the probe's first failed stage, or failing that the start of tfenv's last line."""
+    for stage in report.get("stages", ()):
+        if stage["status"] == "failed":
+            return f"{stage['name']}: {stage['detail']}"
+    _, _, last_line = stderr.strip().rpartition("\n")
+    return last_line[:300]
+
+
+def _list_files_outside(prefix: Path, report: Mapping[str, Any]) -> list[str]:
+    """Return the names of the CUDA files that TensorFlow took from outside its environment."""
+    files = [*report["libraries"], report["ptxas"], report["libdevice"]]
+    paths = [Path(file["path"]) for file in files if file and file.get("path")]
+    return [path.name for path in paths if not path.is_relative_to(prefix)]
+
+
+def _script_lists_card(prefix: Path, card: Gpu, gpu_variables: Mapping[str, str]) -> bool:
+    """Tell whether a plain script sees the simulated card."""
+    variables = {name: value for name, value in gpu_variables.items() if name != "PATH"}
+    child = _run_without_activation(prefix, ["-c", LIST_GPUS], variables)
+    if "listed" in child.stdout:
+        is_listed = "listed 1" in child.stdout
+    else:
+        is_listed = f"name: {card.name}" in child.stderr and "Adding visible gpu devices: 0" in child.stderr
+    if not is_listed:
+        print(child.stderr, file=sys.stderr, flush=True)
+    return is_listed
+
+
+def _run_task(task: str, series: str, prefix: Path) -> bool:
+    """Run one of the user's tasks, and tell whether it worked."""
+    child = _run_without_activation(prefix, [USER_TASKS, task], variables={})
+    if child.returncode != 0:
+        print(f"{series} {task}: {child.stderr[-2000:]}", file=sys.stderr, flush=True)
+    return child.returncode == 0
+
+
+def _run_without_activation(
+    prefix: Path, arguments: Sequence[str | Path], variables: Mapping[str, str]
+) -> ChildResult:
+    """Run the environment's Python in an empty folder, with these variables alone."""
+    folder = prefix.with_name(f"{prefix.name}-work")
+    folder.mkdir()
+    try:
+        command = [interpreter_in(prefix), *arguments]
+        return run_child(command, env={"HOME": str(folder), **variables}, cwd=folder, timeout=TIMEOUT_SECONDS)
+    finally:
+        delete_tree(folder)

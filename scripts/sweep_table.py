@@ -1,23 +1,16 @@
-"""Judges the sweep's results, and writes them as the page docs/support.md."""
+"""This module writes the sweep's results as the page docs/support.md."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from packaging.version import Version
-
-from tfenv.matrix import load_matrix
-
-Result = Mapping[str, Any]  # what the sweep saw of one series
-
-# The tasks of user_tasks.py, and what each does.
-TASKS = {
-    "h5": "Fit a Keras model, save it as `.h5` and load it",
-    "saved-model": "Write a SavedModel, load it and compare its answers",
-    "recurrent": "Train an LSTM and a GRU",
-    "tf-data": "Train from a `tf.data` pipeline",
-    "tensorboard": "Log a run, start TensorBoard and read the loss from it",
-    "tflite": "Convert a model to TFLite, run it and compare its answers",
-}
+from sweep_results import (
+    TASKS,
+    DeviceResult,
+    SeriesResult,
+    failed_tasks,
+    has_passed,
+    needs_driver,
+    task_warnings,
+)
 
 INTRODUCTION = """\
 # What is proven for each release
@@ -48,97 +41,104 @@ COLUMNS = (
     "Libraries",
     "No GPU",
 )
-_NOT_NEEDED = ("driver", "libraries", "multi-gpu")  # the stages that one card, or the CPU, has no use for
+# One card, or the CPU, has no use for these stages of the probe, so skipping them deserves no note.
+_UNNEEDED_STAGES = ("driver", "libraries", "multi-gpu")
 
 
-def has_passed(result: Result | None) -> bool:
-    """Tell whether every check held. A task may fail only if the plan warns that it will."""
-    if result is None:
-        return False
-    cpu, gpu = result["cpu"], result["gpu"]
-    if (cpu["verdict"], gpu["verdict"]) != ("cpu-trained", "gpu-trained"):
-        return False
-    if "findings" in cpu or "findings" in gpu:
-        return False
-    tasks_as_planned = _failed_tasks(cpu) == list(_warned_tasks(cpu))
-    wired = gpu["libraries"] > 0 and not gpu["outside"] and gpu["listed"]
-    return (
-        tasks_as_planned and wired and gpu["no_card"] == ("failed" if _needs_driver(gpu) else "gpu-unproven")
-    )
-
-
-def render_table(results: Mapping[str, Result], known: Sequence[str]) -> str:
-    days = sorted({result["day"] for result in results.values()})
-    period = f" ({' to '.join(dict.fromkeys((days[0], days[-1])))})" if days else ""
-    passed = sum(has_passed(results.get(series)) for series in known)
+def render_table(results: Mapping[str, SeriesResult], known_series: Sequence[str]) -> str:
+    """Return the whole page. It has a row for every known series, whether swept or not."""
+    passed = [series for series in known_series if has_passed(results.get(series))]
+    series_rows = [_series_row(series, results.get(series)) for series in known_series]
+    task_rows = [(f"`{task}`", description) for task, description in TASKS.items()]
     parts = [
         INTRODUCTION,
-        f"{passed} of {len(known)} series passed every check{period}.\n",
-        _markdown_table(COLUMNS, [_row(series, results.get(series)) for series in known]),
+        f"{len(passed)} of {len(known_series)} series passed every check{_describe_period(results)}.\n",
+        _markdown_table(COLUMNS, series_rows),
         "## Tasks\n",
-        _markdown_table(("Task", "What it does"), [(f"`{task}`", text) for task, text in TASKS.items()]),
+        _markdown_table(("Task", "What it does"), task_rows),
     ]
-    if notes := [note for series in known if series in results for note in _notes(series, results[series])]:
-        parts += ["## Notes\n", "".join(f"- {note}\n" for note in notes)]
+
+    notes: list[str] = []
+    for series in known_series:
+        if series in results:
+            notes += _series_notes(series, results[series])
+    if notes:
+        parts.append("## Notes\n")
+        parts.append("".join(f"- {note}\n" for note in notes))
     return "\n".join(parts)
 
 
-def _failed_tasks(cpu: Result) -> list[str]:
-    return [task for task in TASKS if not cpu["tasks"].get(task)]
-
-
-def _warned_tasks(cpu: Result) -> dict[str, str]:
-    """Return the plan's warning for each task that this release cannot do."""
-    version = Version(cpu["tensorflow"])
-    warnings = {
-        row.task: row.warning for row in load_matrix().limits if row.applies_to(version, "linux-64", "cpu")
-    }
-    return {task: warnings[task] for task in TASKS if task in warnings}
-
-
-def _needs_driver(gpu: Result) -> bool:
-    release = load_matrix().release_of(Version(gpu["tensorflow"]))
-    return release is not None and release.needs_driver
+def _describe_period(results: Mapping[str, SeriesResult]) -> str:
+    days = sorted({result["day"] for result in results.values()})
+    if not days:
+        return ""
+    if len(days) == 1:
+        return f" ({days[0]})"
+    return f" ({days[0]} to {days[-1]})"
 
 
 def _markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
+    rule = ["---"] * len(header)
+    return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
 
 
-def _row(series: str, result: Result | None) -> tuple[str, ...]:
+def _series_row(series: str, result: SeriesResult | None) -> list[str]:
     if result is None:
-        return (series, "not swept", *("",) * (len(COLUMNS) - 2))
+        empty_cells = [""] * (len(COLUMNS) - 2)
+        return [series, "not swept", *empty_cells]
+
     cpu, gpu = result["cpu"], result["gpu"]
-    outside = f", but not {', '.join(gpu['outside'])}" if gpu.get("outside") else ""
+    passed_tasks = sum(cpu.get("tasks", {}).values())
     card = gpu["card"].removeprefix("NVIDIA GeForce ").removeprefix("Tesla ")
-    return (
+    libraries = f"{gpu.get('libraries', 0)} inside"
+    if gpu.get("outside"):
+        libraries += f", but not {', '.join(gpu['outside'])}"
+    return [
         gpu.get("tensorflow", series),
-        *(gpu.get(key, "") for key in ("python", "backend", "cuda", "cudnn")),
+        gpu.get("python", ""),
+        gpu.get("backend", ""),
+        gpu.get("cuda", ""),
+        gpu.get("cudnn", ""),
         f"`{cpu['verdict']}`",
-        f"{sum(cpu.get('tasks', {}).values())} of {len(TASKS)}",
+        f"{passed_tasks} of {len(TASKS)}",
         f"`{gpu['verdict']}` ({card})",
-        f"{gpu.get('libraries', 0)} inside{outside}",
+        libraries,
         f"`{gpu['no_card']}`" if "no_card" in gpu else "",
-    )
+    ]
 
 
-def _notes(series: str, result: Result) -> list[str]:
-    notes = []
-    for device in ("cpu", "gpu"):
-        seen, subject = result[device], f"{series} for the {device.upper()}"
-        if "cause" in seen:
-            notes.append(f"{subject} failed. `{' '.join(seen['cause'].replace('`', ' ').split())}`")
-        elif skipped := [name for name in seen.get("skipped", ()) if name not in _NOT_NEEDED]:
-            notes.append(f"{subject}: the probe skipped `{'`, `'.join(skipped)}`.")
-        if "findings" in seen:
-            notes.append(f"{subject}: `verify` reported `{'`, `'.join(seen['findings'])}`.")
+def _series_notes(series: str, result: SeriesResult) -> Iterator[str]:
+    """Yield a sentence for each thing about a series that its row cannot show."""
     cpu, gpu = result["cpu"], result["gpu"]
+    yield from _probe_notes(f"{series} for the CPU", cpu)
+    yield from _probe_notes(f"{series} for the GPU", gpu)
     if gpu.get("listed") is False:
-        notes.append(f"{series} for the GPU: a plain script does not list the card.")
-    if gpu.get("no_card") == "failed" and _needs_driver(gpu):
-        notes.append(f"{series} for the GPU links `libcuda.so.1`, so it cannot be imported with no driver.")
-    for task in _failed_tasks(cpu) if "tasks" in cpu else ():
-        warning = _warned_tasks(cpu).get(task)
-        said = f"The plan warns: {warning}" if warning else "The plan does not warn of it."
-        notes.append(f"{series}: the task `{task}` fails. {said}")
-    return notes
+        yield f"{series} for the GPU: a plain script does not list the card."
+    if gpu.get("no_card") == "failed" and needs_driver(gpu):
+        yield f"{series} for the GPU links `libcuda.so.1`, so it cannot be imported with no driver."
+    if "tasks" in cpu:
+        yield from _task_notes(series, cpu)
+
+
+def _probe_notes(subject: str, result: DeviceResult) -> Iterator[str]:
+    skipped_stages = [stage for stage in result.get("skipped", ()) if stage not in _UNNEEDED_STAGES]
+    if "cause" in result:
+        words = result["cause"].replace("`", " ").split()
+        yield f"{subject} failed. `{' '.join(words)}`"
+    elif skipped_stages:
+        yield f"{subject}: the probe skipped {_list_as_code(skipped_stages)}."
+    if "findings" in result:
+        yield f"{subject}: `verify` reported {_list_as_code(result['findings'])}."
+
+
+def _task_notes(series: str, cpu: DeviceResult) -> Iterator[str]:
+    warnings = task_warnings(cpu)
+    for task in failed_tasks(cpu):
+        if task in warnings:
+            yield f"{series}: the task `{task}` fails. The plan warns: {warnings[task]}"
+        else:
+            yield f"{series}: the task `{task}` fails. The plan does not warn of it."
+
+
+def _list_as_code(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)

@@ -1,8 +1,9 @@
-"""What users do once a model trains. The sweep runs each task in a new process of the environment's Python.
+"""Do one of the things that users do once a model trains, and fail if it does not work.
 
-python user_tasks.py TASK
+    python user_tasks.py TASK
 
-It writes into the working folder, and runs on Python 3.6 and later.
+The sweep runs each task in a new process of the environment's Python, which may be as old as 3.6.
+A task writes into the working folder.
 """
 
 import json
@@ -28,26 +29,26 @@ def new_model() -> Any:
     return model
 
 
-def trained_model(**options: Any) -> Any:
+def train_model(**options: Any) -> Any:
     model = new_model()
     model.fit(INPUTS, LABELS, epochs=2, verbose=0, **options)
     return model
 
 
-def h5() -> None:
-    model = trained_model()
+def save_and_load_h5() -> None:
+    model = train_model()
     model.save("model.h5")
     answers = tf.keras.models.load_model("model.h5").predict(INPUTS)
     np.testing.assert_allclose(answers, model.predict(INPUTS), atol=1e-4)
 
 
-def saved_model() -> None:
-    model = trained_model()
+def save_and_load_saved_model() -> None:
+    model = train_model()
     if tf.executing_eagerly():
         tf.saved_model.save(model, "saved")
         loaded = tf.saved_model.load("saved")
         (answers,) = loaded.signatures["serving_default"](tf.constant(INPUTS)).values()
-    else:
+    else:  # TensorFlow 1
         tf.saved_model.simple_save(
             tf.keras.backend.get_session(), "saved", {"x": model.input}, {"y": model.output}
         )
@@ -57,7 +58,7 @@ def saved_model() -> None:
     np.testing.assert_allclose(answers, model.predict(INPUTS), atol=1e-4)
 
 
-def recurrent() -> None:
+def train_recurrent_layers() -> None:
     layers = tf.keras.layers
     model = tf.keras.Sequential(
         [layers.LSTM(8, return_sequences=True, input_shape=(4, 1)), layers.GRU(8), layers.Dense(1)]
@@ -67,7 +68,7 @@ def recurrent() -> None:
     assert losses[-1] < losses[0], losses
 
 
-def data_pipeline() -> None:
+def train_from_data_pipeline() -> None:
     def center(inputs: Any, label: Any) -> Any:
         return inputs - 0.5, label
 
@@ -77,9 +78,9 @@ def data_pipeline() -> None:
     assert losses[-1] < losses[0], losses
 
 
-def tensorboard() -> None:
+def show_loss_in_tensorboard() -> None:
     """Log a training run, start TensorBoard on this machine, and ask it for the loss."""
-    trained_model(callbacks=[tf.keras.callbacks.TensorBoard("logs")])
+    train_model(callbacks=[tf.keras.callbacks.TensorBoard("logs")])
     program = os.path.join(os.path.dirname(sys.executable), "tensorboard")
     with open("tensorboard.log", "w") as log:
         command = [program, "--logdir", "logs", "--host", "127.0.0.1", "--port", "0"]
@@ -91,25 +92,27 @@ def tensorboard() -> None:
                 printed = log.read()
             assert server.poll() is None, printed
             address = re.search(r"http://127\.0\.0\.1:\d+", printed)
-            if address and "loss" in scalar_names(address.group(0)):
+            if address and "loss" in fetch_scalar_names(address.group(0)):
                 return
         raise AssertionError("TensorBoard never showed the loss")
     finally:
         server.terminate()
 
 
-def scalar_names(address: str) -> str:
-    with build_opener(ProxyHandler({})).open(address + "/data/plugin/scalars/tags") as response:
+def fetch_scalar_names(address: str) -> str:
+    """Return the names of the scalars that TensorBoard shows, as one string."""
+    opener_without_proxy = build_opener(ProxyHandler({}))
+    with opener_without_proxy.open(address + "/data/plugin/scalars/tags") as response:
         runs = json.load(response)
-    return " ".join(name for names in runs.values() for name in names)
+    return " ".join(" ".join(names) for names in runs.values())
 
 
-def tflite() -> None:
-    model = trained_model()
+def convert_and_run_tflite() -> None:
+    model = train_model()
     expected = model.predict(INPUTS[:1])  # TensorFlow 1's converter ends the model's session
     if tf.executing_eagerly():
         converter = tf.lite.TFLiteConverter.from_keras_model(model)
-    else:
+    else:  # TensorFlow 1
         model.save("model.h5")
         converter = tf.lite.TFLiteConverter.from_keras_model_file("model.h5")
     interpreter = tf.lite.Interpreter(model_content=converter.convert())
@@ -120,13 +123,14 @@ def tflite() -> None:
     np.testing.assert_allclose(answers, expected, atol=1e-4)
 
 
+# `sweep_results.TASKS` has the same names.
 TASKS: Dict[str, Callable[[], None]] = {
-    "h5": h5,
-    "saved-model": saved_model,
-    "recurrent": recurrent,
-    "tf-data": data_pipeline,
-    "tensorboard": tensorboard,
-    "tflite": tflite,
+    "h5": save_and_load_h5,
+    "saved-model": save_and_load_saved_model,
+    "recurrent": train_recurrent_layers,
+    "tf-data": train_from_data_pipeline,
+    "tensorboard": show_loss_in_tensorboard,
+    "tflite": convert_and_run_tflite,
 }
 
 if __name__ == "__main__":

@@ -1,11 +1,10 @@
 """Write docs/findings.md from the recipes. Run it after changing a finding."""
 
 import re
-from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
-from tfenv.diagnose.catalog import PLACEHOLDER, Recipe, read_clues
+from tfenv.diagnose.catalog import PLACEHOLDER, FindingTemplate, read_clues
 
 ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs" / "findings.md"
@@ -21,27 +20,39 @@ releases. Each has one row for each way that it can show. Words in capitals stan
 
 
 def render() -> str:
-    recipes = [clue for clue in read_clues(ROOT).values() if isinstance(clue, Recipe)]
-    recipes.sort(key=lambda recipe: (recipe.id, recipe.key))
-    return "\n".join((_OPENING, *_sections(recipes)))
+    """Return the page, which has a section for each id and a row for each of its variants."""
+    findings = [clue for clue in read_clues(ROOT).values() if isinstance(clue, FindingTemplate)]
+    findings.sort(key=lambda finding: (finding.id, finding.key))
+    lines = [_OPENING]
+    for finding_id, variants in groupby(findings, key=lambda finding: finding.id):
+        lines += [f"## {finding_id}", "", "| Severity | Meaning | Fix |", "| --- | --- | --- |"]
+        lines += [_render_row(variant) for variant in variants]
+        lines.append("")
+    return "\n".join(lines)
 
 
-def _sections(recipes: list[Recipe]) -> Iterator[str]:
-    for name, variants in groupby(recipes, key=lambda recipe: recipe.id):
-        yield f"## {name}\n\n| Severity | Meaning | Fix |\n| --- | --- | --- |"
-        for recipe in variants:
-            seen = f"<br>In a log: {_code(recipe.example.splitlines()[-1])}" if recipe.example else ""
-            yield f"| {recipe.severity} | {_cell(recipe.summary)}{seen} | {_cell(recipe.fix)} |"
-        yield ""
+def _render_row(finding: FindingTemplate) -> str:
+    meaning = _render_template(finding.summary)
+    if finding.example:
+        last_line = finding.example.splitlines()[-1].strip()
+        meaning += f"<br>In a log: `` {_escape_pipes(last_line)} ``"
+    return f"| {finding.severity} | {meaning} | {_render_template(finding.fix)} |"
 
 
-def _cell(template: str) -> str:
-    text = PLACEHOLDER.sub(lambda found: found[1].upper() if found[2] is None else found[2], template)
-    return re.sub(r"\s*\n\s*", " ", text).replace("|", r"\|")
+def _render_template(template: str) -> str:
+    """Return a finding's text on one line, with words in place of its placeholders."""
+    text = PLACEHOLDER.sub(_describe_placeholder, template)
+    return _escape_pipes(re.sub(r"\s*\n\s*", " ", text))
 
 
-def _code(line: str) -> str:
-    return "`` " + line.strip().replace("|", r"\|") + " ``"
+def _describe_placeholder(placeholder: re.Match[str]) -> str:
+    if placeholder["fallback"] is None:
+        return placeholder["name"].upper()
+    return placeholder["fallback"]
+
+
+def _escape_pipes(text: str) -> str:
+    return text.replace("|", r"\|")
 
 
 if __name__ == "__main__":

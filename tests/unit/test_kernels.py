@@ -137,10 +137,10 @@ def test_the_script_shows_a_difference_and_writes_only_when_told(script, tmp_pat
         wheels=lambda _: [
             SimpleNamespace(version=Version("2.22.0"), python=Version("3.13"), platform="linux-64")
         ],
-        downloaded=lambda _: wheel({"a.so": elf_file({".nv_fatbin": fat_binary([120])})}),
+        download_wheel=lambda _: wheel({"a.so": elf_file({".nv_fatbin": fat_binary([120])})}),
     )
     monkeypatch.setattr(audit, "KERNELS_FILE", copy)
-    monkeypatch.setattr(audit, "Index", lambda: index)
+    monkeypatch.setattr(audit, "PackageIndex", lambda: index)
 
     assert audit.main(["2.22"]) == 1
     assert '+cpp = "12.0"' in capsys.readouterr().out
