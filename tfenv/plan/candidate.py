@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from packaging.version import Version
 
 from tfenv.matrix.frameworks import FrameworkBuild
-from tfenv.matrix.records import Release, Stack, Wheels
+from tfenv.matrix.records import CudaStack, Release, WheelSet
 from tfenv.plan.hardware.model import HardwareProblem
 from tfenv.request import Backend
 
@@ -15,7 +15,7 @@ class StackOption:
     """A back end and a GPU stack that could serve a release, with what PyTorch and JAX add to them."""
 
     backend: Backend
-    stack: Stack | None  # None on the CPU
+    stack: CudaStack | None  # None on the CPU
     pythons: tuple[Version, ...]  # those that it works with, oldest first
     framework_builds: tuple[FrameworkBuild, ...] = ()  # the builds of PyTorch and JAX that share the stack
     framework_caps: tuple[str, ...] = ()
@@ -39,7 +39,7 @@ class Candidate:
     """One complete way to meet a request, with the problems that it would have on the machine."""
 
     release: Release
-    wheels: Wheels  # the patch and the distribution of TensorFlow
+    wheels: WheelSet  # the patch and the distribution of TensorFlow
     option: StackOption
     packages: MatchedPackages
     min_os: Version | None  # the oldest glibc or macOS that the wheel and the stack run on
@@ -66,7 +66,7 @@ class Candidate:
         return self.option.backend
 
     @property
-    def stack(self) -> Stack | None:
+    def stack(self) -> CudaStack | None:
         """The packages that give TensorFlow its GPU, or None on the CPU."""
         return self.option.stack
 

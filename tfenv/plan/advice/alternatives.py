@@ -8,8 +8,7 @@ from packaging.version import Version
 
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
-from tfenv.matrix.records import series_of
-from tfenv.matrix.versions import bounds, nearest_first, parse_wanted
+from tfenv.matrix.versions import boundary_versions, nearest_first, parse_version_range, series_of
 from tfenv.plan.advice.other_releases import series_nearest_first
 from tfenv.plan.candidate import Candidate
 from tfenv.plan.inputs.checked_request import CheckedRequest
@@ -84,7 +83,7 @@ class AlternativeSearch:
         for wheels in self._matrix.wheels:
             for build in wheels.platforms.values():
                 known_pythons.update(build.pythons)
-        requested = bounds(self._checked.python)
+        requested = boundary_versions(self._checked.python)
         start = requested[0] if requested else max(known_pythons)
         for python in nearest_first(known_pythons, series_of(start)):
             yield {"python": str(python)}
@@ -145,8 +144,8 @@ class AlternativeSearch:
         """Return the TensorFlow to search outwards from: the rejected one, the typed one, or the newest."""
         if self._rejection.tensorflow:
             return self._rejection.tensorflow
-        specifier = parse_wanted(self._request.tensorflow or "")
-        typed_versions = bounds(specifier) if specifier else []
+        specifier = parse_version_range(self._request.tensorflow or "")
+        typed_versions = boundary_versions(specifier) if specifier else []
         return typed_versions[0] if typed_versions else self._matrix.versions[-1]
 
     def _find_combined_edit(self) -> RequestEdit | None:

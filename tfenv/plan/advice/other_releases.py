@@ -6,8 +6,7 @@ from packaging.version import Version
 
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
-from tfenv.matrix.records import series_of
-from tfenv.matrix.versions import nearest_first
+from tfenv.matrix.versions import nearest_first, series_of
 from tfenv.plan.hardware.model import HardwareProblem
 from tfenv.plan.inputs.checked_request import CheckedRequest, check_request
 from tfenv.plan.rejection import Rejection

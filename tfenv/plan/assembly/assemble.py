@@ -5,7 +5,7 @@ from datetime import date
 from packaging.version import Version
 
 from tfenv.matrix import Matrix
-from tfenv.matrix.versions import parse_number
+from tfenv.matrix.versions import parse_plain_version
 from tfenv.plan.assembly.reasons import write_reasons
 from tfenv.plan.assembly.warnings import write_warnings
 from tfenv.plan.candidate import Candidate
@@ -14,7 +14,7 @@ from tfenv.plan.hardware.system import os_version
 from tfenv.plan.inputs.checked_request import CheckedRequest
 from tfenv.plan.model import Plan
 from tfenv.target import Target
-from tfenv.util.requirement_lines import line_name
+from tfenv.util.requirement_lines import parse_requirement_name
 
 
 def assemble_plan(candidate: Candidate, checked: CheckedRequest, matrix: Matrix) -> Plan:
@@ -41,7 +41,7 @@ def assemble_plan(candidate: Candidate, checked: CheckedRequest, matrix: Matrix)
 
     always_current = list(matrix.defaults.always_current)
     always_current += [cap.name for cap in caps if cap.current]
-    always_current += [line_name(line) for line in gpu_wheels]
+    always_current += [parse_requirement_name(line) for line in gpu_wheels]
 
     return Plan(
         target=target,
@@ -75,15 +75,15 @@ def _make_target(candidate: Candidate, checked: CheckedRequest, matrix: Matrix) 
 
 def _choose_min_os(candidate: Candidate, checked: CheckedRequest, matrix: Matrix) -> Version | None:
     """Return the glibc or macOS that the packages are chosen for. Windows has none."""
-    system = matrix.system(checked.platform)
-    if system is None:
+    os_versions = matrix.os_versions_for(checked.platform)
+    if os_versions is None:
         return None
-    min_os = os_version(checked.machine) or system.default_os
+    min_os = os_version(checked.machine) or os_versions.default_os
     user_chose_glibc = checked.request.glibc is not None and checked.machine.glibc is not None
     if not user_chose_glibc:
         # A lock that is made on a new system must still install on a usual one.
-        min_os = min(min_os, system.default_os)
-    min_os = max(min_os, system.oldest_os)
+        min_os = min(min_os, os_versions.default_os)
+    min_os = max(min_os, os_versions.oldest_os)
     if candidate.min_os:
         min_os = max(min_os, candidate.min_os)
     return Version(f"{min_os.major}.{min_os.minor}")
@@ -102,7 +102,7 @@ def _list_gpu_wheels(candidate: Candidate, checked: CheckedRequest, matrix: Matr
 def _python_spec(python: Version, checked: CheckedRequest) -> str:
     """Return conda's spec for this series of Python, or for the one patch that the user named."""
     requested = (checked.request.python or "").lstrip("=")
-    requested_patch = parse_number(requested, "2")
+    requested_patch = parse_plain_version(requested, parts=(3,))
     return f"python {requested_patch or python}.*"
 
 

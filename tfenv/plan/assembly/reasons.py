@@ -3,8 +3,8 @@
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
 from tfenv.matrix.distributions import PLAIN_DISTRIBUTION
-from tfenv.matrix.records import Stack
-from tfenv.matrix.versions import listed, parse_number
+from tfenv.matrix.records import CudaStack
+from tfenv.matrix.versions import comma_separated, parse_plain_version
 from tfenv.plan.candidate import Candidate
 from tfenv.plan.hardware.model import describe_card
 from tfenv.plan.hardware.system import os_name
@@ -39,8 +39,8 @@ def write_reasons(candidate: Candidate, target: Target, checked: CheckedRequest,
     reasons += candidate.packages.reasons
     reasons += candidate.option.framework_reasons
 
-    system = matrix.system(target.platform)
-    if system and target.min_os != system.default_os:
+    os_versions = matrix.os_versions_for(target.platform)
+    if os_versions and target.min_os != os_versions.default_os:
         reasons.append(f"Packages for {os_name(target.platform)} {target.min_os} and later.")
     return reasons
 
@@ -52,7 +52,7 @@ def _explain_release(candidate: Candidate, request: Request) -> str:
 
     if not requested or requested == LATEST:
         reason = "the newest release"
-    elif parse_number(requested, "1"):  # a series, such as 2.8
+    elif parse_plain_version(requested, parts=(2,)):  # a series, such as 2.8
         reason = f"the newest patch of {candidate.release.series}"
     else:
         reason = f"the newest release in {requested}"
@@ -62,7 +62,7 @@ def _explain_release(candidate: Candidate, request: Request) -> str:
 
 
 def _explain_python(target: Target, request: Request, matrix: Matrix) -> str:
-    names_one_version = parse_number(request.python or "", "1,2") is not None
+    names_one_version = parse_plain_version(request.python or "", parts=(2, 3)) is not None
     if names_one_version:
         return f"Python {target.python}: you asked for it."
     newest_with_wheel = matrix.pythons(target.tensorflow, target.platform)[-1]
@@ -79,12 +79,12 @@ def _explain_cpu(candidate: Candidate, request: Request) -> str:
     return "CPU: no NVIDIA GPU was found or named. `--device gpu` builds a GPU environment all the same."
 
 
-def _explain_gpu(stack: Stack, machine: Host) -> str:
+def _explain_gpu(stack: CudaStack, machine: Host) -> str:
     if stack.cuda is None:
         return "GPU: Apple silicon has one, which TensorFlow reaches through Metal."
 
     descriptions = [describe_card(gpu) if gpu.capability else gpu.name for gpu in machine.gpus]
-    cards = listed(dict.fromkeys(descriptions))
+    cards = comma_separated(dict.fromkeys(descriptions))
     reason = f"GPU: for {cards}" if cards else "GPU: no card is known, so none was checked"
     if machine.selected_gpus:
         reason += ", which CUDA_VISIBLE_DEVICES selects"
@@ -96,9 +96,9 @@ def _explain_gpu(stack: Stack, machine: Host) -> str:
     return reason
 
 
-def _explain_stack(candidate: Candidate, stack: Stack, matrix: Matrix) -> str:
+def _explain_stack(candidate: Candidate, stack: CudaStack, matrix: Matrix) -> str:
     if stack.cuda is None:
-        return f"{listed(stack.pip)}: {stack.reason}."
+        return f"{comma_separated(stack.pip)}: {stack.reason}."
 
     release = candidate.release
     libraries = f"CUDA {stack.cuda} and cuDNN {stack.cudnn}"

@@ -8,12 +8,12 @@ from packaging.version import Version
 
 from tfenv.matrix.cuda_packages import stack_component
 from tfenv.matrix.frameworks import FrameworkBuild, load_frameworks
-from tfenv.matrix.records import Release, series_of
-from tfenv.matrix.versions import listed, overlap
+from tfenv.matrix.records import Release
+from tfenv.matrix.versions import comma_separated, ranges_overlap, series_of
 from tfenv.plan.frameworks.pins import lower_bound
 from tfenv.plan.frameworks.requests import FrameworkRequest
 from tfenv.plan.rejection import PlanningStep, Rejection
-from tfenv.util.requirement_lines import line_name
+from tfenv.util.requirement_lines import parse_requirement_name
 
 _MOST_CONFLICTS_SHOWN = 4
 
@@ -65,10 +65,10 @@ def find_compatible_builds(
 def find_install_conflict(build: FrameworkBuild, patch: Version, pythons: Sequence[Version]) -> str | None:
     """Say why this build and this TensorFlow cannot be installed together, whatever their CUDA."""
     if set(pythons).isdisjoint(build.pythons):
-        return f"{build} has no wheel for Python {listed(pythons)}"
+        return f"{build} has no wheel for Python {comma_separated(pythons)}"
     for name, tensorflow_needs in load_frameworks().tensorflow_requires(patch).items():
         build_needs = build.requires.get(name)
-        if build_needs is not None and not overlap(build_needs, tensorflow_needs):
+        if build_needs is not None and not ranges_overlap(build_needs, tensorflow_needs):
             return f"{build} needs {name}{build_needs}, and TensorFlow {patch} needs {name}{tensorflow_needs}"
     return None
 
@@ -86,7 +86,7 @@ def _find_cuda_conflict(build: FrameworkBuild, release: Release) -> str | None:
             continue
         cudnn = series_of(lower_bound(versions))
         loadable = SpecifierSet(f">={release.cudnn},<{release.cudnn.major + 1}")
-        if cudnn.major != release.cudnn.major or not overlap(versions, loadable):
+        if cudnn.major != release.cudnn.major or not ranges_overlap(versions, loadable):
             needed = f"cuDNN {release.cudnn} or a later {release.cudnn.major}.x"
             return f"{build} needs cuDNN {cudnn}, and {subject} needs {needed}"
     return None
@@ -124,7 +124,7 @@ def _no_compatible_build_rejection(
         sentences_by_cause.setdefault(cause, f"{conflict}.")
     sentences = list(sentences_by_cause.values())
 
-    is_named_directly = line_name(request.line) == request.name
+    is_named_directly = parse_requirement_name(request.line) == request.name
     subject = request.line if is_named_directly else f"{request.title}, for {request.line},"
     return Rejection(
         PlanningStep.PACKAGES,

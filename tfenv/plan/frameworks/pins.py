@@ -3,21 +3,23 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfenv.matrix.cuda_packages import stack_component
 from tfenv.matrix.frameworks import FrameworkBuild
-from tfenv.matrix.records import Stack, series_of
+from tfenv.matrix.records import CudaStack
+from tfenv.matrix.versions import series_of
 from tfenv.plan.hardware.system import newest_version
-from tfenv.util.requirement_lines import line_name
+from tfenv.util.requirement_lines import parse_requirement_name
 
 # A pin of one exact version, such as `nvidia-cudnn-cu12==9.3.0.75`.
 _EXACT_PIN = re.compile(r"(?P<name>[\w.-]+)==(?P<version>[\d.]*\d)")
 
 
-def repin_stack(stack: Stack, builds: Sequence[FrameworkBuild]) -> Stack | None:
+def repin_stack(stack: CudaStack, builds: Sequence[FrameworkBuild]) -> CudaStack | None:
     """Return the stack with pins that all these builds accept, or None if they disagree with each other.
 
     A pin that they accept already stays. Any other takes the oldest version that they accept.
@@ -31,7 +33,7 @@ def repin_stack(stack: Stack, builds: Sequence[FrameworkBuild]) -> Stack | None:
             return None
 
     # A stack from a team's own recipes may have lines that are not exact pins.
-    unpinned_lines = [line for line in stack.pip if line_name(line) not in pins]
+    unpinned_lines = [line for line in stack.pip if parse_requirement_name(line) not in pins]
     pinned_lines = [f"{name}=={version}" for name, version in sorted(pins.items())]
     series_by_component = {stack_component(name): series_of(version) for name, version in pins.items()}
     sharers = " and ".join(str(build) for build in builds if build.nvidia)
@@ -47,7 +49,7 @@ def repin_stack(stack: Stack, builds: Sequence[FrameworkBuild]) -> Stack | None:
     )
 
 
-def count_pins_out_of_range(stack: Stack, builds: Sequence[FrameworkBuild]) -> int:
+def count_pins_out_of_range(stack: CudaStack, builds: Sequence[FrameworkBuild]) -> int:
     """Count the stack's pins that lie outside a range that one of the builds requires.
 
     A build's exact pin does not count, because it has the same effect on every stack.
@@ -62,7 +64,7 @@ def count_pins_out_of_range(stack: Stack, builds: Sequence[FrameworkBuild]) -> i
     return count
 
 
-def describe_nccl_downgrade(original: Stack, repinned: Stack) -> list[str]:
+def describe_nccl_downgrade(original: CudaStack, repinned: CudaStack) -> list[str]:
     """Say so if sharing takes NCCL back to an earlier series, which may lack functions that XLA calls."""
     new_pins = _read_pins(repinned)
     notes = []
@@ -81,14 +83,19 @@ def lower_bound(versions: SpecifierSet) -> Version:
     return Version(bounds[0])
 
 
-def _read_pins(stack: Stack) -> dict[str, Version]:
+def _read_pins(stack: CudaStack) -> dict[str, Version]:
     """Return the version of each wheel that the stack pins exactly."""
-    pins = {}
-    for line in stack.pip:
+    return dict(_parse_pins(stack.pip))
+
+
+@cache  # every combination of builds is tried against the same few stacks
+def _parse_pins(lines: tuple[str, ...]) -> tuple[tuple[str, Version], ...]:
+    pins = []
+    for line in lines:
         match = _EXACT_PIN.fullmatch(line)
         if match:
-            pins[line_name(match["name"])] = Version(match["version"])
-    return pins
+            pins.append((parse_requirement_name(match["name"]), Version(match["version"])))
+    return tuple(pins)
 
 
 def _ranges_by_wheel(builds: Sequence[FrameworkBuild]) -> dict[str, list[SpecifierSet]]:

@@ -6,7 +6,7 @@ from datetime import date
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from tfenv.matrix.frameworks import TITLES, FrameworkBuild, load_frameworks
+from tfenv.matrix.frameworks import FRAMEWORK_TITLES, FrameworkBuild, load_frameworks
 from tfenv.plan.inputs.checked_request import CheckedRequest
 from tfenv.plan.inputs.requirements import UserRequirement
 
@@ -23,7 +23,7 @@ class FrameworkRequest:
     @property
     def title(self) -> str:
         """The name that people know the framework by, such as PyTorch."""
-        return TITLES[self.name]
+        return FRAMEWORK_TITLES[self.name]
 
 
 def find_framework_requests(checked: CheckedRequest, python: Version) -> list[FrameworkRequest]:
@@ -32,7 +32,7 @@ def find_framework_requests(checked: CheckedRequest, python: Version) -> list[Fr
     if not packages:
         return []  # most plans end here, and never read the frameworks' data
     requests = []
-    for name in TITLES:
+    for name in FRAMEWORK_TITLES:
         request = _find_request(name, packages, checked.request.as_of)
         if request:
             requests.append(request)

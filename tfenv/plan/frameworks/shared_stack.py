@@ -8,8 +8,8 @@ from packaging.version import Version
 
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
-from tfenv.matrix.frameworks import PLATFORM, FrameworkBuild, load_frameworks
-from tfenv.matrix.records import Release, Stack
+from tfenv.matrix.frameworks import FRAMEWORK_PLATFORM, FrameworkBuild, load_frameworks
+from tfenv.matrix.records import CudaStack, Release
 from tfenv.plan.candidate import StackOption
 from tfenv.plan.frameworks.compatibility import CompatibleBuild, find_compatible_builds, find_install_conflict
 from tfenv.plan.frameworks.pins import count_pins_out_of_range, describe_nccl_downgrade, repin_stack
@@ -32,7 +32,7 @@ def adapt_to_frameworks(
 
     # On other platforms PyTorch brings no CUDA. A build newer than the matrix is left to the lock stage.
     requests = [request for request in requests if request.builds]
-    if checked.platform != PLATFORM or not requests:
+    if checked.platform != FRAMEWORK_PLATFORM or not requests:
         return options
     if preferred.stack is not None:
         return _adapt_gpu_options(options, requests, release, patch, checked.machine, matrix)
@@ -161,7 +161,7 @@ def _keep_pythons_of(build: FrameworkBuild, pythons: Sequence[Version]) -> tuple
     return tuple(python for python in pythons if python in build.pythons)
 
 
-def _gpu_stack(option: StackOption) -> Stack:
+def _gpu_stack(option: StackOption) -> CudaStack:
     """Return the stack of an option that is known to be for the GPU."""
     assert option.stack is not None
     return option.stack

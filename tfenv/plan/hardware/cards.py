@@ -11,8 +11,8 @@ from packaging.version import Version
 from tfenv.host.model import Gpu
 from tfenv.matrix import Matrix
 from tfenv.matrix.kernels import WheelCode
-from tfenv.matrix.records import Family
-from tfenv.matrix.versions import listed
+from tfenv.matrix.records import GpuFamily
+from tfenv.matrix.versions import comma_separated
 from tfenv.plan.hardware.model import GPU_TOO_NEW, NCCL_HAS_NO_CODE, GpuBuild, HardwareProblem, describe_card
 
 
@@ -22,7 +22,7 @@ class _KnownCard:
 
     description: str
     capability: Version
-    family: Family
+    family: GpuFamily
 
 
 def card_problems(build: GpuBuild, gpu: Gpu, matrix: Matrix) -> list[HardwareProblem]:
@@ -183,4 +183,4 @@ def _has_machine_code(build: GpuBuild, card: _KnownCard) -> bool:
 
 
 def _describe_kernels(code: WheelCode) -> str:
-    return f"Its wheel has kernels for compute capability {listed(code.cpp.machine_code)}."
+    return f"Its wheel has kernels for compute capability {comma_separated(code.cpp.machine_code)}."

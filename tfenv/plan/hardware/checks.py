@@ -9,7 +9,7 @@ from tfenv.host.visible import with_visible_gpus
 from tfenv.matrix import Matrix
 from tfenv.matrix.frameworks import FrameworkBuild
 from tfenv.matrix.kernels import KernelSet
-from tfenv.matrix.versions import listed
+from tfenv.matrix.versions import comma_separated
 from tfenv.plan.hardware.cards import card_problems, nccl_problems
 from tfenv.plan.hardware.driver import driver_problems
 from tfenv.plan.hardware.model import GPU_TOO_NEW, GpuBuild, HardwareProblem, describe_card
@@ -64,7 +64,7 @@ def framework_problems(build: FrameworkBuild, host: Host) -> list[HardwareProble
             problem = HardwareProblem(
                 "framework-no-kernels",
                 f"{build} has no kernels for {describe_card(gpu)}",
-                f"It has them for compute capability {listed(build.cards)}.",
+                f"It has them for compute capability {comma_separated(build.cards)}.",
                 # A build with its own CUDA inside leaves TensorFlow's stack alone, and can use the CPU.
                 fatal=bool(build.nvidia),
             )

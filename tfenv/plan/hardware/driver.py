@@ -11,8 +11,8 @@ from packaging.version import Version
 
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
-from tfenv.matrix.records import Stack
-from tfenv.matrix.versions import parse_number
+from tfenv.matrix.records import CudaStack
+from tfenv.matrix.versions import parse_plain_version
 from tfenv.plan.hardware.model import GpuBuild, HardwareProblem, describe_card
 from tfenv.platforms import system_of
 
@@ -63,7 +63,7 @@ def driver_warnings(host: Host) -> tuple[str, ...]:
     return (warning,)
 
 
-def driver_supports_compiler(stack: Stack, host: Host, matrix: Matrix) -> bool:
+def driver_supports_compiler(stack: CudaStack, host: Host, matrix: Matrix) -> bool:
     """Tell whether the driver can load what the stack's ptxas writes. A later major version's is too new."""
     return stack.compiler_cuda is None or _driver_supports(stack.compiler_cuda, host, matrix, ptx=False)
 
@@ -180,7 +180,7 @@ def _driver_supports(cuda: Version, host: Host, matrix: Matrix, *, ptx: bool) ->
 def _oldest_driver(cuda: Version, host: Host, matrix: Matrix, *, ptx: bool) -> str | None:
     """Return the oldest driver that runs this CUDA's machine code or, with `ptx`, compiles its PTX."""
     uses_windows_driver = host.wsl or system_of(host.platform) == "win"
-    drivers = matrix.driver_for(cuda, windows=uses_windows_driver)
+    drivers = matrix.minimum_drivers(cuda, windows=uses_windows_driver)
     if drivers is None:
         return None
     for_machine_code, for_ptx = drivers
@@ -192,7 +192,7 @@ def _is_driver_unknown(host: Host) -> bool:
 
 
 def _driver_version(host: Host) -> Version | None:
-    return parse_number(host.driver or "", "0,3")
+    return parse_plain_version(host.driver or "", parts=(1, 2, 3, 4))
 
 
 def _describe_driver(host: Host) -> str:

@@ -32,8 +32,8 @@ def system_problems(
     if is_x86 and host.avx is False:  # None means that it is not known
         problems.append(_NO_AVX)
 
-    system = matrix.system(host.platform)
-    needed = newest_version(min_os, system.oldest_os) if system else min_os
+    os_versions = matrix.os_versions_for(host.platform)
+    needed = newest_version(min_os, os_versions.oldest_os) if os_versions else min_os
     found = os_version(host)
     if needed and found and found < needed:
         message = f"{subject} needs {os_name(host.platform)} {needed}, and the system has {found}"

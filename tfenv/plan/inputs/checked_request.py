@@ -7,7 +7,7 @@ from packaging.specifiers import SpecifierSet
 from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
-from tfenv.matrix.versions import parse_wanted
+from tfenv.matrix.versions import parse_version_range
 from tfenv.plan.inputs.machine import resolve_machine
 from tfenv.plan.inputs.requirements import UserRequirement, parse_requirements
 from tfenv.request import Request
@@ -44,7 +44,7 @@ def check_request(request: Request, host: Host, matrix: Matrix) -> CheckedReques
 def _parse_python(text: str | None) -> SpecifierSet:
     if text is None:
         return SpecifierSet()
-    specifier = parse_wanted(text)
+    specifier = parse_version_range(text)
     if specifier is None:
         raise BadRequest(
             f"{text!r} is not a Python version",

@@ -11,7 +11,7 @@ from tfenv.errors import BadRequest
 from tfenv.host.model import Gpu, Host
 from tfenv.host.visible import with_visible_gpus
 from tfenv.matrix import Matrix
-from tfenv.matrix.versions import parse_number
+from tfenv.matrix.versions import parse_plain_version
 from tfenv.plan.inputs.named_cards import parse_named_cards
 from tfenv.platforms import WSL, WSL_PLATFORM, parse_platform, system_of
 from tfenv.request import Request
@@ -78,7 +78,7 @@ def _machine_on_platform(platform: str, host: Host) -> Host:
 
 def _validate_driver(text: str) -> str:
     """Return a driver's version as text, because a `Version` would drop the zero of 460.27.03."""
-    version = parse_number(text, "0,2")
+    version = parse_plain_version(text, parts=(1, 2, 3))
     if version is None or version.major < _LOWEST_DRIVER_BRANCH:
         raise BadRequest(
             f"{text!r} is not the version of an NVIDIA driver",
@@ -88,7 +88,7 @@ def _validate_driver(text: str) -> str:
 
 
 def _parse_glibc(text: str) -> Version:
-    version = parse_number(text, "1")
+    version = parse_plain_version(text, parts=(2,))
     if version is None or version.major != _GLIBC_MAJOR:
         raise BadRequest(
             f"{text!r} is not a version of glibc",

@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from tfenv.errors import BadRequest
 from tfenv.util.markers import marker_holds
-from tfenv.util.requirement_lines import line_name
+from tfenv.util.requirement_lines import parse_requirement_name
 
 # A URL with no package name before it, such as `git+https://example.com/tool.git`.
 _BARE_URL = re.compile(r"(?:git\+\w+|https?)://\S+")
@@ -58,7 +58,7 @@ def _parse_requirement(line: str) -> UserRequirement:
         raise _malformed_line_error(line, first_line) from error
     return UserRequirement(
         line=line,
-        name=line_name(requirement.name),
+        name=parse_requirement_name(requirement.name),
         extras=tuple(sorted(requirement.extras)),
         specifier=None if requirement.url else requirement.specifier,
         marker=str(requirement.marker or ""),

@@ -12,8 +12,8 @@ from packaging.version import Version
 
 from tfenv.matrix import Matrix
 from tfenv.matrix.distributions import PLAIN_DISTRIBUTION, is_tensorflow_wheel
-from tfenv.matrix.records import Companion, Wheels, series_of
-from tfenv.matrix.versions import listed, overlap
+from tfenv.matrix.records import Companion, WheelSet
+from tfenv.matrix.versions import comma_separated, ranges_overlap, series_of
 from tfenv.plan.candidate import MatchedPackages
 from tfenv.plan.inputs.checked_request import CheckedRequest
 from tfenv.plan.inputs.requirements import UserRequirement, parse_requirements
@@ -21,7 +21,7 @@ from tfenv.plan.rejection import PlanningStep, Rejection
 
 
 def match_packages(
-    checked: CheckedRequest, wheels: Wheels, pythons: Sequence[Version], matrix: Matrix
+    checked: CheckedRequest, wheels: WheelSet, pythons: Sequence[Version], matrix: Matrix
 ) -> MatchedPackages:
     """Match the request's packages to this TensorFlow, or raise Rejection if one cannot work with it."""
     matcher = _PackageMatcher(wheels, checked.platform, pythons, matrix)
@@ -46,7 +46,7 @@ def match_packages(
 class _PackageMatcher:
     """A builder of `MatchedPackages`, which takes one requirement at a time."""
 
-    def __init__(self, wheels: Wheels, platform: str, pythons: Sequence[Version], matrix: Matrix) -> None:
+    def __init__(self, wheels: WheelSet, platform: str, pythons: Sequence[Version], matrix: Matrix) -> None:
         self.tensorflow = wheels.version
         self.distribution = wheels.distribution
         self.platform = platform
@@ -76,7 +76,7 @@ class _PackageMatcher:
                 continue
             dependencies += parse_requirements(need.packages)
             self.matched.caps += need.caps
-            additions = listed((*need.packages, *need.caps))
+            additions = comma_separated((*need.packages, *need.caps))
             self.matched.reasons.append(f"{additions}, for {requirement.name}. {need.reason}")
         return dependencies
 
@@ -85,7 +85,9 @@ class _PackageMatcher:
         if not requirement.specifier or requirement.marker:
             return
         for cap in self.matrix.caps_for(self.tensorflow, tools=True):
-            if cap.name == requirement.name and not overlap(requirement.specifier, cap.requirement.specifier):
+            if cap.name != requirement.name:
+                continue
+            if not ranges_overlap(requirement.specifier, cap.requirement.specifier):
                 needs = f"TensorFlow {self.tensorflow} needs {cap.line}"
                 message = f"{needs}, and you asked for {requirement.line}"
                 raise Rejection(PlanningStep.PACKAGES, message, cap.reason)
@@ -94,7 +96,8 @@ class _PackageMatcher:
         self, companion: Companion, requirement: UserRequirement, requested: SpecifierSet
     ) -> None:
         made_for_tensorflow = companion.specifier_for(self.tensorflow)
-        if requested and not (made_for_tensorflow and overlap(requested, made_for_tensorflow)):
+        allows_right_version = made_for_tensorflow and ranges_overlap(requested, made_for_tensorflow)
+        if requested and not allows_right_version:
             self._add_mismatched_companion(requirement, made_for_tensorflow)
             return
         if made_for_tensorflow is None:
@@ -148,8 +151,8 @@ class _PackageMatcher:
         if not pythons:
             raise Rejection(
                 PlanningStep.PACKAGES,
-                f"{subject} has no wheel for Python {listed(self.matched.pythons)}",
-                f"It has wheels for Python {listed(sorted(built_for))}.",
+                f"{subject} has no wheel for Python {comma_separated(self.matched.pythons)}",
+                f"It has wheels for Python {comma_separated(sorted(built_for))}.",
             )
         self.matched.pythons = pythons
 

@@ -7,19 +7,19 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfenv.matrix.cuda_packages import cuda_generation, stack_component
-from tfenv.matrix.records import Stack, series_of
-from tfenv.matrix.versions import overlap
+from tfenv.matrix.records import CudaStack
+from tfenv.matrix.versions import ranges_overlap, series_of
 from tfenv.plan.inputs.checked_request import CheckedRequest
 from tfenv.plan.inputs.requirements import UserRequirement
 from tfenv.plan.rejection import PlanningStep, Rejection
-from tfenv.util.requirement_lines import line_name
+from tfenv.util.requirement_lines import parse_requirement_name
 
 ONE_GENERATION = "An environment holds one CUDA generation, because two would overwrite each other's files."
 _TFENV_CHOOSES = "tfenv chooses NVIDIA's libraries to suit the release, the card and the driver."
 
 
 def find_second_cuda(
-    stack: Stack | None, tensorflow: Version, python: Version, checked: CheckedRequest
+    stack: CudaStack | None, tensorflow: Version, python: Version, checked: CheckedRequest
 ) -> Rejection | None:
     """Return the reason why one of the user's CUDA packages cannot be installed, if there is one."""
     cuda_requirements = [
@@ -49,15 +49,15 @@ def _find_conflict_with_each_other(requirements: list[UserRequirement]) -> Rejec
 
 
 def _find_conflict_with_stack(
-    requirement: UserRequirement, stack: Stack, tensorflow: Version
+    requirement: UserRequirement, stack: CudaStack, tensorflow: Version
 ) -> Rejection | None:
     assert stack.cuda is not None
     subject = f"TensorFlow {series_of(tensorflow)}"
-    pins_by_name = {line_name(line): line for line in (*stack.pip, stack.compiler)}
+    pins_by_name = {parse_requirement_name(line): line for line in (*stack.pip, stack.compiler)}
     pin = pins_by_name.get(requirement.name)
     if pin:
         pinned_version = SpecifierSet(pin[len(requirement.name) :])
-        if requirement.specifier is not None and overlap(requirement.specifier, pinned_version):
+        if requirement.specifier is not None and ranges_overlap(requirement.specifier, pinned_version):
             return None
         message = f"{subject} gets {pin}, and you asked for {requirement.line}"
         context = _TFENV_CHOOSES

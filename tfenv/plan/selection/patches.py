@@ -5,8 +5,7 @@ from datetime import date
 from packaging.version import Version
 
 from tfenv.matrix import Matrix
-from tfenv.matrix.records import series_of
-from tfenv.matrix.versions import parse_wanted
+from tfenv.matrix.versions import parse_version_range, series_of
 from tfenv.plan.inputs.checked_request import CheckedRequest
 from tfenv.plan.rejection import PlanningStep, Rejection
 
@@ -32,7 +31,7 @@ def allowed_patches(checked: CheckedRequest, matrix: Matrix) -> list[Version]:
 
 def _keep_matching(patches: list[Version], text: str, matrix: Matrix) -> list[Version]:
     known = f"tfenv knows TensorFlow {matrix.releases[0].series} to {matrix.versions[-1]}."
-    specifier = parse_wanted(text)
+    specifier = parse_version_range(text)
     if specifier is None:
         forms = "Give a series (2.8), a patch (2.8.0), a range ('>=2.9,<2.12') or latest."
         raise Rejection(PlanningStep.RELEASE, f"{text!r} is not a TensorFlow version", f"{forms} {known}")

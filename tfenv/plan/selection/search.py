@@ -6,7 +6,8 @@ from packaging.version import Version
 
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
-from tfenv.matrix.records import Release, Wheels, series_of
+from tfenv.matrix.records import Release, WheelSet
+from tfenv.matrix.versions import series_of
 from tfenv.plan.candidate import Candidate, StackOption
 from tfenv.plan.hardware.checks import gpu_problems
 from tfenv.plan.hardware.model import GPU_TOO_NEW, GpuBuild, HardwareProblem
@@ -113,7 +114,7 @@ def _select_for_patch(patch: Version, device: Device, checked: CheckedRequest, m
 
 
 def _build_candidate(
-    release: Release, wheels: Wheels, option: StackOption, checked: CheckedRequest, matrix: Matrix
+    release: Release, wheels: WheelSet, option: StackOption, checked: CheckedRequest, matrix: Matrix
 ) -> Candidate:
     """Combine a wheel with one stack, and check the two against the machine."""
     stack = option.stack

@@ -5,8 +5,8 @@ from dataclasses import replace
 from packaging.version import Version
 
 from tfenv.matrix import Matrix
-from tfenv.matrix.records import Release, Stack, Wheels, series_of
-from tfenv.matrix.versions import listed
+from tfenv.matrix.records import CudaStack, Release, WheelSet
+from tfenv.matrix.versions import comma_separated, series_of
 from tfenv.plan.candidate import StackOption
 from tfenv.plan.frameworks.shared_stack import adapt_to_frameworks
 from tfenv.plan.inputs.checked_request import CheckedRequest
@@ -18,7 +18,7 @@ from tfenv.request import Backend, Device
 
 
 def list_stack_options(
-    release: Release, wheels: Wheels, device: Device, checked: CheckedRequest, matrix: Matrix
+    release: Release, wheels: WheelSet, device: Device, checked: CheckedRequest, matrix: Matrix
 ) -> list[StackOption]:
     """Return the options that suit the request's Python and packages, the preferred first.
 
@@ -47,14 +47,16 @@ def _gpu_options(
         if stack_pythons:
             options.append(StackOption(stack.backend or backend, stack, stack_pythons))
     if not options:
-        message = f"The GPU packages for TensorFlow {patch} have no wheel for Python {listed(pythons)}"
+        message = (
+            f"The GPU packages for TensorFlow {patch} have no wheel for Python {comma_separated(pythons)}"
+        )
         raise Rejection(PlanningStep.PYTHON, message)
     return options
 
 
 def _stacks_by_preference(
     patch: Version, backend: Backend, checked: CheckedRequest, matrix: Matrix
-) -> list[Stack]:
+) -> list[CudaStack]:
     """Return this back end's stacks, followed by the other's unless the user chose the back end."""
     stacks = matrix.stacks_for(patch, checked.platform)
     if not stacks:
@@ -77,7 +79,7 @@ def _stacks_by_preference(
 
 
 def _keep_pythons_of_companions(
-    option: StackOption, wheels: Wheels, checked: CheckedRequest, matrix: Matrix
+    option: StackOption, wheels: WheelSet, checked: CheckedRequest, matrix: Matrix
 ) -> StackOption:
     """Return the option with only the Pythons that the user's compiled companions have wheels for."""
     packages = match_packages(checked, wheels, option.pythons, matrix)

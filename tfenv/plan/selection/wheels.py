@@ -5,8 +5,8 @@ from packaging.version import Version
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
 from tfenv.matrix.distributions import PLAIN_DISTRIBUTION
-from tfenv.matrix.records import Release, Wheels, series_of
-from tfenv.matrix.versions import allows_series, listed
+from tfenv.matrix.records import Release, WheelSet
+from tfenv.matrix.versions import allows_series, comma_separated, series_of
 from tfenv.plan.hardware.checks import other_builds_advice
 from tfenv.plan.inputs.checked_request import CheckedRequest
 from tfenv.plan.rejection import PlanningStep, Rejection
@@ -24,7 +24,9 @@ WSL_STEPS = """To use the GPU through WSL2:
 _PYTHON_2 = Version("2.7")
 
 
-def select_wheels(release: Release, patch: Version, device: Device, machine: Host, matrix: Matrix) -> Wheels:
+def select_wheels(
+    release: Release, patch: Version, device: Device, machine: Host, matrix: Matrix
+) -> WheelSet:
     """Return the wheels of the distribution that suits the device, or raise Rejection."""
     available = [wheels for wheels in matrix.wheels_of(patch) if machine.platform in wheels.platforms]
     for_gpu = [wheels for wheels in available if wheels.distribution == release.gpu_distribution]
@@ -39,7 +41,7 @@ def select_wheels(release: Release, patch: Version, device: Device, machine: Hos
     return suitable[0]
 
 
-def allowed_pythons(wheels: Wheels, checked: CheckedRequest, matrix: Matrix) -> list[Version]:
+def allowed_pythons(wheels: WheelSet, checked: CheckedRequest, matrix: Matrix) -> list[Version]:
     """Return the Pythons that have a wheel and that the request allows, oldest first, or raise Rejection."""
     oldest_supported = matrix.defaults.oldest_python
     built_for = wheels.platforms[checked.platform].pythons
@@ -55,16 +57,16 @@ def allowed_pythons(wheels: Wheels, checked: CheckedRequest, matrix: Matrix) -> 
             PlanningStep.PYTHON,
             f"tfenv cannot build an environment with Python {requested or built_for[-1]}",
             f"Its installer and its probe need Python {oldest_supported} or later. "
-            f"TensorFlow {wheels.version} has wheels for Python {listed(supported)}.",
+            f"TensorFlow {wheels.version} has wheels for Python {comma_separated(supported)}.",
         )
     raise Rejection(
         PlanningStep.PYTHON,
         f"TensorFlow {wheels.version} has no wheel for Python {requested}",
-        f"It has wheels for Python {listed(supported)}.",
+        f"It has wheels for Python {comma_separated(supported)}.",
     )
 
 
-def _is_only_for_gpu(wheels: Wheels, release: Release) -> bool:
+def _is_only_for_gpu(wheels: WheelSet, release: Release) -> bool:
     """Tell whether these wheels are a separate GPU distribution, such as `tensorflow-gpu`."""
     return wheels.distribution == release.gpu_distribution and wheels.distribution != PLAIN_DISTRIBUTION
 
