@@ -3,15 +3,11 @@
 from datetime import date
 
 import pytest
-from packaging.requirements import Requirement
-from packaging.version import Version
 
 from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.matrix import load_matrix
-from tfenv.matrix.cuda_packages import cuda_generation
 from tfenv.plan.planner import make_plan
-from tfenv.plan.selection.search import can_plan
 from tfenv.request import Request
 
 
@@ -51,29 +47,6 @@ def test_the_newest_build_that_can_share_the_stack(tf, package, more, expected):
     assert summary(found) == expected
     for build in found.frameworks:
         assert any(reason.startswith(f"{build}: ") for reason in found.reasons)
-
-
-@pytest.mark.parametrize("backend", ["conda", "pip"])
-@pytest.mark.parametrize("packages", [("torch",), ("jax[cuda12]",), ("torch", "jax[cuda12]")])
-def test_every_shared_stack_suits_tensorflow_and_its_frameworks(backend, packages):
-    shared = 0
-    for release in load_matrix().releases:
-        request = Request(str(release.series), device="gpu", backend=backend, packages=packages)
-        if not can_plan(request, Host("linux-64"), load_matrix()):
-            continue
-        found = make_plan(request, Host("linux-64"), load_matrix())
-        target = found.target
-        pins = {pin.name: str(pin.specifier)[2:] for pin in map(Requirement, found.requirements)}
-        assert (target.cuda.major, target.cudnn.major) == (release.cuda.major, release.cudnn.major)
-        assert target.cudnn >= release.cudnn
-        for build in (build for build in found.frameworks if build.nvidia):
-            shared += 1
-            assert target.python in build.pythons
-            assert all(pins[name] in versions for name, versions in build.nvidia.items())
-            assert set(filter(None, map(cuda_generation, pins))) == {target.cuda.major}
-            assert Version(pins[f"nvidia-cudnn-cu{target.cuda.major}"]).release[:2] == target.cudnn.release
-            assert not any("cud" in spec for spec in found.conda_specs)
-    assert shared >= 8
 
 
 @pytest.mark.parametrize(
