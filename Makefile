@@ -80,7 +80,7 @@ audit-kernels: $(READY)  ## Check matrices/kernels.toml against the wheels. It d
 sweep: $(READY)  ## Prove each series on the CPU and the simulated GPU, for docs/support.md. SERIES='2.8 2.15' picks some
 	$(BIN)/python scripts/sweep.py --prune $(SERIES)
 
-findings: $(READY)  ## Rewrite docs/findings.md from recipes/
+findings: $(READY)  ## Rewrite docs/reference/findings.md from recipes/
 	$(BIN)/python scripts/write_findings.py
 
 help:  ## List these targets

@@ -16,9 +16,9 @@ INTRODUCTION = """\
 # What is proven for each release
 
 `make sweep` writes this page from `support.json`. It ran on Linux x86_64 with real packages.
-**The GPU is a simulation: no physical GPU has run tfenv.** [verify.md](verify.md#the-simulated-gpu) says
+**The GPU is a simulation: no physical GPU has run tfenv.** [Testing](testing.md#the-simulated-gpu) says
 what the simulation proves. Other platforms, patches, Pythons and back ends are planned from the same data,
-and are not swept.
+and are not swept. The [glossary](glossary.md) explains the words series, back end and verdict.
 
 | Column | How it was proven |
 | --- | --- |

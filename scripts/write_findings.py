@@ -1,4 +1,4 @@
-"""Write docs/findings.md from the recipes. Run it after changing a finding."""
+"""Write docs/reference/findings.md from the recipes. Run it after changing a finding."""
 
 import re
 from itertools import groupby
@@ -7,7 +7,7 @@ from pathlib import Path
 from tfenv.diagnose.catalog import PLACEHOLDER, FindingTemplate, read_clues
 
 ROOT = Path(__file__).parent.parent
-PAGE = ROOT / "docs" / "findings.md"
+PAGE = ROOT / "docs" / "reference" / "findings.md"
 
 _OPENING = """\
 # Findings

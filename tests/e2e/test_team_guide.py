@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-GUIDE = Path(__file__).parents[2] / "docs" / "teams.md"
+GUIDE = Path(__file__).parents[2] / "docs" / "guides" / "teams.md"
 
 
 @pytest.mark.extended

@@ -313,7 +313,7 @@ def test_explain_blames_the_driver_and_not_the_card_for_ptx_of_a_later_version()
 
 
 def test_the_manual_lists_the_releases_that_each_card_gets():
-    manual = (Path(__file__).parents[2] / "docs" / "cards.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "guides" / "cards.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| (\d+\.\d[\d., ]*) \| .* \| (.*) \|$", manual, re.MULTILINE)
     assert len(rows) == 7
     for capabilities, releases in rows:

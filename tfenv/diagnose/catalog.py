@@ -1,6 +1,6 @@
 """This module reads the catalogue in `recipes/`: the text of every finding, and the clues that reveal it.
 
-`docs/explain.md` describes the format. A team can add files of its own.
+`docs/reference/formats.md` describes the format. A team can add files of its own.
 """
 
 import re
@@ -15,7 +15,7 @@ from tfenv.diagnose.finding import SEVERITIES, Finding, Severity
 from tfenv.errors import BadRequest
 from tfenv.matrix.data_files import DataFile, data_folders, read_data_files
 
-FORMAT_HINT = "docs/explain.md describes the format of findings."
+FORMAT_HINT = "docs/reference/formats.md describes the format of findings."
 # `{name}` or `{name|fallback text}`, in a finding's summary or fix.
 PLACEHOLDER = re.compile(r"\{(?P<name>[a-z_]+)(?:\|(?P<fallback>[^{}]*))?\}")
 

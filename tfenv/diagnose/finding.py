@@ -12,7 +12,7 @@ SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")  # the most seve
 class Finding:
     """A problem or a note, with the evidence for it and its fix. The fields are JSON keys."""
 
-    id: str  # such as "cuda-library-missing"; docs/findings.md lists them all
+    id: str  # such as "cuda-library-missing"; docs/reference/findings.md lists them all
     severity: Severity
     summary: str
     evidence: str  # what was seen, such as a line of a log

@@ -18,7 +18,7 @@ from tfenv.request import Backend, Device
 
 T = TypeVar("T")
 
-ROW_HINT = "Correct the row. docs/releases.md describes each key."
+ROW_HINT = "Correct the row. docs/reference/formats.md describes each key."
 
 _BACKENDS: tuple[Backend, ...] = ("conda", "pip")
 _DEVICES: tuple[Device, ...] = ("cpu", "gpu")

@@ -14,7 +14,7 @@ Status = Literal["passed", "failed", "warning", "skipped"]
 
 # The stages that use the GPU, if there is one.
 DEVICE_STAGES = ("devices", "matmul", "convolution", "gradients", "training", "xla", "save-load", "multi-gpu")
-# Every stage, in the order in which they are reported. `docs/verify.md` describes them.
+# Every stage, in the order in which they are reported. `docs/reference/probe.md` describes them.
 STAGES = ("interpreter", "libraries", "import", "driver", *DEVICE_STAGES)
 
 
