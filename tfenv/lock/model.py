@@ -1,8 +1,11 @@
-"""A lock in memory, whichever format it is stored in."""
+"""This module defines a lock in memory, whichever format it is stored in."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import unquote, urlsplit
+
+from packaging.utils import canonicalize_name
 
 from tfenv.request import Request
 from tfenv.target import Target
@@ -12,25 +15,36 @@ DIRECT = "direct"  # in place of an index: the user named the file itself
 
 @dataclass(frozen=True)
 class Package:
+    """One exact file, or one git commit, to install."""
+
     kind: Literal["conda", "wheel", "sdist", "git"]
     name: str
     version: str
     url: str  # never holds a credential
     sha256: str = ""  # empty only for git
     size: int | None = None
-    md5: str = ""  # conda
-    depends: tuple[str, ...] = ()  # conda
+    md5: str = ""  # only for conda
+    depends: tuple[str, ...] = ()  # only for conda
     index: str = ""  # the mirror that listed it, or DIRECT; empty for the default index or channel
-    commit: str = ""  # git
-    subdirectory: str = ""  # git, or a source archive
+    commit: str = ""  # only for git
+    subdirectory: str = ""  # where the project lies in a git repository or a source archive
 
     @property
     def filename(self) -> str:
         return unquote(urlsplit(self.url).path.rpartition("/")[2])
 
+    @property
+    def qualified_name(self) -> str:
+        """A name that is unique on one platform: `conda/tzdata` and `pip/tzdata` are different packages."""
+        if self.kind == "conda":
+            return f"conda/{self.name}"
+        return f"pip/{canonicalize_name(self.name)}"
+
 
 @dataclass(frozen=True)
 class PlatformLock:
+    """Everything that an environment on one platform installs."""
+
     target: Target
     packages: tuple[Package, ...]  # with the pip back end, the conda ones are the base Python
     pins: tuple[str, ...] = ()  # constraints that a later `pip install` must obey
@@ -46,7 +60,34 @@ class PlatformLock:
 
 @dataclass(frozen=True)
 class Lock:
-    """One file. Its platforms all have the same back end, which decides the format."""
+    """The content of one lock file. Its platforms all have the same back end, which decides the format."""
 
     request: Request
     platforms: tuple[PlatformLock, ...]
+
+    @property
+    def platform_names(self) -> tuple[str, ...]:
+        return tuple(locked.target.platform for locked in self.platforms)
+
+    def find_platform(self, name: str) -> PlatformLock | None:
+        """Return the part for this platform, or None if the lock does not cover it."""
+        for locked in self.platforms:
+            if locked.target.platform == name:
+                return locked
+        return None
+
+
+def sort_packages(packages: Iterable[Package]) -> tuple[Package, ...]:
+    """Put packages in the order that every lock has, so that equal locks compare equal."""
+    return tuple(sorted(packages, key=lambda package: package.qualified_name))
+
+
+def archive_kind(url: str) -> Literal["wheel", "sdist"]:
+    """Tell from its address whether a Python package's file is a wheel or a source archive."""
+    address, _, _query = url.partition("?")
+    return "wheel" if address.endswith(".whl") else "sdist"
+
+
+def versions_by_name(packages: Iterable[Package]) -> dict[str, str]:
+    """Return each package's version by its normalised name. Of two with one name, the later counts."""
+    return {canonicalize_name(package.name): package.version for package in packages}

@@ -1,4 +1,7 @@
-"""Locks again from a lock's own record, keeping its TensorFlow, Python and CUDA stack where they can stay."""
+"""This module locks again from a lock's own record.
+
+The lock's TensorFlow and Python stay. So does its CUDA stack, unless PyTorch or JAX needs another.
+"""
 
 from dataclasses import replace
 
@@ -8,78 +11,102 @@ from tfenv.host.model import Host
 from tfenv.lock.model import Lock, PlatformLock
 from tfenv.matrix import Matrix
 from tfenv.matrix.cuda_packages import cuda_generation
-from tfenv.matrix.records import Stack
-from tfenv.matrix.upstream import matrix_for
-from tfenv.plan.hardware import target_problems
-from tfenv.plan.machine import machine_for
+from tfenv.matrix.new_releases import matrix_for
+from tfenv.matrix.records import CudaStack
+from tfenv.plan.hardware.checks import target_problems
+from tfenv.plan.inputs.machine import resolve_machine
 from tfenv.plan.model import Plan, PlanInputs
 from tfenv.plan.planner import make_plan
-from tfenv.plan.replanning import held_to
+from tfenv.plan.replanning import pin_request_to_target
 from tfenv.platforms import system_of
 from tfenv.progress import Progress
 from tfenv.request import Request
+from tfenv.target import Target
 
 
 def lock_again(lock: Lock, progress: Progress) -> Lock:
     """Solve each platform of a lock again with today's caps. Every pin that still fits stays."""
-    from tfenv.lock.solve import solve
+    from tfenv.lock.solve import solve  # slow to import, and `create --lock` loads this module
 
-    plans = [plan_like(locked, lock.request) for locked in lock.platforms]
+    plans = [plan_for_locked_target(locked, lock.request) for locked in lock.platforms]
     return solve(lock.request, plans, progress, previous=lock)
 
 
-def plan_like(locked: PlatformLock, request: Request, host: Host | None = None) -> Plan:
-    """Plan the request for this lock's target. Only PyTorch or JAX can move its CUDA stack."""
+def plan_for_locked_target(locked: PlatformLock, request: Request, host: Host | None = None) -> Plan:
+    """Plan a request for the target of an existing lock. If the CUDA stack moves, it must suit the host."""
     target = locked.target
     host = host or Host(target.platform)
-    held = held_to(request, target)
+    request = pin_request_to_target(request, target)
     if system_of(target.platform) == "linux" and target.min_os:
-        held = replace(held, glibc=str(target.min_os))
-    lenient = replace(held, allow_unsupported=True)
-    matrix = matrix_for(held)
-    if not target.cuda:
-        return replace(make_plan(lenient, host, matrix), target=target)
+        request = replace(request, glibc=str(target.min_os))
+    matrix = matrix_for(request)
+    if target.cuda:
+        return _plan_with_cuda(locked, request, host, matrix)
+    plan = make_plan(replace(request, allow_unsupported=True), host, matrix)
+    return replace(plan, target=target)
 
-    # A stack that never suited this machine, as on a cluster's login node, need not suit it afterwards.
-    if any(problem.fatal for problem in target_problems(target, machine_for(held, host, matrix), matrix)):
-        held = lenient
-    own = _stack_of(locked, matrix)
-    # A later ptxas may have been chosen for a card that the lock does not name, so never go back from it.
-    others = [
-        stack
-        for stack in matrix.stacks_for(target.tensorflow, target.platform)
-        if not stack.conda and not (stack.ptxas and own.ptxas and stack.ptxas < own.ptxas)
-    ]
-    movable = replace(matrix, stacks=(own, *others))
-    if make_plan(lenient, host, movable).frameworks:
-        plan = make_plan(held, host, movable)
+
+plan_like = plan_for_locked_target  # FORWARD
+
+
+def _plan_with_cuda(locked: PlatformLock, request: Request, host: Host, matrix: Matrix) -> Plan:
+    target = locked.target
+    lenient_request = replace(request, allow_unsupported=True)
+    problems = target_problems(target, resolve_machine(request, host, matrix), matrix)
+    if any(problem.fatal for problem in problems):
+        # A stack that never suited this machine, as on a cluster's login node, need not suit it afterwards.
+        request = lenient_request
+
+    locked_stack = _find_locked_stack(locked, matrix)
+    other_stacks = _stacks_to_move_to(locked_stack, target, matrix)
+    with_other_stacks = replace(matrix, stacks=(locked_stack, *other_stacks))
+    if make_plan(lenient_request, host, with_other_stacks).frameworks:
+        plan = make_plan(request, host, with_other_stacks)
         return replace(plan, target=replace(target, cuda=plan.target.cuda, cudnn=plan.target.cudnn))
-    plan = make_plan(lenient, host, replace(matrix, stacks=(own,)))
-    return replace(plan, target=target, inputs=PlanInputs(held, host, movable))
+
+    plan = make_plan(lenient_request, host, replace(matrix, stacks=(locked_stack,)))
+    # The solver may yet find a framework behind another package. It then plans again from these inputs.
+    return replace(plan, target=target, inputs=PlanInputs(request, host, with_other_stacks))
 
 
-def _stack_of(locked: PlatformLock, matrix: Matrix) -> Stack:
-    """Return the recipe that a lock's CUDA came from, or a stack made of the lock's own versions."""
+def _stacks_to_move_to(locked_stack: CudaStack, target: Target, matrix: Matrix) -> list[CudaStack]:
+    """Return the stacks that a framework may bring: those made of wheels, with a ptxas that is no older."""
+    stacks = []
+    for stack in matrix.stacks_for(target.tensorflow, target.platform):
+        # The lock's ptxas may have been chosen for a card that the lock does not name.
+        has_older_ptxas = stack.ptxas and locked_stack.ptxas and stack.ptxas < locked_stack.ptxas
+        if not stack.conda and not has_older_ptxas:
+            stacks.append(stack)
+    return stacks
+
+
+def _find_locked_stack(locked: PlatformLock, matrix: Matrix) -> CudaStack:
+    """Return the recipe that a lock's CUDA came from, or else a stack made of the lock's own versions."""
+    target = locked.target
+    is_from_conda = any(package.name == "cudnn" for package in locked.conda_packages)
+    for stack in matrix.stacks_for(target.tensorflow, target.platform):
+        has_same_versions = stack.cuda == target.cuda and stack.cudnn == target.cudnn
+        if has_same_versions and bool(stack.conda) == is_from_conda:
+            return replace(stack, backend=None)
+    return _stack_from_packages(locked, is_from_conda=is_from_conda)
+
+
+def _stack_from_packages(locked: PlatformLock, *, is_from_conda: bool) -> CudaStack:
     target = locked.target
     assert target.cuda is not None
-    from_conda = any(package.name == "cudnn" for package in locked.conda_packages)
-    for stack in matrix.stacks_for(target.tensorflow, target.platform):
-        if (stack.cuda, stack.cudnn, bool(stack.conda)) == (target.cuda, target.cudnn, from_conda):
-            return replace(stack, backend=None)
-    wheels = [
-        package
-        for package in locked.python_packages
-        if package.name.startswith("nvidia-") and cuda_generation(package.name) == target.cuda.major
-    ]
-    conda = locked.conda_packages if from_conda else ()
-    return Stack(
+    conda_packages = locked.conda_packages if is_from_conda else ()
+    wheels = []
+    for package in locked.python_packages:
+        if package.name.startswith("nvidia-") and cuda_generation(package.name) == target.cuda.major:
+            wheels.append(package)
+    return CudaStack(
         name="locked",
         tensorflow=SpecifierSet(f"=={target.tensorflow}"),
         backend=None,
         platforms=(target.platform,),
         cuda=target.cuda,
         cudnn=target.cudnn,
-        conda=tuple(f"{package.name}=={package.version}" for package in conda),
+        conda=tuple(f"{package.name}=={package.version}" for package in conda_packages),
         pip=tuple(f"{package.name}=={package.version}" for package in wheels),
         compiler="",
         compiler_cuda=None,

@@ -1,30 +1,31 @@
-"""From plans to a lock."""
+"""This module makes a lock from plans: it solves each platform's conda and Python packages."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import partial
 
-from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tfenv.errors import TfenvError
-from tfenv.lock.changes import comparable_line, storable
-from tfenv.lock.completion import completed
-from tfenv.lock.conda_solver import solve_conda
-from tfenv.lock.conflicts import explained
-from tfenv.lock.cuda_contents import lacks_jaxlib
-from tfenv.lock.model import Lock, Package, PlatformLock
-from tfenv.lock.one_cuda import resolve_with_one_cuda
-from tfenv.lock.record import identity, in_order
-from tfenv.lock.resolver import NoSolution
-from tfenv.lock.wheels import TWINS, Earlier, resolve_wheels
-from tfenv.network.settings import CHANNEL, Sources, load_sources, without_credentials
+from tfenv.lock.formats.conda_import import preload_conda_writer
+from tfenv.lock.model import Lock, Package, PlatformLock, sort_packages
+from tfenv.lock.solving.conda import solve_conda
+from tfenv.lock.solving.conflicts import explain_conflict
+from tfenv.lock.solving.duplicates import remove_duplicates
+from tfenv.lock.solving.earlier_pins import EarlierPins, PreviousLock
+from tfenv.lock.solving.file_details import complete_file_details
+from tfenv.lock.solving.one_cuda import Resolution, resolve_with_one_cuda
+from tfenv.lock.solving.python_packages import resolve_python_packages
+from tfenv.lock.solving.uv_errors import NoSolution
+from tfenv.lock.staleness import request_without_credentials
+from tfenv.matrix.distributions import interchangeable_names
+from tfenv.network.settings import CONDA_CHANNEL, NetworkSettings, load_network_settings
 from tfenv.plan.model import Plan
 from tfenv.progress import Progress
 from tfenv.request import Request
-from tfenv.util.requirement_lines import line_name
+from tfenv.util.requirement_lines import parse_requirement_name
 
 
 def solve(
@@ -35,180 +36,135 @@ def solve(
     previous: Lock | None = None,
     upgrade: Collection[str] | bool = False,
 ) -> Lock:
-    """The plans share a back end. `previous` keeps its pins, but for the names in `upgrade` (True: all)."""
+    """Lock the packages of these plans, which are one for each platform and share a back end.
+
+    The versions of `previous` stay where they still fit, except for the packages named in `upgrade`.
+    `upgrade=True` lets every version move.
+    """
+    if upgrade is True:
+        previous = None
     upgrading = frozenset(() if isinstance(upgrade, bool) else map(canonicalize_name, upgrade))
-    solver = _Solver(request, load_sources(), progress, None if upgrade is True else previous, upgrading)
+    solver = _Solver(request, load_network_settings(), progress, PreviousLock(previous, upgrading))
     plans = sorted(plans, key=lambda plan: plan.target.platform)
-    label = f"Resolving packages for {', '.join(plan.target.platform for plan in plans)}"
-    with progress.step(label), ThreadPoolExecutor(len(plans)) as pool:
-        return Lock(storable(request), tuple(pool.map(solver.lock_platform, plans)))
+    platform_names = ", ".join(plan.target.platform for plan in plans)
+    with progress.step(f"Resolving packages for {platform_names}"), ExitStack() as stack:
+        if plans[0].target.backend == "conda":
+            # The caller will write this lock, and this process only waits for its children meanwhile.
+            stack.enter_context(preload_conda_writer())
+        with ThreadPoolExecutor(len(plans)) as pool:
+            platforms = tuple(pool.map(solver.lock_platform, plans))
+    return Lock(request_without_credentials(request), platforms)
 
 
 @dataclass(frozen=True)
 class _Solver:
+    """What the platforms of one solve have in common."""
+
     request: Request
-    sources: Sources
+    settings: NetworkSettings
     progress: Progress
-    previous: Lock | None
-    upgrading: frozenset[str]
+    previous: PreviousLock
 
-    def lock_platform(self, plan: Plan) -> PlatformLock:
-        parts = self.previous.platforms if self.previous else ()
-        old = next((part for part in parts if part.target.platform == plan.target.platform), None)
-        kept = [
-            one for one in (old.packages if old else ()) if canonicalize_name(one.name) not in self.upgrading
-        ]
-        kept_conda = [package for package in kept if package.kind == "conda"]
-        with ThreadPoolExecutor(1) as pool:
-            pending = pool.submit(self._conda_packages, plan, kept_conda)
-            # A platform that is new to the lock follows the versions of the others.
-            followed, wheels = self._python_packages(plan, old or next(iter(parts), None))
-            conda = pending.result()
-        if followed.conda_specs != plan.conda_specs:
-            conda = self._conda_packages(followed, kept_conda)
-        self._report_changed_plan(plan, followed, old)
-        plan = followed
-        pins = _pins(plan, wheels)
+    def lock_platform(self, first_plan: Plan) -> PlatformLock:
+        with ThreadPoolExecutor(1) as background:
+            conda_solve = background.submit(self._solve_conda, first_plan)
+            # The plan changes if the packages turn out to bring PyTorch or JAX.
+            plan, python_packages = self._solve_python(first_plan)
+            conda_packages = conda_solve.result()
+        if plan.conda_specs != first_plan.conda_specs:
+            conda_packages = self._solve_conda(plan)
+        self._report_found_frameworks(first_plan, plan)
+
+        pins = _pins_for_later_installs(plan, python_packages)
+        packages = [*conda_packages, *python_packages.values()]
         if plan.target.backend == "conda":
-            conda, wheels = self._each_once(plan, conda, wheels)
-        # The same file keeps its entry, so that locking behind another mirror changes nothing.
-        known = {_content(package): package for package in kept}
-        packages = [known.get(_content(package), package) for package in (*conda, *wheels.values())]
-        packages = completed(packages, self.sources)
-        if local := [package.name for package in packages if package.url.startswith("file:")]:
-            self.progress.warn(f"Only a machine with the same local path can install {', '.join(local)}.")
-        return PlatformLock(plan.target, in_order(packages), pins)
+            packages = remove_duplicates(plan, conda_packages, python_packages, self.settings)
+        packages = self.previous.reuse_entries(packages, plan.target.platform)
+        packages = complete_file_details(packages, self.settings)
 
-    def _report_changed_plan(self, plan: Plan, followed: Plan, old: PlatformLock | None) -> None:
-        """Tell of a framework that only the resolver could find, unless the earlier lock had it already."""
-        had = {(package.name, package.version) for package in old.packages} if old else set()
-        news = [build for build in followed.frameworks if (build.name, str(build.version)) not in had]
-        if all(build in plan.frameworks for build in news):
-            return
-        target = followed.target
-        self.progress.note(
-            f"Your packages bring {' and '.join(map(str, followed.frameworks))}, so {target.platform} gets "
-            f"CUDA {target.cuda} and cuDNN {target.cudnn}."
-        )
-        for reason in followed.framework_reasons:
-            self.progress.note(reason)
-        for warning in followed.warnings:
-            if warning not in plan.warnings:
-                self.progress.warn(warning)
+        local_names = [package.name for package in packages if package.url.startswith("file:")]
+        if local_names:
+            self.progress.warn(
+                f"Only a machine with the same local path can install {', '.join(local_names)}."
+            )
+        return PlatformLock(plan.target, sort_packages(packages), pins)
 
-    def _conda_packages(self, plan: Plan, kept: list[Package]) -> list[Package]:
+    def _solve_conda(self, plan: Plan) -> list[Package]:
+        if not plan.conda_specs:
+            return []
+        kept = self.previous.kept_packages(plan.target.platform)
+        kept = [package for package in kept if package.kind == "conda"]
         try:
-            return solve_conda(plan, self.sources, kept=kept) if plan.conda_specs else []
+            return solve_conda(plan, self.settings, kept=kept)
         except TfenvError as error:
             if plan.target.backend == "conda":
                 raise
-            target = plan.target
-            self.progress.detail(error.context)
-            if any(one.name == "python" and one.version.startswith(f"{target.python}.") for one in kept):
+            return self._fall_back_for_base_python(plan, kept, error)
+
+    def _fall_back_for_base_python(self, plan: Plan, kept: list[Package], error: TfenvError) -> list[Package]:
+        """Warn, and go on with the previous base Python or with none. The pip back end can use any Python."""
+        target = plan.target
+        self.progress.detail(error.context)
+        for package in kept:
+            if package.name == "python" and package.version.startswith(f"{target.python}."):
                 self.progress.warn(f"{error}. The lock keeps the Python that it has for {target.platform}.")
                 return kept
-            self.progress.warn(
-                f"{error}. The lock has no Python from {CHANNEL} for {target.platform}, "
-                f"so `create` will need Python {target.python} to be installed there."
-            )
-            return []
+        self.progress.warn(
+            f"{error}. The lock has no Python from {CONDA_CHANNEL} for {target.platform}, "
+            f"so `create` will need Python {target.python} to be installed there."
+        )
+        return []
 
-    def _python_packages(self, plan: Plan, model: PlatformLock | None) -> tuple[Plan, dict[str, Package]]:
-        """Return the packages, and the plan that they follow."""
-        earlier = Earlier()
-        if model and self.previous and self.previous.request.as_of == self.request.as_of:
-            was, now = model.target, plan.target
-            same = (was.tensorflow, was.python, was.platform) == (now.tensorflow, now.python, now.platform)
-            from_conda = _distributions(model.conda_packages) if was.backend == "conda" else {}
-            listed = (*from_conda.values(), *model.python_packages)
-            versions = {str(canonicalize_name(package.name)): package.version for package in listed}
-            if lacks_jaxlib(versions, was, plan.packages):
-                del versions["jax"]  # that JAX never ran, so its version is not worth keeping
-            earlier = Earlier(versions, same, self.upgrading)
-            plan = replace(
-                plan, packages=tuple(self._at_locked_commit(line, model) for line in plan.packages)
-            )
-
-        def attempt(changed: Plan, progress: Progress, earlier: Earlier) -> tuple[Plan, dict[str, Package]]:
-            resolve = partial(
-                resolve_wheels,
-                sources=self.sources,
-                progress=progress,
-                as_of=self.request.as_of,
-                earlier=earlier,
-            )
-            return resolve_with_one_cuda(changed, resolve, progress)
-
+    def _solve_python(self, plan: Plan) -> Resolution:
+        as_of = self.request.as_of
+        plan, earlier = self.previous.apply_to(plan, as_of)
         try:
-            return attempt(plan, self.progress, earlier)
+            return self._resolve(plan, self.progress, earlier)
         except NoSolution as failure:
-            afresh = Earlier(same_stack=True)
-            raise explained(
-                failure, plan, self.request.as_of, lambda changed: attempt(changed, Progress(), afresh)[1]
-            ) from None
+            raise explain_conflict(failure, plan, as_of, self._resolve_quietly) from None
 
-    def _at_locked_commit(self, line: str, model: PlatformLock) -> str:
-        """A branch is a range of commits, and the locked one still fits it."""
-        asked_before = map(comparable_line, self.previous.request.packages if self.previous else ())
-        git = re.search(r"git\+(?P<url>\w+://[^/]*/[^@#\s]*)(?P<revision>@[^#\s]*)?", line)
-        if not git or comparable_line(line) not in asked_before:
-            return line
-        folder = re.search(r"subdirectory=([^&\s]*)", line)
-        place = (without_credentials(git["url"]).rstrip("/"), folder[1].strip("/") if folder else "")
-        for package in model.python_packages:
-            same_place = (package.url.rstrip("/"), package.subdirectory.strip("/")) == place
-            if package.commit and same_place and package.name not in self.upgrading:
-                return f"{line[: git.end('url')]}@{package.commit}{line[git.end() :]}"
-        return line
+    def _resolve(self, plan: Plan, progress: Progress, earlier: EarlierPins) -> Resolution:
+        resolve = partial(
+            resolve_python_packages,
+            sources=self.settings,
+            progress=progress,
+            as_of=self.request.as_of,
+            earlier=earlier,
+        )
+        return resolve_with_one_cuda(plan, resolve, progress)
 
-    def _each_once(
-        self, plan: Plan, conda: list[Package], wheels: dict[str, Package]
-    ) -> tuple[list[Package], dict[str, Package]]:
-        """conda's pip brings setuptools and others that TensorFlow needs too. The resolver's versions win:
-        from the channel where it has them, so that conda sees a whole environment, and else as wheels."""
+    def _resolve_quietly(self, plan: Plan) -> dict[str, Package]:
+        """Try a plan with no messages and no preferred versions, to learn whether it can be solved."""
+        return self._resolve(plan, Progress(), EarlierPins(same_stack=True)).packages
 
-        def differing() -> dict[str, str]:
-            shared = {name: one for name, one in _distributions(conda).items() if name in wheels}
-            return {
-                name: wheels[name].version for name in shared if not _serves(shared[name], wheels[name], plan)
-            }
-
-        if wishes := differing():
-            conda = solve_conda(plan, self.sources, kept=conda, wishes=wishes)
-        displaced = differing()
-        conda = [package for package in conda if canonicalize_name(package.name) not in displaced]
-        supplied = _distributions(conda)
-        return conda, {name: package for name, package in wheels.items() if name not in supplied}
+    def _report_found_frameworks(self, first_plan: Plan, plan: Plan) -> None:
+        """Tell of a framework that only the resolver could find, unless the previous lock had it already."""
+        target = plan.target
+        known = {(package.name, package.version) for package in self.previous.packages(target.platform)}
+        found = [build for build in plan.frameworks if build not in first_plan.frameworks]
+        if all((build.name, str(build.version)) in known for build in found):
+            return
+        frameworks = " and ".join(str(build) for build in plan.frameworks)
+        self.progress.note(
+            f"Your packages bring {frameworks}, so {target.platform} gets "
+            f"CUDA {target.cuda} and cuDNN {target.cudnn}."
+        )
+        for reason in plan.framework_reasons:
+            self.progress.note(reason)
+        for warning in plan.warnings:
+            if warning not in first_plan.warnings:
+                self.progress.warn(warning)
 
 
-def _distributions(conda: Sequence[Package]) -> dict[str, Package]:
-    """The conda packages that install into site-packages."""
-    return {
-        canonicalize_name(package.name): package
-        for package in conda
-        if any(depend.partition(" ")[0] == "python" for depend in package.depends)
-    }
-
-
-def _serves(conda: Package, wheel: Package, plan: Plan) -> bool:
-    if conda.name != "pip":
-        return conda.version == wheel.version
-    # Other readers of the lock install its wheels with conda's pip, so any version that is allowed will do.
-    lines = (line for line in (*plan.requirements, *plan.caps, *plan.packages) if line_name(line) == "pip")
-    return all(Requirement(line).specifier.contains(conda.version) for line in lines)
-
-
-def _content(package: Package) -> tuple[str, ...]:
-    return identity(package), package.filename, package.sha256, package.commit, package.subdirectory
-
-
-def _pins(plan: Plan, wheels: Mapping[str, Package]) -> tuple[str, ...]:
-    """TensorFlow under each of its names, NumPy and CUDA, and the caps."""
-    version = str(plan.target.tensorflow)
-    exact = dict.fromkeys(TWINS, version)
-    stack = {"numpy", *map(line_name, plan.requirements)} - set(plan.always_current)
-    for name, package in wheels.items():
-        is_shell_content = name.startswith("tensorflow-") and package.version == version
-        if name in stack or name.startswith("nvidia-") or is_shell_content:
-            exact[name] = package.version
-    return (*(f"{name}=={exact[name]}" for name in sorted(exact)), *plan.caps)
+def _pins_for_later_installs(plan: Plan, packages: Mapping[str, Package]) -> tuple[str, ...]:
+    """Pin TensorFlow under each of its names, NumPy and CUDA, and add the plan's caps."""
+    tensorflow_version = str(plan.target.tensorflow)
+    versions = dict.fromkeys(interchangeable_names(), tensorflow_version)
+    stack_names = {"numpy", *map(parse_requirement_name, plan.requirements)} - set(plan.always_current)
+    for name, package in packages.items():
+        # Such as `tensorflow-intel`, which holds the code where `tensorflow` is an empty shell.
+        is_part_of_tensorflow = name.startswith("tensorflow-") and package.version == tensorflow_version
+        if name in stack_names or name.startswith("nvidia-") or is_part_of_tensorflow:
+            versions[name] = package.version
+    exact_pins = [f"{name}=={versions[name]}" for name in sorted(versions)]
+    return (*exact_pins, *plan.caps)

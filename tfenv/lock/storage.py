@@ -1,22 +1,34 @@
-"""Lock files: reading either format strictly, and writing one whole or not at all."""
+"""This module reads lock files of either format strictly, and writes them whole or not at all.
+
+Each format's reader and writer are imported where they are used, since most commands need at most one.
+"""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from tfenv.errors import BadRequest, TfenvError
-from tfenv.lock import pip_format
+from tfenv.lock.formats.conda_import import load_conda_writer
+from tfenv.lock.formats.fields import DamagedLock, ForeignLock, NewerLock
 from tfenv.lock.model import Lock, PlatformLock
-from tfenv.lock.record import Damaged, Foreign, Newer
-from tfenv.request import Backend
-from tfenv.util.files import read_text, read_toml, read_yaml, write_atomically
+from tfenv.lock.staleness import request_without_credentials
+from tfenv.request import Backend, Request
+from tfenv.util.documents import read_toml, read_yaml
+from tfenv.util.files import write_atomically
+from tfenv.util.text import read_text
 
 _HEADER = (
-    "# Written by tfenv. Do not edit: `tfenv lock` updates it, and `tfenv create --lock FILE` installs it.\n"
+    "# Written by tfenv. Do not edit: `tfenv lock` updates it, and `tfenv create --lock FILE` installs it."
 )
-_RESTORE = "Restore the file from version control, or write it again with `tfenv lock --force`."
+_RESTORE_HINT = "Restore the file from version control, or write it again with `tfenv lock --force`."
+
+_MERGE_CONFLICT = re.compile(r"^<<<<<<< ", re.MULTILINE)
+_PYLOCK_KEY = re.compile(r"^[ \t]*lock-version[ \t]*=", re.MULTILINE)
+_CONDA_LOCK_KEY = re.compile(r"^metadata[ \t]*:", re.MULTILINE)
 
 
 def lock_name(backend: Backend) -> str:
+    """Return the standard name of a back end's lock file."""
     return "conda-lock.yml" if backend == "conda" else "pylock.toml"
 
 
@@ -24,48 +36,58 @@ def backend_of(lock: Lock) -> Backend:
     return lock.platforms[0].target.backend
 
 
-def render_lock(lock: Lock) -> str:
-    if backend_of(lock) == "pip":
-        return _HEADER + pip_format.render(lock)
-    from tfenv.lock import conda_format  # yaml is slow to import
-
-    return _HEADER + conda_format.render(lock)
+def for_platform(lock: Lock, platform: str) -> PlatformLock:
+    """Return one platform's part of a lock, or raise BadRequest if the lock does not cover it."""
+    locked = lock.find_platform(platform)
+    if locked is None:
+        raise BadRequest(
+            f"The lock is for {', '.join(lock.platform_names)}, not for {platform}",
+            hint=f'Add "{platform}" to `platforms` in tfenv.toml (or pass `--platform`), '
+            "and run `tfenv lock`.",
+        )
+    return locked
 
 
 def read_lock(path: Path) -> Lock:
-    """The content decides the format, whatever the file is called."""
+    """Read a lock that tfenv wrote. Its content decides the format, whatever the file is called."""
     text = read_text(path)
-    if "\n<<<<<<< " in f"\n{text}":
+    if _MERGE_CONFLICT.search(text):
         raise BadRequest(
             f"{path} holds an unfinished merge", hint="Keep either side's whole file, then run `tfenv lock`."
         )
     try:
         lock = _parse(path, text)
-        names = [locked.target.platform for locked in lock.platforms]
-        if not names or len(set(names)) != len(names):
-            raise Damaged("its list of platforms is empty or repeats itself")
-    except Newer as newer:
+    except NewerLock as error:
         raise BadRequest(
-            f"{path} is in a newer format than this tfenv reads", context=str(newer), hint="Upgrade tfenv."
+            f"{path} is in a newer format than this tfenv reads", context=str(error), hint="Upgrade tfenv."
         ) from None
-    except Damaged as damage:
-        raise _damaged(path, str(damage)) from None
-    except Foreign:
-        if _HEADER.startswith(text.strip()[: len(_HEADER) - 1]):
-            raise _damaged(path, "it holds no record from tfenv" if text.strip() else "it is empty") from None
-        raise BadRequest(
-            f"{path} is not a lock that tfenv wrote",
-            hint="Install it with the tool that made it, or read requirements with `--from PATH`. "
-            "`tfenv lock --force` replaces it.",
-        ) from None
+    except DamagedLock as error:
+        raise _damaged_error(path, str(error)) from None
+    except ForeignLock:
+        raise _no_record_error(path, text) from None
+    names = lock.platform_names
+    if not names or len(set(names)) != len(names):
+        raise _damaged_error(path, "its list of platforms is empty or repeats itself")
     return lock
 
 
+def read_lock_for_request(path: Path, request: Request) -> tuple[Lock, str]:
+    """Read a lock, make it record this request, and return it with its text.
+
+    If it records the request already, the file's own text serves, and no writer has to be imported.
+    """
+    stored = read_lock(path)
+    lock = replace(stored, request=request_without_credentials(request))
+    if lock == stored:
+        return lock, read_text(path)
+    return lock, render_lock(lock)
+
+
 def write_lock(lock: Lock, path: Path, *, overwrite: bool = False) -> None:
-    """Without `overwrite`, only a lock that tfenv wrote and can read is replaced."""
-    text = render_lock(lock)
+    """Write a lock to a file. Without `overwrite`, replace only a lock that tfenv wrote and can read."""
     if path.exists() and not overwrite and read_lock(path) == lock:
         return
+    text = render_lock(lock)
     try:
         write_atomically(path.resolve(), text)
     except OSError as error:
@@ -75,27 +97,42 @@ def write_lock(lock: Lock, path: Path, *, overwrite: bool = False) -> None:
         ) from error
 
 
-def for_platform(lock: Lock, platform: str) -> PlatformLock:
-    for locked in lock.platforms:
-        if locked.target.platform == platform:
-            return locked
-    covered = ", ".join(locked.target.platform for locked in lock.platforms)
-    raise BadRequest(
-        f"The lock is for {covered}, not for {platform}",
-        hint=f'Add "{platform}" to `platforms` in tfenv.toml (or pass `--platform`), and run `tfenv lock`.',
-    )
+def render_lock(lock: Lock) -> str:
+    """Return the text of a lock's file."""
+    if backend_of(lock) == "conda":
+        render_conda_lock = load_conda_writer()
+        return f"{_HEADER}\n{render_conda_lock(lock)}"
+    from tfenv.lock.formats.pylock_writer import render_pylock  # tomlkit is slow to import
+
+    return f"{_HEADER}\n{render_pylock(lock)}"
 
 
 def _parse(path: Path, text: str) -> Lock:
-    hint = f"The file may be cut off. {_RESTORE}"
-    if re.search(r"^[ \t]*lock-version[ \t]*=", text, re.MULTILINE):
-        return pip_format.parse(read_toml(path, hint=hint))
-    if not re.search(r"^metadata[ \t]*:", text, re.MULTILINE):
-        raise Foreign
-    from tfenv.lock import conda_format
+    hint = f"The file may be cut off. {_RESTORE_HINT}"
+    if _PYLOCK_KEY.search(text):
+        from tfenv.lock.formats.pylock_reader import parse_pylock  # saves start-up time
 
-    return conda_format.parse(read_yaml(path, hint=hint))
+        return parse_pylock(read_toml(path, hint=hint))
+    if _CONDA_LOCK_KEY.search(text):
+        from tfenv.lock.formats.conda_reader import parse_conda_lock  # saves start-up time
+
+        return parse_conda_lock(read_yaml(path, hint=hint))
+    raise ForeignLock
 
 
-def _damaged(path: Path, reason: str) -> BadRequest:
-    return BadRequest(f"{path} is cut off or damaged: {reason}", hint=_RESTORE)
+def _no_record_error(path: Path, text: str) -> BadRequest:
+    """Explain a file without tfenv's record: either it was cut off early, or another tool wrote it."""
+    beginning = text.strip()[: len(_HEADER)]
+    if not beginning:
+        return _damaged_error(path, "it is empty")
+    if _HEADER.startswith(beginning):
+        return _damaged_error(path, "it holds no record from tfenv")
+    return BadRequest(
+        f"{path} is not a lock that tfenv wrote",
+        hint="Install it with the tool that made it, or read requirements with `--from PATH`. "
+        "`tfenv lock --force` replaces it.",
+    )
+
+
+def _damaged_error(path: Path, reason: str) -> BadRequest:
+    return BadRequest(f"{path} is cut off or damaged: {reason}", hint=_RESTORE_HINT)

@@ -1,9 +1,10 @@
-"""Names the command that updates a lock with a known fault: in a project, in a file, or in an environment.
+"""This module names the command that updates a faulty lock: in a project, a file or an environment.
 
 Locking again fixes nearly every such lock. For the rest, today's planner refuses the request itself,
 so the advice gives the nearest request that it accepts.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,121 +13,143 @@ from tfenv.host.model import Host
 from tfenv.lock.model import Lock, PlatformLock
 from tfenv.matrix import load_matrix
 from tfenv.matrix.cuda_packages import cuda_generation
-from tfenv.matrix.records import series_of
-from tfenv.matrix.versions import nearest_first
-from tfenv.plan.choice import try_request
-from tfenv.plan.replanning import held_to
-from tfenv.plan.wishes import Obstacle
+from tfenv.matrix.versions import nearest_first, series_of
+from tfenv.plan.rejection import Rejection
+from tfenv.plan.replanning import pin_request_to_target
+from tfenv.plan.selection.search import try_select_candidate
 from tfenv.request import Request
 from tfenv.target import Target
 from tfenv.util.process import quote_command
-from tfenv.util.requirement_lines import line_name
+from tfenv.util.requirement_lines import parse_requirement_name
 
 
 @dataclass(frozen=True)
-class _Refusal:
+class _Alternative:
+    """The nearest request that today's planner accepts, and why it refuses the lock's own."""
+
     reason: str
-    nearest: Request
+    request: Request
 
 
 def advice_for_environment(environment: store.Environment, lock: Lock) -> str:
-    in_project = environment.record.project is not None
-    if refusal := _refusal_of(lock):
-        if in_project:
-            return _project_edit(lock.request, refusal)
-        target = environment.target
-        request = replace(_with_release(refusal.nearest, target), device=target.device, platforms=())
-        command = ["tfenv", "create", "--name", store.as_name(f"{environment.name}-new"), *_flags(request)]
-        return f"{refusal.reason} This builds the nearest environment that works: `{quote_command(command)}`"
-    command_line = quote_command(["tfenv", "repair", store.handle_of(environment), "--update"])
-    locks = "the project's lock" if in_project else "its lock"
-    return f"Run `{command_line}`. It updates {locks}, keeps your packages, and rebuilds the environment."
+    is_in_project = environment.record.project is not None
+    alternative = _find_alternative(lock)
+    if alternative is None:
+        command = quote_command(["tfenv", "repair", store.get_name_or_prefix(environment), "--update"])
+        whose_lock = "the project's lock" if is_in_project else "its lock"
+        return f"Run `{command}`. It updates {whose_lock}, keeps your packages, and rebuilds the environment."
+    if is_in_project:
+        return _describe_project_edits(lock.request, alternative)
+    target = environment.target
+    request = _with_tensorflow_series(alternative.request, target)
+    request = replace(request, device=target.device, platforms=())
+    new_name = store.nearest_valid_name(f"{environment.name}-new")
+    command = quote_command(["tfenv", "create", "--name", new_name, *_as_flags(request)])
+    return f"{alternative.reason} This builds the nearest environment that works: `{command}`"
 
 
 def advice_for_project(lock: Lock) -> str:
-    if refusal := _refusal_of(lock):
-        return _project_edit(lock.request, refusal)
-    return "Run `tfenv lock` to update it, and commit the result. `tfenv create` then installs it."
+    alternative = _find_alternative(lock)
+    if alternative is None:
+        return "Run `tfenv lock` to update it, and commit the result. `tfenv create` then installs it."
+    return _describe_project_edits(lock.request, alternative)
 
 
 def advice_for_file(path: Path, lock: Lock) -> str:
-    if refusal := _refusal_of(lock):
-        target = lock.platforms[0].target
-        platforms = tuple(locked.target.platform for locked in lock.platforms)
-        device = target.device if len(platforms) == 1 else lock.request.device
-        request = _with_release(refusal.nearest, target)
-        request = replace(request, platforms=platforms, device=device, backend=target.backend)
-        command = quote_command(["tfenv", "lock", "--output", path, *_flags(request)])
-        return f"{refusal.reason} This writes the nearest lock that works: `{command}`"
-    return f"Run `{quote_command(['tfenv', 'lock', '--lock', path])}` to update it."
+    alternative = _find_alternative(lock)
+    if alternative is None:
+        command = quote_command(["tfenv", "lock", "--lock", path])
+        return f"Run `{command}` to update it."
+    target = lock.platforms[0].target
+    device = target.device if len(lock.platforms) == 1 else lock.request.device
+    request = _with_tensorflow_series(alternative.request, target)
+    request = replace(request, platforms=lock.platform_names, device=device, backend=target.backend)
+    command = quote_command(["tfenv", "lock", "--output", path, *_as_flags(request)])
+    return f"{alternative.reason} This writes the nearest lock that works: `{command}`"
 
 
-def _with_release(request: Request, target: Target) -> Request:
-    return replace(request, tensorflow=request.tensorflow or str(series_of(target.tensorflow)))
+def _with_tensorflow_series(request: Request, target: Target) -> Request:
+    """Name the locked series in a request that names no TensorFlow, which would otherwise get the newest."""
+    if request.tensorflow:
+        return request
+    return replace(request, tensorflow=str(series_of(target.tensorflow)))
 
 
-def _project_edit(request: Request, refusal: _Refusal) -> str:
-    nearest = refusal.nearest
+def _describe_project_edits(request: Request, alternative: _Alternative) -> str:
+    nearest = alternative.request
     edits = []
     if nearest.tensorflow != request.tensorflow:
         edits.append(f'set `tf = "{nearest.tensorflow}"`')
     if nearest.python != request.python:
         edits.append("remove `python`")
     for line in request.packages:
-        if line not in nearest.packages:
-            name = line_name(line)
-            edits.append(
-                f"replace `{line}` with `{name}`" if name in nearest.packages else f"remove `{line}`"
-            )
-    return f"{refusal.reason} In tfenv.toml, {' and '.join(edits)}. Then run `tfenv lock` and `tfenv create`."
+        if line in nearest.packages:
+            continue
+        if parse_requirement_name(line) in nearest.packages:
+            edits.append(f"replace `{line}` with `{parse_requirement_name(line)}`")
+        else:
+            edits.append(f"remove `{line}`")
+    next_steps = "Then run `tfenv lock` and `tfenv create`."
+    return f"{alternative.reason} In tfenv.toml, {' and '.join(edits)}. {next_steps}"
 
 
-def _refusal_of(lock: Lock) -> _Refusal | None:
-    """Return why the lock's request is refused today, and the nearest one that is not."""
-    request, matrix = lock.request, load_matrix()
+def _find_alternative(lock: Lock) -> _Alternative | None:
+    """Return None if the lock's request is accepted today, or if no request near it is accepted either."""
+    request = lock.request
+    known_versions = load_matrix().versions
     # A release that is newer than the matrix cannot be planned offline.
-    parts = [locked for locked in lock.platforms if locked.target.tensorflow in matrix.versions]
-    obstacle = _obstacle(parts, request.packages, request)
-    if obstacle is None:
+    platforms = [locked for locked in lock.platforms if locked.target.tensorflow in known_versions]
+    rejection = _find_rejection(platforms, request)
+    if rejection is None:
         return None
-    reason = f"Locking again cannot fix it. {obstacle}."
-    locked_series = series_of(parts[0].target.tensorflow)
-    for series in nearest_first(map(series_of, matrix.versions), locked_series):
-        other = None if series == locked_series else str(series)
-        lines = []
-        for line in request.packages:
-            if _obstacle(parts, (line,), request, other) is None:
-                lines.append(line)
-            elif not cuda_generation(line_name(line)):  # one of NVIDIA's own is simply left out
-                lines.append(line_name(line))
-        if _obstacle(parts, tuple(lines), request, other) is None:
-            nearest = replace(request, packages=tuple(lines))
-            if other:
-                nearest = replace(nearest, tensorflow=other, python=None)
-            return _Refusal(reason, nearest)
+    locked_series = series_of(platforms[0].target.tensorflow)
+    for series in nearest_first(map(series_of, known_versions), locked_series):
+        other_series = None if series == locked_series else str(series)
+        nearest = _loosen_packages(platforms, request, other_series)
+        if _find_rejection(platforms, nearest, other_series) is None:
+            if other_series:
+                nearest = replace(nearest, tensorflow=other_series, python=None)
+            return _Alternative(f"Locking again cannot fix it. {rejection}.", nearest)
     return None  # locking again explains the refusal in full
 
 
-def _obstacle(
-    parts: list[PlatformLock], lines: tuple[str, ...], request: Request, series: str | None = None
-) -> Obstacle | None:
-    """Plan these packages for each platform: with its own TensorFlow and Python, or with another series."""
-    for locked in parts:
-        # PyTorch counts even where it is only behind another package.
-        brought = [
-            one.name for one in locked.python_packages if one.name == "torch" and "+" not in one.version
-        ]
-        asked = replace(held_to(request, locked.target), packages=(*lines, *brought))
-        if series:
-            asked = replace(asked, tensorflow=series, python=None)
-        outcome = try_request(asked, Host(locked.target.platform), load_matrix())
-        if isinstance(outcome, Obstacle):
+def _loosen_packages(
+    platforms: Sequence[PlatformLock], request: Request, other_series: str | None
+) -> Request:
+    """Drop the version range of each package that the planner refuses. Leave out one that is part of CUDA."""
+    lines = []
+    for line in request.packages:
+        if _find_rejection(platforms, replace(request, packages=(line,)), other_series) is None:
+            lines.append(line)
+        elif not cuda_generation(parse_requirement_name(line)):
+            lines.append(parse_requirement_name(line))
+    return replace(request, packages=tuple(lines))
+
+
+def _find_rejection(
+    platforms: Sequence[PlatformLock], request: Request, other_series: str | None = None
+) -> Rejection | None:
+    """Plan a request for each platform: with its own TensorFlow and Python, or with another series."""
+    for locked in platforms:
+        trial = pin_request_to_target(request, locked.target)
+        if _has_torch_for_cuda(locked):  # it counts even where it is only behind another package
+            trial = replace(trial, packages=(*request.packages, "torch"))
+        if other_series:
+            trial = replace(trial, tensorflow=other_series, python=None)
+        outcome = try_select_candidate(trial, Host(locked.target.platform), load_matrix())
+        if isinstance(outcome, Rejection):
             return outcome
     return None
 
 
-def _flags(request: Request) -> list[str]:
-    single = {
+def _has_torch_for_cuda(locked: PlatformLock) -> bool:
+    versions = [package.version for package in locked.python_packages if package.name == "torch"]
+    return any("+" not in version for version in versions)  # a build such as 2.5.1+cpu brings no CUDA
+
+
+def _as_flags(request: Request) -> list[str]:
+    """Return the words that ask for this request on the command line."""
+    single_flags = {
         "--tf": request.tensorflow,
         "--python": request.python,
         "--device": request.device,
@@ -135,11 +158,14 @@ def _flags(request: Request) -> list[str]:
         "--glibc": request.glibc,
         "--as-of": request.as_of,
     }
-    words = [word for flag, value in single.items() if value for word in (flag, str(value))]
-    for flag, values in {
-        "--platform": request.platforms,
-        "--gpu": request.gpus,
-        "--with": request.packages,
-    }.items():
-        words += [word for value in values for word in (flag, value)]
-    return [*words, "--allow-unsupported"] if request.allow_unsupported else words
+    repeated_flags = {"--platform": request.platforms, "--gpu": request.gpus, "--with": request.packages}
+    words = []
+    for flag, value in single_flags.items():
+        if value:
+            words += [flag, str(value)]
+    for flag, values in repeated_flags.items():
+        for item in values:
+            words += [flag, item]
+    if request.allow_unsupported:
+        words.append("--allow-unsupported")
+    return words

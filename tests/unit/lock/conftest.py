@@ -1,3 +1,5 @@
+"""These fixtures keep the lock tests away from this machine's network settings."""
+
 import os
 
 import pytest

@@ -5,14 +5,14 @@ from dataclasses import replace
 from packaging.version import Version
 
 from tfenv.host.model import Host
-from tfenv.lock.model import Lock, Package, PlatformLock
-from tfenv.lock.record import in_order
+from tfenv.lock.model import Lock, Package, PlatformLock, sort_packages
 from tfenv.lock.storage import read_lock
 from tfenv.matrix import load_matrix
 from tfenv.matrix.frameworks import load_frameworks
-from tfenv.plan.frameworks import oldest_in
+from tfenv.plan.frameworks.pins import lower_bound
 from tfenv.plan.planner import make_plan
-from tfenv.util.requirement_lines import line_name
+from tfenv.request import Request
+from tfenv.util.requirement_lines import parse_requirement_name
 
 TORCHES = ("2.0.1", "2.3.1", "2.7.1", "2.10.0", "2.16.0")
 JAX = "0.12.1"
@@ -29,7 +29,7 @@ def stock_cuda(registry):
             registry.wheel("jax-cuda12-plugin", JAX, *needs)
         else:
             continue
-        pins.update(f"{name}=={oldest_in(versions)}" for name, versions in build.nvidia.items())
+        pins.update(f"{name}=={lower_bound(versions)}" for name, versions in build.nvidia.items())
     for pin in pins:
         registry.wheel(*pin.split("=="))
     registry.wheel("jax", JAX, f"jaxlib=={JAX}", "jax-cuda12-plugin; extra == 'cuda12'")
@@ -63,12 +63,28 @@ def earlier_lock(request, **versions):
     """A lock for the request that holds TensorFlow's plain stack and these versions, however ill they fit."""
     platform = (*request.platforms, "linux-64")[0]
     plan = make_plan(replace(request, packages=(), platforms=(platform,)), Host(""), load_matrix())
-    held = {line_name(line): line.partition("==")[2] for line in plan.requirements if "==" in line}
-    held |= {line_name(name): version for name, version in versions.items()}
+    held = {
+        parse_requirement_name(line): line.partition("==")[2] for line in plan.requirements if "==" in line
+    }
+    held |= {parse_requirement_name(name): version for name, version in versions.items()}
     packages = [_wheel(name, version) for name, version in held.items()]
-    return Lock(request, (PlatformLock(plan.target, in_order(packages)),))
+    return Lock(request, (PlatformLock(plan.target, sort_packages(packages)),))
 
 
 def _wheel(name, version):
     filename = f"{name.replace('-', '_')}-{Version(version)}-py3-none-any.whl"
     return Package("wheel", name, version, f"https://packages.example/{filename}", "1a" * 32, 1)
+
+
+TORCH_ON_CUDA_13 = {"torch": "2.16.0", "nvidia_cudnn_cu13": "9.28.1.4"}
+
+
+def request_for(tf, *packages, device="gpu", platform="linux-64"):
+    return Request(tf, device=device, backend="pip", platforms=(platform,), packages=packages)
+
+
+def old_lock(tf, *packages, device="gpu", platform="linux-64", **versions):
+    sound = {"wrapt": "2.5.2", "tensorboard": "2.22.0", "gast": "1.0"}
+    return earlier_lock(
+        request_for(tf, "gast", *packages, device=device, platform=platform), **sound | versions
+    )

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from tfenv.lock.model import DIRECT, Lock, Package, PlatformLock
-from tfenv.lock.record import in_order
+from tfenv.lock.model import DIRECT, Lock, Package, PlatformLock, sort_packages
 from tfenv.request import Request
 from tfenv.target import Target
 
@@ -48,4 +47,4 @@ def _part(backend, platform, tag):
     ]
     cuda = {"cuda": Version("11.2"), "cudnn": Version("8.1")}
     target = Target(Version("2.10.1"), "tensorflow", Version("3.10"), "gpu", backend, platform, **cuda)
-    return PlatformLock(target, in_order(packages), ("tensorflow==2.10.1", "numpy<2"))
+    return PlatformLock(target, sort_packages(packages), ("tensorflow==2.10.1", "numpy<2"))

@@ -1,3 +1,5 @@
+"""`solve` chooses the right packages. The real uv and rattler run against a toy index."""
+
 import hashlib
 import shutil
 import subprocess

@@ -1,3 +1,5 @@
+"""Locks of both formats are written, read back, and refused when they are damaged."""
+
 import re
 from dataclasses import replace
 
@@ -7,11 +9,12 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from packaging.pylock import Pylock
+from packaging.specifiers import SpecifierSet
 
 from tests.unit.lock.sample import SAMPLES, sample_lock
-from tfenv.errors import BadRequest
-from tfenv.lock.changes import staleness
-from tfenv.lock.storage import for_platform, read_lock, render_lock, write_lock
+from tfenv.errors import BadRequest, TfenvError
+from tfenv.lock.staleness import describe_staleness
+from tfenv.lock.storage import for_platform, read_lock, read_lock_for_request, render_lock, write_lock
 
 both_formats = pytest.mark.parametrize("backend", ["conda", "pip"])
 
@@ -36,7 +39,8 @@ def test_the_stored_sample_and_a_new_rendering_both_read_back(backend, read):
 
 
 def test_conda_lock_itself_would_write_the_same_document(tmp_path):
-    peer = pytest.importorskip("conda_lock.lockfile")
+    from conda_lock import lockfile as peer  # slow to import
+
     write_lock(sample_lock("conda"), tmp_path / "our-lock.yml")
     parsed = peer.parse_conda_lock_file(tmp_path / "our-lock.yml")
     peer.write_conda_lock_file(parsed, tmp_path / "its-lock.yml", None)
@@ -45,6 +49,63 @@ def test_conda_lock_itself_would_write_the_same_document(tmp_path):
         document["package"].sort(key=lambda entry: (entry["platform"], entry["name"]))
     assert ours == its
     assert read_lock(tmp_path / "its-lock.yml") == sample_lock("conda")
+
+
+def test_a_new_conda_lock_has_the_very_text_of_the_sample():
+    assert render_lock(sample_lock("conda")) == text_of("conda")
+
+
+def test_a_new_pylock_has_the_values_of_the_sample_so_that_earlier_releases_read_it():
+    new, old = tomli.loads(render_lock(sample_lock("pip"))), tomli.loads(text_of("pip"))
+    assert SpecifierSet(new.pop("requires-python")) == SpecifierSet(old.pop("requires-python"))
+    assert new == old
+
+
+def test_conda_lock_refuses_to_write_a_conda_package_with_no_md5():
+    lock = sample_lock("conda")
+    python = replace(lock.platforms[0].conda_packages[0], md5="")
+    with pytest.raises(TfenvError, match="conda-lock does not accept") as refusal:
+        render_lock(replace(lock, platforms=(replace(lock.platforms[0], packages=(python,)),)))
+    assert "MD5" in refusal.value.context
+
+
+@pytest.mark.parametrize("filename", ["termcolor-1.10.tar.bz2", "TermColor_1.10-src.tgz"])
+def test_a_source_archive_with_an_old_style_name_is_read_and_written(read, filename):
+    lock = read(text_of("pip").replace("termcolor-1.10.tar.gz", filename))
+    assert lock.platforms[0].packages[-1].filename == filename
+    assert read(render_lock(lock)) == lock
+
+
+def test_a_later_minor_version_of_pylock_is_read_in_silence(read, caplog):
+    assert read(text_of("pip").replace('"1.0"', '"1.1"', 1)) == sample_lock("pip")
+    assert not caplog.records
+
+
+def test_a_pylock_entry_can_be_for_two_platforms_of_three(read):
+    lock = sample_lock("pip")
+    linux = lock.platforms[0]
+    mac = replace(linux, target=replace(linux.target, platform="osx-arm64"))
+    bare_windows = replace(lock.platforms[1], packages=())
+    lock = replace(lock, platforms=(linux, mac, bare_windows))
+    assert "'x86_64') or (sys_platform == 'darwin'" in render_lock(lock)
+    assert read(render_lock(lock)) == lock
+
+
+@both_formats
+def test_a_lock_with_no_packages_reads_back(backend, read):
+    lock = sample_lock(backend)
+    lock = replace(lock, platforms=(replace(lock.platforms[0], packages=()),))
+    assert read(render_lock(lock)) == lock
+
+
+@both_formats
+def test_a_stored_lock_keeps_its_text_unless_the_request_differs(backend, read):
+    request = sample_lock(backend).request
+    assert read_lock_for_request(SAMPLES[backend], request) == (sample_lock(backend), text_of(backend))
+    private = replace(request, packages=("kit @ https://ada:hunter22@packages.example/main.zip",))
+    lock, text = read_lock_for_request(SAMPLES[backend], private)
+    assert lock.request.packages == ("kit @ https://packages.example/main.zip",)
+    assert read(text) == lock
 
 
 def test_pylock_is_valid_pep_751():
@@ -88,10 +149,7 @@ def test_a_lock_that_is_cut_off_anywhere_is_refused(backend, read):
         ("3c" * 32, "3c" * 31, "sha256 hash of tensorflow is not 64"),
         ("3c" * 32, "zz" * 32, "sha256 hash of tensorflow is not 64"),
         ("6f" * 20, "main", "commit hash of lab"),
-        (r"(name\W+)termcolor", r"\1../termcolor", "not a package name"),
-        (r"(name\W+)termcolor", r"\1--termcolor", "not a package name"),
         (r"(name\W+)termcolor", r"\1kit", "twice"),
-        (r"(version\W+)2\.10\.1", r"\g<1>2.10.0", "is not a file of tensorflow 2.10.0"),
         ("files/termcolor", "files/..%2F..%2Ftermcolor", "not a file name"),
         ("files/termcolor", "files/-termcolor", "not a file name"),
         ("ssh://git@", "ssh://-", "address of lab"),
@@ -108,6 +166,25 @@ def test_a_damaged_lock_is_refused_with_the_reason(backend, old, new, reason, re
     text = text_of(backend).partition("\n")[2]
     with pytest.raises(BadRequest, match=reason):
         read(re.sub(old, new, text))
+
+
+@pytest.mark.parametrize(
+    ("backend", "old", "new", "reason"),
+    [
+        ("conda", r"(name\W+)termcolor", r"\1../termcolor", "not a package name"),
+        ("conda", r"(name\W+)termcolor", r"\1--termcolor", "not a package name"),
+        ("conda", r"(version\W+)2\.10\.1", r"\g<1>2.10.0", "is not a file of tensorflow 2.10.0"),
+        ("conda", r" *md5: .*\n", "", "python has no `md5`"),
+        ("pip", r"(name\W+)termcolor", r"\1../termcolor", "'../termcolor' is not normalized"),
+        ("pip", r"(name\W+)termcolor", r"\1--termcolor", "'--termcolor' is not normalized"),
+        ("pip", r"(version\W+)2\.10\.1", r"\g<1>2.10.0", "not consistent with package version '2.10.0'"),
+        ("pip", r"'AMD64'\)", "'AMD64' and python_version > '3')", "marker of tensorflow is not one"),
+        ("pip", r"'AMD64'\)", "'AMD64') or os_name ~= 'nt'", "marker of tensorflow is not one"),
+    ],
+)
+def test_damage_that_each_format_words_in_its_own_way(backend, old, new, reason, read):
+    with pytest.raises(BadRequest, match=f"cut off or damaged: .*{reason}"):
+        read(re.sub(old, new, text_of(backend)))
 
 
 @pytest.mark.parametrize(
@@ -171,8 +248,10 @@ def test_staleness_ignores_spelling_and_names_each_difference():
     respelt = replace(
         lock.request, platforms=("win-64", "Linux-64"), device="auto", packages=("Kit ; os_name!='é'",)
     )
-    assert staleness(lock, respelt) == []
-    assert staleness(lock, replace(lock.request, tensorflow="2.1", gpus=("T4",), backend="conda")) == [
+    assert describe_staleness(lock, respelt) == []
+    assert describe_staleness(
+        lock, replace(lock.request, tensorflow="2.1", gpus=("T4",), backend="conda")
+    ) == [
         "tensorflow: locked for 2.10, and now 2.1",
         "backend: locked for the default, and now conda",
         "gpus: T4 is asked for, and not in the lock",

@@ -1,0 +1,5 @@
+"""This package reads and writes `pylock.toml` and `conda-lock.yml`. Enter it through `tfenv.lock.storage`.
+
+Each format has a reader and a writer, because only the writers need libraries that are slow to import.
+`record` is what tfenv adds to both formats. `fields` and `package_checks` refuse a damaged file.
+"""

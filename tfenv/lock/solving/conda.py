@@ -1,0 +1,121 @@
+"""This module solves a plan's conda packages. rattler does the work, in `conda_child`."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from tfenv.errors import BadRequest, TfenvError
+from tfenv.lock.model import Package
+from tfenv.lock.solving.conda_child import SolvedRecord, SolveTask, solve_task
+from tfenv.lock.tool_errors import explain_network_failure
+from tfenv.lock.wheel_tags import oldest_os_version
+from tfenv.network.credentials import without_credentials
+from tfenv.network.rattler import ChildFailed, call_in_child
+from tfenv.network.settings import CONDA_CHANNEL, NetworkSettings
+from tfenv.plan.model import Plan
+from tfenv.platforms import system_of
+from tfenv.target import Target
+from tfenv.util.paths import cache_dir
+
+_RETRY_TIMEOUT_FACTOR = 20  # a channel's listing is tens of megabytes
+_DEFAULT_CHANNEL = ""  # as in `Package.index`
+
+
+def solve_conda(
+    plan: Plan,
+    settings: NetworkSettings,
+    *,
+    kept: Sequence[Package] = (),
+    preferred_versions: Mapping[str, str] | None = None,
+) -> list[Package]:
+    """Solve on the first of the user's mirrors that works.
+
+    The `kept` packages stay where they fit. Each preferred version is taken if the channel has it.
+    """
+    errors = []
+    for channel in settings.channels or (_DEFAULT_CHANNEL,):
+        task = SolveTask(
+            channel=settings.with_login(channel) or CONDA_CHANNEL,
+            platform=plan.target.platform,
+            specs=list(plan.conda_specs),
+            virtual_packages=_virtual_packages(plan.target),
+            kept_files={package.name: package.filename for package in kept},
+            preferred_versions=dict(preferred_versions or {}),
+            cache_folder=str(cache_dir() / "repodata"),
+            verify_tls=settings.verify_conda,
+            timeout=round(settings.timeout),
+        )
+        try:
+            records = _run_rattler(task, settings)
+        except ChildFailed as failure:
+            errors.append(_explain_failure(failure, plan, settings))
+        else:
+            return [_convert_record(record, channel) for record in records]
+    raise errors[0]
+
+
+def _run_rattler(task: SolveTask, settings: NetworkSettings) -> list[SolvedRecord]:
+    """Run a task, and once more with a longer time limit if a download breaks half way.
+
+    rattler's limit covers a whole download, and it does not retry one that has begun.
+    """
+    variables = settings.child_variables()
+    try:
+        answer = call_in_child(solve_task, task, variables=variables)
+    except ChildFailed as failure:
+        if "response body" not in failure.context:
+            raise
+        patient_task = task | {"timeout": task["timeout"] * _RETRY_TIMEOUT_FACTOR}
+        answer = call_in_child(solve_task, patient_task, variables=variables)
+    return list(answer)
+
+
+def _virtual_packages(target: Target) -> dict[str, str]:
+    """Describe the target's system to conda. Detecting it would tie the lock to this machine."""
+    os_version = str(oldest_os_version(target))
+    by_system = {
+        "linux": {"__unix": "0", "__linux": "3.10", "__glibc": os_version},
+        "osx": {"__unix": "0", "__osx": os_version},
+        "win": {"__win": "10"},
+    }
+    packages = by_system[system_of(target.platform)]
+    if target.cuda:
+        packages["__cuda"] = str(target.cuda)
+    return packages
+
+
+def _explain_failure(failure: ChildFailed, plan: Plan, settings: NetworkSettings) -> TfenvError:
+    output = settings.redact(failure.context).strip()
+    if failure.kind not in ("SolverError", "GatewayError", "FetchRepoDataError"):
+        return ChildFailed(failure.kind, output)
+    if "Cannot solve" not in output and "No candidates" not in output:
+        return explain_network_failure(f"the {CONDA_CHANNEL} channel", output)
+    return BadRequest(
+        f"{CONDA_CHANNEL} cannot supply {', '.join(plan.conda_specs)} for {plan.target.platform}",
+        context=output,
+        hint="Try `--backend pip` or another `--python`. A mirror may hold only part of the channel.",
+    )
+
+
+def _convert_record(record: SolvedRecord, channel: str) -> Package:
+    return Package(
+        "conda",
+        record["name"],
+        record["version"],
+        without_credentials(record["url"]),
+        sha256=record["sha256"],
+        size=record["size"],
+        md5=record["md5"],
+        depends=_one_spec_per_name(record["depends"]),
+        index=channel,
+    )
+
+
+def _one_spec_per_name(specs: Sequence[str]) -> tuple[str, ...]:
+    """Keep the longest spec of each dependency, since conda-lock's format has room for only one."""
+    # Put one space after the name: `python>=3.8` becomes `python >=3.8`.
+    spaced = [re.sub(r"^([\w.+-]+)\s*", r"\1 ", spec).strip() for spec in specs]
+    longest = {}
+    for spec in sorted(spaced, key=len):
+        name, _, _versions = spec.partition(" ")
+        longest[name] = spec
+    return tuple(longest[name] for name in sorted(longest))

@@ -1,0 +1,104 @@
+"""This module decides what a new solve keeps from the previous lock."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+
+from packaging.utils import canonicalize_name
+
+from tfenv.lock.cuda_contents import lacks_jaxlib
+from tfenv.lock.model import Lock, Package, PlatformLock, versions_by_name
+from tfenv.lock.solving.duplicates import python_distributions
+from tfenv.lock.staleness import normalize_requirement
+from tfenv.network.credentials import without_credentials
+from tfenv.plan.model import Plan
+from tfenv.target import Target
+
+# The `git+https://host/lab.git@main` of a requirement.
+_GIT_ADDRESS = re.compile(r"git\+(?P<url>\w+://[^/]*/[^@#\s]*)(?P<revision>@[^#\s]*)?")
+_SUBDIRECTORY = re.compile(r"subdirectory=([^&\s]*)")
+
+
+@dataclass(frozen=True)
+class EarlierPins:
+    """The versions of Python packages that the resolver should keep where they still fit."""
+
+    versions: Mapping[str, str] = field(default_factory=dict)
+    same_stack: bool = False  # they were chosen for this very TensorFlow, Python and platform
+    upgrading: Collection[str] = ()  # names that must get their newest version instead
+
+
+@dataclass(frozen=True)
+class PreviousLock:
+    """The lock that a solve replaces, if there is one, with the normalised names to upgrade."""
+
+    lock: Lock | None
+    upgrading: frozenset[str]
+
+    def packages(self, platform: str) -> tuple[Package, ...]:
+        locked = self.lock.find_platform(platform) if self.lock else None
+        return locked.packages if locked else ()
+
+    def kept_packages(self, platform: str) -> list[Package]:
+        """Return a platform's packages, except those that are being upgraded."""
+        packages = self.packages(platform)
+        return [package for package in packages if canonicalize_name(package.name) not in self.upgrading]
+
+    def reuse_entries(self, packages: Sequence[Package], platform: str) -> list[Package]:
+        """Give each unchanged file its previous entry, so that another mirror does not change the lock."""
+        entries = {_file_identity(package): package for package in self.kept_packages(platform)}
+        return [entries.get(_file_identity(package), package) for package in packages]
+
+    def apply_to(self, plan: Plan, as_of: date | None) -> tuple[Plan, EarlierPins]:
+        """Return the plan with its git packages at their locked commits, and the versions to keep."""
+        if self.lock is None or not self.lock.platforms or self.lock.request.as_of != as_of:
+            return plan, EarlierPins()
+        # A platform that is new to the lock follows the versions of the first one.
+        locked = self.lock.find_platform(plan.target.platform) or self.lock.platforms[0]
+        pins = EarlierPins(
+            versions=_python_versions(locked, plan),
+            same_stack=_is_same_stack(locked.target, plan.target),
+            upgrading=self.upgrading,
+        )
+        asked_before = {normalize_requirement(line) for line in self.lock.request.packages}
+        lines = []
+        for line in plan.packages:
+            is_unchanged = normalize_requirement(line) in asked_before
+            lines.append(self._at_locked_commit(line, locked) if is_unchanged else line)
+        return replace(plan, packages=tuple(lines)), pins
+
+    def _at_locked_commit(self, line: str, locked: PlatformLock) -> str:
+        """Put the locked commit in place of a git requirement's branch, so that it does not move."""
+        git = _GIT_ADDRESS.search(line)
+        if not git:
+            return line
+        url = without_credentials(git["url"]).rstrip("/")
+        named_folder = _SUBDIRECTORY.search(line)
+        subdirectory = named_folder[1].strip("/") if named_folder else ""
+        for package in locked.python_packages:
+            if not package.commit or package.name in self.upgrading:
+                continue
+            if package.url.rstrip("/") == url and package.subdirectory.strip("/") == subdirectory:
+                before_revision, after_revision = line[: git.end("url")], line[git.end() :]
+                return f"{before_revision}@{package.commit}{after_revision}"
+        return line
+
+
+def _file_identity(package: Package) -> tuple[str, ...]:
+    return package.qualified_name, package.filename, package.sha256, package.commit, package.subdirectory
+
+
+def _is_same_stack(old: Target, new: Target) -> bool:
+    return (old.tensorflow, old.python, old.platform) == (new.tensorflow, new.python, new.platform)
+
+
+def _python_versions(locked: PlatformLock, plan: Plan) -> dict[str, str]:
+    """Return the version of everything that a lock installs into site-packages."""
+    versions = {}
+    if locked.target.backend == "conda":
+        versions = versions_by_name(python_distributions(locked.conda_packages).values())
+    versions |= versions_by_name(locked.python_packages)
+    if lacks_jaxlib(versions, locked.target, plan.packages):
+        del versions["jax"]  # that JAX never ran, so its version is not worth keeping
+    return versions

@@ -1,0 +1,113 @@
+"""This module resolves a plan's Python packages, and decides which versions the resolver should prefer.
+
+TensorFlow's dependencies prefer their versions from the time of its release, the plan's era. The user's own
+packages get their newest versions. Whatever an earlier lock of the same stack chose stays.
+"""
+
+from dataclasses import replace
+from datetime import date
+
+from tfenv.errors import BadRequest
+from tfenv.lock.model import Package
+from tfenv.lock.solving.earlier_pins import EarlierPins
+from tfenv.lock.solving.prefer_wheels import resolve_preferring_wheels
+from tfenv.lock.solving.uv_errors import NO_UPLOAD_TIMES, NoSolution
+from tfenv.lock.solving.uv_resolver import ResolverInput
+from tfenv.matrix.distributions import interchangeable_names
+from tfenv.network.settings import NetworkSettings
+from tfenv.plan.model import Plan
+from tfenv.progress import Progress
+from tfenv.util.requirement_lines import parse_requirement_name
+
+# No date holds these back: old ones cannot build a source package on the Python that tfenv runs on.
+_BUILD_TOOLS = ("pip", "setuptools", "wheel")
+
+
+def resolve_python_packages(
+    plan: Plan,
+    sources: NetworkSettings,  # FORWARD-MEMBER settings
+    progress: Progress,
+    *,
+    as_of: date | None = None,
+    earlier: EarlierPins | None = None,
+) -> dict[str, Package]:
+    """Return the plan's Python packages by name. Raise NoSolution if the requirements conflict."""
+    earlier = earlier or EarlierPins()
+    inputs = replace(_resolver_input(plan, as_of), preferences=earlier.versions)
+
+    preferences = dict(earlier.versions)
+    if _needs_era_versions(plan, as_of, earlier):
+        preferences |= _find_era_versions(plan, inputs, sources, progress)
+    for name in earlier.upgrading:
+        preferences.pop(name, None)
+    inputs = replace(inputs, preferences=preferences)
+
+    packages = resolve_preferring_wheels(inputs, sources)
+    upgraded = sorted(packages.keys() & set(earlier.upgrading))
+    if upgraded:
+        # uv settles names in the order that it meets them, so these must come before the pins in their way.
+        inputs = replace(inputs, requirements=(*upgraded, *inputs.requirements))
+        packages = resolve_preferring_wheels(inputs, sources)
+
+    other_tensorflows = _other_tensorflow_names(plan)
+    return {name: package for name, package in packages.items() if name not in other_tensorflows}
+
+
+def _resolver_input(plan: Plan, as_of: date | None) -> ResolverInput:
+    target = plan.target
+    requirements = (*plan.packages, *plan.requirements)
+    for line in requirements:
+        if line.lstrip().startswith("-") or not line.isprintable():  # uv would read it as an option
+            raise BadRequest(f"{line!r} is not a package", hint="Write one package, such as 'pandas<2'.")
+    # A package that requires TensorFlow under another name is judged against the planned version.
+    other_tensorflows = _other_tensorflow_names(plan)
+    same_version = [f"{name}=={target.tensorflow}" for name in other_tensorflows]
+    # On Apple silicon, older releases do not exist under those names, so there is nothing to judge it by.
+    excluded = other_tensorflows if target.platform == "osx-arm64" else ()
+    stack_names = set(map(parse_requirement_name, plan.requirements))
+    current_in_stack = [name for name in plan.always_current if name in stack_names]
+    return ResolverInput(
+        target,
+        requirements,
+        constraints=(*plan.caps, *same_version),
+        last_day=as_of,
+        undated=(*_BUILD_TOOLS, *current_in_stack),
+        wheels_only=(target.distribution,),
+        excluded=excluded,
+    )
+
+
+def _other_tensorflow_names(plan: Plan) -> tuple[str, ...]:
+    """Return the names, such as `tensorflow-gpu`, whose files would overwrite the planned TensorFlow's."""
+    planned = set(map(parse_requirement_name, plan.requirements))
+    return tuple(name for name in interchangeable_names() if name not in planned)
+
+
+def _needs_era_versions(plan: Plan, as_of: date | None, earlier: EarlierPins) -> bool:
+    if plan.era is None or earlier.same_stack:
+        return False
+    return as_of is None or as_of > plan.era
+
+
+def _find_era_versions(
+    plan: Plan, inputs: ResolverInput, settings: NetworkSettings, progress: Progress
+) -> dict[str, str]:
+    """Resolve TensorFlow's own requirements as in its era, and return the versions to prefer."""
+    inputs = replace(
+        inputs,
+        requirements=plan.requirements,
+        last_day=plan.era,
+        undated=(*_BUILD_TOOLS, *plan.always_current),
+    )
+    try:
+        packages = resolve_preferring_wheels(inputs, settings)
+    except NoSolution as failure:
+        progress.detail(failure.explanation)
+        if NO_UPLOAD_TIMES in failure.explanation:
+            reason = NO_UPLOAD_TIMES
+        else:
+            reason = f"The index cannot supply the versions of {plan.era}."
+        progress.note(f"{reason} Only the known caps hold TensorFlow's dependencies back.")
+        return {}
+    wanted_newest = {*map(parse_requirement_name, plan.packages), *plan.always_current}
+    return {name: package.version for name, package in packages.items() if name not in wanted_newest}

@@ -1,0 +1,184 @@
+"""This module runs uv's resolver once, for one target, and turns its answer into packages."""
+
+import sys
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import tomli
+
+from tfenv.errors import BadRequest
+from tfenv.lock.model import DIRECT, Package, archive_kind
+from tfenv.lock.solving.uv_errors import classify_uv_failure
+from tfenv.lock.wheel_tags import oldest_os_version, uv_platform, wheel_rank
+from tfenv.matrix.data_files import read_shipped
+from tfenv.network.settings import NetworkSettings
+from tfenv.network.urls import origin_of
+from tfenv.network.uv import run_uv
+from tfenv.platforms import system_of
+from tfenv.target import Target
+
+
+@dataclass(frozen=True)
+class ResolverInput:
+    """Everything that one run of the resolver is given."""
+
+    target: Target
+    requirements: tuple[str, ...]  # the earlier ones get their best versions first
+    constraints: tuple[str, ...] = ()
+    preferences: Mapping[str, str] = field(default_factory=dict)  # versions to keep where they fit
+    last_day: date | None = None  # files that were uploaded later are ignored
+    undated: tuple[str, ...] = ()  # names that `last_day` does not hold back
+    wheels_only: tuple[str, ...] = ()  # names that must not come from source
+    excluded: tuple[str, ...] = ()  # names that are left out, even where a package requires them
+
+
+def run_resolver(inputs: ResolverInput, settings: NetworkSettings) -> dict[str, Package]:
+    """Return the chosen packages by name. Raise NoSolution, BuildFailed or another TfenvError."""
+    with tempfile.TemporaryDirectory(prefix="tfenv-") as scratch:
+        folder = Path(scratch)
+        _write_input_files(inputs, folder)
+        finished = run_uv(
+            _uv_arguments(inputs),
+            settings=settings,
+            cwd=folder,
+            input="\n".join(inputs.requirements),  # a line may hold a credential, so it is in no file
+            variables=_uv_variables(inputs.target),
+        )
+        if finished.returncode:
+            raise classify_uv_failure(inputs.target, finished.stderr)
+        entries = tomli.loads(finished.stdout).get("packages", [])
+        return {entry["name"]: _convert_entry(entry, inputs.target, settings, folder) for entry in entries}
+
+
+@cache
+def known_source_packages() -> dict[tuple[str, str], list[str]]:
+    """Return, by name and version, the dependencies of source packages that uv need not build to learn."""
+    packages = {}
+    for release, dependencies in read_shipped("recipes/source-packages.toml")["requires"].items():
+        name, version = release.split()
+        packages[name, version] = dependencies
+    return packages
+
+
+def _write_input_files(inputs: ResolverInput, folder: Path) -> None:
+    files = {
+        "constraints.txt": "\n".join(inputs.constraints),
+        "excluded.txt": "\n".join(inputs.excluded),
+        "uv.toml": _render_known_dependencies(),
+        "pylock.toml": _render_preferences(inputs.preferences),
+    }
+    for name, text in files.items():
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+def _render_known_dependencies() -> str:
+    lines = []
+    for (name, version), dependencies in known_source_packages().items():
+        lines += ["[[dependency-metadata]]", f'name = "{name}"', f'version = "{version}"']
+        lines.append(f"requires-dist = {dependencies}")  # a list of plain strings is valid TOML
+    return "\n".join(lines)
+
+
+def _render_preferences(versions: Mapping[str, str]) -> str:
+    """Write versions as an earlier output file, since that is where uv looks for the ones to keep."""
+    lines = ['lock-version = "1.0"', 'created-by = "tfenv"']
+    if not versions:
+        lines.append("packages = []")
+    for name, version in versions.items():
+        lines += ["[[packages]]", f'name = "{name}"', f'version = "{version}"']
+    return "\n".join(lines)
+
+
+def _uv_arguments(inputs: ResolverInput) -> list[str]:
+    arguments = [
+        *("pip", "compile", "-"),
+        "--constraints=constraints.txt",
+        "--excludes=excluded.txt",
+        "--config-file=uv.toml",
+        "--output-file=pylock.toml",
+        "--no-header",
+        "--no-sources",
+        f"--python={sys.executable}",
+        # A bare 3.7 means 3.7.0, which would shut out every package that needs 3.7.1.
+        f"--python-version={inputs.target.python}.99",
+        f"--python-platform={uv_platform(inputs.target)}",
+    ]
+    arguments += [f"--only-binary={name}" for name in inputs.wheels_only]
+    if inputs.last_day and inputs.last_day < date.max:
+        next_day = inputs.last_day + timedelta(days=1)
+        arguments.append(f"--exclude-newer={next_day}T00:00:00Z")  # in UTC, whatever the machine's zone
+        arguments += [f"--exclude-newer-package={name}=false" for name in inputs.undated]
+    return arguments
+
+
+def _uv_variables(target: Target) -> dict[str, str]:
+    if system_of(target.platform) != "osx":
+        return {}
+    macos = oldest_os_version(target)
+    return {"MACOSX_DEPLOYMENT_TARGET": f"{macos.major}.{macos.minor}"}
+
+
+def _convert_entry(entry: dict[str, Any], target: Target, settings: NetworkSettings, folder: Path) -> Package:
+    """Convert one `[[packages]]` table of uv's output. A path in it is relative to `folder`."""
+    name = entry["name"]
+    version = entry.get("version", "0")
+
+    def convert_file(file: dict[str, Any]) -> Package:
+        url = _url_of(file, folder)
+        return Package(
+            archive_kind(url),
+            name,
+            version,
+            url,
+            sha256=file.get("hashes", {}).get("sha256", ""),
+            size=file.get("size"),
+            subdirectory=file.get("subdirectory", ""),
+        )
+
+    if "vcs" in entry:
+        return replace(convert_file(entry["vcs"]), kind="git", commit=entry["vcs"]["commit-id"])
+    if "directory" in entry:
+        raise BadRequest(
+            f"{name} is a local folder, which has no hash to lock",
+            hint="Name it by its git address, or run `pip install -e` in the finished environment.",
+        )
+    if "archive" in entry:
+        return replace(convert_file(entry["archive"]), index=DIRECT)
+    wheels = [convert_file(file) for file in entry.get("wheels", [])]
+    sdist = convert_file(entry["sdist"]) if "sdist" in entry else None
+    package = _choose_file(wheels, sdist, target)
+    return replace(package, index=_guess_index(package.url, settings))
+
+
+def _choose_file(wheels: list[Package], sdist: Package | None, target: Target) -> Package:
+    """Take the best wheel that installs; else the source; else any wheel, for `prefer_wheels` to reject."""
+    # Of wheels that fit equally well, the later name has the higher build number.
+    wheels = sorted(wheels, key=lambda wheel: wheel.filename, reverse=True)
+    ranks = {}
+    for wheel in wheels:
+        rank = wheel_rank(wheel.filename, target)
+        if rank is not None:
+            ranks[wheel] = rank
+    if ranks:
+        return min(ranks, key=lambda wheel: ranks[wheel])
+    return sdist or wheels[0]
+
+
+def _url_of(file: dict[str, Any], folder: Path) -> str:
+    if "url" in file:
+        url, _, _fragment = str(file["url"]).partition("#")
+        return url
+    return (folder / str(file["path"])).resolve().as_uri()
+
+
+def _guess_index(url: str, settings: NetworkSettings) -> str:
+    """Return the index that listed a file. uv does not say, but an index nearly always serves its own."""
+    for index in (settings.index, *settings.extra_indexes):
+        if origin_of(index) == origin_of(url):
+            return index
+    return settings.index
