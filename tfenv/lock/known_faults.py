@@ -107,9 +107,8 @@ def _find_unsuitable_hardware(target: Target, request: Request, matrix: Matrix) 
 
 def _find_mixed_cuda(locked: PlatformLock, matrix: Matrix) -> list[str]:
     target = locked.target
-    compilers = [
-        parse_requirement_name(stack.compiler) for stack in matrix.stacks if stack.cuda == target.cuda
-    ]
+    stacks = [stack for stack in matrix.stacks if stack.cuda == target.cuda]
+    compilers = [parse_requirement_name(stack.compiler) for stack in stacks]
     all_names = [package.name for package in locked.python_packages]
     groups = group_by_cuda_generation(all_names, target, ignored=compilers)
     if len(groups) < 2:

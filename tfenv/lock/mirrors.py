@@ -44,9 +44,9 @@ def _urls_on_channels(package: Package, settings: NetworkSettings) -> list[str]:
     """Return a conda package's address on each channel. Every mirror has the same layout."""
     if not settings.channels and not package.index:
         return []  # the lock and this machine both use the default channel
-    subdir, filename = package.url.split("/")[-2:]
+    subdir_and_filename = "/".join(package.url.split("/")[-2:])
     channels = settings.channels or (default_channel(),)
-    return [f"{channel}/{subdir}/{filename}" for channel in channels]
+    return [f"{channel}/{subdir_and_filename}" for channel in channels]
 
 
 def _is_from_another_index(package: Package, settings: NetworkSettings) -> bool:

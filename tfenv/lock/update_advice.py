@@ -85,8 +85,9 @@ def _describe_project_edits(request: Request, alternative: _Alternative) -> str:
     for line in request.packages:
         if line in nearest.packages:
             continue
-        if parse_requirement_name(line) in nearest.packages:
-            edits.append(f"replace `{line}` with `{parse_requirement_name(line)}`")
+        name = parse_requirement_name(line)
+        if name in nearest.packages:
+            edits.append(f"replace `{line}` with `{name}`")
         else:
             edits.append(f"remove `{line}`")
     next_steps = "Then run `tfenv lock` and `tfenv create`."
@@ -94,7 +95,7 @@ def _describe_project_edits(request: Request, alternative: _Alternative) -> str:
 
 
 def _find_alternative(lock: Lock) -> _Alternative | None:
-    """Return None if the lock's request is accepted today, or if no request near it is accepted either."""
+    """Find the nearest accepted request. Return None if the lock's own is accepted, or none near it is."""
     request = lock.request
     known_versions = load_matrix().versions
     # A release that is newer than the matrix cannot be planned offline.

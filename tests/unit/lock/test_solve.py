@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 import subprocess
+import threading
 from dataclasses import replace
 from datetime import date
 
@@ -276,3 +277,16 @@ def test_a_server_that_stays_down_is_named(registry):
     with pytest.raises(TfenvError, match="package index: the server is busy or down") as failure:
         locked()
     assert failure.value.exit_code == 1
+
+
+@pytest.mark.parametrize(("backend", "imports"), [("conda", 1), ("pip", 0)])
+def test_a_conda_solve_imports_the_writer_on_another_thread(monkeypatch, backend, imports):
+    threads = []
+
+    def record_thread():
+        threads.append(threading.current_thread())
+
+    monkeypatch.setattr("tfenv.lock.formats.conda_import._import_writer", record_thread)
+    locked(backend=backend)
+    assert len(threads) == imports
+    assert threading.current_thread() not in threads

@@ -70,11 +70,9 @@ def _has_planned_frameworks(plan: Plan, packages: Mapping[str, Package]) -> bool
 
 def _without_cuda_stack(plan: Plan) -> Plan:
     """Drop the plan's CUDA, so that the resolver shows which frameworks the packages really want."""
-    requirements = tuple(
-        line for line in plan.requirements if not cuda_generation(parse_requirement_name(line))
-    )
-    caps = tuple(line for line in plan.caps if parse_requirement_name(line) != "torch")
-    return replace(plan, requirements=requirements, caps=caps)
+    requirements = [line for line in plan.requirements if not cuda_generation(parse_requirement_name(line))]
+    caps = [line for line in plan.caps if parse_requirement_name(line) != "torch"]
+    return replace(plan, requirements=tuple(requirements), caps=tuple(caps))
 
 
 def _find_cuda_frameworks(packages: Mapping[str, Package]) -> dict[str, str]:
