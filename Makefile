@@ -9,11 +9,16 @@ EXTENDED := $(BIN)/pytest -m extended
 run: $(INSTALLED)  ## Build TensorFlow 2.8 and prove it
 	$(BIN)/tfenv create --tf 2.8
 
-test: $(READY)  ## Unit tests, then end-to-end tests against real packages
-	$(BIN)/pytest $(ARGS)
+test: test-unit test-integration test-e2e  ## The next three, in turn
 
-test-unit: $(READY)  ## The offline tests alone
-	$(BIN)/pytest tests/unit $(ARGS)
+test-unit: $(READY)  ## The quick tests, with no network
+	$(BIN)/pytest tests/unit --numprocesses auto $(ARGS)
+
+test-integration: $(READY)  ## Offline tests with real solvers, child processes and the simulated GPU
+	$(BIN)/pytest tests/integration --numprocesses auto $(ARGS)
+
+test-e2e: $(READY)  ## Install real packages, and train with real TensorFlow
+	$(BIN)/pytest tests/e2e $(ARGS)
 
 lint: $(READY)  ## ruff on all code; the layers; mypy on the source, as Linux and as Windows
 	$(BIN)/ruff check .
@@ -40,7 +45,7 @@ test-peers: $(READY)  ## uv installs a GPU lock, and `repair` wires it
 	$(EXTENDED) tests/e2e/test_locks.py
 
 test-earlier-locks: $(READY)  ## Locks and environments that the first tfenv made work, and can be updated. Needs git history
-	$(EXTENDED) tests/e2e/test_earlier_locks.py
+	$(EXTENDED) tests/e2e/test_earlier_locks.py tests/e2e/test_first_release.py
 
 test-kills: $(READY)  ## Kill 100 runs at seeded random moments
 	$(EXTENDED) tests/e2e/test_kills.py

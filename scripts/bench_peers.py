@@ -15,8 +15,8 @@ from uv import find_uv_bin
 from tfenv.cache.entries import cache_entries
 from tfenv.cache.unpacked_packages import ensure_unpacked
 from tfenv.install.conda import link_conda_packages
-from tfenv.lock.conda_solver import solve_conda
 from tfenv.lock.model import PlatformLock
+from tfenv.lock.solving.conda import solve_conda
 from tfenv.network.settings import load_network_settings
 from tfenv.plan.model import Plan
 from tfenv.progress import Progress

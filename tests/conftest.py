@@ -5,6 +5,9 @@ from hypothesis import HealthCheck, settings
 
 from tests.sim_gpu import build
 
+pytest.register_assert_rewrite("tests.plan_properties")
+pytest_plugins = ["pytester", "tests.skips"]
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

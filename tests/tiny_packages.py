@@ -11,11 +11,11 @@ import tarfile
 import zipfile
 
 import zstandard
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from tfenv.install.installer import install
-from tfenv.lock.model import DIRECT, Lock, Package, PlatformLock
-from tfenv.lock.record import in_order
+from tfenv.lock.model import DIRECT, Lock, Package, PlatformLock, sort_packages
 from tfenv.lock.storage import lock_name, write_lock
 from tfenv.platforms import current_platform, interpreter_in, site_packages_in
 from tfenv.progress import Progress
@@ -86,7 +86,8 @@ def wheel_bytes(name, files=None, version="1.0"):
 
 def wheel(server, name, files=None, version="1.0"):
     content = wheel_bytes(name, files, version)
-    return served(server, "wheel", name, f"{name}-{version}-py3-none-any.whl", content, version)
+    filename = f"{name}-{version}-py3-none-any.whl"
+    return served(server, "wheel", canonicalize_name(name), filename, content, version)
 
 
 def conda_package(server, name, files, suffix=".tar.bz2", placeholder=None):
@@ -139,7 +140,7 @@ def served(server, kind, name, filename, content, version="1.0"):
 
 def locked(*packages, backend="pip", pins=(), python=PYTHON, platform=None):
     target = Target(Version("2.15.1"), "tensorflow", python, "cpu", backend, platform or current_platform())
-    return PlatformLock(target, in_order(packages), pins)
+    return PlatformLock(target, sort_packages(packages), pins)
 
 
 def lock_file(folder, part):

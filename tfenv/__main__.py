@@ -1,3 +1,5 @@
+"""This module makes `python -m tfenv` work like the `tfenv` command."""
+
 import os
 import sys
 

@@ -6,7 +6,8 @@ project only if it is given one. `docs/reference/python.md` is the manual.
 
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from datetime import date
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Literal
@@ -17,7 +18,8 @@ from tfenv.diagnose.verify import Report
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.plan.model import Plan
 from tfenv.progress import Advance, Progress
-from tfenv.project.file import PROJECT_FILE, Project, read_project
+from tfenv.project.file import PROJECT_FILE, read_project
+from tfenv.project.model import Project
 from tfenv.request import Device, Request
 from tfenv.workflows.create import CreateOptions, CreateResult, create_environment
 from tfenv.workflows.defaults import STAGE_TIMEOUT_SECONDS
@@ -46,6 +48,9 @@ __all__ = [
 ]
 
 StrPath = str | PathLike[str]
+
+_DEVICES = ("auto", "gpu", "cpu")
+_BACKENDS = ("conda", "pip", None)
 
 
 def plan(
@@ -114,8 +119,7 @@ def verify(
     progress: Progress | None = None,
 ) -> Report:
     """Train a model in any environment, given as a name, a folder or a Python, and return the report."""
-    if device not in ("auto", "gpu", "cpu"):
-        raise BadRequest(f"There is no device named {device!r}", hint='Give "auto", "gpu" or "cpu".')
+    _check_choice("device", device, _DEVICES)
     options = ProbeOptions(device=device, timeout=timeout)
     return verify_environment(fspath(environment), None, options, _Unattended(progress))
 
@@ -160,18 +164,33 @@ def _using_project_in(folder: StrPath | None) -> AbstractContextManager[Project 
 
 def _as_options(request: Request | None) -> RequestOptions:
     """Return the request as options. A field that has its default value is left to the project."""
-    fields = asdict(request or Request())
+    if request is None:
+        return RequestOptions()
+    _check_field_types(request)
+    options = RequestOptions(**asdict(request))
+    return replace(options, device=None) if request.device == "auto" else options
+
+
+def _check_field_types(request: Request) -> None:
+    """Refuse the wrong values that a program can pass, and the command line cannot."""
+    _check_choice("device", request.device, _DEVICES)
+    _check_choice("backend", request.backend, _BACKENDS)
     for name in ("platforms", "gpus", "packages"):
-        _refuse_single_string(name, fields[name])
+        _refuse_single_string(name, getattr(request, name))
     for name in ("tensorflow", "python", "driver", "glibc"):
-        if not isinstance(fields[name], str | None):
+        version = getattr(request, name)
+        if not isinstance(version, str | None):
             raise BadRequest(
-                f"`{name}` must be text, and {fields[name]!r} is not",
+                f"`{name}` must be text, and {version!r} is not",
                 hint='Put the version in quotes, as in "2.10". As a number, 2.10 is 2.1.',
             )
-    if fields["device"] == "auto":
-        fields["device"] = None
-    return RequestOptions(**fields)
+    if not isinstance(request.as_of, date | None):
+        raise BadRequest("`as_of` must be a date", hint="Write it as in `datetime.date(2022, 12, 20)`.")
+
+
+def _check_choice(name: str, value: object, choices: tuple[str | None, ...]) -> None:
+    if value not in choices:
+        raise BadRequest(f"`{name}` cannot be {value!r}", hint=f"Give one of {choices}.")
 
 
 def _refuse_single_string(name: str, value: object) -> None:

@@ -40,7 +40,7 @@ jobs:
       - name: Install tfenv from wheels alone
         run: 'python -m pip install --only-binary :all: --editable .'
       - run: python -m pip install --editable ".[dev]"
-      - run: python -m pytest tests/unit
+      - run: python -m pytest tests/unit tests/integration
       - name: Build the newest release that runs here, and train in it
         run: tfenv create --device cpu
       - name: Build TensorFlow 2.8, break it, and check the diagnosis

@@ -1,12 +1,19 @@
+import io
 import json
 import os
 import subprocess
 import sys
+import tarfile
+from pathlib import Path
 
 import pytest
 
+from tfenv.platforms import interpreter_in
 from tfenv.util.files import delete_tree
 from tfenv.util.paths import cache_dir
+
+CHECKOUT = Path(__file__).parents[2]
+FIRST_RELEASE = "0c933fb"  # this commit wrote version 1 of every stored format
 
 
 @pytest.fixture(scope="session")
@@ -31,10 +38,10 @@ def tfenv(tfenv_variables, tmp_path_factory):
     """Run the real command. `env` adds variables, or with None takes them away."""
     empty = tmp_path_factory.mktemp("cwd")
 
-    def run(*args, env=None, cwd=None, input=""):
+    def run(*args, env=None, cwd=None, input="", python=sys.executable):
         variables = {**tfenv_variables, **(env or {})}
         return subprocess.run(
-            [sys.executable, "-m", "tfenv", *map(str, args)],
+            [python, "-m", "tfenv", *map(str, args)],
             env={name: str(value) for name, value in variables.items() if value is not None},
             cwd=cwd or empty,
             input=input,
@@ -44,6 +51,26 @@ def tfenv(tfenv_variables, tmp_path_factory):
         )
 
     return run
+
+
+@pytest.fixture(scope="session")
+def first_tfenv(tfenv, tmp_path_factory):
+    """Like `tfenv`, but run the first release, which is installed from git with its own dependencies."""
+    archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=CHECKOUT, capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"this clone does not have commit {FIRST_RELEASE}")
+    source, venv = tmp_path_factory.mktemp("first-source"), tmp_path_factory.mktemp("first-venv")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
+        tar.extractall(source, filter="data")
+    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    python = interpreter_in(venv)
+    subprocess.run([python, "-m", "pip", "install", "--quiet", source], check=True)
+
+    def run(*args, env=None, **keywords):
+        return tfenv(*args, env={"PYTHONPATH": None, **(env or {})}, python=python, **keywords)
+
+    yield run
+    delete_tree(venv)
 
 
 @pytest.fixture(scope="session")

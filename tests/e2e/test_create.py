@@ -31,7 +31,7 @@ def test_the_main_job(tfenv, tmp_path):
     assert "to download" in made.stderr
     assert version_in(tfenv, [], "pandas", env=home).startswith("2.")
 
-    marker = Environment(Path(listed["prefix"])).marker
+    marker = Environment(Path(listed["prefix"])).ready_file
     built = marker.stat().st_mtime_ns
     again = tfenv("create", "--tf", "2.8", "--with", "pandas", "--json", "--offline", env=home)
     answer = json.loads(again.stdout)
@@ -96,14 +96,14 @@ def test_what_the_user_added_is_listed_and_kept_until_they_agree(tfenv, create):
 
 def test_force_keeps_the_old_environment_when_the_new_one_fails(tfenv, create, tmp_path):
     old = Environment(create(*CPU))
-    built = old.marker.stat().st_mtime_ns
+    built = old.ready_file.stat().st_mtime_ns
     (tmp_path / "tensorflow.py").write_text("raise ImportError('broken')")
     words = ("create", "--lock", old.lockfile, "--prefix", old.prefix, "--force")
     failed = tfenv(*words, env={"PYTHONPATH": tmp_path})
     assert (failed.returncode, "back as it was" in failed.stderr) == (1, True), failed.stderr
-    assert old.marker.stat().st_mtime_ns == built
+    assert old.ready_file.stat().st_mtime_ns == built
     assert tfenv(*words, "--no-verify").returncode == 0
-    assert old.marker.stat().st_mtime_ns > built
+    assert old.ready_file.stat().st_mtime_ns > built
 
 
 def test_several_runs_on_one_name_build_it_once(tfenv, cpu_env, tmp_path):

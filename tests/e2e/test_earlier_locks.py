@@ -1,22 +1,18 @@
 """Real locks and environments that today's data knows to be faulty, and the commands that update them."""
 
-import io
 import json
 import re
 import shlex
 import subprocess
-import tarfile
 from pathlib import Path
 
 import pytest
 
-from tfenv.install.inventory import installed_packages
+from tfenv.install.inventory import read_installed_versions
 from tfenv.lock.known_faults import faults_of_lock
 from tfenv.lock.storage import read_lock
 from tfenv.util.files import delete_tree
 
-CHECKOUT = Path(__file__).parents[2]
-EARLIER_COMMIT = "0c933fb"
 SAVE_A_MODEL = """
 import sys, tensorflow as tf
 tf.saved_model.save(tf.keras.Sequential([tf.keras.Input((2,)), tf.keras.layers.Dense(1)]), sys.argv[1])
@@ -40,7 +36,7 @@ def test_a_new_cap_is_reported_and_repair_updates_the_lock(tfenv, create, tmp_pa
     """A team's cap stands in for one of a later tfenv, so this needs no history."""
     prefix = create("--tf", "2.8", "--device", "cpu")
     install_by_hand(prefix)
-    before = installed_packages(prefix)
+    before = read_installed_versions(prefix)
     (tmp_path / "recipes").mkdir()
     cap = f'tensorflow = "==2.8.*"\nrequirement = "six<{before["pip", "six"]}"\nreason = "Made up."'
     (tmp_path / "recipes/caps.toml").write_text(f"[[cap]]\n{cap}\ntools_only = true\n")
@@ -54,20 +50,8 @@ def test_a_new_cap_is_reported_and_repair_updates_the_lock(tfenv, create, tmp_pa
 
     updated = tfenv(*printed_commands(finding["fix"])[0], "--no-verify", env=later)
     assert updated.returncode == 0, updated.stderr
-    after = installed_packages(prefix)
+    after = read_installed_versions(prefix)
     assert [name for name in before if before[name] != after.get(name)] == [("pip", "six")]
-
-
-@pytest.fixture(scope="module")
-def earlier_tfenv(tmp_path_factory):
-    """The variables that make `python -m tfenv` run the earlier commit."""
-    archive = subprocess.run(["git", "archive", EARLIER_COMMIT], cwd=CHECKOUT, capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"this clone does not have commit {EARLIER_COMMIT}")
-    folder = tmp_path_factory.mktemp("earlier")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
-        tar.extractall(folder, filter="data")
-    return {"PYTHONPATH": folder}
 
 
 @pytest.fixture
@@ -83,15 +67,15 @@ def saves_a_model(prefix, folder):
 
 @pytest.mark.extended
 @pytest.mark.parametrize("in_project", [False, True])
-def test_an_earlier_environment_works_and_is_updated(tfenv, earlier_tfenv, prefix, tmp_path, in_project):
+def test_an_earlier_environment_works_and_is_updated(tfenv, first_tfenv, prefix, tmp_path, in_project):
     request = ("--tf", "2.18", "--device", "cpu", "--with", "tabulate")
     if in_project:
-        assert tfenv("init", *request, env=earlier_tfenv, cwd=tmp_path).returncode == 0
+        assert first_tfenv("init", *request, cwd=tmp_path).returncode == 0
     create = ("create", *(() if in_project else request), "--prefix", prefix, "--no-verify")
-    assert tfenv(*create, env=earlier_tfenv, cwd=tmp_path).returncode == 0
-    assert tfenv("add", "--name", prefix, "toml", env=earlier_tfenv).returncode == 0
+    assert first_tfenv(*create, cwd=tmp_path).returncode == 0
+    assert first_tfenv("add", "--name", prefix, "toml").returncode == 0
     install_by_hand(prefix)
-    before = installed_packages(prefix)
+    before = read_installed_versions(prefix)
     assert not saves_a_model(prefix, tmp_path)
 
     kept = tfenv(*create, cwd=tmp_path)
@@ -102,7 +86,7 @@ def test_an_earlier_environment_works_and_is_updated(tfenv, earlier_tfenv, prefi
 
     updated = tfenv(*printed_commands(outdated_finding(verified)["fix"])[0], "--json")
     assert updated.returncode == 0, updated.stderr
-    after = installed_packages(prefix)
+    after = read_installed_versions(prefix)
     assert [name for name in before if before[name] != after.get(name)] == [("pip", "wrapt")]
     assert saves_a_model(prefix, tmp_path)
     again = tfenv(*create, cwd=tmp_path)
@@ -124,12 +108,12 @@ def test_an_earlier_environment_works_and_is_updated(tfenv, earlier_tfenv, prefi
     ],
 )
 def test_an_earlier_lock_is_current_and_is_updated(
-    tfenv, earlier_tfenv, tmp_path, tf, package, fault, in_project
+    tfenv, first_tfenv, tmp_path, tf, package, fault, in_project
 ):
     request = ("--tf", tf, "--with", package)
     if in_project:
-        assert tfenv("init", *request, env=earlier_tfenv, cwd=tmp_path).returncode == 0
-    made = tfenv("lock", *(() if in_project else request), "--json", env=earlier_tfenv, cwd=tmp_path)
+        assert first_tfenv("init", *request, cwd=tmp_path).returncode == 0
+    made = first_tfenv("lock", *(() if in_project else request), "--json", cwd=tmp_path)
     (path,) = map(Path, json.loads(made.stdout)["files"])
     checked = tfenv("lock", "--check", cwd=tmp_path)
     assert (checked.returncode, fault in checked.stderr) == (0, True), checked.stderr

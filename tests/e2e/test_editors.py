@@ -14,7 +14,7 @@ from packaging.version import Version
 
 from tests.sim_gpu import driver_variables
 from tfenv.network.rattler import call_in_child
-from tfenv.network.settings import CHANNEL, load_sources
+from tfenv.network.settings import CONDA_CHANNEL, load_network_settings
 from tfenv.platforms import interpreter_in, site_packages_in
 from tfenv.util.files import delete_tree
 
@@ -128,10 +128,10 @@ async def install_conda(payload):
 def conda(tmp_path):
     if own := os.environ.get("CONDA_EXE") or shutil.which("conda"):
         return own
-    sources = load_sources()
-    channel = sources.with_login(sources.channels[0]) if sources.channels else CHANNEL
+    settings = load_network_settings()
+    channel = settings.with_login(settings.channels[0]) if settings.channels else CONDA_CHANNEL
     payload = {"channel": channel, "prefix": str(tmp_path / "conda")}
-    call_in_child(install_conda, payload, variables=sources.child_variables())
+    call_in_child(install_conda, payload, variables=settings.child_variables())
     return tmp_path / "conda" / "bin" / "conda"
 
 

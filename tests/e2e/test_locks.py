@@ -15,7 +15,7 @@ from packaging.utils import parse_wheel_filename
 from uv import find_uv_bin
 
 from tests.sim_gpu import driver_variables
-from tfenv.install.inventory import base_prefix
+from tfenv.install.layout import base_prefix
 from tfenv.lock.storage import read_lock
 from tfenv.util.files import delete_tree
 

@@ -73,6 +73,3 @@ def installation_at(prefix, *outside, build=CUDA_BUILD, user_site=None):
 def evidence_of(installation, run, expected=CPU_STACK, host=NO_CARD):
     needs = find_tensorflow_needs(installation, installation.tensorflow)
     return Evidence(installation, needs, expected, host, run)
-
-
-case_of = evidence_of  # FORWARD

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.matrix import load_matrix
-from tfenv.plan.named_cards import read_cards
+from tfenv.plan.inputs.named_cards import parse_named_cards
 from tfenv.plan.planner import make_plan
 from tfenv.request import Request
 
@@ -52,7 +52,7 @@ NAMES = {
 
 
 def capabilities(text):
-    return [str(gpu.capability) for gpu in read_cards(text, load_matrix())]
+    return [str(gpu.capability) for gpu in parse_named_cards(text, load_matrix())]
 
 
 def refusal_of(text):
@@ -139,7 +139,7 @@ def test_a_name_of_several_cards_asks_which(text, choice):
     ],
 )
 def test_a_name_that_old_project_files_may_hold_keeps_its_meaning(text, name, capability):
-    (gpu,) = read_cards(text, load_matrix())
+    (gpu,) = parse_named_cards(text, load_matrix())
     assert (gpu.name, str(gpu.capability)) == (name, capability)
 
 

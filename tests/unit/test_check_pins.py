@@ -6,7 +6,7 @@ from packaging.version import Version
 from tfenv.importer.available_wheels import repin_to_available_wheel
 from tfenv.importer.conflicts import relax_conflicting_pins
 from tfenv.importer.syntax.pip import parse_pip_requirement
-from tfenv.lock.resolver import BuildFailed, NoSolution
+from tfenv.lock.solving.uv_errors import BuildFailed, NoSolution
 from tfenv.target import Target
 
 TARGET = Target(Version("2.8.4"), "tensorflow", Version("3.10"), "cpu", "conda", "linux-64")

@@ -8,7 +8,7 @@ import pytest
 
 from tfenv import __version__
 from tfenv.cli.app import COMMANDS
-from tfenv.util.requirement_lines import merge_lines
+from tfenv.util.requirement_lines import merge_requirements
 
 
 def assert_untouched():
@@ -62,7 +62,7 @@ def test_with_json_an_error_is_one_object_too(cli):
 
 
 def test_a_fault_of_our_own_shows_a_traceback_only_when_asked(cli, monkeypatch):
-    monkeypatch.setattr("tfenv.store.environments", lambda: 1 / 0)
+    monkeypatch.setattr("tfenv.store.list_environments", lambda: 1 / 0)
     plain, verbose = cli("list"), cli("list", "--verbose")
     assert (plain.returncode, "Traceback" in plain.stderr, "hint:" in plain.stderr) == (1, False, True)
     assert "Traceback" in verbose.stderr
@@ -96,4 +96,4 @@ def test_the_quick_commands_import_no_solver(words):
     ],
 )
 def test_an_added_package_takes_the_place_of_its_older_line(listed, added, merged):
-    assert merge_lines(listed, added) == merged
+    assert merge_requirements(listed, added) == merged

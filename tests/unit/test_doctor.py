@@ -115,7 +115,7 @@ def test_native_windows_ends_at_its_last_gpu_release(doctor):
 
 def test_an_editor_that_selects_another_interpreter(doctor, tmp_path, monkeypatch):
     python = folder_with(tmp_path / "env" / "bin", "python") / "python"
-    monkeypatch.setattr(store, "project_environment", lambda _: SimpleNamespace(python=python))
+    monkeypatch.setattr(store, "find_project_environment", lambda _: SimpleNamespace(python=python))
     monkeypatch.chdir(tmp_path)
     (tmp_path / "tfenv.toml").touch()
     settings_file = folder_with(tmp_path / ".vscode") / "settings.json"

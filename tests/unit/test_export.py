@@ -12,8 +12,7 @@ from packaging.version import Version
 from tfenv.errors import BadRequest
 from tfenv.export.formats import FORMATS, find_format
 from tfenv.export.model import ExportInput
-from tfenv.lock.model import DIRECT, Lock, Package, PlatformLock
-from tfenv.lock.record import in_order
+from tfenv.lock.model import DIRECT, Lock, Package, PlatformLock, sort_packages
 from tfenv.lock.storage import write_lock
 from tfenv.request import Request
 from tfenv.target import Target
@@ -45,7 +44,7 @@ TARGET = Target(
 )
 LOCKED = PlatformLock(
     TARGET,
-    in_order(
+    sort_packages(
         [
             conda("pip", "24.0", "python >=3.7"),
             conda("python", "3.10.4", "zlib >=1", "pip"),

@@ -184,7 +184,7 @@ def test_the_generated_kernels_and_the_driver_that_reads_them(version, platform,
     matrix = load_matrix()
     kernels = matrix.gpu_code(Version(version), platform).generated
     assert str(kernels) == generated
-    assert Version(matrix.minimum_drivers(matrix.cuda_for_ptx(kernels.ptx_version)).for_ptx).major == driver
+    assert Version(matrix.driver_for(matrix.cuda_for_ptx(kernels.ptx_version)).for_ptx).major == driver
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ def test_the_shipped_rows_fit_together():
     for stack in matrix.stacks:
         assert all(next(iter(Requirement(line).specifier)).operator == "==" for line in stack.pip)
         if stack.cuda:
-            assert matrix.minimum_drivers(stack.cuda)
+            assert matrix.driver_for(stack.cuda)
             assert any(
                 re.match(rf"(nvidia-)?cudnn\S*( |==){stack.cudnn}\.", s) for s in stack.conda + stack.pip
             )

@@ -43,6 +43,7 @@ def real_cases():
     return tomli.loads(index.read_text(encoding="utf-8"))["case"] if index.exists() else []
 
 
+@pytest.mark.skipif(not CASES.is_dir(), reason="the real projects' files are not here")
 @pytest.mark.parametrize("case", real_cases(), ids=lambda case: case["dir"])
 def test_a_real_project_gets_its_release(cli, case):
     done = cli("plan", "--from", CASES / case["dir"], "--platform", "linux-64", "--device", "cpu", "--json")

@@ -10,21 +10,21 @@ from tests.unit.made_up_runs import (
     GPU_STACK,
     RTX_3060,
     add_distribution,
-    case_of,
+    evidence_of,
     installation_at,
     raised,
     run_on,
 )
 from tests.unit.test_diagnosis import findings_of, ids, libraries, linux_only, touch
 from tests.unit.test_store import SAMPLE, lay_down
-from tfenv.diagnose.installed import Build
+from tfenv.diagnose.build_info import BuildInfo
 from tfenv.diagnose.verify.checks.gpu import needs_slow_start
-from tfenv.diagnose.verify.run import _Subject
+from tfenv.diagnose.verify.run import EnvironmentUnderTest
 from tfenv.diagnose.verify.verdict import Expectation, judge
 from tfenv.host.model import Gpu, Host
 from tfenv.probe.limits import is_only_a_warning, time_limit
 from tfenv.probe.model import Stage
-from tfenv.repair.needs import work_out_needs
+from tfenv.repair.goals import find_repair_goals
 from tfenv.wiring.wire import wire
 
 H100 = replace(RTX_3060, gpus=(Gpu("NVIDIA H100", Version("9.0")),))
@@ -66,7 +66,7 @@ def test_only_what_training_does_not_depend_on_is_a_warning(name, facts, trainin
     (Stage("multi-gpu", "warning", facts={"mismatch": True}), "multi-gpu-failed"),
 ])  # fmt: skip
 def test_a_warning_is_reported_and_does_not_fail_the_run(tmp_path, stage, finding):
-    case = case_of(installation_at(tmp_path), run_on("GPU", stage), GPU_STACK, RTX_3060)
+    case = evidence_of(installation_at(tmp_path), run_on("GPU", stage), GPU_STACK, RTX_3060)
     assert judge(case.run, case.expected, case.host) == "gpu-trained"
     assert ids(findings_of(case)) == [(finding, "warning")]
 
@@ -75,10 +75,10 @@ def test_a_saved_model_that_fails_is_laid_to_wrapt_and_repair_changes_it(tmp_pat
     add_distribution(tmp_path / "site", "tensorflow", "2.19.1", "wrapt>=1.11.0")
     add_distribution(tmp_path / "site", "wrapt", "1.17.3")
     run = run_on("CPU", replace(raised("save-load", WRAPT_ERROR), status="warning"))
-    case = case_of(installation_at(tmp_path, build=Build(False)), run)
+    case = evidence_of(installation_at(tmp_path, build=BuildInfo(False)), run)
     findings = findings_of(case)
     assert ids(findings) == [("saved-model-failed", "warning"), ("wrapt-mismatch", "warning")]
-    (requirement,) = work_out_needs(case, tuple(findings)).requirements
+    (requirement,) = find_repair_goals(case, tuple(findings)).requirements
     assert requirement.startswith("wrapt!=1.15.*")
 
     # Where the lock itself holds that wrapt, going back to the lock would not help.
@@ -105,8 +105,10 @@ def test_a_start_is_slow_only_on_a_card_that_the_wheel_has_no_machine_code_for(t
 def test_wrong_numbers_from_metal_point_to_the_cpu(tmp_path):
     add_distribution(tmp_path / "site", "tensorflow-macos", "2.13.0")
     wrong = Stage("gradients", "failed", detail="Dense with ReLU on GPU:0", facts={"mismatch": True})
-    installation = installation_at(tmp_path, build=Build(False))
-    (found,) = findings_of(case_of(installation, run_on("GPU", wrong), Expectation(True), Host("osx-arm64")))
+    installation = installation_at(tmp_path, build=BuildInfo(False))
+    (found,) = findings_of(
+        evidence_of(installation, run_on("GPU", wrong), Expectation(True), Host("osx-arm64"))
+    )
     assert (found.id, found.severity) == ("wrong-results", "error")
     assert "`tfenv create --tf 2.13 --device cpu`" in found.fix
 
@@ -120,8 +122,8 @@ def test_the_cpu_passes_beside_a_card_that_tfenv_has_no_build_for(tmp_path, host
     environment, installation = made_by_tfenv(
         tmp_path, tensorflow="2.22.0", device="cpu", cuda=None, cudnn=None, platform=host.platform
     )
-    case = case_of(installation, run_on("CPU"), host=host)
-    expected = _Subject(installation, case.stack, environment, wish).expectation(host)
+    case = evidence_of(installation, run_on("CPU"), host=host)
+    expected = EnvironmentUnderTest(installation, case.needs, environment, wish).expectation(host)
     case = replace(case, expected=expected, environment=environment)
     (found,) = findings_of(case)
     assert (judge(case.run, expected, host), found.id, found.severity) == (verdict, "gpu-unused", severity)
@@ -136,7 +138,7 @@ def test_a_cudnn_that_is_not_the_planned_one_is_reported(tmp_path, loaded, expec
     environment, installation = made_by_tfenv(tmp_path, tensorflow="2.19.1", cuda="12.5", cudnn="9.3")
     path = touch(tmp_path / "site/nvidia/cudnn/lib/libcudnn.so.9")
     cudnn = {"name": "libcudnn.so.9", "component": "cudnn", "path": path, "version": loaded}
-    case = case_of(installation, run_on("GPU", libraries(cudnn, status="passed")), GPU_STACK, RTX_3060)
+    case = evidence_of(installation, run_on("GPU", libraries(cudnn, status="passed")), GPU_STACK, RTX_3060)
     assert ids(findings_of(replace(case, environment=environment))) == expected
 
 
@@ -152,7 +154,7 @@ def test_the_first_wiring_is_reported_where_it_is_known_to_fall_short(tmp_path, 
     def findings_with(variables):
         wired = Stage("interpreter", "passed", facts={"wiring": "on"})
         run = run_on("GPU", wired, Stage("import", "passed", facts={"gpu_variables": variables}))
-        return findings_of(replace(case_of(installation, run, GPU_STACK, host), environment=environment))
+        return findings_of(replace(evidence_of(installation, run, GPU_STACK, host), environment=environment))
 
     findings = findings_with({"TF_FORCE_GPU_ALLOW_GROWTH": None, "CUDA_CACHE_MAXSIZE": None})
     assert ids(findings) == ([("wiring-outdated", "warning")] if lacking else [])
@@ -165,4 +167,4 @@ def test_the_first_wiring_is_reported_where_it_is_known_to_fall_short(tmp_path, 
 def test_another_keras_back_end_that_is_installed_is_a_warning(tmp_path):
     choice = {"backend": "jax", "backend_source": "KERAS_BACKEND", "backend_installed": True}
     run = run_on("CPU", Stage("training", "passed", facts={"keras_choice": choice}))
-    assert ids(findings_of(case_of(installation_at(tmp_path), run))) == [("keras-setting", "warning")]
+    assert ids(findings_of(evidence_of(installation_at(tmp_path), run))) == [("keras-setting", "warning")]

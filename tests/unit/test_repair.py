@@ -12,7 +12,7 @@ from tests.unit.made_up_runs import (
     NO_CARD,
     RTX_3060,
     add_distribution,
-    case_of,
+    evidence_of,
     installation_at,
     raised,
     run_on,
@@ -42,13 +42,13 @@ def goals_of(case, *, failed=True):
 
 def test_only_what_is_known_to_break_is_changed(site):
     run = run_on("CPU", raised("import", "TypeError: Descriptors cannot be created directly."))
-    assert goals_of(case_of(installation_at(site.parent), run)) == RepairGoals(
+    assert goals_of(evidence_of(installation_at(site.parent), run)) == RepairGoals(
         ("protobuf<3.21,>=3.9.2", "numpy<2,>=1.20")
     )
 
 
 def test_an_environment_that_trains_is_left_alone(site):
-    assert goals_of(case_of(installation_at(site.parent), run_on("CPU")), failed=False) == RepairGoals()
+    assert goals_of(evidence_of(installation_at(site.parent), run_on("CPU")), failed=False) == RepairGoals()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the libraries have their Linux names")
@@ -58,7 +58,7 @@ def test_a_missing_library_is_put_back_by_its_wheel_or_else_the_stack_is_added(s
         add_distribution(site, "nvidia-cufft-cu11", "10.9.0.58", files=["nvidia/cufft/lib/libcufft.so.10"])
     missing = {"name": "libcufft.so.10", "component": "cufft", "problem": "missing"}
     run = run_on("CPU", Stage("libraries", "failed", facts={"libraries": [missing]}))
-    goals = goals_of(case_of(installation_at(site.parent), run, GPU_STACK, RTX_3060))
+    goals = goals_of(evidence_of(installation_at(site.parent), run, GPU_STACK, RTX_3060))
     if owned:
         assert ([str(wheel) for wheel in goals.reinstall], goals.requirements) == (
             ["nvidia-cufft-cu11 10.9.0.58"],

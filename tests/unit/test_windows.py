@@ -15,7 +15,7 @@ from tfenv.errors import BadRequest
 from tfenv.install import in_use, windows_paths
 from tfenv.lock.model import PlatformLock
 from tfenv.standalone import wiring_hook
-from tfenv.util.process import started
+from tfenv.util.process import start_child
 
 
 def dll_importing(*names):
@@ -103,7 +103,7 @@ def test_a_folder_that_would_split_path_is_refused(locked):
 def test_a_running_program_is_named_and_on_windows_stops_a_removal(cli):
     environment = lay_down(store.named_prefix("thesis"))
     assert in_use.find_programs_using(environment.prefix) == []
-    with started(
+    with start_child(
         [sys.executable, "-c", "print(flush=True); input()"], cwd=environment.prefix, stdin=-1, stdout=-1
     ) as child:
         child.stdout.readline()

@@ -7,18 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from tfenv.cache.contents import SOLVER_FOLDERS, UV_FOLDER, CachedPackage, list_solver_files
-from tfenv.cache.contents import CachedPackage as Cached  # FORWARD
-from tfenv.cache.contents import DiskUsage as Usage  # FORWARD
-from tfenv.cache.contents import list_cached_packages as cached_packages  # FORWARD
-from tfenv.cache.contents import matches_pattern as is_named  # FORWARD
-from tfenv.cache.contents import measure_solver_files as solver_usage  # FORWARD
 from tfenv.cache.entries import packages_dir
 from tfenv.cache.locking import collect_claimed_names, lock_claims
 from tfenv.progress import Progress
 from tfenv.util.files import delete_tree, long_path
 from tfenv.util.paths import cache_dir
-
-__all__ = ["Cached", "Usage", "cached_packages", "is_named", "solver_usage"]  # FORWARD
 
 _DISCARDED_PREFIX = ".discarded-"
 _SECONDS_BETWEEN_TRIES = 0.5

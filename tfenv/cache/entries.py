@@ -144,9 +144,6 @@ def cache_entries(locked: PlatformLock) -> list[CacheEntry]:
     return [CacheEntry(package, locked.target) for package in locked.packages]
 
 
-entries_of = cache_entries  # FORWARD
-
-
 def missing_bytes(locked: PlatformLock) -> int:
     """Return how much of a lock is still to be downloaded."""
     return sum(entry.missing_bytes for entry in cache_entries(locked))

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from tfenv.cache.contents import SOLVED_LOCKS_FOLDER
 from tfenv.errors import BadRequest
-from tfenv.lock.changes import storable
 from tfenv.lock.model import Lock
+from tfenv.lock.staleness import request_without_credentials
 from tfenv.lock.storage import for_platform, lock_name, read_lock
 from tfenv.plan.model import Plan
 from tfenv.request import Request
@@ -32,9 +32,6 @@ def find_lock_for_plan(plan: Plan, as_of: date | None) -> Path | None:
     return path if path.is_file() else None
 
 
-remembered_lock = find_lock_for_plan  # FORWARD
-
-
 def find_lock_for_request(request: Request, target: Target) -> Path | None:
     """Return the newest lock that this request gave under any plan.
 
@@ -49,14 +46,11 @@ def find_lock_for_request(request: Request, target: Target) -> Path | None:
     return None
 
 
-remembered_for_request = find_lock_for_request  # FORWARD
-
-
 def _answers_request(lock: Lock, request: Request, target: Target) -> bool:
     locked_target = for_platform(lock, target.platform).target
     # These three come from tfenv's data and from the machine, so the same request can give others.
     comparable_target = replace(locked_target, cuda=target.cuda, cudnn=target.cudnn, min_os=target.min_os)
-    has_same_packages = set(lock.request.packages) == set(storable(request).packages)
+    has_same_packages = set(lock.request.packages) == set(request_without_credentials(request).packages)
     return comparable_target == target and has_same_packages and lock.request.as_of == request.as_of
 
 

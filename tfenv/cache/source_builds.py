@@ -12,7 +12,7 @@ from tfenv.cache.fetch import not_in_cache_error, unpack_into_cache, unpack_pack
 from tfenv.cache.locking import lock_entry
 from tfenv.cache.tree import SealedTree, clear_folder, find_intact_tree, seal_folder
 from tfenv.errors import TfenvError
-from tfenv.lock.faults import build_failure
+from tfenv.lock.tool_errors import explain_build_failure
 from tfenv.network.settings import NetworkSettings, load_network_settings
 from tfenv.network.uv import run_uv
 from tfenv.platforms import current_platform
@@ -78,7 +78,7 @@ def _run_uv_build(
         return wheels[0]
     if offline and _UV_NEEDED_THE_NETWORK.search(result.stderr):
         raise not_in_cache_error([entry], problem="lacks a built wheel of")
-    raise build_failure(entry.label, settings.redact(result.stdout + result.stderr))
+    raise explain_build_failure(entry.label, settings.redact(result.stdout + result.stderr))
 
 
 def _check_wheel_suits_target(entry: CacheEntry, wheel: Path) -> None:

@@ -28,7 +28,7 @@ def complete_release(incomplete: str) -> list[str]:
 def complete_environment(incomplete: str) -> list[str]:
     """Offer the names of the environments that tfenv made."""
     try:
-        names = sorted(environment.name for environment in store.environments())
+        names = sorted(environment.name for environment in store.list_environments())
     except (TfenvError, OSError):
         return []
     return _select_matches(incomplete, names)
@@ -36,9 +36,9 @@ def complete_environment(incomplete: str) -> list[str]:
 
 def complete_kernel(incomplete: str) -> list[str]:
     """Offer the names of Jupyter's kernels."""
-    from tfenv.editors.kernels import visible_kernels  # every command imports this module
+    from tfenv.editors.jupyter_paths import find_visible_kernels  # every command imports this module
 
-    return _select_matches(incomplete, sorted(visible_kernels()))
+    return _select_matches(incomplete, sorted(find_visible_kernels()))
 
 
 def _select_matches(incomplete: str, names: Iterable[str]) -> list[str]:

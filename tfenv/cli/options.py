@@ -69,7 +69,7 @@ From = Annotated[
 ]
 Via = Annotated[
     str | None,
-    _option("--via", metavar="LAUNCHER", help="Run the probe through this, such as 'srun --gres=gpu:1'."),
+    _option("--via", metavar="LAUNCHER", help="Use the node that this gives, such as 'srun --gres=gpu:1'."),
 ]
 Timeout = Annotated[
     float,

@@ -72,8 +72,6 @@ class FindingTemplate(Clue):
         )
 
 
-Recipe = FindingTemplate  # FORWARD
-
 # The record and the required keys of `[[finding]]` and `[[clue]]`.
 _RECORD_TYPES: dict[str, type[Clue]] = {"finding": FindingTemplate, "clue": Clue}
 _REQUIRED_FIELDS = {"finding": ("key", "severity", "summary", "fix"), "clue": ("key",)}

@@ -91,9 +91,6 @@ class Installation:
         canonical_name = canonicalize_name(name)
         return [distribution for distribution in self.distributions if distribution.name == canonical_name]
 
-    def copies(self, name: str) -> list[Distribution]:  # FORWARD-MEMBER find_all
-        return self.find_all(name)
-
     def find(self, name: str) -> Distribution | None:
         """Return the copy of a package that gets imported, or None if it is not installed."""
         copies = self.find_all(name)
@@ -102,9 +99,6 @@ class Installation:
     def contains(self, path: Path) -> bool:
         """Tell whether a path is inside the environment's own folder."""
         return is_inside(path, self.prefix)
-
-    def holds(self, path: Path) -> bool:  # FORWARD-MEMBER contains
-        return self.contains(path)
 
 
 def inspect_interpreter(

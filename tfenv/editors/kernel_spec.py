@@ -30,10 +30,6 @@ class KernelSpec:
         """The name that Jupyter knows the kernel by."""
         return self.directory.name.lower()
 
-    @property
-    def made_for(self) -> str | None:  # FORWARD-MEMBER tfenv_prefix
-        return self.tfenv_prefix
-
 
 def list_kernel_dirs(folder: Path) -> list[Path]:
     """Return the kernels in one of Jupyter's `kernels` folders. A folder that cannot be read has none."""

@@ -8,16 +8,12 @@ import os
 import re
 from pathlib import Path
 
-from tfenv.editors.jupyter_paths import find_visible_kernels as visible_kernels  # FORWARD
-from tfenv.editors.jupyter_paths import jupyter_prefix as jupyter_prefix  # FORWARD
 from tfenv.editors.jupyter_paths import user_kernels_dir
 from tfenv.editors.kernel_spec import SPEC_FILE, KernelSpec, list_kernel_dirs, read_spec
 from tfenv.errors import BadRequest
 from tfenv.store import Environment, path_key
 from tfenv.store.activation import program_dirs
 from tfenv.util.files import delete_tree, write_atomically
-
-__all__ = ["SPEC_FILE", "KernelSpec", "jupyter_prefix", "read_spec", "visible_kernels"]  # FORWARD
 
 _METADATA_FORMAT = 1  # the version of what tfenv stores under `metadata.tfenv`
 

@@ -6,13 +6,8 @@ An environment works without any of them, so a failure here is ignored.
 from contextlib import suppress
 
 from tfenv.editors import conda_list
-from tfenv.editors.instructions import editor_instructions as usage_lines  # FORWARD
-from tfenv.editors.kernels import install_kernel as install_kernel  # FORWARD
 from tfenv.editors.kernels import remove_kernels
-from tfenv.editors.requirements import editor_requirements as editor_packages  # FORWARD
 from tfenv.store import Environment
-
-__all__ = ["editor_packages", "install_kernel", "register", "unregister", "usage_lines"]  # FORWARD
 
 # `Path.home()` raises RuntimeError for an account that has no home folder.
 _HOME_FOLDER_ERRORS = (OSError, RuntimeError)
@@ -31,7 +26,3 @@ def unregister_environment(environment: Environment) -> None:
         conda_list.remove_prefix(environment.prefix)
     with suppress(*_HOME_FOLDER_ERRORS):
         remove_kernels(environment.prefix)
-
-
-register = register_environment  # FORWARD
-unregister = unregister_environment  # FORWARD

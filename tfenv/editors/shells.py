@@ -73,9 +73,6 @@ def find_user_shell() -> str:
     return os.environ.get("COMSPEC") or "cmd"
 
 
-users_shell = find_user_shell  # FORWARD
-
-
 def shell_command(
     shell: str, environment: Environment, inherited_variables: Mapping[str, str]
 ) -> tuple[list[str], dict[str, str]]:

@@ -14,7 +14,7 @@ from tfenv.export.packages import conda_install_order, git_packages, hash_option
 from tfenv.lock.model import Package, PlatformLock
 from tfenv.platforms import PLATFORMS, get_platform
 from tfenv.target import Target
-from tfenv.wiring.wire import LIBDEVICE, OWN_LIBDEVICE, portable_wiring
+from tfenv.wiring.cuda_hook import LIBDEVICE, OWN_LIBDEVICE, cuda_hook_files
 
 # These paths are inside the image.
 _ROOT = "/opt/tfenv"
@@ -52,7 +52,7 @@ def build_steps(locked: PlatformLock) -> list[BuildStep]:
     from_git = git_packages(locked)
     if from_git:
         steps.append(_git_step(from_git))
-    wiring_files = portable_wiring(locked.target)
+    wiring_files = cuda_hook_files(locked.target)
     if wiring_files:
         steps.append(_wiring_step(locked.target, wiring_files))
 

@@ -9,12 +9,9 @@ from tfenv.export.conda_files import render_environment_yml, render_explicit_lis
 from tfenv.export.dockerfile import render_dockerfile
 from tfenv.export.lmod import render_module_file
 from tfenv.export.model import ExportInput
-from tfenv.export.model import ExportInput as Subject  # FORWARD
 from tfenv.export.packages import git_packages
 from tfenv.export.requirements_txt import render_requirements_txt
 from tfenv.lock.model import PlatformLock
-
-__all__ = ["FORMATS", "Format", "Subject", "caveats", "find_format", "list_caveats"]  # FORWARD
 
 
 @dataclass(frozen=True)
@@ -75,6 +72,3 @@ def list_caveats(file_format: Format, locked: PlatformLock) -> list[str]:
             "After installing it, run `tfenv repair DIR`, so that TensorFlow finds CUDA unactivated."
         )
     return notes
-
-
-caveats = list_caveats  # FORWARD

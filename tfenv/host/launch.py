@@ -21,8 +21,6 @@ from tfenv.host.events import FrameParser, JobEvent
 from tfenv.host.packing import program_arguments
 from tfenv.util.process import quote_command, start_child
 
-Event = JobEvent  # FORWARD
-
 Jobs = Mapping[str, Sequence[str]]  # the command of each job, by the job's name
 EventStream = Iterator[JobEvent | None]  # None means that a moment has passed without an event
 
@@ -62,9 +60,6 @@ def start_jobs(
     else:
         with _start_here(jobs, env, cwd, hint="Give the path of a working Python.") as events:
             yield events
-
-
-launched = start_jobs  # FORWARD
 
 
 def _launcher_command(via: Sequence[str], relay_python: str, jobs: Jobs) -> list[str]:
@@ -173,9 +168,3 @@ def _no_node_error(via: Sequence[str], exit_code: int, messages: str) -> TfenvEr
         hint="The launcher must run the command that follows it and pass on its output, as srun does "
         "(sbatch does not). The node must see this Python at the same path.",
     )
-
-
-from tfenv.host.packing import pack as pack  # noqa: E402  # FORWARD
-from tfenv.host.packing import program_arguments as program_arguments  # noqa: E402, F811  # FORWARD
-
-__all__ = ["program_arguments"]  # FORWARD

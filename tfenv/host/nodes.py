@@ -83,9 +83,6 @@ class NodeReader:
         return host_from_readings(readings, failure)
 
 
-NodeReading = NodeReader  # FORWARD
-
-
 def _read_nodes_with(
     python: str, via: Sequence[str], timeout: float, on_message: Callable[[str], None] | None
 ) -> list[Host]:

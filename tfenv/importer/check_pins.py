@@ -9,9 +9,10 @@ from tfenv.importer.available_wheels import repin_to_available_wheel
 from tfenv.importer.conflicts import ResolverFailure, relax_conflicting_pins
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.model import ImportedProject, Planner
-from tfenv.lock.one_cuda import resolve_with_one_cuda
-from tfenv.lock.resolver import BuildFailed, NoSolution
-from tfenv.lock.wheels import Earlier, resolve_wheels
+from tfenv.lock.solving.earlier_pins import EarlierPins
+from tfenv.lock.solving.one_cuda import resolve_with_one_cuda
+from tfenv.lock.solving.python_packages import resolve_python_packages
+from tfenv.lock.solving.uv_errors import BuildFailed, NoSolution
 from tfenv.network.index_pages import list_file_urls
 from tfenv.network.settings import NetworkSettings, load_network_settings
 from tfenv.network.uv import default_index
@@ -41,9 +42,6 @@ def check_pins(project: ImportedProject, planner: Planner, progress: Progress) -
     return replace(project, dependencies=tuple(packages))
 
 
-settled = check_pins  # FORWARD
-
-
 def _check_against_index(
     package: Dependency, *, targets: Sequence[Target], settings: NetworkSettings
 ) -> Dependency:
@@ -67,11 +65,11 @@ def _try_resolving(
     # `same_stack` skips the search for the versions of TensorFlow's own era. Those are only preferences,
     # so they cannot change whether a solution exists.
     resolve = partial(
-        resolve_wheels,
-        sources=settings,
+        resolve_python_packages,
+        settings=settings,
         progress=silent,
         as_of=request.as_of,
-        earlier=Earlier(same_stack=True),
+        earlier=EarlierPins(same_stack=True),
     )
     for plan in planner(request):
         try:

@@ -7,7 +7,7 @@ from packaging.specifiers import SpecifierSet
 
 from tfenv.importer.adjust_pins import numpy_ceilings_above
 from tfenv.importer.dependency import ANY_VERSION, Dependency
-from tfenv.lock.resolver import BuildFailed, NoSolution
+from tfenv.lock.solving.uv_errors import BuildFailed, NoSolution
 from tfenv.matrix.distributions import is_tensorflow_wheel
 from tfenv.util.requirement_lines import parse_requirement_name
 

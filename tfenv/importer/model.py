@@ -71,10 +71,6 @@ class ImportedProject:
     dependencies: tuple[Dependency, ...]  # the other lines, including those that were dropped
 
     @property
-    def entries(self) -> tuple[Dependency, ...]:  # FORWARD-MEMBER dependencies
-        return self.dependencies
-
-    @property
     def request(self) -> Request:
         """The whole request, with the project's packages ahead of those from the command line."""
         lines = [dependency.line for dependency in self.dependencies if not dependency.dropped]

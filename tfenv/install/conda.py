@@ -42,9 +42,6 @@ def link_conda_packages(entries: Sequence[CacheEntry], prefix: Path) -> None:
     _fix_windows_launchers(prefix)
 
 
-link_conda = link_conda_packages  # FORWARD
-
-
 def _make_rattler_cache(entries: Sequence[CacheEntry], scratch: Path) -> list[str]:
     """Lay the packages out as rattler's own cache would, and return the folders that it should search.
 

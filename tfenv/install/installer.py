@@ -18,8 +18,6 @@ from tfenv.install.wheels import finish_wheels, link_modules, plan_wheels
 from tfenv.lock.model import PlatformLock
 from tfenv.progress import Progress
 
-cached_trees = ensure_unpacked  # FORWARD
-
 
 def install(locked: PlatformLock, prefix: Path, progress: Progress, *, offline: bool = False) -> None:
     """Install every package of a lock, with its bytecode and the lock's pins.

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tfenv.cache.tree import walk_files
 from tfenv.install.installed_packages import Distribution, all_distributions_in, conda_packages
-from tfenv.install.layout import base_prefix as base_prefix  # FORWARD
+from tfenv.install.layout import base_prefix
 
 # What tfenv, venv, conda and uv write beside the packages.
 _TOOL_FILES = {".gitignore", ".guard", ".lock", "CACHEDIR.TAG", "lib64", "pip.conf", "pip.ini", "pyvenv.cfg"}
@@ -38,9 +38,6 @@ def read_installed_versions(prefix: Path) -> dict[tuple[str, str], str]:
     return versions
 
 
-installed_packages = read_installed_versions  # FORWARD
-
-
 def find_foreign_files(prefix: Path) -> list[Path]:
     """Return the files that no package or tool put there, which are therefore the user's."""
     distributions = _list_distributions(prefix)
@@ -60,9 +57,6 @@ def find_foreign_files(prefix: Path) -> list[Path]:
         if path not in owned_files and path.parent not in metadata_paths:
             found.append(path)
     return found
-
-
-foreign_files = find_foreign_files  # FORWARD
 
 
 def _list_distributions(prefix: Path) -> list[Distribution]:

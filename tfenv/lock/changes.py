@@ -1,12 +1,6 @@
 """This module lists the differences between two locks, in lines that start with `+`, `-` or `~`."""
 
 from tfenv.lock.model import Lock, Package, PlatformLock
-from tfenv.lock.staleness import describe_missing_platforms as missing_platforms  # FORWARD
-from tfenv.lock.staleness import describe_plan_differences as departures  # FORWARD
-from tfenv.lock.staleness import describe_staleness as staleness  # FORWARD
-from tfenv.lock.staleness import request_without_credentials as storable  # FORWARD
-
-__all__ = ["departures", "describe_changes", "missing_platforms", "staleness", "storable"]  # FORWARD
 
 _SHORT_HASH = 12
 

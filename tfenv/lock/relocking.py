@@ -46,9 +46,6 @@ def plan_for_locked_target(locked: PlatformLock, request: Request, host: Host | 
     return replace(plan, target=target)
 
 
-plan_like = plan_for_locked_target  # FORWARD
-
-
 def _plan_with_cuda(locked: PlatformLock, request: Request, host: Host, matrix: Matrix) -> Plan:
     target = locked.target
     lenient_request = replace(request, allow_unsupported=True)

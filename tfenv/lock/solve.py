@@ -126,7 +126,7 @@ class _Solver:
     def _resolve(self, plan: Plan, progress: Progress, earlier: EarlierPins) -> Resolution:
         resolve = partial(
             resolve_python_packages,
-            sources=self.settings,
+            settings=self.settings,
             progress=progress,
             as_of=self.request.as_of,
             earlier=earlier,

@@ -19,8 +19,6 @@ from tfenv.matrix.rows import parse_specifier, parse_version
 
 FRAMEWORK_PLATFORM = "linux-64"  # the only platform where both TensorFlow and these builds use CUDA
 FRAMEWORK_TITLES = {"torch": "PyTorch", "jax": "JAX"}  # the name in messages, by the name of the package
-PLATFORM = FRAMEWORK_PLATFORM  # FORWARD
-TITLES = FRAMEWORK_TITLES  # FORWARD
 
 _REQUIREMENT = re.compile(r"([\w-]+)(\S*)")  # a name and its range, as in `numpy>=1.26`
 _MEGABYTE = 10**6

@@ -170,7 +170,7 @@ def _build_matrix(tables: Tables) -> Matrix:
         defaults=_parse_rows(tables["defaults"], records.Defaults.from_row)[0],
         stacks=_parse_rows(tables["stack"], records.CudaStack.from_row),
         backends=_parse_rows(tables["backend"], records.DefaultBackend.from_row),
-        os_versions=_parse_rows(tables["system"], records.OsVersions.from_row),
+        systems=_parse_rows(tables["system"], records.OsVersions.from_row),
         companions=_parse_rows(tables["companion"], records.Companion.from_row),
         companion_wheels=_parse_rows(tables["companion_wheels"], records.WheelSet.from_row),
         needs=_parse_rows(tables["need"], records.CompanionNeed.from_row),

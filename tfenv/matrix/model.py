@@ -54,7 +54,7 @@ class Matrix:
     caps: tuple[Cap, ...]
     stacks: tuple[CudaStack, ...]  # in order of preference
     backends: tuple[DefaultBackend, ...]
-    os_versions: tuple[OsVersions, ...]
+    systems: tuple[OsVersions, ...]
     defaults: Defaults
     companions: tuple[Companion, ...]
     companion_wheels: tuple[WheelSet, ...]
@@ -139,15 +139,12 @@ class Matrix:
                 return backend
         return self.backends[-1]
 
-    def os_versions_for(self, platform: str) -> OsVersions | None:
+    def system(self, platform: str) -> OsVersions | None:
         """Return the versions of glibc or macOS to plan for, or None on a platform that has neither."""
-        for row in self.os_versions:
+        for row in self.systems:
             if row.platform == platform:
                 return row
         return None
-
-    def system(self, platform: str) -> OsVersions | None:  # FORWARD-MEMBER os_versions_for
-        return self.os_versions_for(platform)
 
     def companion(self, name: str) -> Companion | None:
         """Return the companion of this normalised name, or None if the package is not one."""
@@ -170,7 +167,7 @@ class Matrix:
         cards = find_cards(card_name, self.cards, self.other_vendors).cards
         return cards[0].capability if cards else None
 
-    def minimum_drivers(self, cuda: Version, *, windows: bool = False) -> MinimumDrivers | None:
+    def driver_for(self, cuda: Version, *, windows: bool = False) -> MinimumDrivers | None:
         """Return the oldest drivers for this CUDA, or None if the matrix lacks its generation."""
         same_generation = [row for row in self.drivers if row.cuda.major == cuda.major]
         toolkits = [row for row in same_generation if not row.is_for_generation]
@@ -185,8 +182,6 @@ class Matrix:
         for_ptx = toolkit.oldest_driver(windows=windows)
         floors = [row.oldest_driver(windows=windows) for row in same_generation if row.is_for_generation]
         return MinimumDrivers(for_machine_code=min([for_ptx, *floors], key=Version), for_ptx=for_ptx)
-
-    driver_for = minimum_drivers  # FORWARD-MEMBER minimum_drivers
 
     def cuda_for_ptx(self, ptx: Version) -> Version | None:
         """Return the oldest CUDA whose driver can compile this version of PTX."""

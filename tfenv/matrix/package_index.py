@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from email.message import Message
 from email.parser import BytesHeaderParser
-from typing import Any
 
 from packaging.requirements import Requirement
 
@@ -41,12 +40,6 @@ class PackageIndex:
             files = read_index_page(self._session, self._url, name)
         return [file for file in files if not file.yanked]
 
-    def entries(self, name: str) -> list[dict[str, Any]]:  # FORWARD-MEMBER list_files
-        return [
-            {"filename": file.filename, "url": file.url, "size": file.size, "upload-time": str(file.uploaded)}
-            for file in self.list_files(name)
-        ]
-
     def wheels(self, name: str) -> list[WheelFile]:
         """Return the wheels of a package's final releases, for the platforms that tfenv knows."""
         wheels = []
@@ -62,8 +55,6 @@ class PackageIndex:
             with zipfile.ZipFile(file) as archive:
                 yield archive
 
-    opened = open_wheel  # FORWARD-MEMBER open_wheel
-
     @contextmanager
     def download_wheel(self, wheel: WheelFile) -> Iterator[zipfile.ZipFile]:
         """Open a temporary copy of a wheel. To read most of it, this is faster than `open_wheel`."""
@@ -73,8 +64,6 @@ class PackageIndex:
                 file.writelines(response.iter_content(_BLOCK_BYTES))
             with zipfile.ZipFile(file) as archive:
                 yield archive
-
-    downloaded = download_wheel  # FORWARD-MEMBER download_wheel
 
     def metadata(self, wheel: WheelFile) -> Message:
         """Return a wheel's METADATA: the index's own copy if it serves one, or else the one inside."""

@@ -40,9 +40,6 @@ def parse_version_range(text: str) -> SpecifierSet | None:
     return version_range
 
 
-parse_wanted = parse_version_range  # FORWARD
-
-
 def parse_plain_version(text: str, *, parts: Container[int]) -> Version | None:
     """Read a version made only of digits and dots, or return None if the text is anything else.
 
@@ -54,17 +51,10 @@ def parse_plain_version(text: str, *, parts: Container[int]) -> Version | None:
     return Version(text)
 
 
-def parse_number(text: str, parts: str) -> Version | None:  # FORWARD-MEMBER parse_plain_version
-    return parse_plain_version(text, parts=range(int(parts[0]) + 1, int(parts[-1]) + 2))
-
-
 def boundary_versions(version_range: SpecifierSet) -> list[Version]:
     """Return the versions that a range names, oldest first: 1.20 and 2 for `>=1.20,<2`."""
     texts = [clause.version for clause in version_range if clause.operator != "==="]
     return sorted(Version(text.removesuffix(".*")) for text in texts)
-
-
-bounds = boundary_versions  # FORWARD
 
 
 def ranges_overlap(first: SpecifierSet, second: SpecifierSet) -> bool:
@@ -72,9 +62,6 @@ def ranges_overlap(first: SpecifierSet, second: SpecifierSet) -> bool:
     if _compares_as_text(first) or _compares_as_text(second):
         return True  # `is_disjoint` cannot judge these, so the resolver must
     return not first.is_disjoint(second)
-
-
-overlap = ranges_overlap  # FORWARD
 
 
 def allows_series(version_range: SpecifierSet, version: Version) -> bool:
@@ -101,9 +88,6 @@ def nearest_first(versions: Iterable[Version], wanted: Version) -> list[Version]
 def comma_separated(values: Iterable[object]) -> str:
     """Join versions, or any other values, for a message."""
     return ", ".join(map(str, values))
-
-
-listed = comma_separated  # FORWARD
 
 
 def _compares_as_text(version_range: SpecifierSet) -> bool:

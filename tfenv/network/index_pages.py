@@ -54,9 +54,6 @@ def list_file_urls(session: requests.Session, index: str, name: str) -> dict[str
     return {file.filename: file.url for file in files}
 
 
-listed_files = list_file_urls  # FORWARD
-
-
 class _LinkCollector(HTMLParser):
     """A parser that turns each link into an entry like those of the JSON form."""
 

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     import requests
 
 CONDA_CHANNEL = "conda-forge"
-CHANNEL = CONDA_CHANNEL  # FORWARD
 
 _DEFAULT_TIMEOUT_SECONDS = 30.0
 _CA_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
@@ -66,9 +65,6 @@ class NetworkSettings:
         )
         return ConfiguredSession(options)
 
-    def session(self, *, retries: int = 0) -> "requests.Session":  # FORWARD-MEMBER open_session
-        return self.open_session(retries=retries)
-
     def with_login(self, url: str) -> str:
         """Return the address with the credentials that the user gave for it. Never store or show it."""
         login_url = self._find_login_url(url)
@@ -104,9 +100,6 @@ class NetworkSettings:
         if not combined.is_file() or combined.read_bytes() != content:
             write_atomically(combined, content)
         return combined
-
-    def ca_bundle(self) -> Path | None:  # FORWARD-MEMBER combine_ca_bundles
-        return self.combine_ca_bundles()
 
     def child_variables(self) -> dict[str, str]:
         """Return the proxies, certificates and logins, in the variables that uv, rattler and git read."""
@@ -148,9 +141,6 @@ class NetworkSettings:
         return (*indexes, origin.host)
 
 
-Sources = NetworkSettings  # FORWARD
-
-
 def load_network_settings() -> NetworkSettings:
     """Read the settings that the user has made for uv, pip and conda. They win in that order."""
     uv = read_uv_config()
@@ -181,9 +171,6 @@ def load_network_settings() -> NetworkSettings:
         verify_conda=conda.verifies_certificates,
         timeout=uv.timeout or pip.timeout or _DEFAULT_TIMEOUT_SECONDS,
     )
-
-
-load_sources = load_network_settings  # FORWARD
 
 
 def _validate_url(url: str) -> None:
@@ -235,9 +222,3 @@ def _read_certificates(bundles: Iterable[Path]) -> bytes:
             hint="Correct pip's `cert`, conda's `ssl_verify`, SSL_CERT_FILE or REQUESTS_CA_BUNDLE.",
         ) from error
     return b"\n".join(contents)
-
-
-from tfenv.network.credentials import without_credentials as without_credentials  # noqa: E402, F811  # FORWARD
-from tfenv.network.urls import origin_of as origin_of  # noqa: E402, F811  # FORWARD
-
-__all__ = ["origin_of", "without_credentials"]  # FORWARD

@@ -48,7 +48,6 @@ def run_uv(
     args: Argv,
     *,
     settings: NetworkSettings | None = None,
-    sources: NetworkSettings | None = None,  # FORWARD-MEMBER settings
     cwd: Path | None = None,
     input: str | None = None,
     variables: Mapping[str, str] | None = None,
@@ -56,7 +55,7 @@ def run_uv(
     """Run uv with the user's network settings and none of their others. Its stderr comes back redacted."""
     from uv import find_uv_bin  # imported here to keep start-up fast
 
-    settings = settings or sources or load_network_settings()
+    settings = settings or load_network_settings()
     try:
         child_variables = {**_make_variables(settings), **(variables or {})}
         result = run_child([find_uv_bin(), *args], env=child_variables, cwd=cwd, input=input)

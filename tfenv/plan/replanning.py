@@ -80,7 +80,3 @@ def _merge_plans(original: Plan, with_frameworks: Plan) -> Plan:
     if new_target.min_os and target.min_os:
         target = replace(target, min_os=max(new_target.min_os, target.min_os))
     return replace(with_frameworks, target=target, packages=original.packages, inputs=original.inputs)
-
-
-held_to = pin_request_to_target  # FORWARD
-replan_with = replan_for_frameworks  # FORWARD

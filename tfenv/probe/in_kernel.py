@@ -6,7 +6,7 @@ from packaging.version import Version
 
 from tfenv.host.model import Host
 from tfenv.probe.kernel_cells import cell_arguments, scratch_folder
-from tfenv.probe.kernel_lookup import find_kernel as find_kernel  # FORWARD
+from tfenv.probe.kernel_lookup import find_kernel
 from tfenv.probe.model import ProbeRun, Stage
 from tfenv.probe.program import BOOTSTRAP, ProbeSettings, probe_sources
 from tfenv.probe.runner import run_probe

@@ -60,9 +60,3 @@ def _locate_matrix_dir(value: str | None, project_file: Path) -> Path | None:
             hint=f"Name the folder that holds `matrices/` or `recipes/`, starting from {directory}.",
         )
     return matrix_dir
-
-
-from tfenv.project.editing import render_with_packages as with_packages  # noqa: E402  # FORWARD
-from tfenv.project.model import Project as Project  # noqa: E402  # FORWARD
-
-__all__ = ["PROJECT_FILE", "Project", "find_project", "read_project", "with_packages"]  # FORWARD

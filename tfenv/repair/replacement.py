@@ -7,11 +7,8 @@ from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.matrix import load_matrix
 from tfenv.plan.planner import make_plan
-from tfenv.repair.user_packages import find_unlocked_packages as unlocked_packages  # FORWARD
 from tfenv.repair.user_packages import find_user_packages
 from tfenv.request import Request
-
-__all__ = ["create_command", "replacement_command", "unlocked_packages"]  # FORWARD
 
 
 def replacement_command(installation: Installation | None, host: Host, *, for_gpu: bool) -> list[str]:
@@ -28,9 +25,6 @@ def replacement_command(installation: Installation | None, host: Host, *, for_gp
         for line in find_user_packages(installation):
             command += ["--with", line]
     return command
-
-
-create_command = replacement_command  # FORWARD
 
 
 def _version_flags(installation: Installation, host: Host, *, for_gpu: bool) -> list[str]:

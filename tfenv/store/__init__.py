@@ -50,10 +50,3 @@ __all__ = [
     "validate_name",
     "write_together",
 ]
-
-as_name = nearest_valid_name  # FORWARD
-checked_name = validate_name  # FORWARD
-environments = list_environments  # FORWARD
-handle_of = get_name_or_prefix  # FORWARD
-project_environment = find_project_environment  # FORWARD
-settled = recover_interrupted  # FORWARD

@@ -34,8 +34,5 @@ def make_activated_variables(prefix: Path, variables: Mapping[str, str]) -> dict
     return result
 
 
-activated = make_activated_variables  # FORWARD
-
-
 def _is_virtual_environment(prefix: Path) -> bool:
     return (prefix / "pyvenv.cfg").exists()

@@ -33,10 +33,6 @@ class Environment:
         return self.meta_dir / "ready"
 
     @property
-    def marker(self) -> Path:  # FORWARD-MEMBER ready_file
-        return self.ready_file
-
-    @property
     def lockfile(self) -> Path:
         """The copy of the lock that the environment was installed from."""
         return self.meta_dir / self.record.lock_name

@@ -6,15 +6,6 @@ import stat
 import sys
 from pathlib import Path
 
-from tfenv.util.documents import MAX_NESTING as MAX_NESTING  # FORWARD
-from tfenv.util.documents import read_toml as read_toml  # FORWARD
-from tfenv.util.documents import read_yaml as read_yaml  # FORWARD
-from tfenv.util.text import MAX_INPUT_BYTES as MAX_INPUT_BYTES  # FORWARD
-from tfenv.util.text import detect_stream_encoding  # FORWARD
-from tfenv.util.text import read_text as read_text  # FORWARD
-
-sniff_encoding = detect_stream_encoding  # FORWARD
-
 DRAFT_SUFFIX = ".tmp"  # of a file that is still being written
 
 _LONG_PATH_PREFIX = "\\\\?\\"  # \\?\C:\folder

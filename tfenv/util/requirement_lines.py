@@ -15,9 +15,6 @@ def parse_requirement_name(line: str) -> str:
     return _NAME_SEPARATORS.sub("-", match["name"]).lower()
 
 
-line_name = parse_requirement_name  # FORWARD
-
-
 def merge_requirements(existing: Sequence[str], added: Sequence[str]) -> tuple[str, ...]:
     """Return both lists as one, in which a new line replaces the existing ones for the same package."""
     replaced_names = {parse_requirement_name(line) for line in added if line not in existing}
@@ -27,6 +24,3 @@ def merge_requirements(existing: Sequence[str], added: Sequence[str]) -> tuple[s
             merged.append(line)
     merged += added
     return tuple(dict.fromkeys(merged))
-
-
-merge_lines = merge_requirements  # FORWARD

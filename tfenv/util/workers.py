@@ -29,9 +29,6 @@ class StopSignal(threading.Event):
             raise Stopped
 
 
-Stop = StopSignal  # FORWARD
-
-
 def core_count() -> int:
     """Return how many cores this process may use. On a cluster, that is far fewer than the node has."""
     if hasattr(os, "sched_getaffinity"):
@@ -62,9 +59,6 @@ def run_in_threads(
         raise queue.failures[0]
     stop.check()
     return [queue.results[position] for position in range(len(items))]
-
-
-run_all = run_in_threads  # FORWARD
 
 
 class _JobQueue(Generic[Item, Result]):

@@ -6,7 +6,6 @@ from tfenv.errors import TfenvError
 from tfenv.platforms import site_packages_in
 from tfenv.target import Target
 from tfenv.util.files import write_atomically
-from tfenv.wiring.cuda_hook import LIBDEVICE as LIBDEVICE  # FORWARD
 from tfenv.wiring.cuda_hook import (
     OWN_LIBDEVICE,
     cuda_hook_files,
@@ -64,9 +63,3 @@ def _wiring_contents(prefix: Path, target: Target) -> dict[Path, bytes]:
 
 def _has_content(path: Path, content: bytes) -> bool:
     return path.is_file() and path.read_bytes() == content
-
-
-from tfenv.wiring.cuda_hook import OWN_LIBDEVICE as OWN_LIBDEVICE  # noqa: E402, F811  # FORWARD
-
-portable_wiring = cuda_hook_files  # FORWARD
-__all__ = ["LIBDEVICE", "OWN_LIBDEVICE"]  # FORWARD

@@ -8,10 +8,12 @@ from tfenv import store
 from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.lock.changes import describe_changes
-from tfenv.project.file import Project, read_project, with_packages
+from tfenv.project.editing import render_with_packages
+from tfenv.project.file import read_project
+from tfenv.project.model import Project
 from tfenv.store import Environment, lock_project, write_together
 from tfenv.util.process import quote_command
-from tfenv.util.requirement_lines import merge_lines
+from tfenv.util.requirement_lines import merge_requirements
 from tfenv.workflows.steps.building import rebuild_environment
 from tfenv.workflows.steps.environments import changing, check_is_ready
 from tfenv.workflows.steps.lock_files import find_lock_for_this_machine
@@ -39,12 +41,12 @@ def add_to_project(project: Project, packages: Sequence[str], ui: UserInterface)
     """Add packages to a project's file, its locks and its environment: to all of them, or to none."""
     with lock_project(project.path, ui):
         project = read_project(project.path)  # another run may have changed it while this one waited
-        request = replace(project.request, packages=merge_lines(project.request.packages, packages))
-        project_text = with_packages(project, packages)
+        request = replace(project.request, packages=merge_requirements(project.request.packages, packages))
+        project_text = render_with_packages(project, packages)
         locks = make_project_locks(request, project.directory, ui)
         new_files = {project.path: project_text, **render_locks(locks)}
 
-        environment = store.project_environment(project.directory, ui)
+        environment = store.find_project_environment(project.directory, ui)
         lock_path = find_lock_for_this_machine(locks)
         if environment is None or not environment.is_ready or lock_path is None:
             for lock in locks.values():

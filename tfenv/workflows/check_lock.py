@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tfenv.errors import BadRequest, TfenvError
-from tfenv.lock.changes import departures, missing_platforms, staleness
 from tfenv.lock.known_faults import fault_warning, faults_of_lock
 from tfenv.lock.model import Lock
+from tfenv.lock.staleness import describe_missing_platforms, describe_plan_differences, describe_staleness
 from tfenv.lock.update_advice import advice_for_file, advice_for_project
 from tfenv.matrix.loading import shipped_matrix
 from tfenv.plan.model import Plan
 from tfenv.plan.planner import make_plan
 from tfenv.progress import Progress
-from tfenv.project.file import Project
+from tfenv.project.model import Project
 from tfenv.request import Request
 from tfenv.util.paths import team_data_dir
 from tfenv.workflows.lock import choose_destination, complete_from_old_locks
@@ -37,7 +37,7 @@ def check_locks(
         if path not in locks:
             problems.append(f"{path.name} is missing")
             continue
-        differences = staleness(locks[path], request) or _differences_from_plans(locks[path], plans)
+        differences = describe_staleness(locks[path], request) or _differences_from_plans(locks[path], plans)
         problems += [f"{path.name}: {difference}" for difference in differences]
     if problems:
         raise TfenvError(
@@ -66,7 +66,7 @@ def _plan_needed_files(
     except BadRequest:
         # A release that is newer than the matrix cannot be planned offline. Locks that were made for this
         # very request, and that cover all of its platforms, are then taken to be current.
-        matching = {path: lock for path, lock in locks.items() if not staleness(lock, request)}
+        matching = {path: lock for path, lock in locks.items() if not describe_staleness(lock, request)}
         covered_platforms: set[str] = set()
         for lock in matching.values():
             covered_platforms.update(part.target.platform for part in lock.platforms)
@@ -85,12 +85,12 @@ def _differences_from_plans(lock: Lock, plans: Sequence[Plan]) -> list[str]:
 
     A missing platform does, and so does a change in the team's own data. A newer tfenv never does.
     """
-    differences = missing_platforms(lock, plans)
+    differences = describe_missing_platforms(lock, plans)
     if team_data_dir() is None:
         return differences
     for plan in plans:
         due_to_tfenv = _differences_with_shipped_data(lock, plan)
-        differences += [line for line in departures(lock, plan) if line not in due_to_tfenv]
+        differences += [line for line in describe_plan_differences(lock, plan) if line not in due_to_tfenv]
     return differences
 
 
@@ -100,4 +100,4 @@ def _differences_with_shipped_data(lock: Lock, plan: Plan) -> list[str]:
         plan_without_team_data = make_plan(plan.inputs.request, plan.inputs.host, shipped_matrix())
     except BadRequest:
         return []
-    return departures(lock, plan_without_team_data)
+    return describe_plan_differences(lock, plan_without_team_data)

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tfenv.cache.clean import (
-    Cached,
-    Usage,
-    cached_packages,
-    is_named,
-    remove_packages,
-    remove_solver_files,
-    solver_usage,
+from tfenv.cache.clean import remove_packages, remove_solver_files
+from tfenv.cache.contents import (
+    CachedPackage,
+    DiskUsage,
+    list_cached_packages,
+    matches_pattern,
+    measure_solver_files,
 )
 from tfenv.progress import Progress
 
@@ -19,13 +18,13 @@ from tfenv.progress import Progress
 class CacheContents:
     """These are some of the cache's packages, and the disk space that they take."""
 
-    packages: list[Cached]
-    usage: Usage  # for the whole cache, this includes the solvers' own files
+    packages: list[CachedPackage]
+    usage: DiskUsage  # for the whole cache, this includes the solvers' own files
 
 
 def list_cache(patterns: Sequence[str]) -> CacheContents:
     """Return the packages that match a pattern such as `nvidia-*`, or all of them, largest first."""
-    packages = sorted(cached_packages(patterns), key=lambda package: package.usage.size, reverse=True)
+    packages = sorted(list_cached_packages(patterns), key=lambda package: package.usage.size, reverse=True)
     return _measure(packages, with_solver_files=not patterns)
 
 
@@ -33,9 +32,9 @@ def clean_cache(
     patterns: Sequence[str], progress: Progress, *, only_unused: bool, dry_run: bool
 ) -> CacheContents:
     """Delete the packages that match a pattern, or the whole cache, and return what was deleted."""
-    packages = cached_packages(patterns)
+    packages = list_cached_packages(patterns)
     for pattern in patterns:
-        if not any(is_named(package.name, package.version, pattern) for package in packages):
+        if not any(matches_pattern(package.name, package.version, pattern) for package in packages):
             progress.note(f"The cache has no {pattern}.")
     if only_unused:
         packages = [package for package in packages if not package.usage.shared]
@@ -49,8 +48,8 @@ def clean_cache(
     return contents
 
 
-def _measure(packages: list[Cached], *, with_solver_files: bool) -> CacheContents:
-    usage = solver_usage() if with_solver_files else Usage()
+def _measure(packages: list[CachedPackage], *, with_solver_files: bool) -> CacheContents:
+    usage = measure_solver_files() if with_solver_files else DiskUsage()
     for package in packages:
         usage += package.usage
     return CacheContents(packages, usage)

@@ -6,19 +6,19 @@ from pathlib import Path
 from tfenv import store
 from tfenv.cache.entries import missing_bytes
 from tfenv.diagnose.verify import Report
-from tfenv.editors.registration import editor_packages, install_kernel
+from tfenv.editors.kernels import install_kernel
+from tfenv.editors.requirements import editor_requirements
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.host.detect import detect_host
 from tfenv.install.installer import install
 from tfenv.lock.cuda_contents import cpu_download_warning
 from tfenv.plan.model import Plan
 from tfenv.progress import format_size
-from tfenv.project.file import Project
-from tfenv.store import Environment, Record
-from tfenv.store.changes import held, write_together
+from tfenv.project.model import Project
+from tfenv.store import Environment, Record, lock_environment, write_together
 from tfenv.target import Target
 from tfenv.util.process import quote_command
-from tfenv.util.requirement_lines import line_name, merge_lines
+from tfenv.util.requirement_lines import merge_requirements, parse_requirement_name
 from tfenv.wiring.wire import wire
 from tfenv.workflows.add import add_editor_packages
 from tfenv.workflows.steps.building import check_lock_fits, make_record, new_environment, replacing
@@ -78,15 +78,15 @@ def create_environment(
 
     # 1. Plan: choose the TensorFlow, Python and CUDA that suit the request and this machine.
     host = detect_host(options.probe.launcher, on_message=ui.note)
-    request = build_request(asked, project, ui, host=host, check_pins=not options.offline)
-    for_editors = editor_packages(
+    request = build_request(asked, project, ui, host=host, try_pins=not options.offline)
+    for_editors = editor_requirements(
         jupyter=options.jupyter, spyder=options.spyder, spyder_version=options.spyder_version, progress=ui
     )
     source = choose_source(request, project, options.lock_file, host, ui, offline=options.offline)
     prefix = given_prefix or choose_default_prefix(source.plan.target, source.project)
     ui.show_plan(source.plan)
 
-    old = store.settled(prefix, None if options.dry_run else ui)
+    old = store.recover_interrupted(prefix, None if options.dry_run else ui)
     if old and _can_keep(old, source, options):
         return _keep_environment(old, source, for_editors, options, ui)
 
@@ -97,7 +97,7 @@ def create_environment(
     if options.dry_run:
         return CreateResult(source.plan, prefix, resolved.target, download_bytes=download_bytes)
 
-    with held(Environment(prefix), ui):
+    with lock_environment(Environment(prefix), ui):
         old = store.environment_at(prefix)  # another run may have built it while this one waited
         if old and _can_keep(old, source, options):
             return _keep_environment(old, source, for_editors, options, ui)
@@ -195,8 +195,10 @@ def _choose_extras(
         carried_over = list(old.record.extras)
     else:
         # A kernel or a Spyder that uses the old environment must go on working.
-        carried_over = [line for line in old.record.extras if line_name(line) in _EDITOR_PACKAGES]
-    return merge_lines(carried_over, for_editors)
+        carried_over = [
+            line for line in old.record.extras if parse_requirement_name(line) in _EDITOR_PACKAGES
+        ]
+    return merge_requirements(carried_over, for_editors)
 
 
 def _announce_download(resolved: ResolvedLock, ui: UserInterface) -> int:

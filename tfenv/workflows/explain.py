@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tfenv.diagnose.explain import Explanation, explain_log
-from tfenv.diagnose.explain.logs import decoded
+from tfenv.diagnose.explain.decoding import decode_log
 from tfenv.errors import BadRequest
 
 _LONGEST_PATH_SHOWN = 200  # people paste a whole log where its path should go
@@ -28,4 +28,4 @@ def explain_file(path: str | Path, exit_code: int | None) -> Explanation:
 
 def explain_stream(stream: BinaryIO, name: str, exit_code: int | None) -> Explanation:
     """Explain a log of any size that arrives as bytes. `name` is what an error calls it."""
-    return explain_log(decoded(stream, name), exit_code=exit_code)
+    return explain_log(decode_log(stream, name), exit_code=exit_code)

@@ -8,16 +8,18 @@ from pathlib import Path
 
 from tfenv import store
 from tfenv.errors import BadRequest
-from tfenv.export.formats import FORMATS, Format, Subject, caveats, find_format
-from tfenv.export.text import SIGNATURE
-from tfenv.lock.changes import staleness
+from tfenv.export.formats import FORMATS, Format, find_format, list_caveats
+from tfenv.export.layout import SIGNATURE
+from tfenv.export.model import ExportInput
 from tfenv.lock.model import Lock, PlatformLock
+from tfenv.lock.staleness import describe_staleness
 from tfenv.lock.storage import for_platform, read_lock
 from tfenv.platforms import current_platform, parse_lock_platform, system_of
 from tfenv.progress import Progress
-from tfenv.project.file import Project
+from tfenv.project.model import Project
 from tfenv.store import Environment
-from tfenv.util.files import read_text, write_atomically
+from tfenv.util.files import write_atomically
+from tfenv.util.text import read_text
 from tfenv.workflows.steps.environments import choose_environment
 from tfenv.workflows.steps.lock_files import read_locks_in
 
@@ -64,12 +66,12 @@ def export_lock(
     platform_lock = _choose_platform(source.locks, options.platform, export_format)
     prefix = _choose_prefix(options.prefix, source.environment)
 
-    subject = Subject(platform_lock, store.as_name(source.name), prefix, options.base_image)
+    subject = ExportInput(platform_lock, store.nearest_valid_name(source.name), prefix, options.base_image)
     text = export_format.render(subject)
     if options.output:
         _check_may_overwrite(options.output, force=options.force)
         write_atomically(store.real_path(options.output), text)
-    for caveat in caveats(export_format, platform_lock):
+    for caveat in list_caveats(export_format, platform_lock):
         progress.note(f"note: {caveat}")
     return ExportResult(export_format.name, platform_lock.target.platform, text)
 
@@ -116,9 +118,9 @@ def _read_project_locks(project: Project, progress: Progress) -> _ExportSource:
     locks = list(read_locks_in(project.directory).values())
     if not locks:
         raise BadRequest(f"The project in {project.directory} has no lock yet", hint="Run `tfenv lock`.")
-    if any(staleness(lock, project.request) for lock in locks):
+    if any(describe_staleness(lock, project.request) for lock in locks):
         progress.warn("The lock is older than tfenv.toml. `tfenv lock` brings it up to date.")
-    return _ExportSource(locks, project.name, store.project_environment(project.directory))
+    return _ExportSource(locks, project.name, store.find_project_environment(project.directory))
 
 
 def _choose_platform(locks: Sequence[Lock], given: str | None, export_format: Format) -> PlatformLock:

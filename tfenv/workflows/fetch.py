@@ -12,11 +12,11 @@ from tfenv.install.prefetch import prefetch
 from tfenv.lock.model import Lock, PlatformLock
 from tfenv.lock.solve import solve
 from tfenv.lock.storage import read_lock, render_lock
-from tfenv.matrix.upstream import matrix_for
+from tfenv.matrix.new_releases import matrix_for
 from tfenv.plan.planner import make_plan
 from tfenv.platforms import current_platform, parse_lock_platform
 from tfenv.progress import Progress
-from tfenv.project.file import Project
+from tfenv.project.model import Project
 from tfenv.workflows.steps.lock_files import read_locks_in
 from tfenv.workflows.steps.requests import RequestOptions, build_request
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tfenv import store
 from tfenv.errors import BadRequest
-from tfenv.matrix.records import series_of
-from tfenv.matrix.upstream import matrix_for
+from tfenv.matrix.new_releases import matrix_for
+from tfenv.matrix.versions import series_of
 from tfenv.network.credentials import without_credentials
 from tfenv.plan.model import Plan
 from tfenv.plan.planner import make_team_plans
@@ -49,10 +49,10 @@ def init_project(
         )
     if os.path.lexists(path) and not force:
         raise BadRequest(f"{path} exists", hint="Edit it, or add `--force` to start it afresh.")
-    name = store.as_name(folder.name) if name is None else store.checked_name(name)
+    name = store.nearest_valid_name(folder.name) if name is None else store.validate_name(name)
 
     asked = replace(asked, platforms=asked.platforms or [current_platform()])
-    request = build_request(asked, None, progress, check_pins=not offline)
+    request = build_request(asked, None, progress, try_pins=not offline)
     plans = make_team_plans(request, matrix_for(request), current_platform())
     warn_once_each(plans, progress)
 

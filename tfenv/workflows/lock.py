@@ -5,13 +5,15 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfenv.lock.changes import describe_changes, staleness
+from tfenv.lock.changes import describe_changes
 from tfenv.lock.known_faults import faults_of_lock
 from tfenv.lock.model import Lock
 from tfenv.lock.relocking import lock_again
+from tfenv.lock.staleness import describe_staleness
 from tfenv.lock.storage import read_lock, write_lock
 from tfenv.progress import Progress
-from tfenv.project.file import Project, read_project
+from tfenv.project.file import read_project
+from tfenv.project.model import Project
 from tfenv.request import Request
 from tfenv.store import lock_project
 from tfenv.workflows.steps.lock_files import LockDestination
@@ -59,7 +61,7 @@ def write_locks(
             stack.enter_context(lock_project(project.path, progress))
             project = read_project(project.path)  # another run may have changed it while this one waited
 
-        request = build_request(asked, project, progress, check_pins=True)
+        request = build_request(asked, project, progress, try_pins=True)
         destination = choose_destination(options.output, project)
         old_locks = destination.read_existing(force=options.force)
         request = complete_from_old_locks(request, project, destination, old_locks)
@@ -77,7 +79,11 @@ def write_locks(
     if project:
         for warning in describe_unused_locks(old_locks, locks.keys(), request):
             progress.warn(warning)
-    if project and not options.output and any(staleness(lock, project.request) for lock in locks.values()):
+    if (
+        project
+        and not options.output
+        and any(describe_staleness(lock, project.request) for lock in locks.values())
+    ):
         progress.warn(
             f"These options differ from {project.path.name}, so `create` will lock again. Put them there."
         )

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from tfenv.host.detect import detect_host
-from tfenv.matrix.upstream import matrix_for
+from tfenv.matrix.new_releases import matrix_for
 from tfenv.plan.model import Plan
 from tfenv.plan.planner import make_plan
 from tfenv.progress import Progress
-from tfenv.project.file import Project
+from tfenv.project.model import Project
 from tfenv.workflows.steps.requests import RequestOptions, build_request
 
 

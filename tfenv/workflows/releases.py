@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from tfenv.host.detect import detect_host
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix, load_matrix
-from tfenv.matrix.records import Release, series_of
-from tfenv.plan.choice import Choice, try_request
-from tfenv.plan.hardware import driver_warnings
-from tfenv.plan.machine import machine_for
+from tfenv.matrix.records import Release
+from tfenv.matrix.versions import series_of
+from tfenv.plan.candidate import Candidate
+from tfenv.plan.hardware.driver import driver_warnings
+from tfenv.plan.inputs.machine import resolve_machine
+from tfenv.plan.selection.search import try_select_candidate
 from tfenv.progress import Progress
 from tfenv.request import Backend, Device, Request
 
@@ -41,7 +43,7 @@ def list_releases(hardware: Request, progress: Progress, *, launcher: Sequence[s
     """Judge every series for this machine, or for the platform, cards and driver that `hardware` names."""
     matrix = load_matrix()
     host = detect_host(launcher, on_message=progress.note)
-    machine = machine_for(hardware, host, matrix)
+    machine = resolve_machine(hardware, host, matrix)
     rows = [_judge_release(release, machine, matrix) for release in reversed(matrix.releases)]
     for warning in driver_warnings(machine):
         progress.warn(warning)
@@ -50,15 +52,15 @@ def list_releases(hardware: Request, progress: Progress, *, launcher: Sequence[s
 
 def _judge_release(release: Release, machine: Host, matrix: Matrix) -> ReleaseRow:
     series = str(release.series)
-    outcome = try_request(Request(series, driver=machine.driver), machine, matrix)
+    outcome = try_select_candidate(Request(series, driver=machine.driver), machine, matrix)
     obstacle = None
-    if not isinstance(outcome, Choice):
+    if not isinstance(outcome, Candidate):
         obstacle = str(outcome)
-        outcome = try_request(Request(series, device="cpu"), machine, matrix)
+        outcome = try_select_candidate(Request(series, device="cpu"), machine, matrix)
 
     backend: Backend | None = None
     device: Device | None = None
-    if isinstance(outcome, Choice):
+    if isinstance(outcome, Candidate):
         version = outcome.wheels.version
         backend = outcome.backend
         device = "gpu" if outcome.stack else "cpu"

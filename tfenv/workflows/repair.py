@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tfenv.diagnose.locate import owning_environment
 from tfenv.diagnose.verify import Report
 from tfenv.diagnose.verify.drift import read_drift
-from tfenv.diagnose.verify.locate import owning_environment
 from tfenv.errors import BadRequest
-from tfenv.project.file import Project
+from tfenv.project.model import Project
 from tfenv.repair.apply import apply_fix
 from tfenv.repair.model import NoSmallFix
 from tfenv.repair.replacement import replacement_command

@@ -11,7 +11,7 @@ from tfenv.progress import Progress
 from tfenv.project.file import read_project
 from tfenv.repair.user_packages import find_unlocked_packages
 from tfenv.store import Environment, lock_project
-from tfenv.util.requirement_lines import line_name
+from tfenv.util.requirement_lines import parse_requirement_name
 from tfenv.workflows.steps.building import rebuild_environment
 from tfenv.workflows.steps.environments import changing, check_is_ready
 from tfenv.workflows.steps.lock_files import find_lock_for_this_machine
@@ -65,12 +65,12 @@ def _adopt_unlocked_packages(
     new_lock: ResolvedLock, old: Environment, old_lock: ResolvedLock, progress: Progress
 ) -> ResolvedLock:
     """Take what the user installed with pip into the lock: at the same versions if those fit, else at any."""
-    locked_names = {line_name(package.name) for package in old_lock.platform_lock.packages}
+    locked_names = {parse_requirement_name(package.name) for package in old_lock.platform_lock.packages}
     pinned_lines = find_unlocked_packages(old.python, locked_names)
     if not pinned_lines:
         return new_lock
     # A line such as `name @ https://...` says where the package comes from, so it cannot be loosened.
-    unpinned_lines = [line if " @ " in line else line_name(line) for line in pinned_lines]
+    unpinned_lines = [line if " @ " in line else parse_requirement_name(line) for line in pinned_lines]
     for lines in (pinned_lines, unpinned_lines):
         with suppress(BadRequest):
             return solve_with_extras(new_lock, lines, progress)

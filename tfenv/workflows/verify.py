@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Literal
 
 from tfenv.diagnose.verify import Report, verify
-from tfenv.diagnose.verify.markdown import TITLE, anonymous, render_report
+from tfenv.diagnose.verify.anonymize import anonymize
+from tfenv.diagnose.verify.markdown import TITLE, render_report
 from tfenv.errors import BadRequest
 from tfenv.host.detect import detect_host
 from tfenv.host.model import Host
 from tfenv.platforms import current_platform
-from tfenv.project.file import Project
+from tfenv.project.model import Project
 from tfenv.request import Device
 from tfenv.util.files import write_atomically
 from tfenv.workflows.defaults import STAGE_TIMEOUT_SECONDS
@@ -46,7 +47,7 @@ def verify_environment(
         python = _find_kernel_interpreter(options.kernel, name, options)
     report = verify_interpreter(python, detect_host_for_probe(options), options, ui)
     if report_file:
-        markdown = anonymous(render_report(report))
+        markdown = anonymize(render_report(report))
         write_atomically(report_file, markdown.encode(errors="replace"))
         ui.note(f"Wrote {report_file}. Read it before you post it.")
     return report
@@ -78,7 +79,7 @@ def detect_host_for_probe(options: ProbeOptions) -> Host:
 
 
 def _find_kernel_interpreter(kernel: str, name: str | None, options: ProbeOptions) -> Path:
-    from tfenv.probe.in_kernel import find_kernel  # it is slow to import, and most runs use no kernel
+    from tfenv.probe.kernel_lookup import find_kernel  # it is slow to import, and most runs use no kernel
 
     if name is not None or options.launcher:
         raise BadRequest(

@@ -9,7 +9,7 @@ from tfenv import store
 from tfenv.cli import options
 from tfenv.cli.output import print_json, print_message, print_result
 from tfenv.cli.terminal import Terminal
-from tfenv.editors.registration import usage_lines
+from tfenv.editors.instructions import editor_instructions
 from tfenv.store import Environment
 from tfenv.util.process import quote_command
 from tfenv.workflows.create import CreateOptions, CreateResult, create_environment
@@ -124,7 +124,7 @@ def _as_json(created: CreateResult) -> dict[str, object]:
 
 
 def _describe_next_steps(environment: Environment, kernel: str | None) -> str:
-    run_command = quote_command(["tfenv", "run", store.handle_of(environment), "python", "train.py"])
+    run_command = quote_command(["tfenv", "run", store.get_name_or_prefix(environment), "python", "train.py"])
     lines = [
         "",
         f"Interpreter  {environment.python}",
@@ -133,5 +133,5 @@ def _describe_next_steps(environment: Environment, kernel: str | None) -> str:
     ]
     if kernel:
         lines.append(f"Jupyter      choose the kernel {kernel}")
-    lines += usage_lines(environment)
+    lines += editor_instructions(environment)
     return "\n".join(lines)

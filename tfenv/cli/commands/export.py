@@ -8,7 +8,7 @@ import typer
 from tfenv.cli import options
 from tfenv.cli.output import print_json, print_result
 from tfenv.cli.terminal import Terminal
-from tfenv.export.containers import BASE_IMAGE
+from tfenv.export.model import DEFAULT_BASE_IMAGE
 from tfenv.workflows.export import FORMAT_CHOICES, ExportOptions, export_lock
 from tfenv.workflows.steps.projects import using_current_project
 
@@ -36,7 +36,7 @@ def command(
     ] = None,
     base_image: Annotated[
         str, typer.Option("--base-image", metavar="IMAGE", help="For containers: an image with micromamba.")
-    ] = BASE_IMAGE,
+    ] = DEFAULT_BASE_IMAGE,
     force: Annotated[
         bool, typer.Option("--force", help="Overwrite a file that tfenv did not export.")
     ] = False,

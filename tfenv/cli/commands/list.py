@@ -10,7 +10,7 @@ _HEADER = ("Name", "TensorFlow", "Python", "Device", "Back end", "Folder")
 
 def command(json: options.Json = False) -> None:
     """List the environments that tfenv made, oldest first."""
-    environments = store.environments()
+    environments = store.list_environments()
     ready = [environment for environment in environments if environment.is_ready]
     unfinished = [environment for environment in environments if environment not in ready]
     if json:

@@ -7,7 +7,7 @@ from tfenv.cli import options
 from tfenv.cli.output import format_table, print_json, print_result
 from tfenv.cli.terminal import Terminal
 from tfenv.host.model import Host
-from tfenv.plan.problems import describe_card
+from tfenv.plan.hardware.model import describe_card
 from tfenv.request import Request
 from tfenv.workflows.releases import ReleaseRow, list_releases
 from tfenv.workflows.steps.projects import using_current_project

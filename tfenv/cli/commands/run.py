@@ -11,7 +11,7 @@ from tfenv import store
 from tfenv.cli.completion import complete_environment
 from tfenv.cli.hand_over import hand_over
 from tfenv.cli.terminal import Terminal
-from tfenv.store.activation import activated
+from tfenv.store.activation import make_activated_variables
 from tfenv.workflows.steps.environments import choose_environment
 
 
@@ -48,7 +48,7 @@ def command(
     environment = choose_environment(name, Terminal())
     if not argv or argv[0].endswith(".py"):
         argv.insert(0, str(environment.python))
-    hand_over(argv, activated(environment.prefix, os.environ))
+    hand_over(argv, make_activated_variables(environment.prefix, os.environ))
 
 
 def _starts_with_environment(words: Sequence[str]) -> bool:

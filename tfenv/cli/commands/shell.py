@@ -10,7 +10,7 @@ from tfenv.cli import options
 from tfenv.cli.hand_over import hand_over
 from tfenv.cli.output import print_message
 from tfenv.cli.terminal import Terminal
-from tfenv.editors.shells import SHELLS, shell_command, users_shell
+from tfenv.editors.shells import SHELLS, find_user_shell, shell_command
 from tfenv.errors import BadRequest
 from tfenv.workflows.steps.environments import choose_environment
 
@@ -30,7 +30,7 @@ def command(
 ) -> None:
     """Open a shell in which `python` and `pip` are the environment's. `exit` leaves it."""
     environment = choose_environment(name, Terminal())
-    program = _find_shell(users_shell() if shell is None else shell)
+    program = _find_shell(find_user_shell() if shell is None else shell)
     print_message(f"Entering {environment.name}. Type `exit` to leave.")
     argv, variables = shell_command(program, environment, os.environ)
     hand_over(argv, variables)

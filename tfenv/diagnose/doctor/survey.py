@@ -21,8 +21,6 @@ from tfenv.matrix import Matrix
 from tfenv.plan.planner import runnable_releases
 from tfenv.util.paths import cache_dir, home_dir
 
-__all__ = ["Survey", "describe_series", "run_doctor", "survey", "survey_machine"]  # FORWARD
-
 
 @dataclass(frozen=True)
 class Survey:
@@ -72,9 +70,6 @@ def survey_machine(host: Host, matrix: Matrix, *, is_local: bool = True) -> Surv
         findings += check_search_path(host, os.environ)
     findings += check_free_space(free_bytes, host)
     return Survey(host, cpu_releases, gpu_releases, free_bytes, tuple(findings))
-
-
-survey = survey_machine  # FORWARD
 
 
 def _check_glibc(host: Host, cpu_releases: Sequence[Version], matrix: Matrix) -> Iterator[Finding]:

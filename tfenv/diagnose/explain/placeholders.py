@@ -79,7 +79,7 @@ def _cuda_placeholders(releases: Sequence[Release], matrix: Matrix, *, windows: 
         "releases": suggestion,
         "cuda_major": str(max(newest_cuda.major, _OLDEST_CUDA_WITH_PTXAS_WHEEL)),
     }
-    drivers = matrix.minimum_drivers(oldest_cuda, windows=windows)
+    drivers = matrix.driver_for(oldest_cuda, windows=windows)
     if drivers:
         placeholders["driver_needed"] = f" CUDA {oldest_cuda} needs driver {drivers[0]} or later."
     return placeholders

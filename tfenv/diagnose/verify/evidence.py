@@ -13,14 +13,11 @@ from tfenv.diagnose.finding import Finding
 from tfenv.diagnose.installation import Installation
 from tfenv.diagnose.tensorflow_needs import TensorFlowNeeds
 from tfenv.diagnose.verify.verdict import Expectation
-from tfenv.diagnose.wording import join_first as listed  # FORWARD
 from tfenv.host.model import Host
 from tfenv.matrix.versions import series_of
 from tfenv.probe.facts import LibraryFile
 from tfenv.probe.model import ProbeRun, Stage
 from tfenv.util.process import quote_command
-
-__all__ = ["Case", "Evidence", "listed", "repair_placeholders"]  # FORWARD
 
 # `explain` has to guess these from a log. The probe saw how the process ended, so it needs no guess.
 _GUESSED_IDS = ("native-crash", "silent-stop", "unknown")
@@ -40,10 +37,6 @@ class Evidence:
     update_advice: str = ""  # how to update the lock, if it has a known fault
     # Many checks ask for the causes in the same output. Copies made with `replace` share this cache.
     _causes_cache: dict[Hashable, list[Finding]] = field(default_factory=dict, compare=False, repr=False)
-
-    @property
-    def stack(self) -> TensorFlowNeeds:  # FORWARD-MEMBER needs
-        return self.needs
 
     @cached_property
     def libraries(self) -> list[LibraryFile]:
@@ -88,10 +81,6 @@ class Evidence:
             values["cure"] = self.update_advice  # going back to this lock would bring its fault back
         return {name: str(value) for name, value in values.items() if value}
 
-    @property
-    def values(self) -> dict[str, str]:  # FORWARD-MEMBER placeholders
-        return self.placeholders
-
     def make_finding(self, key: str, seen: str, /, **values: object) -> Finding:
         """Return the catalogue's finding of this key, filled in with `placeholders` and these values."""
         return make_finding(key, seen, **{**self.placeholders, **values})
@@ -120,9 +109,6 @@ class Evidence:
         """Return a copy in which this stage's warning is a failure, which the checks can then explain."""
         stages = [replace(stage, status="failed") if stage is warned else stage for stage in self.run.stages]
         return replace(self, run=replace(self.run, stages=tuple(stages)))
-
-
-Case = Evidence  # FORWARD
 
 
 def repair_placeholders(location: Path, environment: store.Environment | None) -> dict[str, str]:

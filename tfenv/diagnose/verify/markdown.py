@@ -6,13 +6,10 @@ from collections.abc import Iterator, Sequence
 from tfenv import __version__
 from tfenv.diagnose.dependencies import dependency_closure
 from tfenv.diagnose.installation import Installation
-from tfenv.diagnose.verify.anonymize import anonymize as anonymous  # FORWARD
 from tfenv.diagnose.verify.report import NodeReport, Report
 from tfenv.diagnose.verify.summary import library_rows, verdict_sentence
 from tfenv.host.model import Host
 from tfenv.probe.model import ProbeRun
-
-__all__ = ["TITLE", "anonymous", "render_report"]  # FORWARD
 
 TITLE = "# tfenv verify: "
 

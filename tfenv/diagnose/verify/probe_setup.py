@@ -27,7 +27,7 @@ def probe_variables(
 ) -> dict[str, str]:
     """Return the environment variables for the probe: those that an editor would start Python with."""
     if kernel is not None:
-        from tfenv.probe.in_kernel import find_kernel  # slow to import, and only `--kernel` needs it
+        from tfenv.probe.kernel_lookup import find_kernel  # slow to import, and only `--kernel` needs it
 
         return dict(find_kernel(kernel).env)
     variables = dict(os.environ)

@@ -28,8 +28,6 @@ from tfenv.probe.model import STAGES, ProbeRun, Stage
 _OLDEST_PYTHON = Version("3.6")  # that the probe runs on
 _BITS_OF_EVERY_WHEEL = 64
 
-_Subject = EnvironmentUnderTest  # FORWARD
-
 
 def verify(
     python: Path,

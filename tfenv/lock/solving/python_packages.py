@@ -25,7 +25,7 @@ _BUILD_TOOLS = ("pip", "setuptools", "wheel")
 
 def resolve_python_packages(
     plan: Plan,
-    sources: NetworkSettings,  # FORWARD-MEMBER settings
+    settings: NetworkSettings,
     progress: Progress,
     *,
     as_of: date | None = None,
@@ -37,17 +37,17 @@ def resolve_python_packages(
 
     preferences = dict(earlier.versions)
     if _needs_era_versions(plan, as_of, earlier):
-        preferences |= _find_era_versions(plan, inputs, sources, progress)
+        preferences |= _find_era_versions(plan, inputs, settings, progress)
     for name in earlier.upgrading:
         preferences.pop(name, None)
     inputs = replace(inputs, preferences=preferences)
 
-    packages = resolve_preferring_wheels(inputs, sources)
+    packages = resolve_preferring_wheels(inputs, settings)
     upgraded = sorted(packages.keys() & set(earlier.upgrading))
     if upgraded:
         # uv settles names in the order that it meets them, so these must come before the pins in their way.
         inputs = replace(inputs, requirements=(*upgraded, *inputs.requirements))
-        packages = resolve_preferring_wheels(inputs, sources)
+        packages = resolve_preferring_wheels(inputs, settings)
 
     other_tensorflows = _other_tensorflow_names(plan)
     return {name: package for name, package in packages.items() if name not in other_tensorflows}

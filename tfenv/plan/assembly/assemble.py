@@ -75,7 +75,7 @@ def _make_target(candidate: Candidate, checked: CheckedRequest, matrix: Matrix) 
 
 def _choose_min_os(candidate: Candidate, checked: CheckedRequest, matrix: Matrix) -> Version | None:
     """Return the glibc or macOS that the packages are chosen for. Windows has none."""
-    os_versions = matrix.os_versions_for(checked.platform)
+    os_versions = matrix.system(checked.platform)
     if os_versions is None:
         return None
     min_os = os_version(checked.machine) or os_versions.default_os

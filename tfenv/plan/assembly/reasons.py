@@ -39,7 +39,7 @@ def write_reasons(candidate: Candidate, target: Target, checked: CheckedRequest,
     reasons += candidate.packages.reasons
     reasons += candidate.option.framework_reasons
 
-    os_versions = matrix.os_versions_for(target.platform)
+    os_versions = matrix.system(target.platform)
     if os_versions and target.min_os != os_versions.default_os:
         reasons.append(f"Packages for {os_name(target.platform)} {target.min_os} and later.")
     return reasons

@@ -10,7 +10,3 @@ Enter at `shared_stack.adapt_to_frameworks`.
 - `compatibility` finds the builds of a framework that one TensorFlow can work with.
 - `pins` changes a stack's pins to suit those builds.
 """
-
-from tfenv.plan.frameworks.pins import lower_bound as oldest_in  # FORWARD
-
-__all__ = ["oldest_in"]  # FORWARD

@@ -7,7 +7,3 @@ refuse or to warn.
 - `driver` checks NVIDIA's driver against the stack, the wheel and the cards.
 - `system` checks the processor, and the version of glibc or macOS.
 """
-
-from tfenv.plan.hardware.checks import other_builds_advice as other_builds_advice  # FORWARD
-from tfenv.plan.hardware.checks import target_problems as target_problems  # FORWARD
-from tfenv.plan.hardware.driver import driver_warnings as driver_warnings  # FORWARD

@@ -180,7 +180,7 @@ def _driver_supports(cuda: Version, host: Host, matrix: Matrix, *, ptx: bool) ->
 def _oldest_driver(cuda: Version, host: Host, matrix: Matrix, *, ptx: bool) -> str | None:
     """Return the oldest driver that runs this CUDA's machine code or, with `ptx`, compiles its PTX."""
     uses_windows_driver = host.wsl or system_of(host.platform) == "win"
-    drivers = matrix.minimum_drivers(cuda, windows=uses_windows_driver)
+    drivers = matrix.driver_for(cuda, windows=uses_windows_driver)
     if drivers is None:
         return None
     for_machine_code, for_ptx = drivers

@@ -32,7 +32,7 @@ def system_problems(
     if is_x86 and host.avx is False:  # None means that it is not known
         problems.append(_NO_AVX)
 
-    os_versions = matrix.os_versions_for(host.platform)
+    os_versions = matrix.system(host.platform)
     needed = newest_version(min_os, os_versions.oldest_os) if os_versions else min_os
     found = os_version(host)
     if needed and found and found < needed:

@@ -11,6 +11,3 @@ from tfenv.util.process.children import ChildResult, interrupt_children, run_chi
 from tfenv.util.process.quoting import Argv, quote_command
 
 __all__ = ["Argv", "ChildResult", "interrupt_children", "quote_command", "run_child", "start_child"]
-
-Finished = ChildResult  # FORWARD
-started = start_child  # FORWARD

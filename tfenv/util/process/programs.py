@@ -19,8 +19,6 @@ def find_program_of(pid: int) -> Path | None:
         return None
 
 
-program_of = find_program_of  # FORWARD
-
 if sys.platform == "win32":
     import ctypes
     from ctypes import wintypes

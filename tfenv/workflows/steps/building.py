@@ -7,14 +7,21 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from tfenv.editors.registration import register
+from tfenv.editors.registration import register_environment
+from tfenv.install.in_use import check_not_in_use
 from tfenv.install.installer import install
 from tfenv.install.space import check_space
-from tfenv.install.windows import check_not_in_use, check_path_lengths
+from tfenv.install.windows_paths import check_windows_prefix
 from tfenv.lock.storage import lock_name
 from tfenv.progress import Progress
-from tfenv.store import Environment, Record
-from tfenv.store.changes import claimed, delete, set_aside, write_together
+from tfenv.store import (
+    Environment,
+    Record,
+    claim_folder,
+    delete_environment,
+    replace_environment,
+    write_together,
+)
 from tfenv.util.files import write_atomically
 from tfenv.wiring.wire import wire
 from tfenv.workflows.steps.resolved_lock import ResolvedLock
@@ -36,7 +43,7 @@ def make_record(resolved: ResolvedLock, *, name: str, project: str | None, made_
 
 def check_lock_fits(resolved: ResolvedLock, prefix: Path) -> None:
     """Refuse, before any download, a folder whose path is too long or whose disk is too full."""
-    check_path_lengths(resolved.platform_lock, prefix)
+    check_windows_prefix(resolved.platform_lock, prefix)
     check_space(resolved.platform_lock, prefix)
 
 
@@ -48,10 +55,10 @@ def new_environment(prefix: Path, record: Record, resolved: ResolvedLock) -> Ite
     the folder is deleted.
     """
     environment = Environment(prefix)
-    with claimed(environment, record):
+    with claim_folder(environment, record):
         write_atomically(environment.lockfile, resolved.text)
         yield environment
-    register(environment)
+    register_environment(environment)
 
 
 @contextmanager
@@ -63,11 +70,11 @@ def replacing(old: Environment | None, project_files: Mapping[Path, str]) -> Ite
     """
     if old and old.is_ready:
         check_not_in_use(old.prefix)
-        with set_aside(old, project_files):
+        with replace_environment(old, project_files):
             yield
     else:
         if old:
-            delete(old)
+            delete_environment(old)
         write_together(project_files)
         yield
 
@@ -90,7 +97,10 @@ def rebuild_environment(
     )
     check_lock_fits(resolved, prefix)
     check_not_in_use(prefix)
-    with set_aside(old, project_files or {}), new_environment(prefix, record, resolved) as environment:
+    with (
+        replace_environment(old, project_files or {}),
+        new_environment(prefix, record, resolved) as environment,
+    ):
         install(resolved.platform_lock, prefix, progress, offline=offline)
         wire(prefix, resolved.target)
     return environment

@@ -10,27 +10,27 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tfenv import store
-from tfenv.cache.solved_locks import remember_lock, remembered_for_request, remembered_lock
+from tfenv.cache.solved_locks import find_lock_for_plan, find_lock_for_request, remember_lock
 from tfenv.errors import BadRequest
 from tfenv.host.model import Host
-from tfenv.lock.changes import staleness
 from tfenv.lock.model import Lock
-from tfenv.lock.storage import read_lock
+from tfenv.lock.staleness import describe_staleness
+from tfenv.lock.storage import read_lock, read_lock_for_request
 from tfenv.lock.update_advice import advice_for_file, advice_for_project
 from tfenv.matrix import load_matrix
-from tfenv.matrix.frameworks import TITLES
-from tfenv.matrix.upstream import matrix_for
+from tfenv.matrix.frameworks import FRAMEWORK_TITLES
+from tfenv.matrix.new_releases import matrix_for
 from tfenv.plan.locked_target import check_target
 from tfenv.plan.model import Plan
 from tfenv.plan.planner import make_plan
 from tfenv.platforms import current_platform
 from tfenv.progress import Progress
-from tfenv.project.file import Project
+from tfenv.project.model import Project
 from tfenv.request import Request
 from tfenv.store import Environment
-from tfenv.util.files import read_text
 from tfenv.util.process import quote_command
-from tfenv.util.requirement_lines import merge_lines
+from tfenv.util.requirement_lines import merge_requirements
+from tfenv.util.text import read_text
 from tfenv.workflows.steps.lock_files import find_lock_for_this_machine, read_locks_in
 from tfenv.workflows.steps.resolved_lock import ResolvedLock, render_locks, solve_plan, solve_with_extras
 from tfenv.workflows.steps.team_locks import make_project_locks
@@ -65,7 +65,7 @@ class RequestSource(CreateSource):
 
     def resolve_lock(self, extras: Sequence[str], progress: Progress) -> ResolvedLock:
         """Solve the plan. With no network, take the lock that the cache kept from an earlier solve."""
-        request = replace(self.request, packages=merge_lines(self.request.packages, extras))
+        request = replace(self.request, packages=merge_requirements(self.request.packages, extras))
         plan = _plan_for_this_machine(request, self.host) if extras else self.plan
         if self.offline:
             resolved = self._read_cached_lock(request, plan)
@@ -88,20 +88,21 @@ class RequestSource(CreateSource):
         for part in lock.platforms:
             target = part.target
             # Beside PyTorch or JAX, the solver may have chosen another CUDA and cuDNN than the plan did.
-            if any(package.name in TITLES for package in part.python_packages):
+            if any(package.name in FRAMEWORK_TITLES for package in part.python_packages):
                 target = replace(target, cuda=planned.cuda, cudnn=planned.cudnn)
             if target == planned:
                 return True
         return False
 
     def _read_cached_lock(self, request: Request, plan: Plan) -> ResolvedLock:
-        path = remembered_lock(plan, request.as_of) or remembered_for_request(request, plan.target)
+        path = find_lock_for_plan(plan, request.as_of) or find_lock_for_request(request, plan.target)
         if path is None:
             raise BadRequest(
                 "`--offline` needs a lock, and the cache holds none for this request",
                 hint="Run `tfenv lock` and `tfenv cache fetch` while connected, then add `--lock FILE`.",
             )
-        resolved = ResolvedLock.from_lock(replace(read_lock(path), request=request))
+        lock, text = read_lock_for_request(path, request)
+        resolved = ResolvedLock.from_lock(lock, text)
         check_target(resolved.target, self.host, load_matrix(), allow_unsupported=request.allow_unsupported)
         return resolved
 
@@ -209,7 +210,7 @@ def _read_or_make_project_lock(
     current_locks = {}
     reasons_to_lock_again = []
     for lock_path, lock in read_locks_in(project.directory).items():
-        differences = staleness(lock, request)
+        differences = describe_staleness(lock, request)
         reasons_to_lock_again += differences
         if not differences:
             current_locks[lock_path] = lock

@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from tfenv import store
-from tfenv.project.file import Project
-from tfenv.store import Environment
-from tfenv.store.changes import check_vacant
+from tfenv.project.model import Project
+from tfenv.store import Environment, check_vacant
 from tfenv.target import Target
 
 _HASH_LENGTH_IN_NAMES = 6
@@ -17,7 +16,7 @@ def check_given_prefix(name: str | None, prefix: Path | None) -> Path | None:
     It must be new, empty, or an environment that tfenv made.
     """
     if name is not None:
-        store.checked_name(name)
+        store.validate_name(name)
     if prefix is not None:
         folder = store.real_path(prefix)
     elif name is not None:
@@ -33,7 +32,7 @@ def choose_default_prefix(target: Target, project: Project | None) -> Path:
     if project is None:
         name = f"tf{target.tensorflow.major}.{target.tensorflow.minor}-{target.device}"
     else:
-        existing = store.project_environment(project.directory)
+        existing = store.find_project_environment(project.directory)
         if existing:
             return existing.prefix
         name = _choose_name_for_project(project)
@@ -45,12 +44,12 @@ def choose_default_prefix(target: Target, project: Project | None) -> Path:
 def name_after_folder(prefix: Path) -> str:
     """Return a name for the environment in this folder. A hidden one such as `.venv` takes its parent's."""
     folder = prefix.parent if prefix.name.startswith(".") else prefix
-    return store.as_name(folder.name)
+    return store.nearest_valid_name(folder.name)
 
 
 def _choose_name_for_project(project: Project) -> str:
     """Return the project's name, with a hash of its path if another environment has that name already."""
-    name = store.as_name(project.name)
+    name = store.nearest_valid_name(project.name)
     directory = store.real_path(project.directory)
     namesake = store.environment_at(store.named_prefix(name))
     if namesake and namesake.record.project != str(directory):
@@ -59,6 +58,6 @@ def _choose_name_for_project(project: Project) -> str:
 
 
 def _check_is_usable(folder: Path) -> None:
-    existing = store.settled(folder)
+    existing = store.recover_interrupted(folder)
     if existing is None:
         check_vacant(Environment(folder))

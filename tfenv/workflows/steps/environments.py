@@ -33,12 +33,12 @@ def check_is_ready(environment: Environment) -> None:
 
 def list_ready_environments() -> list[Environment]:
     """Return every finished environment, oldest first."""
-    return [environment for environment in store.environments() if environment.is_ready]
+    return [environment for environment in store.list_environments() if environment.is_ready]
 
 
 def find_project_environment(directory: Path, progress: Progress) -> Environment:
     """Return the environment of the project in this folder, or raise an error if it has none."""
-    environment = store.project_environment(directory, progress)
+    environment = store.find_project_environment(directory, progress)
     if environment is None:
         raise BadRequest(f"The project in {directory} has no environment yet", hint="Run `tfenv create`.")
     return environment
@@ -50,9 +50,9 @@ def changing(environment: Environment, progress: Progress) -> Iterator[Environme
 
     Another run may have changed or removed it while this one waited, so its record is read again.
     """
-    from tfenv.store.changes import held  # file locks are slow to import, and `run` needs none
+    from tfenv.store import lock_environment  # file locks are slow to import, and `run` needs none
 
-    with held(environment, progress):
+    with lock_environment(environment, progress):
         yield _find_by_name(str(environment.prefix), progress)
 
 
@@ -62,7 +62,7 @@ def _find_by_name(name: str, progress: Progress) -> Environment:
         return environment
     import difflib  # only this error needs it, so start-up need not wait for it
 
-    known_names = [known.name for known in store.environments()]
+    known_names = [known.name for known in store.list_environments()]
     similar_names = difflib.get_close_matches(name, known_names, n=1)
     if similar_names:
         hint = f"Did you mean `{similar_names[0]}`?"

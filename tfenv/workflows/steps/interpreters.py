@@ -2,15 +2,10 @@
 
 from pathlib import Path
 
-from tfenv.diagnose.verify.locate import (
-    active_interpreter,
-    find_interpreter,
-    has_tensorflow,
-    owning_environment,
-)
+from tfenv.diagnose.locate import active_interpreter, find_interpreter, has_tensorflow, owning_environment
 from tfenv.errors import BadRequest
 from tfenv.progress import Progress
-from tfenv.project.file import Project
+from tfenv.project.model import Project
 from tfenv.workflows.steps.environments import (
     check_is_ready,
     find_project_environment,

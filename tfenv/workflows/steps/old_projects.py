@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tfenv.host.model import Host
-from tfenv.importer.importer import import_project
+from tfenv.importer.import_project import import_project
 from tfenv.matrix import load_matrix
-from tfenv.matrix.upstream import matrix_for
+from tfenv.matrix.new_releases import matrix_for
 from tfenv.plan.model import Plan
 from tfenv.plan.planner import make_plan, make_team_plans
 from tfenv.platforms import current_platform
@@ -15,12 +15,12 @@ from tfenv.request import Request
 
 
 def import_request(
-    path: Path, given: Request, host: Host | None, progress: Progress, *, check_pins: bool
+    path: Path, given: Request, host: Host | None, progress: Progress, *, try_pins: bool
 ) -> Request:
     """Return the request that brings the old project back, and report each line that had to change.
 
     What the user has `given` wins over the project's files. The project is fitted to the `host`, or to a
-    whole team if there is no host. `check_pins` also tries its pins against the package index.
+    whole team if there is no host. `try_pins` also tries its pins against the package index.
     """
     default_platform = host.platform if host else current_platform()
 
@@ -32,18 +32,18 @@ def import_request(
 
     platform = given.platforms[0].lower() if given.platforms else default_platform
     imported = import_project(path, given, load_matrix(), make_plans, platform=platform)
-    if check_pins:
-        from tfenv.importer.check_pins import settled  # the solvers are slow to import
+    if try_pins:
+        from tfenv.importer.check_pins import check_pins  # the solvers are slow to import
 
-        imported = settled(imported, make_plans, progress)
+        imported = check_pins(imported, make_plans, progress)
 
     request = imported.request
-    count = len([entry for entry in imported.entries if not entry.dropped])
+    count = len([dependency for dependency in imported.dependencies if not dependency.dropped])
     noun = "package" if count == 1 else "packages"
     progress.note(f"Read {imported.path}: TensorFlow, and {count} other {noun}.")
     for change in imported.changes:
         progress.note(f"  {change}")
-    if count and not check_pins:
+    if count and not try_pins:
         progress.note(
             "`lock` and `create` also try the pins against the index, and list any more that must give way."
         )

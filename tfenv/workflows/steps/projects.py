@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tfenv.project.file import PROJECT_FILE, Project, find_project, read_project
+from tfenv.project.file import PROJECT_FILE, find_project, read_project
+from tfenv.project.model import Project
 from tfenv.store import Environment
 from tfenv.util.paths import using_team_data
 

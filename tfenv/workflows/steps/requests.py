@@ -8,9 +8,9 @@ from typing import Literal
 
 from tfenv.host.model import Host
 from tfenv.progress import Progress
-from tfenv.project.file import Project
+from tfenv.project.model import Project
 from tfenv.request import Backend, Device, Request
-from tfenv.util.requirement_lines import merge_lines
+from tfenv.util.requirement_lines import merge_requirements
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +49,7 @@ class RequestOptions:
             allow_unsupported=self.allow_unsupported or base.allow_unsupported,
         )
         if self.packages:
-            return replace(request, packages=merge_lines(base.packages, self.packages))
+            return replace(request, packages=merge_requirements(base.packages, self.packages))
         return request
 
 
@@ -59,15 +59,15 @@ def build_request(
     progress: Progress,
     *,
     host: Host | None = None,
-    check_pins: bool = False,
+    try_pins: bool = False,
 ) -> Request:
     """Return the whole request. The user's options win over the project's file, and over `--from`.
 
-    `host` and `check_pins` matter only with `--from`: see `import_request`.
+    `host` and `try_pins` matter only with `--from`: see `import_request`.
     """
     request = options.apply_to(project.request if project else Request())
     if options.from_path is None:
         return request
     from tfenv.workflows.steps.old_projects import import_request  # the importer is slow to import
 
-    return import_request(options.from_path, request, host, progress, check_pins=check_pins)
+    return import_request(options.from_path, request, host, progress, try_pins=try_pins)

@@ -8,7 +8,7 @@ from pathlib import Path
 from tfenv.host.detect import detect_host
 from tfenv.host.model import Host
 from tfenv.lock.model import Lock, PlatformLock
-from tfenv.lock.relocking import plan_like
+from tfenv.lock.relocking import plan_for_locked_target
 from tfenv.lock.storage import for_platform, read_lock, render_lock
 from tfenv.plan.model import Plan
 from tfenv.platforms import current_platform
@@ -16,8 +16,8 @@ from tfenv.progress import Progress
 from tfenv.request import Request
 from tfenv.store import Environment
 from tfenv.target import Target
-from tfenv.util.files import read_text
-from tfenv.util.requirement_lines import merge_lines
+from tfenv.util.requirement_lines import merge_requirements
+from tfenv.util.text import read_text
 
 
 @dataclass(frozen=True)
@@ -80,14 +80,14 @@ def solve_with_extras(
     """
     if host is None and old.target.cuda:
         host = detect_host(on_message=progress.note)
-    request = replace(old.lock.request, packages=merge_lines(old.lock.request.packages, packages))
-    plan = plan_like(old.platform_lock, request, host)
+    request = replace(old.lock.request, packages=merge_requirements(old.lock.request.packages, packages))
+    plan = plan_for_locked_target(old.platform_lock, request, host)
     if plan.target != old.target:
         for reason in plan.framework_reasons:
             progress.note(reason)
         progress.note(f"The environment moves to CUDA {plan.target.cuda} and cuDNN {plan.target.cudnn}.")
     new = solve_plan(request, plan, progress, previous=old.lock)
-    return replace(new, origin=old.origin, extras=merge_lines(old.extras, packages))
+    return replace(new, origin=old.origin, extras=merge_requirements(old.extras, packages))
 
 
 def follow_project_lock(environment: Environment, lock: Lock, text: str, progress: Progress) -> ResolvedLock:

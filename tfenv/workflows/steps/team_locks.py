@@ -13,11 +13,12 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from tfenv.errors import BadRequest
-from tfenv.lock.changes import describe_changes, staleness
+from tfenv.lock.changes import describe_changes
 from tfenv.lock.model import Lock, PlatformLock
+from tfenv.lock.staleness import describe_staleness
 from tfenv.lock.storage import backend_of
 from tfenv.matrix import load_matrix
-from tfenv.matrix.upstream import matrix_for
+from tfenv.matrix.new_releases import matrix_for
 from tfenv.plan.model import Plan
 from tfenv.plan.planner import make_team_plans
 from tfenv.platforms import current_platform
@@ -88,7 +89,7 @@ def describe_unused_locks(
     in_any_format = replace(request, backend=None)
     warnings = []
     for path, lock in old_locks.items():
-        if path not in needed and staleness(lock, in_any_format):
+        if path not in needed and describe_staleness(lock, in_any_format):
             warnings.append(
                 f"{path.name} is stale, and this request does not use it. Delete it, or update it with "
                 f"`tfenv lock --format {backend_of(lock)}`."
@@ -152,7 +153,7 @@ def _locked_tensorflow_versions(request: Request, old_locks: Sequence[Lock]) -> 
     """Return the versions in those old locks whose request differs from this one only in its packages."""
     versions: set[Version] = set()
     for lock in old_locks:
-        if not staleness(lock, replace(request, packages=lock.request.packages)):
+        if not describe_staleness(lock, replace(request, packages=lock.request.packages)):
             versions.update(part.target.tensorflow for part in lock.platforms)
     return versions
 

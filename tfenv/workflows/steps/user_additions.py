@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from tfenv.errors import BadRequest
-from tfenv.install.inventory import foreign_files, installed_packages
+from tfenv.install.inventory import find_foreign_files, read_installed_versions
 from tfenv.store import Environment
-from tfenv.util.requirement_lines import line_name
+from tfenv.util.requirement_lines import parse_requirement_name
 from tfenv.wiring.wire import wiring_files
 from tfenv.workflows.steps.resolved_lock import ResolvedLock
 from tfenv.workflows.user_interface import UserInterface
@@ -38,15 +38,15 @@ def find_user_additions(environment: Environment, new_lock: ResolvedLock | None 
     locked_packages = list(own_lock.platform_lock.packages)
     if new_lock:
         locked_packages += new_lock.platform_lock.packages
-    locked_names = {line_name(package.name) for package in locked_packages}
+    locked_names = {parse_requirement_name(package.name) for package in locked_packages}
 
     prefix = environment.prefix
     additions = []
-    for (_installer, name), version in sorted(installed_packages(prefix).items()):
-        if line_name(name) not in locked_names:
+    for (_installer, name), version in sorted(read_installed_versions(prefix).items()):
+        if parse_requirement_name(name) not in locked_names:
             additions.append(f"package {name} {version}")
 
-    files_of_no_package = {prefix / path for path in foreign_files(prefix)}
+    files_of_no_package = {prefix / path for path in find_foreign_files(prefix)}
     files_of_tfenv = set(wiring_files(prefix, environment.target))
     for path in sorted(files_of_no_package - files_of_tfenv):
         additions.append(f"file {path.relative_to(prefix)}")

@@ -4,10 +4,7 @@ from collections.abc import Iterator
 
 from tfenv.diagnose.dependencies import find_overlapping_tensorflows, find_overwritten_by_pip
 from tfenv.diagnose.finding import Finding
-from tfenv.diagnose.verify.checks.package_versions import find_packages_to_fix as packages_to_mend  # FORWARD
 from tfenv.diagnose.verify.evidence import Evidence
-
-__all__ = ["check_conda_pip_mix", "check_duplicate_tensorflow", "check_tensorflow_is_installed", "packages_to_mend"]  # fmt: skip  # noqa: E501  # FORWARD
 
 
 def check_tensorflow_is_installed(evidence: Evidence) -> Iterator[Finding]:

@@ -22,7 +22,7 @@ from tfenv.probe.program import probe_sources
 from tfenv.probe.recorder import Recorder
 from tfenv.probe.runner import run_probe
 from tfenv.standalone.probe import binaries
-from tfenv.util.process import started
+from tfenv.util.process import start_child
 from tfenv.wiring.wire import wire
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="builds ELF libraries")
@@ -278,7 +278,7 @@ def test_the_program_fits_a_windows_command_line(monkeypatch, via):
 
     def measured(argv, **options):
         lengths.append(len(subprocess.list2cmdline(argv)))
-        return started(argv, **options)
+        return start_child(argv, **options)
 
     monkeypatch.setattr("tfenv.host.launch.start_child", measured)
     run_probe(sys.executable, cuda=TARGET.cuda, cudnn=TARGET.cudnn, expect_gpu=True, timeout=60, via=via)

@@ -1,1 +1,0 @@
-from tfenv.lock.solving.one_cuda import resolve_with_one_cuda as resolve_with_one_cuda  # FORWARD

@@ -1,1 +1,0 @@
-from tfenv.plan.packages.second_cuda import ONE_GENERATION as ONE_GENERATION  # FORWARD
