@@ -63,7 +63,7 @@ test-old-projects: $(READY)  ## Create real old projects with `--from`
 test-containers: $(READY)  ## Run the exported container recipes. Needs root, debootstrap and apptainer
 	$(EXTENDED) tests/e2e/test_containers.py tests/e2e/test_export.py tests/e2e/test_team_guide.py
 
-test-faults: $(READY)  ## Inject every fault into a real environment, and cure it
+test-faults: $(READY)  ## Inject every fault into a real environment, and fix it
 	$(BIN)/pytest -m '' tests/e2e/test_faults.py tests/e2e/test_foreign_environments.py
 
 test-companions: $(READY)  ## Import each companion beside three releases

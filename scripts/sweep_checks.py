@@ -15,7 +15,7 @@ from sweep_results import TASKS
 
 from tfenv.host.model import Gpu, Host
 from tfenv.matrix import load_matrix
-from tfenv.plan.planner import runnable_releases
+from tfenv.plan.planner import runnable_series
 from tfenv.platforms import interpreter_in
 from tfenv.util.files import delete_tree
 from tfenv.util.process import ChildResult, run_child
@@ -112,7 +112,7 @@ class SeriesChecker:
 
 def _choose_card(series: str) -> Gpu:
     for card in CARDS:
-        if Version(series) in runnable_releases(Host("linux-64", gpus=(card,)), load_matrix()):
+        if Version(series) in runnable_series(Host("linux-64", gpus=(card,)), load_matrix()):
             return card
     raise ValueError(f"TensorFlow {series} runs on none of the simulated cards.")
 

@@ -4,6 +4,7 @@ Each function does what the command of the same name does. It prints nothing and
 project only if it is given one. `docs/reference/python.md` is the manual.
 """
 
+import threading
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, replace
@@ -27,6 +28,7 @@ from tfenv.workflows.lock import LockOptions, write_locks
 from tfenv.workflows.plan import plan_environment
 from tfenv.workflows.steps.projects import using_project
 from tfenv.workflows.steps.requests import RequestOptions
+from tfenv.workflows.steps.warnings import warn_about_lock_file
 from tfenv.workflows.user_interface import UserInterface
 from tfenv.workflows.verify import ProbeOptions, verify_environment
 
@@ -52,12 +54,15 @@ StrPath = str | PathLike[str]
 _DEVICES = ("auto", "gpu", "cpu")
 _BACKENDS = ("conda", "pip", None)
 
+# The team data in use, and the file locks that are held, belong to the whole process and not to a thread.
+_one_call_at_a_time = threading.RLock()
+
 
 def plan(
     request: Request | None = None, *, project: StrPath | None = None, progress: Progress | None = None
 ) -> Plan:
     """Return what `create` would install on this machine, and why. Nothing is downloaded or changed."""
-    with _using_project_in(project) as opened:
+    with _one_call_at_a_time, _using_project_in(project) as opened:
         return plan_environment(_as_options(request), opened, _Unattended(progress))
 
 
@@ -76,8 +81,11 @@ def lock(
     """
     _refuse_single_string("upgrade", upgrade)
     options = LockOptions(output=None if output is None else fspath(output), upgrade=upgrade, force=force)
-    with _using_project_in(project) as opened:
-        written_locks = write_locks(_as_options(request), opened, options, _Unattended(progress))
+    ui = _Unattended(progress)
+    with _one_call_at_a_time, _using_project_in(project) as opened:
+        written_locks = write_locks(_as_options(request), opened, options, ui)
+        for written in written_locks:
+            warn_about_lock_file(written.lock, written.path, ui)
     return [written.path for written in written_locks]
 
 
@@ -107,7 +115,7 @@ def create(
         offline=offline,
         dry_run=dry_run,
     )
-    with _using_project_in(project) as opened:
+    with _one_call_at_a_time, _using_project_in(project) as opened:
         return create_environment(_as_options(request), opened, options, _Unattended(progress))
 
 
@@ -121,12 +129,14 @@ def verify(
     """Train a model in any environment, given as a name, a folder or a Python, and return the report."""
     _check_choice("device", device, _DEVICES)
     options = ProbeOptions(device=device, timeout=timeout)
-    return verify_environment(fspath(environment), None, options, _Unattended(progress))
+    with _one_call_at_a_time:
+        return verify_environment(fspath(environment), None, options, _Unattended(progress))
 
 
 def explain(text: str, *, exit_code: int | None = None) -> Explanation:
     """Name the cause of the failure in a log's text. `exit_code` says how the program ended."""
-    return explain_log([text], exit_code=exit_code)
+    with _one_call_at_a_time:
+        return explain_log([text], exit_code=exit_code)
 
 
 class _Unattended(UserInterface):
@@ -153,7 +163,7 @@ class _Unattended(UserInterface):
 def _using_project_in(folder: StrPath | None) -> AbstractContextManager[Project | None]:
     if folder is None:
         return using_project(None)
-    path = Path(folder).absolute() / PROJECT_FILE
+    path = Path(folder).resolve() / PROJECT_FILE
     if not path.is_file():
         raise BadRequest(
             f"There is no {PROJECT_FILE} in {path.parent}",

@@ -22,6 +22,7 @@ class OperatingSystem(NamedTuple):
     sys_platform: str
     platform_system: str
     os_name: str
+    scripts_folder: str = "bin"  # where an environment keeps the programs that its packages install
 
 
 class Platform(NamedTuple):
@@ -53,7 +54,11 @@ class Platform(NamedTuple):
 
 LINUX = OperatingSystem("linux", sys_platform="linux", platform_system="Linux", os_name="posix")
 MACOS = OperatingSystem("osx", sys_platform="darwin", platform_system="Darwin", os_name="posix")
-WINDOWS = OperatingSystem("win", sys_platform="win32", platform_system="Windows", os_name="nt")
+WINDOWS = OperatingSystem(
+    "win", sys_platform="win32", platform_system="Windows", os_name="nt", scripts_folder="Scripts"
+)
+
+META_FOLDER = ".tfenv"  # in each environment, for tfenv's own files
 
 _PLATFORMS = (
     Platform(
@@ -146,13 +151,28 @@ def system_of(name: str) -> str:
     return name.partition("-")[0]
 
 
+def is_virtual_environment(prefix: Path) -> bool:
+    """Tell whether the folder holds a virtual environment, and not a conda environment."""
+    return (prefix / "pyvenv.cfg").exists()
+
+
+def meta_dir_in(prefix: Path) -> Path:
+    """Return the folder where the environment at this prefix keeps tfenv's own files."""
+    return prefix / META_FOLDER
+
+
+def scripts_dir_in(prefix: Path) -> Path:
+    """Return the folder where the environment at this prefix keeps its packages' programs."""
+    system = WINDOWS if sys.platform == "win32" else LINUX
+    return prefix / system.scripts_folder
+
+
 def interpreter_in(prefix: Path) -> Path:
     """Return the Python of the conda environment or virtual environment at this prefix."""
     if sys.platform != "win32":
-        return prefix / "bin" / "python"
-    is_virtual_environment = (prefix / "pyvenv.cfg").exists()
-    if is_virtual_environment:
-        return prefix / "Scripts" / "python.exe"
+        return scripts_dir_in(prefix) / "python"
+    if is_virtual_environment(prefix):
+        return scripts_dir_in(prefix) / "python.exe"
     return prefix / "python.exe"
 
 

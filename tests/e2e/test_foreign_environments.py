@@ -53,7 +53,7 @@ def test_a_plain_install_of_2_8_0_is_diagnosed_and_repaired_on_request(venv):
 
 
 @pytest.mark.extended
-def test_the_printed_pip_command_cures_what_pip_installed(venv):
+def test_the_printed_pip_command_fixes_what_pip_installed(venv):
     venv.install("pip")
     subprocess.run(
         [venv.python, "-m", "pip", "install", "-q", "--no-cache-dir", "tensorflow==2.8.0"], check=True

@@ -26,7 +26,7 @@ from tfenv.util.process import start_child
 from tfenv.wiring.wire import wire
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="builds ELF libraries")
-here_and_via = pytest.mark.parametrize("via", [(), ("env",)], ids=["here", "via"])
+here_and_through_a_launcher = pytest.mark.parametrize("launcher", [(), ("env",)], ids=["here", "launcher"])
 
 # Two nodes whose output is mixed, after a wait in the queue.
 CLUSTER = """
@@ -157,14 +157,14 @@ def test_a_library_that_kills_the_loader_is_named(prefix, probe, site):
     assert run.stage("libraries").facts["loading"] == str(fatal)
 
 
-@here_and_via
-def test_a_crash_names_its_stage_and_keeps_the_other_evidence(probe, site, sim_gpu, via):
+@here_and_through_a_launcher
+def test_a_crash_names_its_stage_and_keeps_the_other_evidence(probe, site, sim_gpu, launcher):
     (site / "tensorflow/__init__.py").write_text(
         "import os; print('last words', end=''); os.kill(os.getpid(), 4)"
     )
     seen = []
     variables = driver_variables(sim_gpu, init_error=803)
-    run = probe(via=via, env=variables, expect_gpu=True, on_stage=seen.append)
+    run = probe(launcher=launcher, env=variables, expect_gpu=True, on_stage=seen.append)
     assert (run.stage("import").exit_code, run.trained_on) == (-signal.SIGILL, None)
     assert "last words" in run.stage("import").output
     assert (run.stage("driver").status, run.stage("driver").facts["init"]) == ("failed", 803)
@@ -184,10 +184,10 @@ def test_leaving_early_with_status_0_is_no_pass(probe, site):
     assert probe().stage("import").status == "failed"
 
 
-@here_and_via
-def test_a_hang_names_its_stage_and_leaves_no_process(probe, site, tmp_path, via):
+@here_and_through_a_launcher
+def test_a_hang_names_its_stage_and_leaves_no_process(probe, site, tmp_path, launcher):
     (site / "tensorflow/__init__.py").write_text(HANG)
-    run = probe(via=via, timeout=4)
+    run = probe(launcher=launcher, timeout=4)
     assert ([stage.name for stage in run.stages if stage.hung], run.exit_code) == (["import"], 0)
     wait_for(lambda: all_gone(tmp_path / "pids"))
 
@@ -221,8 +221,8 @@ def test_a_missing_interpreter_is_refused(prefix, probe):
 def test_each_node_gets_a_result_and_the_queue_is_no_hang(probe, site, sim_gpu):
     (site / "tensorflow/__init__.py").write_text("import os; os._exit(int(os.environ['SLURMD_NODENAME'][1]))")
     messages = []
-    via = [sys.executable, "-c", CLUSTER, "6"]
-    runs = probe(via=via, timeout=5, env=driver_variables(sim_gpu), on_message=messages.append)
+    launcher = [sys.executable, "-c", CLUSTER, "6"]
+    runs = probe(launcher=launcher, timeout=5, env=driver_variables(sim_gpu), on_message=messages.append)
     assert [(run.node, run.exit_code) for run in runs] == [("n1", 1), ("n2", 2)]
     assert not any(stage.hung for run in runs for stage in run.stages)
     assert runs[0].host.gpus[0].name == "NVIDIA GeForce RTX 3060"
@@ -232,7 +232,7 @@ def test_each_node_gets_a_result_and_the_queue_is_no_hang(probe, site, sim_gpu):
 @pytest.mark.parametrize(("has_card", "status"), [(True, "failed"), (False, "skipped")])
 def test_the_nodes_own_card_decides_whether_a_gpu_is_expected(probe, sim_gpu, has_card, status):
     variables = driver_variables(sim_gpu, init_error=100, nvml_error=0 if has_card else 9)
-    run = probe(via=["env"], env=variables, expect_gpu=None, until="driver")
+    run = probe(launcher=["env"], env=variables, expect_gpu=None, until="driver")
     assert (run.host.has_nvidia_card, run.stage("driver").status) == (has_card, status)
 
 
@@ -240,7 +240,7 @@ def test_a_job_that_is_cancelled_says_so(probe, site):
     (site / "tensorflow/__init__.py").write_text(
         "import os, time; os.kill(os.getppid(), 15); time.sleep(600)"
     )
-    run = probe(via=["sh", "-c", '"$@"; echo CANCELLED DUE TO TIME LIMIT', "launcher"])
+    run = probe(launcher=["sh", "-c", '"$@"; echo CANCELLED DUE TO TIME LIMIT', "launcher"])
     assert any("the job ended" in stage.detail for stage in run.failed)
     assert "DUE TO TIME LIMIT" in run.output
 
@@ -249,7 +249,7 @@ def test_ssh_gets_words_that_survive_its_shell(probe, tmp_path):
     ssh = tmp_path / "ssh"
     ssh.write_text('#!/bin/sh\nshift\nexec sh -c "$*"\n')
     ssh.chmod(0o755)
-    assert probe(via=[str(ssh), "node"], until="interpreter").stage("interpreter").status == "passed"
+    assert probe(launcher=[str(ssh), "node"], until="interpreter").stage("interpreter").status == "passed"
 
 
 @pytest.mark.parametrize("order", [("wsl", "ubuntu"), ("ubuntu", "wsl")])
@@ -267,13 +267,13 @@ def test_of_two_system_copies_the_probe_takes_the_loaders(probe, tmp_path, order
     )
     with_cache = ["unshare", "-rm", "sh", "-c", 'mount --bind "$0" /etc/ld.so.cache && exec "$@"', str(cache)]
 
-    run = probe(via=with_cache, until="driver")
+    run = probe(launcher=with_cache, until="driver")
     assert run.stage("driver").facts["library"] == str(tmp_path / order[0] / "libcuda.so.1")
     assert libraries(run)["cufft"]["path"] == str(tmp_path / order[0] / "libcufft.so.10")
 
 
-@here_and_via
-def test_the_program_fits_a_windows_command_line(monkeypatch, via):
+@here_and_through_a_launcher
+def test_the_program_fits_a_windows_command_line(monkeypatch, launcher):
     lengths = []
 
     def measured(argv, **options):
@@ -281,7 +281,9 @@ def test_the_program_fits_a_windows_command_line(monkeypatch, via):
         return start_child(argv, **options)
 
     monkeypatch.setattr("tfenv.host.launch.start_child", measured)
-    run_probe(sys.executable, cuda=TARGET.cuda, cudnn=TARGET.cudnn, expect_gpu=True, timeout=60, via=via)
+    run_probe(
+        sys.executable, cuda=TARGET.cuda, cudnn=TARGET.cudnn, expect_gpu=True, timeout=60, launcher=launcher
+    )
     assert max(lengths) < 32767 - 1000  # room for longer paths, and for a launcher's options
 
 

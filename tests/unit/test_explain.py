@@ -140,7 +140,7 @@ def test_the_whole_output(cli, tmp_path):
         "error: cuDNN needs zlibwapi.dll, which it does not ship and Windows cannot find. [zlibwapi-missing]",
         "  seen: Could not locate zlibwapi.dll.",
         "  fix:  `tfenv create --device gpu` builds an environment with every DLL that its cuDNN needs. "
-        "To mend this one, put the 64-bit zlibwapi.dll (conda-forge's `libzlib-wapi`) in a folder on PATH.",
+        "To fix this one, put the 64-bit zlibwapi.dll (conda-forge's `libzlib-wapi`) in a folder on PATH.",
         "",
         "info: TensorRT is absent. Only TF-TRT, an optional converter for inference, uses it. [harmless]",
         f"  seen: {STAMP}Could not find TensorRT",

@@ -134,8 +134,8 @@ def test_a_name_that_would_be_run_is_refused(name, text):
     ("name", "changes"),
     [
         ("dockerfile", {"base_image": "debian\nRUN true"}),
-        ("apptainer", {"locked": replace(LOCKED, pins=("six\nEND_OF_FILE",))}),
-        ("apptainer", {"locked": replace(LOCKED, pins=("END_OF_FILE",))}),
+        ("apptainer", {"locked": replace(LOCKED, constraints=("six\nEND_OF_FILE",))}),
+        ("apptainer", {"locked": replace(LOCKED, constraints=("END_OF_FILE",))}),
         ("apptainer", {"locked": replace(LOCKED, target=replace(TARGET, platform="win-64"))}),
         ("dockerfile", {"locked": replace(LOCKED, packages=LOCKED.python_packages)}),
         ("lmod", {"prefix": "/a:b"}),

@@ -26,9 +26,9 @@ from tests.tiny_packages import (
     zip_bytes,
 )
 from tfenv.errors import TfenvError
+from tfenv.install.constraints import write_constraints
 from tfenv.install.inventory import find_foreign_files, read_installed_versions
 from tfenv.install.layout import base_prefix
-from tfenv.install.pins import write_pins
 from tfenv.install.prefetch import prefetch
 from tfenv.install.space import check_space
 from tfenv.lock.model import Package
@@ -167,7 +167,7 @@ def test_a_lock_with_no_python_says_which_to_install(server, tmp_path):
 def test_conda_is_given_the_pins(server, tmp_path):
     cudnn = conda_package(server, "cudnn", {})
     pins = ("tensorflow[and-cuda]==2.8.4", "numpy<1.24")
-    write_pins(locked(cudnn, backend="conda", pins=pins, python=Version("3.10")), tmp_path)
+    write_constraints(locked(cudnn, backend="conda", pins=pins, python=Version("3.10")), tmp_path)
     pinned = (tmp_path / "conda-meta" / "pinned").read_text().splitlines()[1:]
     assert pinned == ["python 3.10.*", "cudnn ==1.0", "tensorflow ==2.8.4", "numpy <1.24"]
     constraints = (tmp_path / ".tfenv" / "constraints.txt").read_text().splitlines()[1:]

@@ -158,7 +158,7 @@ def test_the_table_is_stored_as_the_script_writes_it(script):
 def test_every_gpu_wheel_has_a_row_and_a_driver_that_reads_its_ptx():
     matrix = load_matrix()
     for release in matrix.releases:
-        assert (release.kernels, release.ptx) == ((), None)
+        assert (release.machine_code, release.ptx) == ((), None)
         for platform in release.gpu_platforms:
             for kernels in matrix.gpu_code(release.series, platform).needed_on_one_card:
                 assert not kernels.ptx_version or matrix.cuda_for_ptx(kernels.ptx_version) <= release.cuda

@@ -11,8 +11,8 @@ from packaging.version import Version
 from tfenv.errors import BadRequest
 from tfenv.host.model import DriverProblem, Gpu, Host
 from tfenv.matrix import load_matrix
-from tfenv.plan.locked_target import check_target
-from tfenv.plan.planner import make_plan, make_team_plans, runnable_releases
+from tfenv.plan.locked_target import review_target
+from tfenv.plan.planner import make_plan, make_team_plans, runnable_series
 from tfenv.request import Request
 
 LINUX = Host("linux-64", avx=True, glibc=Version("2.35"))
@@ -160,7 +160,7 @@ def test_no_version_means_the_newest_that_runs(capability, driver, newest):
     host = with_card(capability, driver)
     target = plan(host=host).target
     assert (str(target.tensorflow), target.device) == (newest, "gpu")
-    assert runnable_releases(host, load_matrix())[-1].release == target.tensorflow.release[:2]
+    assert runnable_series(host, load_matrix())[-1].release == target.tensorflow.release[:2]
 
 
 def test_wsl2_is_judged_by_the_windows_drivers_numbers():
@@ -260,11 +260,11 @@ def test_a_lock_for_one_platform_does_not_drop_the_gpu_in_silence():
 
 def test_a_lock_is_checked_against_the_machine():
     target, matrix = plan("2.18", device="gpu").target, load_matrix()
-    assert check_target(target, with_card("8.6"), matrix) == ()
+    assert review_target(target, with_card("8.6"), matrix) == ()
     with pytest.raises(BadRequest, match=r"525\.60\.13") as refusal:
-        check_target(target, with_card("8.6", "470.82"), matrix)
+        review_target(target, with_card("8.6", "470.82"), matrix)
     assert "`--tf 2.14`" in refusal.value.hint
-    assert "470.82" in check_target(target, with_card("8.6", "470.82"), matrix, allow_unsupported=True)[0]
+    assert "470.82" in review_target(target, with_card("8.6", "470.82"), matrix, allow_unsupported=True)[0]
     with pytest.raises(BadRequest, match=r"glibc 2\.28") as refusal:
-        check_target(target, replace(LINUX, glibc=Version("2.17")), matrix)
+        review_target(target, replace(LINUX, glibc=Version("2.17")), matrix)
     assert "--tf 2.18" in refusal.value.hint

@@ -14,8 +14,8 @@ from tfenv.errors import BadRequest
 from tfenv.host.model import Gpu, Host
 from tfenv.matrix import load_matrix
 from tfenv.plan.hardware.checks import target_problems
-from tfenv.plan.locked_target import check_target
-from tfenv.plan.planner import make_plan, make_team_plans, runnable_releases
+from tfenv.plan.locked_target import review_target
+from tfenv.plan.planner import make_plan, make_team_plans, runnable_series
 from tfenv.request import Request
 
 LINUX = Host("linux-64", avx=True, glibc=Version("2.35"))
@@ -41,7 +41,7 @@ def refusal_of(host, tensorflow=None, **asked):
 
 
 def series_on(host):
-    return [str(series) for series in runnable_releases(host, load_matrix(), "gpu")]
+    return [str(series) for series in runnable_series(host, load_matrix(), "gpu")]
 
 
 def default_target(tensorflow):
@@ -262,7 +262,7 @@ def target_of_the_named_command(message):
 
 def test_a_lock_whose_ptx_the_driver_cannot_read_still_installs_and_names_its_fix():
     host = machine("9.0", driver="535.183.01")
-    (warning,) = check_target(default_target("2.22"), host, load_matrix())
+    (warning,) = review_target(default_target("2.22"), host, load_matrix())
     assert "driver 555.42.02 or later" in warning
     fixed = target_of_the_named_command(warning)
     assert str(fixed.tensorflow) == "2.16.2"
@@ -273,23 +273,23 @@ def test_a_lock_whose_ptx_the_driver_cannot_read_still_installs_and_names_its_fi
 def test_a_lock_that_cannot_run_on_blackwell_names_its_fix(series, fix):
     host = machine("12.0")
     with pytest.raises(BadRequest) as refusal:
-        check_target(default_target(series), host, load_matrix())
+        review_target(default_target(series), host, load_matrix())
     fixed = target_of_the_named_command(refusal.value.hint)
     assert (str(fixed.tensorflow), str(fixed.cuda)) == (fix, "12.9")
-    assert "rests on users' reports" in check_target(fixed, host, load_matrix())[-1]
+    assert "rests on users' reports" in review_target(fixed, host, load_matrix())[-1]
     assert (
-        "`tfenv lock" in check_target(default_target(series), host, load_matrix(), allow_unsupported=True)[0]
+        "`tfenv lock" in review_target(default_target(series), host, load_matrix(), allow_unsupported=True)[0]
     )
 
 
 def test_a_lock_whose_nccl_lacks_the_cards_names_its_fix():
-    warnings = check_target(default_target("2.14"), machine("9.0", "9.0"), load_matrix())
+    warnings = review_target(default_target("2.14"), machine("9.0", "9.0"), load_matrix())
     assert str(target_of_the_named_command(warnings[-1]).tensorflow) == "2.16.2"
 
 
 def test_a_lock_is_checked_against_the_visible_cards_alone():
     assert (
-        check_target(default_target("2.22"), replace(WORKSTATION, visible_devices="0"), load_matrix()) == ()
+        review_target(default_target("2.22"), replace(WORKSTATION, visible_devices="0"), load_matrix()) == ()
     )
 
 
@@ -318,5 +318,5 @@ def test_the_manual_lists_the_releases_that_each_card_gets():
     assert len(rows) == 7
     for capabilities, releases in rows:
         for capability in capabilities.split(", "):
-            planned = runnable_releases(machine(capability, driver=None), load_matrix(), "gpu")
+            planned = runnable_series(machine(capability, driver=None), load_matrix(), "gpu")
             assert describe_series(planned, load_matrix()) == releases, capability

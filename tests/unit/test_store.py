@@ -74,7 +74,7 @@ def test_list_keeps_an_unfinished_environment_apart_and_run_refuses_it(cli):
 def test_using_an_environment_does_not_import_the_slow_file_locks(old, words):
     argv = [sys.executable, "-X", "importtime", "-m", "tfenv", *words]
     imports = subprocess.run(argv, capture_output=True, text=True, check=True).stderr
-    assert "tfenv.store.locking" in imports
+    assert "tfenv.store.file_locks" in imports
     assert "filelock" not in imports
 
 
@@ -82,7 +82,7 @@ def test_a_failed_build_leaves_nothing(old, tmp_path):
     new = Environment(tmp_path / "env")
 
     def fail():
-        with store.lock_environment(new, Progress()), store.claim_folder(new, old.record):
+        with store.exclusive_access(new, Progress()), store.claim_folder(new, old.record):
             (new.prefix / "half").touch()
             raise KeyboardInterrupt
 
@@ -135,7 +135,7 @@ def test_undoing_never_deletes_files_that_took_the_place(old):
 
 
 def test_a_finished_replacement_commits_its_edits(old, tmp_path):
-    with store.lock_environment(old, Progress()), store.replace_environment(old, {tmp_path / "lock": "new"}):
+    with store.exclusive_access(old, Progress()), store.replace_environment(old, {tmp_path / "lock": "new"}):
         lay_down(old.prefix)
     assert (tmp_path / "lock").read_text() == "new"
     assert not (old.prefix / "old.txt").exists()
@@ -151,7 +151,7 @@ def test_deleting_an_environment_leaves_what_it_links_to(old, tmp_path):
 
 
 def test_looking_up_an_environment_leaves_this_runs_own_replacement_alone(old):
-    with store.lock_environment(old, Progress()), store.replace_environment(old, {}):
+    with store.exclusive_access(old, Progress()), store.replace_environment(old, {}):
         assert store.find_environment("thesis") is None
         lay_down(old.prefix)
     assert not (old.prefix / "old.txt").exists()
@@ -166,6 +166,6 @@ def test_a_replacement_that_another_run_has_under_way_is_left_alone(old):
 
 def test_a_project_is_locked_by_the_file_that_earlier_releases_use(tmp_path):
     other_run = filelock.FileLock(tmp_path / ".tfenv.toml.tfenv-lock")
-    with store.lock_project(tmp_path / "tfenv.toml", Progress()), pytest.raises(filelock.Timeout):
+    with store.exclusive_project_access(tmp_path / "tfenv.toml", Progress()), pytest.raises(filelock.Timeout):
         other_run.acquire(blocking=False)
     assert list(tmp_path.iterdir()) == []

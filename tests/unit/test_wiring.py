@@ -196,7 +196,7 @@ def test_an_earlier_hook_is_stale_only_if_it_does_something_else(prefix):
     assert stale_wiring(prefix, TARGET) == (hook,)
 
 
-def test_damaged_settings_are_told_and_wiring_again_cures_them(prefix):
+def test_damaged_settings_are_told_and_wiring_again_fixes_them(prefix):
     settings = next(path for path in wiring_files(prefix, TARGET) if path.suffix == ".json")
     settings.write_text("{")
     assert "cannot set up" in after("import tensorflow", prefix)["stderr"]

@@ -65,14 +65,14 @@ def test_a_gpu_environment_loads_every_dll_from_inside(windows, gpu):
         assert path.startswith(gpu.prefix)
 
 
-def test_the_wiring_cures_the_dll_that_is_not_found(windows, gpu):
+def test_the_wiring_fixes_the_dll_that_is_not_found(windows, gpu):
     complaint = "Could not load dynamic library 'cudart64_110.dll'"
     assert complaint in windows.run(gpu.python, "-c", "import tensorflow", env=UNWIRED).stderr
     wired = windows.run(gpu.python, "-c", "import tensorflow")
     assert (wired.returncode, complaint in wired.stderr) == (0, False)
 
 
-def test_the_wiring_cures_the_silent_death_after_loading_by_hand(windows, gpu):
+def test_the_wiring_fixes_the_silent_death_after_loading_by_hand(windows, gpu):
     unwired = windows.run(gpu.python, "-c", LOAD_BY_HAND, env=UNWIRED)
     assert unwired.returncode & 0xFF == 0xC0000409 & 0xFF  # Wine passes on only the low byte
     wired = windows.run(gpu.python, "-c", LOAD_BY_HAND)

@@ -5,7 +5,7 @@ tfenv has a cache of its own since uv's holds no conda package, and uv has no co
 
 - `entries`: where each package lies in the cache. A package's place there is its entry.
 - `tree`: lists a cached folder's files in a seal, which later shows that they are unchanged.
-- `locking`: the locks that let several runs share one cache.
+- `file_locks`: the locks that let several runs share one cache.
 - `fetch`: downloads and unpacks many packages at once.
 - `download` and `transfer`: one download with its retries, and one request.
 - `unpack` and `bzip2`: read archives.

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfenv.cache.entries import CacheEntry
-from tfenv.cache.locking import READ_ONLY_ERRNOS, lock_entry
+from tfenv.cache.file_locks import READ_ONLY_ERRNOS, exclusive_entry_access
 from tfenv.cache.tree import SealedTree, clear_folder, find_intact_tree, seal_folder
 from tfenv.cache.wheel_folders import find_wheel_folders
 from tfenv.errors import TfenvError
@@ -69,7 +69,7 @@ def compile_bytecode(
         with ExitStack() as locks:
             # Every run takes the locks in the same order, so two runs cannot deadlock.
             for entry in sorted(with_modules, key=lambda entry: entry.name):
-                locks.enter_context(lock_entry(entry, progress, StopSignal()))
+                locks.enter_context(exclusive_entry_access(entry, progress, StopSignal()))
             return _compile_packages(with_modules, python, progress)
     except OSError as error:
         if error.errno not in READ_ONLY_ERRNOS:

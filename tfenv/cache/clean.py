@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tfenv.cache.contents import SOLVER_FOLDERS, UV_FOLDER, CachedPackage, list_solver_files
 from tfenv.cache.entries import packages_dir
-from tfenv.cache.locking import collect_claimed_names, lock_claims
+from tfenv.cache.file_locks import collect_claimed_names, exclusive_claims_access
 from tfenv.progress import Progress
 from tfenv.util.files import delete_tree, long_path
 from tfenv.util.paths import cache_dir
@@ -48,7 +48,7 @@ def _discard_unclaimed(folders: Sequence[Path], progress: Progress) -> list[Path
 
     A rename is one step, so no run ever sees half an entry.
     """
-    with lock_claims(progress):
+    with exclusive_claims_access(progress):
         claimed_names = collect_claimed_names()
         for folder in folders:
             if folder.name not in claimed_names:

@@ -19,7 +19,7 @@ FIRST_PAUSE_SECONDS = 0.5
 FIRST_STALL_SECONDS = 15.0
 
 _ATTEMPTS_WITH_SHORT_TIMEOUT = 2
-_MOST_REQUESTS = 200  # to one address, even if each brings a few new bytes
+_MOST_REQUESTS = 200  # the limit for one address, even if each request brings a few new bytes
 
 
 @dataclass(frozen=True)

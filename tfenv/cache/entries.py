@@ -139,14 +139,14 @@ class CacheEntry:
         return f"cp{self.target.python.major}{self.target.python.minor}"
 
 
-def cache_entries(locked: PlatformLock) -> list[CacheEntry]:
+def cache_entries(platform_lock: PlatformLock) -> list[CacheEntry]:
     """Return the entry of each package in a lock."""
-    return [CacheEntry(package, locked.target) for package in locked.packages]
+    return [CacheEntry(package, platform_lock.target) for package in platform_lock.packages]
 
 
-def missing_bytes(locked: PlatformLock) -> int:
+def missing_bytes(platform_lock: PlatformLock) -> int:
     """Return how much of a lock is still to be downloaded."""
-    return sum(entry.missing_bytes for entry in cache_entries(locked))
+    return sum(entry.missing_bytes for entry in cache_entries(platform_lock))
 
 
 def _safe_file_name(text: str) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tfenv.cache.download import Downloader
 from tfenv.cache.entries import CacheEntry, packages_dir
-from tfenv.cache.locking import lock_entry
+from tfenv.cache.file_locks import exclusive_entry_access
 from tfenv.cache.transfer import CHUNK_BYTES
 from tfenv.cache.tree import SealedTree, clear_folder, find_intact_tree, seal_folder
 from tfenv.cache.unpack import BadArchive, unpack
@@ -96,7 +96,7 @@ class _Fetcher:
         self._connection_slots = threading.Semaphore(_MOST_CONNECTIONS)
         self._unpacker_slots = threading.Semaphore(unpacker_count)
 
-        # The threads share what follows, and change it only while they hold this lock.
+        # The threads share what follows, and change it only while they hold this mutex.
         self._state_lock = threading.Lock()
         self._awaited = {entry for entry in entries if not entry.is_fetched}
         self._progress_bar = ExitStack()
@@ -119,7 +119,7 @@ class _Fetcher:
 
     def _fetch_entry(self, entry: CacheEntry) -> None:
         try:
-            with lock_entry(entry, self._progress, self._stop):
+            with exclusive_entry_access(entry, self._progress, self._stop):
                 self._download_and_unpack(entry)
         except OSError as error:
             error.filename = error.filename or str(entry.folder)  # a failed write names no file

@@ -9,7 +9,7 @@ from pathlib import Path
 from tfenv.cache.contents import SOLVED_LOCKS_FOLDER
 from tfenv.errors import BadRequest
 from tfenv.lock.model import Lock
-from tfenv.lock.staleness import request_without_credentials
+from tfenv.lock.staleness import normalize_requirement
 from tfenv.lock.storage import for_platform, lock_name, read_lock
 from tfenv.plan.model import Plan
 from tfenv.request import Request
@@ -23,12 +23,12 @@ _KEY_DIGITS = 32
 def remember_lock(plan: Plan, as_of: date | None, text: str) -> None:
     """Keep the text of the lock that a plan gave, if the cache can be written to."""
     with suppress(OSError):
-        write_atomically(_lock_path(plan, as_of), text)
+        write_atomically(_solved_lock_path(plan, as_of), text)
 
 
 def find_lock_for_plan(plan: Plan, as_of: date | None) -> Path | None:
     """Return the lock that exactly this plan last gave, if the cache has it."""
-    path = _lock_path(plan, as_of)
+    path = _solved_lock_path(plan, as_of)
     return path if path.is_file() else None
 
 
@@ -50,11 +50,12 @@ def _answers_request(lock: Lock, request: Request, target: Target) -> bool:
     locked_target = for_platform(lock, target.platform).target
     # These three come from tfenv's data and from the machine, so the same request can give others.
     comparable_target = replace(locked_target, cuda=target.cuda, cudnn=target.cudnn, min_os=target.min_os)
-    has_same_packages = set(lock.request.packages) == set(request_without_credentials(request).packages)
+    locked_lines = {normalize_requirement(line) for line in lock.request.packages}
+    has_same_packages = locked_lines == {normalize_requirement(line) for line in request.packages}
     return comparable_target == target and has_same_packages and lock.request.as_of == request.as_of
 
 
-def _lock_path(plan: Plan, as_of: date | None) -> Path:
+def _solved_lock_path(plan: Plan, as_of: date | None) -> Path:
     """Return where a plan's lock is kept.
 
     The name is a hash of a `repr`, so any change to the types or the order below loses every kept lock.

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tfenv.cache.entries import CacheEntry
 from tfenv.cache.fetch import not_in_cache_error, unpack_into_cache, unpack_package
-from tfenv.cache.locking import lock_entry
+from tfenv.cache.file_locks import exclusive_entry_access
 from tfenv.cache.tree import SealedTree, clear_folder, find_intact_tree, seal_folder
 from tfenv.errors import TfenvError
 from tfenv.lock.tool_errors import explain_build_failure
@@ -37,7 +37,7 @@ def find_built_wheel(entry: CacheEntry) -> Path | None:
 def build_and_unpack(entry: CacheEntry, python: Path, progress: Progress, *, offline: bool) -> SealedTree:
     """Return the unpacked wheel of a source package. Its archive or its wheel must be in the cache."""
     stop = StopSignal()
-    with lock_entry(entry, progress, stop):
+    with exclusive_entry_access(entry, progress, stop):
         tree = find_intact_tree(entry.unpacked_folder)  # another run may have just made it
         if tree:
             return tree

@@ -23,7 +23,7 @@ COMMANDS = {
     "list": "List the environments that tfenv made.",
     "add": "Add packages to the project, its lock and its environment.",
     "kernel": "Register an environment as a Jupyter kernel.",
-    "repair": "Cure a broken environment.",
+    "repair": "Fix a broken environment.",
     "remove": "Delete an environment that tfenv made.",
     "doctor": "Check this machine's cards, driver and system.",
     "explain": "Name the cause of the failure in a log.",

@@ -15,6 +15,8 @@ from tfenv.cli.completion import complete_environment, complete_release
 from tfenv.errors import BadRequest
 from tfenv.platforms import PLATFORMS
 
+REPEATABLE = "You can give this more than once."
+
 
 def _option(*names: str, metavar: str, help: str, **more: Any) -> Any:
     """Declare a flag whose help text states its default in words."""
@@ -45,12 +47,15 @@ Platform = Annotated[
     str | None, _option("--platform", metavar="NAME", help=f"{', '.join(PLATFORMS)} or wsl2.")
 ]
 Platforms = Annotated[
-    list[str] | None, _option("--platform", metavar="NAME", help=f"{', '.join(PLATFORMS)} or wsl2. Repeats.")
+    list[str] | None,
+    _option("--platform", metavar="NAME", help=f"{', '.join(PLATFORMS)} or wsl2. {REPEATABLE}"),
 ]
 Gpus = Annotated[
     list[str] | None,
     _option(
-        "--gpu", metavar="CARD", help="Plan for this card: 'RTX 3060', or a capability such as 8.6. Repeats."
+        "--gpu",
+        metavar="CARD",
+        help=f"Plan for this card: 'RTX 3060', or a capability such as 8.6. {REPEATABLE}",
     ),
 ]
 Driver = Annotated[
@@ -60,20 +65,28 @@ Glibc = Annotated[
     str | None, _option("--glibc", metavar="VERSION", help="The oldest glibc to run on, such as 2.17.")
 ]
 With = Annotated[
-    list[str] | None, _option("--with", metavar="PACKAGE", help="Resolve this package too. Repeats.")
+    list[str] | None, _option("--with", metavar="PACKAGE", help=f"Add this package. {REPEATABLE}")
 ]
-AsOf = Annotated[str | None, _option("--as-of", metavar="YYYY-MM-DD", help="Resolve as on this day.")]
+AsOf = Annotated[
+    str | None, _option("--as-of", metavar="YYYY-MM-DD", help="Choose no package newer than this day.")
+]
 From = Annotated[
     Path | None,
     _option("--from", metavar="PATH", help="Read an old project's requirements, from a file or a folder."),
 ]
 Via = Annotated[
     str | None,
-    _option("--via", metavar="LAUNCHER", help="Use the node that this gives, such as 'srun --gres=gpu:1'."),
+    _option(
+        "--via",
+        metavar="LAUNCHER",
+        help="Reach a cluster node through this command, such as 'srun --gres=gpu:1'.",
+    ),
 ]
 Timeout = Annotated[
     float,
-    typer.Option("--timeout", metavar="SECONDS", min=1, help="A probe stage that takes longer has hung."),
+    typer.Option(
+        "--timeout", metavar="SECONDS", min=1, help="Stop a stage of the test after this many seconds."
+    ),
 ]
 AllowUnsupported = Annotated[
     bool, typer.Option("--allow-unsupported", help="Go on although the card, driver or system does not fit.")
@@ -104,7 +117,7 @@ ProbeDevice = Annotated[
     typer.Option(
         "--device",
         metavar="auto|gpu|cpu",
-        help="With cpu, a card may go unused. With gpu, only training on one passes.",
+        help="cpu: pass even if a GPU is not used. gpu: pass only if the training ran on a GPU.",
         case_sensitive=False,
     ),
 ]

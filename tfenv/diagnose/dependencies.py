@@ -157,5 +157,5 @@ def _replaces_compiled_code(distribution: Distribution, packages: Sequence[Conda
     for package in packages:
         files += package.read_files() or []
     has_compiled_code = any(file.endswith((".so", ".pyd")) for file in files)
-    came_from_conda = any(distribution.metadata.name in file for file in files)
+    came_from_conda = any(distribution.metadata_path.name in file for file in files)
     return has_compiled_code and not came_from_conda

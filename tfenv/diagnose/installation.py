@@ -38,7 +38,7 @@ class Installation:
     """An interpreter, and the packages that it can import."""
 
     python: Path
-    version: Version  # of Python
+    version: Version  # the version of Python
     prefix: Path
     base_prefix: Path
     search_path: tuple[Path, ...] = ()  # sys.path, without the script's folder
@@ -46,7 +46,7 @@ class Installation:
     bits: int = 64
     distributions: tuple[Distribution, ...] = ()  # in the order of the search path
     conda: Mapping[str, CondaPackage] = field(default_factory=dict)  # conda's packages, by name
-    build: BuildInfo = field(default_factory=BuildInfo)  # of the TensorFlow that gets imported
+    build: BuildInfo = field(default_factory=BuildInfo)  # how the imported TensorFlow was built
 
     @property
     def is_venv(self) -> bool:

@@ -21,7 +21,7 @@ _SECONDS_TO_START = 60
 _PROJECT_ENVIRONMENT_FOLDERS = (".venv", "venv", "env", ".conda", ".pixi/envs/default")
 
 
-def find_interpreter(text: str, progress: Progress | None = None) -> Path:
+def find_interpreter(text: str, *, wait_with: Progress | None = None) -> Path:
     """Return the interpreter for an environment's name, a folder or the path of a Python.
 
     The interpreter's link is not followed: in a virtual environment it leads to the base Python.
@@ -30,7 +30,7 @@ def find_interpreter(text: str, progress: Progress | None = None) -> Path:
         raise BadRequest(
             "The environment's name is empty or malformed", hint="Give a name, a folder or a Python."
         )
-    environment = store.find_environment(text, progress)
+    environment = store.find_environment(text, wait_with=wait_with)
     if environment:
         return environment.python
 

@@ -1,5 +1,6 @@
 """This module tells the user where to choose an environment in conda and in each editor."""
 
+from tfenv.editors.spyder import SPYDER_KERNELS
 from tfenv.store import Environment
 from tfenv.util.process import quote_command
 
@@ -18,7 +19,7 @@ def editor_instructions(environment: Environment) -> list[str]:
         lines.append(f"conda        {activate_command}")
     lines.append(f"PyCharm      {_PYCHARM_MENU_BY_BACKEND[backend]}")
     lines.append("VS Code      Command Palette > Python: Select Interpreter > Enter interpreter path")
-    if any(line.startswith("spyder-kernels") for line in environment.record.extras):
+    if any(line.startswith(SPYDER_KERNELS) for line in environment.record.added_packages):
         lines.append("Spyder       Preferences > Python interpreter, then open a new console")
     else:
         lines.append("Spyder       Preferences > Python interpreter (add `--spyder` first)")

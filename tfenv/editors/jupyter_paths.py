@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from tfenv.editors.kernel_spec import list_kernel_dirs
+from tfenv.platforms import is_virtual_environment
 
 # The values of a variable that Jupyter reads as "off".
 _FALSE_VALUES = ("no", "n", "false", "off", "0", "0.0")
@@ -50,7 +51,7 @@ def _data_dirs() -> list[Path]:
 
 def _outranks_user_folder(prefix: Path) -> bool:
     """Return whether Jupyter prefers this prefix's kernels, as in any environment but conda's base."""
-    is_environment = (prefix / "pyvenv.cfg").exists() or (prefix / "conda-meta").exists()
+    is_environment = is_virtual_environment(prefix) or (prefix / "conda-meta").exists()
     return is_environment and not (prefix / "condabin").exists()
 
 

@@ -20,7 +20,7 @@ from tfenv.editors.recipe import load_editors_recipe
 from tfenv.errors import BadRequest
 from tfenv.progress import Progress
 
-_SPYDER_KERNELS = "spyder-kernels"
+SPYDER_KERNELS = "spyder-kernels"
 _VERSION_HINT = "Spyder shows its version under Help > About. Give it as in `--spyder-version 5.4`."
 
 # Where a prefix keeps its Python packages.
@@ -53,9 +53,9 @@ def choose_spyder_kernels(spyder_version: str | None, progress: Progress) -> str
     spyder = next(find_installed_spyders(), None)
     if spyder is None:
         progress.warn(
-            f"No Spyder was found, so this adds the newest {_SPYDER_KERNELS} that fits. {_VERSION_HINT}"
+            f"No Spyder was found, so this adds the newest {SPYDER_KERNELS} that fits. {_VERSION_HINT}"
         )
-        return _SPYDER_KERNELS
+        return SPYDER_KERNELS
     requirement = spyder.kernels_requirement or _requirement_from_recipe(spyder.version)
     progress.note(f"Spyder {spyder.version} in {spyder.prefix} needs {requirement}")
     return requirement
@@ -75,11 +75,11 @@ def _requirement_from_recipe(spyder_version: Version) -> str:
     series = f"{spyder_version.major}.{spyder_version.minor}"
     if series not in specifiers:
         raise BadRequest(
-            f"tfenv does not know which {_SPYDER_KERNELS} Spyder {spyder_version} needs",
+            f"tfenv does not know which {SPYDER_KERNELS} Spyder {spyder_version} needs",
             context=f"It knows Spyder {', '.join(specifiers)}.",
-            hint=f"Spyder's console names the version that it wants: `tfenv add '{_SPYDER_KERNELS}==X.Y.*'`.",
+            hint=f"Spyder's console names the version that it wants: `tfenv add '{SPYDER_KERNELS}==X.Y.*'`.",
         )
-    return f"{_SPYDER_KERNELS}{specifiers[series]}"
+    return f"{SPYDER_KERNELS}{specifiers[series]}"
 
 
 def _likely_prefixes() -> Iterator[Path]:
@@ -112,7 +112,7 @@ def _read_requirement(metadata_folder: Path) -> str | None:
         match = _KERNELS_REQUIREMENT.search(metadata)
         if match:
             specifier = Requirement(match["requirement"]).specifier
-            return f"{_SPYDER_KERNELS}{specifier}"
+            return f"{SPYDER_KERNELS}{specifier}"
     return None
 
 

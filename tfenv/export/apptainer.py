@@ -8,8 +8,8 @@ from tfenv.export.model import ExportInput
 
 def render_apptainer_definition(export: ExportInput) -> str:
     """Return a definition that runs every step of the build in its `%post` section."""
-    target = export.locked.target
-    steps = build_steps(export.locked)
+    target = export.platform_lock.target
+    steps = build_steps(export.platform_lock)
 
     run_command = "apptainer run --nv" if target.cuda else "apptainer run"
     lines = header_comment(

@@ -11,8 +11,8 @@ from tfenv.lock.model import Package, PlatformLock
 
 def render_environment_yml(export: ExportInput) -> str:
     """Return a file that pins each conda package to its build, and has the wheels in its `pip` list."""
-    locked = export.locked
-    lines = header_comment(locked.target, "Install with: conda env create -f environment.yml")
+    platform_lock = export.platform_lock
+    lines = header_comment(platform_lock.target, "Install with: conda env create -f environment.yml")
     lines += [
         f"name: {_yaml_string(export.name)}",
         "channels:",
@@ -20,17 +20,17 @@ def render_environment_yml(export: ExportInput) -> str:
         "  - nodefaults",
         "dependencies:",
     ]
-    for spec in _conda_specs(locked):
+    for spec in _conda_specs(platform_lock):
         lines.append(f"  - {spec}")
     lines.append("  - pip:")
-    for package in locked.python_packages:
+    for package in platform_lock.python_packages:
         lines.append(f"      - {_yaml_string(pinned_requirement(package))}")
     return join_lines(lines)
 
 
 def render_explicit_list(export: ExportInput) -> str:
     """Return the URL and hash of each conda package, which conda installs without solving."""
-    target = export.locked.target
+    target = export.platform_lock.target
     lines = header_comment(
         target,
         "Install with: conda create --name NAME --file THIS_FILE",
@@ -38,19 +38,19 @@ def render_explicit_list(export: ExportInput) -> str:
         f"platform: {checked_word(target.platform)}",
     )
     lines.append("@EXPLICIT")
-    for package in conda_install_order(export.locked):
+    for package in conda_install_order(export.platform_lock):
         # The conda that a cluster has may be too old to read anything but MD5 here.
         digest = package.md5 or package.sha256
         lines.append(f"{escape_url(package.url)}#{checked_word(digest)}")
     return join_lines(lines)
 
 
-def _conda_specs(locked: PlatformLock) -> list[str]:
+def _conda_specs(platform_lock: PlatformLock) -> list[str]:
     """Return a spec for each conda package, adding Python and pip if the lock lacks them."""
-    specs = [_exact_spec(package) for package in locked.conda_packages]
-    names = {package.name for package in locked.conda_packages}
+    specs = [_exact_spec(package) for package in platform_lock.conda_packages]
+    names = {package.name for package in platform_lock.conda_packages}
     if "python" not in names:
-        specs.append(f"python={locked.target.python}")
+        specs.append(f"python={platform_lock.target.python}")
     if "pip" not in names:
         specs.append("pip")
     return specs

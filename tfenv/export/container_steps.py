@@ -41,22 +41,22 @@ class BuildStep:
         return "\n".join(self.commands)
 
 
-def build_steps(locked: PlatformLock) -> list[BuildStep]:
+def build_steps(platform_lock: PlatformLock) -> list[BuildStep]:
     """Return the steps that install the lock at `PREFIX`. Raise `BadRequest` if it is not for Linux."""
-    _require_container_platform(locked.target.platform)
-    steps = [_conda_step(locked), _wheels_step(locked)]
+    _require_container_platform(platform_lock.target.platform)
+    steps = [_conda_step(platform_lock), _wheels_step(platform_lock)]
 
-    sdists = [package for package in locked.python_packages if package.kind == "sdist"]
+    sdists = [package for package in platform_lock.python_packages if package.kind == "sdist"]
     if sdists:
         steps.append(_sdists_step(sdists))
-    from_git = git_packages(locked)
+    from_git = git_packages(platform_lock)
     if from_git:
         steps.append(_git_step(from_git))
-    wiring_files = cuda_hook_files(locked.target)
+    wiring_files = cuda_hook_files(platform_lock.target)
     if wiring_files:
-        steps.append(_wiring_step(locked.target, wiring_files))
+        steps.append(_wiring_step(platform_lock.target, wiring_files))
 
-    steps.append(_constraints_step(locked.pins))
+    steps.append(_constraints_step(platform_lock.constraints))
     return steps
 
 
@@ -68,12 +68,12 @@ def _require_container_platform(platform: str) -> None:
         )
 
 
-def _conda_step(locked: PlatformLock) -> BuildStep:
+def _conda_step(platform_lock: PlatformLock) -> BuildStep:
     """Install the conda packages. With the pip back end, they are the base of a virtual environment."""
-    is_venv = locked.target.backend == "pip"
+    is_venv = platform_lock.target.backend == "pip"
     conda_prefix = f"{_ROOT}/python" if is_venv else PREFIX
     explicit_list = ["@EXPLICIT"]
-    for package in conda_install_order(locked):
+    for package in conda_install_order(platform_lock):
         explicit_list.append(f"{escape_url(package.url)}#{checked_word(package.sha256)}")
     commands = [
         f"mkdir -p {_ROOT}",
@@ -87,8 +87,8 @@ def _conda_step(locked: PlatformLock) -> BuildStep:
     return BuildStep("Python and the other conda packages, by address and hash.", commands)
 
 
-def _wheels_step(locked: PlatformLock) -> BuildStep:
-    wheels = [package for package in locked.python_packages if package.kind == "wheel"]
+def _wheels_step(platform_lock: PlatformLock) -> BuildStep:
+    wheels = [package for package in platform_lock.python_packages if package.kind == "wheel"]
     pip_wheels = [wheel for wheel in wheels if wheel.name == "pip"]
     other_wheels = [wheel for wheel in wheels if wheel.name != "pip"]
     commands = []
@@ -125,10 +125,10 @@ def _wiring_step(target: Target, wiring_files: Mapping[str, bytes]) -> BuildStep
     return BuildStep("`import tensorflow` finds this environment's CUDA, with no activation.", commands)
 
 
-def _constraints_step(pins: Sequence[str]) -> BuildStep:
+def _constraints_step(constraints: Sequence[str]) -> BuildStep:
     constraints_path = f"{_ROOT}/constraints.txt"
     commands = [
-        _write_file_command(constraints_path, join_lines(checked_pin(pin) for pin in pins)),
+        _write_file_command(constraints_path, join_lines(checked_pin(pin) for pin in constraints)),
         _write_file_command(f"{PREFIX}/pip.conf", f"[install]\nconstraint = {constraints_path}\n"),
     ]
     return BuildStep("A later `pip install` obeys the stack's pins.", commands)

@@ -9,8 +9,8 @@ from tfenv.platforms import get_platform
 
 def render_dockerfile(export: ExportInput) -> str:
     """Return a Dockerfile with one `RUN`, and so one layer, for each step of the build."""
-    target = export.locked.target
-    steps = build_steps(export.locked)
+    target = export.platform_lock.target
+    steps = build_steps(export.platform_lock)
     steps.append(BuildStep("Fail the build if TensorFlow does not load.", [IMPORT_CHECK]))
 
     docker_platform = get_platform(target.platform).docker_platform

@@ -53,16 +53,16 @@ def find_format(name_or_filename: str) -> Format | None:
     return None
 
 
-def list_caveats(file_format: Format, locked: PlatformLock) -> list[str]:
+def list_caveats(file_format: Format, platform_lock: PlatformLock) -> list[str]:
     """Return a note for each part of the lock that this format cannot carry, saying how to add it."""
-    target = locked.target
+    target = platform_lock.target
     notes = []
     if file_format.name == "explicit":
         notes.append("This format holds no wheels: install `tfenv export --format requirements` after it.")
     if file_format.name == "requirements":
         if target.cuda and target.backend == "conda":
             notes.append("CUDA is in the conda packages: install `tfenv export --format explicit` first.")
-        git_names = ", ".join(package.name for package in git_packages(locked))
+        git_names = ", ".join(package.name for package in git_packages(platform_lock))
         if git_names:
             notes.append(
                 f"A list with hashes cannot hold {git_names}: the commands at its top install them from git."

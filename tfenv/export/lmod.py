@@ -8,7 +8,7 @@ from tfenv.platforms import WINDOWS, system_of
 
 def render_module_file(export: ExportInput) -> str:
     """Return Lua that puts the environment on PATH. It installs nothing: `tfenv create` does that."""
-    target = export.locked.target
+    target = export.platform_lock.target
     prefix = export.prefix
     if prefix is None:
         raise BadRequest(

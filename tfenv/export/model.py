@@ -12,7 +12,7 @@ DEFAULT_BASE_IMAGE = "mambaorg/micromamba:2.3.2"
 class ExportInput:
     """The lock to export, with the settings that some formats need."""
 
-    locked: PlatformLock
+    platform_lock: PlatformLock
     name: str  # the environment's, for environment.yml and Lmod
     prefix: str | None = None  # where the environment is or will be, for Lmod
-    base_image: str = DEFAULT_BASE_IMAGE  # for containers
+    base_image: str = DEFAULT_BASE_IMAGE  # the image that a container is built on

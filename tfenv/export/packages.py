@@ -11,25 +11,25 @@ from tfenv.lock.model import DIRECT, Package, PlatformLock
 _END_OF_NAME = re.compile(r"[^\w.-]")
 
 
-def hashed_packages(locked: PlatformLock) -> list[Package]:
+def hashed_packages(platform_lock: PlatformLock) -> list[Package]:
     """Return the wheels and source archives, which pip can check against a hash."""
-    return [package for package in locked.python_packages if package.kind != "git"]
+    return [package for package in platform_lock.python_packages if package.kind != "git"]
 
 
-def git_packages(locked: PlatformLock) -> list[Package]:
+def git_packages(platform_lock: PlatformLock) -> list[Package]:
     """Return the packages from git, which have a commit in place of a hash."""
-    return [package for package in locked.python_packages if package.kind == "git"]
+    return [package for package in platform_lock.python_packages if package.kind == "git"]
 
 
-def conda_install_order(locked: PlatformLock) -> list[Package]:
+def conda_install_order(platform_lock: PlatformLock) -> list[Package]:
     """Return the conda packages, each after those that it depends on.
 
     conda installs an explicit list from top to bottom.
     """
-    unplaced = {package.name: package for package in locked.conda_packages}
+    unplaced = {package.name: package for package in platform_lock.conda_packages}
     if "python" not in unplaced:
         raise BadRequest(
-            f"The lock has no Python from conda-forge for {locked.target.platform}",
+            f"The lock has no Python from conda-forge for {platform_lock.target.platform}",
             hint="Lock again where conda-forge can be reached, or export `--format requirements`.",
         )
     ordered = []

@@ -13,17 +13,17 @@ from tfenv.export.packages import (
 
 def render_requirements_txt(export: ExportInput) -> str:
     """Return a file that gives names and versions for any mirror to serve, and hashes that fix the files."""
-    target = export.locked.target
+    target = export.platform_lock.target
     instructions = [
         f"Install with Python {target.python}: python -m pip install --no-deps -r requirements.txt"
     ]
-    from_git = git_packages(export.locked)
+    from_git = git_packages(export.platform_lock)
     if from_git:
         instructions.append("pip cannot check a commit against a hash, so install these afterwards:")
     for package in from_git:
         instructions.append(f'  python -m pip install --no-deps "{url_requirement(package)}"')
 
     lines = header_comment(target, *instructions)
-    for package in hashed_packages(export.locked):
+    for package in hashed_packages(export.platform_lock):
         lines.append(f"{pinned_requirement(package)} {hash_option(package)}")
     return join_lines(lines)

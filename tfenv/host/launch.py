@@ -39,13 +39,13 @@ _MAX_MESSAGE_LENGTH = 300
 def start_jobs(
     jobs: Jobs,
     *,
-    via: Sequence[str] = (),
+    launcher: Sequence[str] = (),
     relay_python: str = "python3",
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
     on_message: Callable[[str], None] | None = None,
 ) -> Iterator[EventStream]:
-    """Start the jobs, here or through the launcher `via`, and give their events until all have ended.
+    """Start the jobs, here or through the `launcher`, and give their events until all have ended.
 
     The stream holds None whenever a moment passes without an event, so that the caller can check its time
     limits. `relay_python` is the Python that runs the relay on each node, and `on_message` gets each line of
@@ -53,20 +53,20 @@ def start_jobs(
 
     Leaving the block ends the jobs. A launcher gets SIGTERM, on which srun cancels its job.
     """
-    if via:
-        launcher = {LAUNCHER_JOB: _launcher_command(via, relay_python, jobs)}
-        with _start_here(launcher, env, cwd, hint="Check the first word of `--via`.") as launcher_events:
-            yield _node_events(launcher_events, via, on_message)
+    if launcher:
+        launcher_job = {LAUNCHER_JOB: _launcher_command(launcher, relay_python, jobs)}
+        with _start_here(launcher_job, env, cwd, hint="Check the first word of `--via`.") as launcher_events:
+            yield _node_events(launcher_events, launcher, on_message)
     else:
         with _start_here(jobs, env, cwd, hint="Give the path of a working Python.") as events:
             yield events
 
 
-def _launcher_command(via: Sequence[str], relay_python: str, jobs: Jobs) -> list[str]:
+def _launcher_command(launcher: Sequence[str], relay_python: str, jobs: Jobs) -> list[str]:
     relay = [relay_python, "-I", "-S", "-B", *program_arguments(standalone.FOLDER / "relay.py", jobs)]
-    if Path(via[0]).stem.lower() == "ssh":  # unlike other launchers, it hands its arguments to a shell
+    if Path(launcher[0]).stem.lower() == "ssh":  # unlike other launchers, it hands its arguments to a shell
         relay = [shlex.quote(argument) for argument in relay]
-    return [*via, *relay]
+    return [*launcher, *relay]
 
 
 @contextmanager
@@ -116,7 +116,7 @@ def _stream_events(events: "queue.Queue[JobEvent]", running_jobs: int) -> EventS
 
 
 def _node_events(
-    launcher_events: EventStream, via: Sequence[str], on_message: Callable[[str], None] | None
+    launcher_events: EventStream, launcher: Sequence[str], on_message: Callable[[str], None] | None
 ) -> EventStream:
     """Turn the output of a launcher into the events of the jobs on its nodes."""
     output = _LauncherOutput(on_message)
@@ -129,7 +129,7 @@ def _node_events(
             yield from output.feed(b"\n")  # its last line may have no end
             messages = "\n".join(output.last_messages)
             if not output.any_node_answered:
-                raise _no_node_error(via, event.exit_code, messages)
+                raise _no_node_error(launcher, event.exit_code, messages)
             yield JobEvent(node=None, job=LAUNCHER_JOB, output=messages.encode(), exit_code=event.exit_code)
 
 
@@ -161,9 +161,9 @@ class _LauncherOutput:
             self._on_message(message)
 
 
-def _no_node_error(via: Sequence[str], exit_code: int, messages: str) -> TfenvError:
+def _no_node_error(launcher: Sequence[str], exit_code: int, messages: str) -> TfenvError:
     return TfenvError(
-        f"`{quote_command(via)}` ended with status {exit_code}, and no node answered",
+        f"`{quote_command(launcher)}` ended with status {exit_code}, and no node answered",
         context=messages,
         hint="The launcher must run the command that follows it and pass on its output, as srun does "
         "(sbatch does not). The node must see this Python at the same path.",

@@ -20,15 +20,17 @@ _SMI_CAPABILITY_JOB = "smi-capability"
 _JOBS = (_READER_JOB, _SMI_CARDS_JOB, _SMI_CAPABILITY_JOB)
 
 
-def read_nodes(via: Sequence[str], timeout: float, on_message: Callable[[str], None] | None) -> list[Host]:
-    """Describe each node on which the launcher `via` runs a command."""
+def read_nodes(
+    launcher: Sequence[str], timeout: float, on_message: Callable[[str], None] | None
+) -> list[Host]:
+    """Describe each node on which the `launcher` runs a command."""
     try:
-        return _read_nodes_with(sys.executable, via, timeout, on_message)
+        return _read_nodes_with(sys.executable, launcher, timeout, on_message)
     except TfenvError as error:
         # A node that cannot see tfenv's own Python names that path in its complaint.
         if sys.executable not in error.context:
             raise
-    return _read_nodes_with("python3", via, timeout, on_message)
+    return _read_nodes_with("python3", launcher, timeout, on_message)
 
 
 def host_jobs(python: str) -> Jobs:
@@ -84,9 +86,11 @@ class NodeReader:
 
 
 def _read_nodes_with(
-    python: str, via: Sequence[str], timeout: float, on_message: Callable[[str], None] | None
+    python: str, launcher: Sequence[str], timeout: float, on_message: Callable[[str], None] | None
 ) -> list[Host]:
-    with start_jobs(host_jobs(python), via=via, relay_python=python, on_message=on_message) as events:
+    with start_jobs(
+        host_jobs(python), launcher=launcher, relay_python=python, on_message=on_message
+    ) as events:
         readers = _collect_output(events, timeout)
     hosts = []
     for name, reader in readers.items():

@@ -10,7 +10,7 @@ project's code. Enter at `import_project.import_project`, which works offline in
 5. `adjust_pins` relaxes the pins that are known not to work with them.
 6. `version_changes` explains what became of the lines that name TensorFlow and Python.
 
-Before locking, `check_pins.check_pins` also tries the pins online: against the index's files in
+Before locking, `check_pins` also tries the pins online: against the index's files in
 `available_wheels`, and against the resolver in `conflicts`.
 
 The records are in `dependency` and `model`. `rules` loads `recipes/imports.toml`, and `display` makes a line

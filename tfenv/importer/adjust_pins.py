@@ -95,9 +95,9 @@ class _PinAdjuster:
                 continue
             versions = SpecifierSet(limit.versions.format(series=series_of(tensorflow)))
             if not ranges_overlap(package.specifier, versions):
-                return package.change(limit.reason, specifier=versions)
+                return package.with_reason(limit.reason, specifier=versions)
             if _FAR_FUTURE in package.specifier and _FAR_FUTURE not in versions:
-                return package.change(limit.reason, specifier=package.specifier & versions)
+                return package.with_reason(limit.reason, specifier=package.specifier & versions)
         return package
 
     def _relax_tensorflow_dependency(self, package: Dependency) -> Dependency:
@@ -114,7 +114,7 @@ class _PinAdjuster:
         for cap in self.matrix.caps_for(tensorflow, tools=True):
             if cap.name == package.name and not ranges_overlap(package.specifier, cap.requirement.specifier):
                 reason = f"TensorFlow {tensorflow} works only with {cap.line}"
-                return package.change(reason, specifier=cap.requirement.specifier)
+                return package.with_reason(reason, specifier=cap.requirement.specifier)
         return package
 
     def _relax_if_no_wheel(self, package: Dependency) -> Dependency:
@@ -155,7 +155,7 @@ class _PinAdjuster:
             if has_wheel and self.choice.tensorflow in ceiling.tensorflow:
                 if package.specifier == ceiling.versions:
                     return package
-                return package.change(reason, specifier=ceiling.versions)
+                return package.with_reason(reason, specifier=ceiling.versions)
         return package.unpin(reason)
 
     def _versions_with_wheels(self, name: str) -> SpecifierSet:

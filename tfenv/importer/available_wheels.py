@@ -66,8 +66,8 @@ def repin_to_available_wheel(
         return package
     new_pin = SpecifierSet(f"=={_nearest_version(package.specifier, usable_versions)}")
     if allowed_releases:
-        return package.change(f"that version has no wheel for {python_and_platforms}", specifier=new_pin)
-    return package.change("the index lacks that version", specifier=new_pin)
+        return package.with_reason(f"that version has no wheel for {python_and_platforms}", specifier=new_pin)
+    return package.with_reason("the index lacks that version", specifier=new_pin)
 
 
 def _group_by_version(filenames: Sequence[str]) -> dict[Version, _ReleaseFiles]:

@@ -23,7 +23,9 @@ _PARALLEL_REQUESTS = 8
 _RETRIES = 3
 
 
-def check_pins(project: ImportedProject, planner: Planner, progress: Progress) -> ImportedProject:
+def relax_uninstallable_pins(
+    project: ImportedProject, planner: Planner, progress: Progress
+) -> ImportedProject:
     """Return the project with as few pins changed as the index and the resolver require.
 
     A conflict that no pin causes is left in place, for the real solve to explain.

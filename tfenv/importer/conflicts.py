@@ -41,7 +41,7 @@ def relax_conflicting_pins(packages: Sequence[Dependency], try_resolving: TryRes
         for index in blamed_indexes:
             reason = _describe_conflict(failure, current[index], current)
             # Start from the original, so that a pin which is relaxed twice still has only one reason.
-            current[index] = packages[index].change(reason, specifier=_next_looser_pin(current[index]))
+            current[index] = packages[index].with_reason(reason, specifier=_next_looser_pin(current[index]))
             if index not in relaxed_indexes:
                 relaxed_indexes.append(index)
 
@@ -65,7 +65,7 @@ def _try_restoring_pin(
     if failure is None:
         return original
     # This failure gives the truest reason, because no other conflict is mixed into it.
-    return original.change(_describe_conflict(failure, original, trial), specifier=relaxed.specifier)
+    return original.with_reason(_describe_conflict(failure, original, trial), specifier=relaxed.specifier)
 
 
 def _next_looser_pin(package: Dependency) -> SpecifierSet:

@@ -51,13 +51,13 @@ class Dependency:
         """Return whether the line's marker holds on this platform and Python."""
         return marker_holds(self.marker, platform, python)
 
-    def change(self, reason: str, **fields: Any) -> "Dependency":
-        """Return a copy with these fields replaced, and with the reason added."""
+    def with_reason(self, reason: str, **fields: Any) -> "Dependency":
+        """Return a copy that has one more reason to show to the user, and any of these fields replaced."""
         return replace(self, reasons=(*self.reasons, reason), **fields)
 
     def unpin(self, reason: str) -> "Dependency":
         """Return a copy that allows any version."""
-        return self.change(reason, specifier=ANY_VERSION)
+        return self.with_reason(reason, specifier=ANY_VERSION)
 
     def drop(self, reason: str) -> "Dependency":
         """Return a copy that is left out of the request. The reason replaces any earlier ones."""

@@ -67,7 +67,7 @@ class ImportedProject:
 
     path: Path  # the file that was read
     base_request: Request  # with none of the project's packages
-    version_changes: tuple[LineChange, ...]  # to the lines that name TensorFlow and Python
+    version_changes: tuple[LineChange, ...]  # the changes to the lines that name TensorFlow and Python
     dependencies: tuple[Dependency, ...]  # the other lines, including those that were dropped
 
     @property

@@ -54,13 +54,15 @@ def _use_published_name(dependency: Dependency) -> Dependency:
     """Replace conda's name for a package, or the name that people import, with its name on the index."""
     rules = load_rules()
     if dependency.from_conda and dependency.name in rules.conda_renames:
-        return dependency.change("conda has another name for it", name=rules.conda_renames[dependency.name])
+        return dependency.with_reason(
+            "conda has another name for it", name=rules.conda_renames[dependency.name]
+        )
     if dependency.name in rules.renames and not dependency.url:
         specifier = dependency.specifier
         if not ranges_overlap(specifier, _REAL_VERSIONS):
             specifier = ANY_VERSION  # a placeholder's version says nothing about the real package's
         name = rules.renames[dependency.name]
-        return dependency.change("it is published under that name", name=name, specifier=specifier)
+        return dependency.with_reason("it is published under that name", name=name, specifier=specifier)
     return dependency
 
 
@@ -70,7 +72,7 @@ def _add_platform_marker(dependency: Dependency) -> Dependency:
         return dependency
     for rule in load_rules().platform_only:
         if matches_any(dependency.name, rule.patterns):
-            return dependency.change(rule.reason, marker=rule.marker)
+            return dependency.with_reason(rule.reason, marker=rule.marker)
     return dependency
 
 
@@ -79,7 +81,7 @@ def _remove_local_version(dependency: Dependency) -> Dependency:
     if dependency.url or not any("+" in clause.version for clause in dependency.specifier):
         return dependency
     public_clauses = [str(clause).partition("+")[0] for clause in dependency.specifier]
-    return dependency.change(
+    return dependency.with_reason(
         "builds with a `+` in their version come from other indexes",
         specifier=SpecifierSet(",".join(public_clauses)),
     )

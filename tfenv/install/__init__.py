@@ -7,7 +7,7 @@ Enter at `installer.install`, or at `prefetch.prefetch` to fill the cache for a 
 - `conda` and `conda_child`: link conda packages, with rattler.
 - `wheels`, `wheel_source` and `wheel_destination`: link wheels, with the `installer` library.
 - `linking`: makes the hard links.
-- `pins`: makes a later pip or conda obey the lock's pins.
+- `constraints`: makes a later pip or conda keep the versions that TensorFlow needs.
 - `space`, `windows_paths` and `in_use`: checks to run before an environment is changed.
 - `installed_packages`: reads the records of pip and conda, in any environment.
 - `inventory`: sums up what one of tfenv's environments holds, to compare it with its lock.

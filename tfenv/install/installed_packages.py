@@ -30,8 +30,8 @@ class Distribution:
     """A Python package that has a `.dist-info` or `.egg-info`, whichever tool installed it."""
 
     name: str  # canonical
-    version_text: str  # as the name of `metadata` gives it, which may be empty or invalid
-    metadata: Path  # its .dist-info or .egg-info
+    version_text: str  # taken from the name of `metadata_path`, so it may be empty or invalid
+    metadata_path: Path  # its .dist-info or .egg-info
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
@@ -44,13 +44,13 @@ class Distribution:
     @property
     def folder(self) -> Path:
         """The folder on `sys.path` that holds the package, usually `site-packages`."""
-        return self.metadata.parent
+        return self.metadata_path.parent
 
     @property
     def installed_at(self) -> float:
         """The time at which the package was installed, or 0 if its metadata is gone."""
         try:
-            return self.metadata.stat().st_mtime
+            return self.metadata_path.stat().st_mtime
         except OSError:
             return 0
 
@@ -63,7 +63,7 @@ class Distribution:
     def requirement_lines(self) -> tuple[str, ...]:
         """The package's requirements as it states them, for every Python and every extra."""
         try:
-            return tuple(_MetadataReader(self.metadata).requires or ())
+            return tuple(_MetadataReader(self.metadata_path).requires or ())
         except (OSError, ValueError):
             return ()
 
@@ -86,26 +86,26 @@ class Distribution:
 
     def read(self, file_name: str) -> str:
         """Return the text of a metadata file, such as `RECORD`. It is empty if the file cannot be read."""
-        return _read_text(self.metadata / file_name)
+        return _read_text(self.metadata_path / file_name)
 
     def read_stated_version(self) -> str:
         """Return the version in the package's metadata, or else the one in its folder's name."""
         try:
-            versions = _MetadataReader(self.metadata).metadata.get_all("Version")
+            versions = _MetadataReader(self.metadata_path).metadata.get_all("Version")
         except (OSError, ValueError):
             versions = None
         return versions[0].strip() if versions else self.version_text
 
     def read_direct_url(self) -> dict[str, Any]:
         """Return `direct_url.json`, which is empty for a package that came from an index."""
-        return _read_json_object(self.metadata / "direct_url.json")
+        return _read_json_object(self.metadata_path / "direct_url.json")
 
     def read_files(self) -> list[Path]:
         """Return the files that were installed with the package, whether or not they still exist."""
         # importlib.metadata's `files` raises on a damaged row, and from Python 3.12 it stats every file.
-        if self.metadata.suffix == ".egg-info":
+        if self.metadata_path.suffix == ".egg-info":
             names = self.read("installed-files.txt").splitlines()
-            return [Path(os.path.normpath(self.metadata / name)) for name in names]
+            return [Path(os.path.normpath(self.metadata_path / name)) for name in names]
         try:
             names = [row[0] for row in csv.reader(self.read("RECORD").splitlines()) if row]
         except csv.Error:
@@ -167,7 +167,7 @@ def all_distributions_in(folder: Path) -> list[Distribution]:
             distribution = Distribution(
                 name=canonicalize_name(match["name"]),
                 version_text=match["version"] or "",
-                metadata=folder / name,
+                metadata_path=folder / name,
             )
             distributions.append(distribution)
     return distributions

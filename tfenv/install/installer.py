@@ -6,12 +6,12 @@ from pathlib import Path
 
 from tfenv.cache.bytecode import compile_bytecode, find_cached_bytecode
 from tfenv.cache.entries import CacheEntry, cache_entries
-from tfenv.cache.locking import claim_entries
+from tfenv.cache.file_locks import claim_entries
 from tfenv.cache.tree import SealedTree
 from tfenv.cache.unpacked_packages import ensure_built, ensure_unpacked
+from tfenv.install.constraints import write_constraints
 from tfenv.install.layout import Layout
 from tfenv.install.linking import link_bytecode
-from tfenv.install.pins import write_pins
 from tfenv.install.python import set_up_python
 from tfenv.install.wheel_destination import WheelPlan
 from tfenv.install.wheels import finish_wheels, link_modules, plan_wheels
@@ -20,7 +20,7 @@ from tfenv.progress import Progress
 
 
 def install(locked: PlatformLock, prefix: Path, progress: Progress, *, offline: bool = False) -> None:
-    """Install every package of a lock, with its bytecode and the lock's pins.
+    """Install every package of a lock, with its bytecode and the lock's constraints.
 
     The prefix must hold nothing but `.tfenv`. Packages that the cache lacks are downloaded first.
     """
@@ -29,7 +29,7 @@ def install(locked: PlatformLock, prefix: Path, progress: Progress, *, offline: 
         trees = ensure_unpacked(entries, progress, offline=offline)
         with progress.step(f"Installing {len(entries)} packages"):
             _link_packages(entries, trees, Layout(prefix, locked.target), progress, offline=offline)
-    write_pins(locked, prefix)
+    write_constraints(locked, prefix)
 
 
 def _link_packages(

@@ -5,10 +5,11 @@ from pathlib import Path
 from tfenv.cache.tree import walk_files
 from tfenv.install.installed_packages import Distribution, all_distributions_in, conda_packages
 from tfenv.install.layout import base_prefix
+from tfenv.platforms import LINUX, META_FOLDER, WINDOWS, is_virtual_environment
 
 # What tfenv, venv, conda and uv write beside the packages.
 _TOOL_FILES = {".gitignore", ".guard", ".lock", "CACHEDIR.TAG", "lib64", "pip.conf", "pip.ini", "pyvenv.cfg"}
-_TOOL_FOLDERS = (".tfenv/", "conda-meta/")
+_TOOL_FOLDERS = (f"{META_FOLDER}/", "conda-meta/")
 # The programs that venv makes, without any suffix. Python 3.14 adds the last one.
 _VENV_PROGRAMS = ("activate", "deactivate", "python", "\N{MATHEMATICAL ITALIC SMALL PI}thon")
 # conda does not build with these, so metadata that names one has replaced a conda package's own.
@@ -32,7 +33,7 @@ def read_installed_versions(prefix: Path) -> dict[tuple[str, str], str]:
             if conda_prefix == prefix:
                 metadata_from_conda |= _metadata_names(files)
     for distribution in _list_distributions(prefix):
-        is_listed_by_conda = distribution.metadata.name in metadata_from_conda
+        is_listed_by_conda = distribution.metadata_path.name in metadata_from_conda
         if not is_listed_by_conda or distribution.installer in _INSTALLERS_OVER_CONDA:
             versions["pip", distribution.name] = distribution.read_stated_version()
     return versions
@@ -41,14 +42,14 @@ def read_installed_versions(prefix: Path) -> dict[tuple[str, str], str]:
 def find_foreign_files(prefix: Path) -> list[Path]:
     """Return the files that no package or tool put there, which are therefore the user's."""
     distributions = _list_distributions(prefix)
-    metadata_paths = {distribution.metadata for distribution in distributions}
+    metadata_paths = {distribution.metadata_path for distribution in distributions}
     owned_files = set(metadata_paths)  # an .egg-info can be a single file
     for distribution in distributions:
         owned_files.update(distribution.read_files())
     for package in conda_packages(prefix).values():
         owned_files.update(prefix / name for name in package.read_files() or ())
 
-    is_venv = (prefix / "pyvenv.cfg").exists()
+    is_venv = is_virtual_environment(prefix)
     found = []
     for name in walk_files(prefix):
         if _is_tool_file(name) or (is_venv and _is_venv_program(name)):
@@ -85,7 +86,7 @@ def _is_tool_file(name: str) -> bool:
 def _is_venv_program(name: str) -> bool:
     """Tell whether venv made this file, such as `bin/python3.11`, `Scripts/pythonw.exe` or `Activate.ps1`."""
     folder, _, file_name = name.partition("/")
-    if folder not in ("bin", "Scripts"):
+    if folder not in (LINUX.scripts_folder, WINDOWS.scripts_folder):
         return False
     if file_name.endswith((".dll", ".pyd")):  # before 3.7.2, venv on Windows also copied Python's libraries
         return True

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from tfenv.platforms import interpreter_in, site_packages_in
+from tfenv.platforms import interpreter_in, meta_dir_in, scripts_dir_in, site_packages_in
 from tfenv.target import Target
 
 
 def base_prefix(prefix: Path) -> Path:
     """Return the folder where a virtual environment keeps the Python that it is built on."""
-    return prefix / ".tfenv" / "python"
+    return meta_dir_in(prefix) / "python"
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Layout:
     @property
     def scripts(self) -> str:
         """The folder of programs."""
-        return "Scripts" if sys.platform == "win32" else "bin"
+        return scripts_dir_in(Path()).as_posix()
 
     @property
     def headers(self) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tfenv.cache.entries import CacheEntry, cache_entries
 from tfenv.cache.fetch import fetch
-from tfenv.cache.locking import claim_entries, lock_entry
+from tfenv.cache.file_locks import claim_entries, exclusive_entry_access
 from tfenv.cache.source_builds import build_wheel, find_built_wheel
 from tfenv.cache.unpacked_packages import ensure_unpacked
 from tfenv.install.conda import link_conda_packages
@@ -19,32 +19,32 @@ from tfenv.progress import Progress
 from tfenv.util.workers import StopSignal
 
 
-def prefetch(locked: PlatformLock, progress: Progress) -> None:
+def prefetch(platform_lock: PlatformLock, progress: Progress) -> None:
     """Download and check every package. Build the source packages too, since a build needs the network."""
-    check_space(locked, prefix=None)
-    entries = cache_entries(locked)
+    check_space(platform_lock, prefix=None)
+    entries = cache_entries(platform_lock)
     with claim_entries(entries, progress):
         fetch(entries, progress, offline=False, download_only=True)
         unbuilt = [entry for entry in entries if entry.is_source and not find_built_wheel(entry)]
         if not unbuilt:
             return
         with tempfile.TemporaryDirectory(prefix="tfenv-python-") as scratch:
-            python = _set_up_build_python(locked, Path(scratch), progress)
+            python = _set_up_build_python(platform_lock, Path(scratch), progress)
             for entry in unbuilt:
-                with lock_entry(entry, progress, StopSignal()):
+                with exclusive_entry_access(entry, progress, StopSignal()):
                     if not find_built_wheel(entry):  # another run may have just built it
                         build_wheel(entry, python, progress)
 
 
-def _set_up_build_python(locked: PlatformLock, scratch: Path, progress: Progress) -> Path:
+def _set_up_build_python(platform_lock: PlatformLock, scratch: Path, progress: Progress) -> Path:
     """Return a Python to build wheels with: the lock's own, if it runs on this machine."""
-    if locked.target.platform != current_platform():
+    if platform_lock.target.platform != current_platform():
         return Path(sys.executable)  # it can build pure Python, and any other wheel is refused
-    conda_entries = [entry for entry in cache_entries(locked) if entry.is_conda]
+    conda_entries = [entry for entry in cache_entries(platform_lock) if entry.is_conda]
     python_entries = _python_and_its_dependencies(conda_entries)
     ensure_unpacked(python_entries, progress, offline=False)
     link_conda_packages(python_entries, scratch)
-    return find_base_python(python_entries, scratch, locked.target.python)
+    return find_base_python(python_entries, scratch, platform_lock.target.python)
 
 
 def _python_and_its_dependencies(conda_entries: Sequence[CacheEntry]) -> list[CacheEntry]:

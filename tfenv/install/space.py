@@ -17,15 +17,15 @@ _UNPACKED_RATIO = 2
 _UNSHARED_BYTES = 60 * 10**6
 
 
-def check_space(locked: PlatformLock, prefix: Path | None) -> None:
+def check_space(platform_lock: PlatformLock, prefix: Path | None) -> None:
     """Raise an error if the cache or the prefix has too little room. With no prefix, count only downloads."""
     cache_folder = _nearest_existing_folder(packages_dir())
-    cache_bytes = missing_bytes(locked)
+    cache_bytes = missing_bytes(platform_lock)
     if prefix is None:
         _require_space(cache_folder, cache_bytes, setting="TFENV_CACHE_DIR")
         return
 
-    entries = cache_entries(locked)
+    entries = cache_entries(platform_lock)
     still_packed = [entry for entry in entries if not os.path.lexists(seal_path(entry.unpacked_folder))]
     cache_bytes += _estimate_unpacked_bytes(still_packed)
     environment_bytes = _estimate_unpacked_bytes(entries)

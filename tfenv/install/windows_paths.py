@@ -13,9 +13,9 @@ _FILE_SYSTEM_KEY = r"SYSTEM\CurrentControlSet\Control\FileSystem"
 _ENABLE_LONG_PATHS = rf"reg add HKLM\{_FILE_SYSTEM_KEY} /v LongPathsEnabled /t REG_DWORD /d 1 /f"
 
 
-def check_windows_prefix(locked: PlatformLock, prefix: PurePath) -> None:
+def check_windows_prefix(platform_lock: PlatformLock, prefix: PurePath) -> None:
     """Raise an error if a lock is for Windows, and the prefix is too long or would split PATH."""
-    if system_of(locked.target.platform) != WINDOWS.name:
+    if system_of(platform_lock.target.platform) != WINDOWS.name:
         return
     example = rf"such as `--prefix {prefix.drive}\envs\tf`, or point TFENV_HOME at one"
     if ";" in str(prefix):

@@ -11,11 +11,11 @@ def describe_changes(old: Lock, new: Lock) -> list[str]:
     lines += [f"- platform {name}" for name in old.platform_names if name not in new.platform_names]
 
     platforms_by_change: dict[str, list[str]] = {}
-    for locked in new.platforms:
-        earlier = old.find_platform(locked.target.platform)
+    for platform_lock in new.platforms:
+        earlier = old.find_platform(platform_lock.target.platform)
         if earlier is not None:
-            for change in _describe_package_changes(earlier, locked):
-                platforms_by_change.setdefault(change, []).append(locked.target.platform)
+            for change in _describe_package_changes(earlier, platform_lock):
+                platforms_by_change.setdefault(change, []).append(platform_lock.target.platform)
 
     for change in sorted(platforms_by_change, key=_without_sign):
         platforms = platforms_by_change[change]

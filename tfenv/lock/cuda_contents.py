@@ -37,18 +37,18 @@ def lacks_jaxlib(names: Collection[str], target: Target, user_lines: Iterable[st
     return "jax" not in load_frameworks().tensorflow_requires(target.tensorflow)
 
 
-def cpu_download_warning(locked: PlatformLock) -> str | None:
+def cpu_download_warning(platform_lock: PlatformLock) -> str | None:
     """Say how much CUDA a CPU environment would download, and how to avoid that."""
-    cuda_packages = [package for package in locked.python_packages if cuda_generation(package.name)]
-    if locked.target.device != "cpu" or not cuda_packages:
+    cuda_packages = [package for package in platform_lock.python_packages if cuda_generation(package.name)]
+    if platform_lock.target.device != "cpu" or not cuda_packages:
         return None
     advice_by_name = {}
-    for package in locked.python_packages:
+    for package in platform_lock.python_packages:
         advice = advice_without_cuda(package.name)
         if advice:
             advice_by_name[package.name] = advice
     culprits = " and ".join(advice_by_name) or "your packages"
     size = format_size(sum(package.size or 0 for package in cuda_packages))
-    platform = locked.target.platform
+    platform = platform_lock.target.platform
     warning = f"TensorFlow will use the CPU on {platform}, but {size} of CUDA comes with {culprits}."
     return " ".join([warning, *advice_by_name.values()])

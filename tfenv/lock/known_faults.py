@@ -22,17 +22,17 @@ from tfenv.util.requirement_lines import parse_requirement_name
 _MOST_NAMES_SHOWN = 2
 
 
-def known_faults(locked: PlatformLock, request: Request) -> list[str]:
+def known_faults(platform_lock: PlatformLock, request: Request) -> list[str]:
     """Return a sentence or two for each fault in one platform's part of a lock."""
     matrix = load_matrix()
-    target = locked.target
+    target = platform_lock.target
     # With the pip back end, the conda packages are the base Python's, and the environment does not see them.
-    packages = locked.packages if target.backend == "conda" else locked.python_packages
+    packages = platform_lock.packages if target.backend == "conda" else platform_lock.python_packages
     versions = versions_by_name(packages)
     faults = [
         *_find_missing_packages(target, versions, matrix),
         *_find_broken_caps(target, versions, request, matrix),
-        *_find_mixed_cuda(locked, matrix),
+        *_find_mixed_cuda(platform_lock, matrix),
         *_find_unsuitable_hardware(target, request, matrix),
     ]
     if lacks_jaxlib(versions, target, request.packages):
@@ -43,9 +43,9 @@ def known_faults(locked: PlatformLock, request: Request) -> list[str]:
 def faults_of_lock(lock: Lock) -> list[str]:
     """Return the faults of every platform. One that only some platforms have names them."""
     platforms_by_fault: dict[str, list[str]] = {}
-    for locked in lock.platforms:
-        for fault in known_faults(locked, lock.request):
-            platforms_by_fault.setdefault(fault, []).append(locked.target.platform)
+    for platform_lock in lock.platforms:
+        for fault in known_faults(platform_lock, lock.request):
+            platforms_by_fault.setdefault(fault, []).append(platform_lock.target.platform)
     faults = []
     for fault, platforms in platforms_by_fault.items():
         if len(platforms) == len(lock.platforms):
@@ -105,11 +105,11 @@ def _find_unsuitable_hardware(target: Target, request: Request, matrix: Matrix) 
     return [f"{problem.message}." for problem in problems if problem.fatal]
 
 
-def _find_mixed_cuda(locked: PlatformLock, matrix: Matrix) -> list[str]:
-    target = locked.target
+def _find_mixed_cuda(platform_lock: PlatformLock, matrix: Matrix) -> list[str]:
+    target = platform_lock.target
     stacks = [stack for stack in matrix.stacks if stack.cuda == target.cuda]
     compilers = [parse_requirement_name(stack.compiler) for stack in stacks]
-    all_names = [package.name for package in locked.python_packages]
+    all_names = [package.name for package in platform_lock.python_packages]
     groups = group_by_cuda_generation(all_names, target, ignored=compilers)
     if len(groups) < 2:
         return []

@@ -47,7 +47,7 @@ class PlatformLock:
 
     target: Target
     packages: tuple[Package, ...]  # with the pip back end, the conda ones are the base Python
-    pins: tuple[str, ...] = ()  # constraints that a later `pip install` must obey
+    constraints: tuple[str, ...] = ()  # the pins and caps that a later `pip install` must obey
 
     @property
     def conda_packages(self) -> tuple[Package, ...]:
@@ -67,13 +67,13 @@ class Lock:
 
     @property
     def platform_names(self) -> tuple[str, ...]:
-        return tuple(locked.target.platform for locked in self.platforms)
+        return tuple(platform_lock.target.platform for platform_lock in self.platforms)
 
     def find_platform(self, name: str) -> PlatformLock | None:
         """Return the part for this platform, or None if the lock does not cover it."""
-        for locked in self.platforms:
-            if locked.target.platform == name:
-                return locked
+        for platform_lock in self.platforms:
+            if platform_lock.target.platform == name:
+                return platform_lock
         return None
 
 

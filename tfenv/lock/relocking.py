@@ -28,33 +28,33 @@ def lock_again(lock: Lock, progress: Progress) -> Lock:
     """Solve each platform of a lock again with today's caps. Every pin that still fits stays."""
     from tfenv.lock.solve import solve  # slow to import, and `create --lock` loads this module
 
-    plans = [plan_for_locked_target(locked, lock.request) for locked in lock.platforms]
+    plans = [plan_for_locked_target(platform_lock, lock.request) for platform_lock in lock.platforms]
     return solve(lock.request, plans, progress, previous=lock)
 
 
-def plan_for_locked_target(locked: PlatformLock, request: Request, host: Host | None = None) -> Plan:
+def plan_for_locked_target(platform_lock: PlatformLock, request: Request, host: Host | None = None) -> Plan:
     """Plan a request for the target of an existing lock. If the CUDA stack moves, it must suit the host."""
-    target = locked.target
+    target = platform_lock.target
     host = host or Host(target.platform)
     request = pin_request_to_target(request, target)
     if system_of(target.platform) == "linux" and target.min_os:
         request = replace(request, glibc=str(target.min_os))
     matrix = matrix_for(request)
     if target.cuda:
-        return _plan_with_cuda(locked, request, host, matrix)
+        return _plan_with_cuda(platform_lock, request, host, matrix)
     plan = make_plan(replace(request, allow_unsupported=True), host, matrix)
     return replace(plan, target=target)
 
 
-def _plan_with_cuda(locked: PlatformLock, request: Request, host: Host, matrix: Matrix) -> Plan:
-    target = locked.target
+def _plan_with_cuda(platform_lock: PlatformLock, request: Request, host: Host, matrix: Matrix) -> Plan:
+    target = platform_lock.target
     lenient_request = replace(request, allow_unsupported=True)
     problems = target_problems(target, resolve_machine(request, host, matrix), matrix)
     if any(problem.fatal for problem in problems):
         # A stack that never suited this machine, as on a cluster's login node, need not suit it afterwards.
         request = lenient_request
 
-    locked_stack = _find_locked_stack(locked, matrix)
+    locked_stack = _find_locked_stack(platform_lock, matrix)
     other_stacks = _stacks_to_move_to(locked_stack, target, matrix)
     with_other_stacks = replace(matrix, stacks=(locked_stack, *other_stacks))
     if make_plan(lenient_request, host, with_other_stacks).frameworks:
@@ -77,23 +77,23 @@ def _stacks_to_move_to(locked_stack: CudaStack, target: Target, matrix: Matrix) 
     return stacks
 
 
-def _find_locked_stack(locked: PlatformLock, matrix: Matrix) -> CudaStack:
+def _find_locked_stack(platform_lock: PlatformLock, matrix: Matrix) -> CudaStack:
     """Return the recipe that a lock's CUDA came from, or else a stack made of the lock's own versions."""
-    target = locked.target
-    is_from_conda = any(package.name == "cudnn" for package in locked.conda_packages)
+    target = platform_lock.target
+    is_from_conda = any(package.name == "cudnn" for package in platform_lock.conda_packages)
     for stack in matrix.stacks_for(target.tensorflow, target.platform):
         has_same_versions = stack.cuda == target.cuda and stack.cudnn == target.cudnn
         if has_same_versions and bool(stack.conda) == is_from_conda:
             return replace(stack, backend=None)
-    return _stack_from_packages(locked, is_from_conda=is_from_conda)
+    return _stack_from_packages(platform_lock, is_from_conda=is_from_conda)
 
 
-def _stack_from_packages(locked: PlatformLock, *, is_from_conda: bool) -> CudaStack:
-    target = locked.target
+def _stack_from_packages(platform_lock: PlatformLock, *, is_from_conda: bool) -> CudaStack:
+    target = platform_lock.target
     assert target.cuda is not None
-    conda_packages = locked.conda_packages if is_from_conda else ()
+    conda_packages = platform_lock.conda_packages if is_from_conda else ()
     wheels = []
-    for package in locked.python_packages:
+    for package in platform_lock.python_packages:
         if package.name.startswith("nvidia-") and cuda_generation(package.name) == target.cuda.major:
             wheels.append(package)
     return CudaStack(

@@ -75,7 +75,7 @@ class _Solver:
             conda_packages = self._solve_conda(plan)
         self._report_found_frameworks(first_plan, plan)
 
-        pins = _pins_for_later_installs(plan, python_packages)
+        constraints = _constraints_for_later_installs(plan, python_packages)
         packages = [*conda_packages, *python_packages.values()]
         if plan.target.backend == "conda":
             packages = remove_duplicates(plan, conda_packages, python_packages, self.settings)
@@ -87,7 +87,7 @@ class _Solver:
             self.progress.warn(
                 f"Only a machine with the same local path can install {', '.join(local_names)}."
             )
-        return PlatformLock(plan.target, sort_packages(packages), pins)
+        return PlatformLock(plan.target, sort_packages(packages), constraints)
 
     def _solve_conda(self, plan: Plan) -> list[Package]:
         if not plan.conda_specs:
@@ -156,7 +156,7 @@ class _Solver:
                 self.progress.warn(warning)
 
 
-def _pins_for_later_installs(plan: Plan, packages: Mapping[str, Package]) -> tuple[str, ...]:
+def _constraints_for_later_installs(plan: Plan, packages: Mapping[str, Package]) -> tuple[str, ...]:
     """Pin TensorFlow under each of its names, NumPy and CUDA, and add the plan's caps."""
     tensorflow_version = str(plan.target.tensorflow)
     versions = dict.fromkeys(interchangeable_names(), tensorflow_version)

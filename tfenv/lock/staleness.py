@@ -1,6 +1,6 @@
 """This module says how a lock differs from what is asked for now. It needs no network.
 
-Each function returns a line for each difference, so an empty list means that the lock is current.
+Each `describe` function returns a line for each difference, so an empty list means a current lock.
 """
 
 from collections.abc import Sequence
@@ -48,18 +48,24 @@ def describe_missing_platforms(lock: Lock, plans: Sequence[Plan]) -> list[str]:
 def describe_plan_differences(lock: Lock, plan: Plan) -> list[str]:
     """Compare a plan's target and caps with those that the lock was made from."""
     platform = plan.target.platform
-    locked = lock.find_platform(platform)
-    if locked is None:
+    platform_lock = lock.find_platform(platform)
+    if platform_lock is None:
         return []
     lines = []
-    locked_values = locked.target.as_json()
+    locked_values = platform_lock.target.as_json()
     for key, planned in plan.target.as_json().items():
         if locked_values[key] != planned:
             lines.append(f"{key}: locked for {locked_values[key]}, and now {planned} ({platform})")
     for cap in plan.caps:
-        if cap not in locked.pins:
+        if cap not in platform_lock.constraints:
             lines.append(f"caps: {cap} is new ({platform})")
     return lines
+
+
+def was_asked_for(lock: Lock, requirements: Sequence[str]) -> bool:
+    """Tell whether the lock's request has every one of these requirements, however each is spelled."""
+    recorded = {normalize_requirement(line) for line in lock.request.packages}
+    return all(normalize_requirement(line) in recorded for line in requirements)
 
 
 def request_without_credentials(request: Request) -> Request:

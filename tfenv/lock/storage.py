@@ -38,14 +38,14 @@ def backend_of(lock: Lock) -> Backend:
 
 def for_platform(lock: Lock, platform: str) -> PlatformLock:
     """Return one platform's part of a lock, or raise BadRequest if the lock does not cover it."""
-    locked = lock.find_platform(platform)
-    if locked is None:
+    platform_lock = lock.find_platform(platform)
+    if platform_lock is None:
         raise BadRequest(
             f"The lock is for {', '.join(lock.platform_names)}, not for {platform}",
             hint=f'Add "{platform}" to `platforms` in tfenv.toml (or pass `--platform`), '
             "and run `tfenv lock`.",
         )
-    return locked
+    return platform_lock
 
 
 def read_lock(path: Path) -> Lock:

@@ -99,7 +99,9 @@ def _find_alternative(lock: Lock) -> _Alternative | None:
     request = lock.request
     known_versions = load_matrix().versions
     # A release that is newer than the matrix cannot be planned offline.
-    platforms = [locked for locked in lock.platforms if locked.target.tensorflow in known_versions]
+    platforms = [
+        platform_lock for platform_lock in lock.platforms if platform_lock.target.tensorflow in known_versions
+    ]
     rejection = _find_rejection(platforms, request)
     if rejection is None:
         return None
@@ -131,20 +133,20 @@ def _find_rejection(
     platforms: Sequence[PlatformLock], request: Request, other_series: str | None = None
 ) -> Rejection | None:
     """Plan a request for each platform: with its own TensorFlow and Python, or with another series."""
-    for locked in platforms:
-        trial = pin_request_to_target(request, locked.target)
-        if _has_torch_for_cuda(locked):  # it counts even where it is only behind another package
+    for platform_lock in platforms:
+        trial = pin_request_to_target(request, platform_lock.target)
+        if _has_torch_for_cuda(platform_lock):  # it counts even where it is only behind another package
             trial = replace(trial, packages=(*request.packages, "torch"))
         if other_series:
             trial = replace(trial, tensorflow=other_series, python=None)
-        outcome = try_select_candidate(trial, Host(locked.target.platform), load_matrix())
+        outcome = try_select_candidate(trial, Host(platform_lock.target.platform), load_matrix())
         if isinstance(outcome, Rejection):
             return outcome
     return None
 
 
-def _has_torch_for_cuda(locked: PlatformLock) -> bool:
-    versions = [package.version for package in locked.python_packages if package.name == "torch"]
+def _has_torch_for_cuda(platform_lock: PlatformLock) -> bool:
+    versions = [package.version for package in platform_lock.python_packages if package.name == "torch"]
     return any("+" not in version for version in versions)  # a build such as 2.5.1+cpu brings no CUDA
 
 

@@ -12,7 +12,7 @@ from tfenv.target import Target
 _DEFAULT_OLDEST_OS = {LINUX.name: Version("2.17"), MACOS.name: Version("12.0"), WINDOWS.name: Version("10")}
 
 # glibc's versions are all 2.x, so these are the x.
-_OLDEST_GLIBC_MINOR = 5  # that of the first manylinux
+_OLDEST_GLIBC_MINOR = 5  # the first manylinux standard needs glibc 2.5
 _NEWEST_GLIBC_MINOR = 99  # keeps the list of tags short, whatever number a user gives
 _GLIBC_MINORS_KNOWN_TO_UV = (17, 28, *range(31, 41))
 

@@ -1,5 +1,8 @@
 """This module reads the TOML files in `matrices/` and `recipes/`: tfenv's own, and a team's.
 
+A team can override tfenv's files with a folder of its own, which `TFENV_MATRIX_DIR` or the project's file
+names. That folder is the team data.
+
 A file's name is relative to the folder that holds those two, as in `recipes/caps.toml`. Each file is parsed
 once and then shared, so a caller must not change what it gets.
 """
@@ -75,16 +78,17 @@ def _read_shipped_file(path: Path) -> DataFile:
         raise BadRequest(f"Cannot read {path}: {error.strerror}", hint=_REINSTALL_HINT) from error
     except ValueError as error:
         raise BadRequest(f"{path} is not valid TOML: {error}", hint=_REINSTALL_HINT) from error
-    return _check_format(path, document)
+    return _to_data_file(path, document)
 
 
 @cache
 def _read_team_file(path: Path, hint: str, _revision: tuple[int, int]) -> DataFile:
     """Read a team's file. The revision is part of the cache's key, so that an edited file is read again."""
-    return _check_format(path, read_toml(path, hint=hint))
+    return _to_data_file(path, read_toml(path, hint=hint))
 
 
-def _check_format(path: Path, document: dict[str, Any]) -> DataFile:
+def _to_data_file(path: Path, document: dict[str, Any]) -> DataFile:
+    """Take the `format` key out of a parsed file, and refuse a format that this tfenv cannot read."""
     file_format = document.pop("format", FORMAT)
     if file_format != FORMAT:
         raise BadRequest(

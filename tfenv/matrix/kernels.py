@@ -10,7 +10,7 @@ from functools import cache
 
 from packaging.version import Version
 
-from tfenv.matrix.rows import Row, check_platform, parse_version
+from tfenv.matrix.rows import Row, parse_platform_name, parse_version
 
 _PTX_TARGET = re.compile(r"sm_(?P<digits>[0-9]{2,3})(?P<suffix>[af]?)")  # sm_90, sm_90a, sm_120f
 
@@ -127,7 +127,7 @@ class WheelKernels:
         )
         return cls(
             version=row.required("version", parse_version),
-            platform=row.required("platform", check_platform),
+            platform=row.required("platform", parse_platform_name),
             code=code,
         )
 

@@ -113,7 +113,7 @@ class Matrix:
         release = self.release_of(version)
         if release is None:
             return measured
-        return override_cpp_kernels(measured, release.kernels, release.ptx)
+        return override_cpp_kernels(measured, release.machine_code, release.ptx)
 
     # What tfenv installs with a release
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from tfenv.errors import BadRequest
 from tfenv.matrix.distributions import PLAIN_DISTRIBUTION
 from tfenv.matrix.kernels import WheelKernels
 from tfenv.matrix.loading import load_matrix
@@ -38,7 +39,7 @@ class _NewPatch(NamedTuple):
     cuda_extra: Sequence["Requirement"]  # the requirements of its `and-cuda` extra
 
 
-def matrix_for(request: Request) -> Matrix:
+def matrix_for(request: Request, *, offline: bool = False) -> Matrix:
     """Return the matrix, with the requested TensorFlow added if only the index has it.
 
     The network is used only for a version that the matrix lacks and that could exist by now.
@@ -50,6 +51,12 @@ def matrix_for(request: Request) -> Matrix:
     newest_known = matrix.versions[-1]
     if not any(_could_exist(version, newest_known) for version in boundary_versions(requested)):
         return matrix
+    if offline:
+        raise BadRequest(
+            f"This tfenv has no data about TensorFlow {request.tensorflow}, and may not use the network",
+            context=f"The newest release that it knows is {newest_known}.",
+            hint="Run `tfenv lock` while connected, and use that lock here.",
+        )
 
     from tfenv.network.settings import load_network_settings  # imported late, to keep `plan` quick to start
 
@@ -147,7 +154,7 @@ def _add_series(matrix: Matrix, version: Version, stack: CudaStack | None) -> Ma
         series=series_of(version),
         cuda=None,
         cudnn=None,
-        kernels=(),
+        machine_code=(),
         ptx=None,
         gpu_platforms=(),
         gpu_distribution=PLAIN_DISTRIBUTION,

@@ -116,7 +116,7 @@ class Row:
         return value
 
 
-def check_requirement(line: str) -> str:
+def parse_plain_requirement(line: str) -> str:
     """Check a requirement that has no extras and no marker, and return it without spaces."""
     compact_line = line.replace(" ", "")
     match = _REQUIREMENT.fullmatch(compact_line)
@@ -126,22 +126,22 @@ def check_requirement(line: str) -> str:
     return compact_line
 
 
-def check_platform(text: str) -> str:
+def parse_platform_name(text: str) -> str:
     """Return the text if it is the name of a platform."""
-    return _check_choice(text, PLATFORMS)
+    return _parse_choice(text, PLATFORMS)
 
 
-def check_backend(text: str) -> Backend:
+def parse_backend(text: str) -> Backend:
     """Return the text if it is the name of a back end."""
-    return _check_choice(text, _BACKENDS)
+    return _parse_choice(text, _BACKENDS)
 
 
-def check_device(text: str) -> Device:
+def parse_device(text: str) -> Device:
     """Return the text if it is the name of a device."""
-    return _check_choice(text, _DEVICES)
+    return _parse_choice(text, _DEVICES)
 
 
-def _check_choice(text: str, choices: Collection[T]) -> T:
+def _parse_choice(text: str, choices: Collection[T]) -> T:
     for choice in choices:
         if choice == text:
             return choice

@@ -10,10 +10,10 @@ from tfenv.plan.hardware.model import NCCL_HAS_NO_CODE
 from tfenv.target import Target
 
 
-def check_target(
+def review_target(
     target: Target, host: Host, matrix: Matrix, *, allow_unsupported: bool = False
 ) -> tuple[str, ...]:
-    """Return the warnings about a lock's target on this machine, or raise BadRequest if it cannot run."""
+    """Raise BadRequest if a lock's target cannot run on this host. Otherwise return any warnings."""
     problems = target_problems(target, host, matrix)
     for problem in problems:
         if problem.fatal and problem.refuses_lock and not allow_unsupported:

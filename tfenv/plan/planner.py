@@ -47,7 +47,7 @@ def make_team_plans(request: Request, matrix: Matrix, default_platform: str) -> 
     return tuple(plans)
 
 
-def runnable_releases(host: Host, matrix: Matrix, device: Device | None = None) -> tuple[Version, ...]:
+def runnable_series(host: Host, matrix: Matrix, device: Device | None = None) -> tuple[Version, ...]:
     """Return the series that `create` would build here, on this device or on the one that it chooses."""
     runnable = []
     for release in matrix.releases:

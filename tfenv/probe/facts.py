@@ -172,7 +172,7 @@ class DriverFacts(CommonFacts):
     cuda: str | None = None  # the newest CUDA that it runs
     init: int | None = None  # what `cuInit` returned; 0 is success
     init_name: str | None = None  # such as "CUDA_ERROR_NO_DEVICE"
-    count: int | None = None  # of cards
+    count: int | None = None  # the number of cards
 
 
 @dataclass(frozen=True)

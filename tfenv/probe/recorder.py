@@ -12,7 +12,7 @@ from typing import Any
 from tfenv.probe.model import Stage, Status
 
 _EVENT_MARK = b"@tfenv-event "  # see `format_event` in standalone/probe/main.py
-_KEPT_BYTES = 128 * 1024  # of each end of a stage's output
+_KEPT_BYTES = 128 * 1024  # kept from the start of a stage's output, and again from its end
 _MAX_LINE_BYTES = 4 * 1024 * 1024
 
 

@@ -40,7 +40,7 @@ def run_probe(
     cudnn: Version | None,
     expect_gpu: bool | None,
     timeout: float,
-    via: Sequence[str] = (),
+    launcher: Sequence[str] = (),
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
     on_stage: Callable[[Stage], None] | None = None,
@@ -49,7 +49,7 @@ def run_probe(
     program: Callable[[ProbeSettings], list[str]] = probe_arguments,
     starts_slowly: Callable[[Host | None], bool] = lambda node: False,
 ) -> tuple[ProbeRun, ...]:
-    """Run the probe, and return one run for this machine or for each node of the launcher `via`.
+    """Run the probe, and return one run for this machine or for each node of the `launcher`.
 
     - `expect_gpu` makes the lack of a GPU fail `driver` and `devices`. None leaves it to the node's own card.
     - `timeout` holds for each stage. The wait for a node in a launcher's queue does not count.
@@ -65,10 +65,10 @@ def run_probe(
     for process, stages in stages_by_process.items():
         settings = probe_settings(stages, cuda=cuda, cudnn=cudnn, expect_gpu=expect_gpu)
         jobs[process] = [interpreter, "-B", "-u", *program(settings)]
-    if via:
+    if launcher:
         jobs.update(host_jobs(interpreter))
 
-    node_can_decide = bool(via) and cuda is not None
+    node_can_decide = bool(launcher) and cuda is not None
     if expect_gpu is None and not node_can_decide:
         expect_gpu = False
     options = SupervisorOptions(
@@ -79,9 +79,9 @@ def run_probe(
         starts_slowly=starts_slowly,
     )
     with start_jobs(
-        jobs, via=via, relay_python=interpreter, env=env, cwd=cwd, on_message=on_message
+        jobs, launcher=launcher, relay_python=interpreter, env=env, cwd=cwd, on_message=on_message
     ) as events:
-        supervisors = _follow_events(events, options, has_launcher=bool(via))
+        supervisors = _follow_events(events, options, has_launcher=bool(launcher))
     return tuple(supervisors[node].result() for node in sorted(supervisors, key=str))
 
 

@@ -59,7 +59,7 @@ def _parse_date(value: Any) -> date:
 
 class _Key(NamedTuple):
     parse: Callable[[Any], Any]
-    example: str  # for the hint
+    example: str  # a right value, which an error's hint shows
 
 
 _KEYS = {

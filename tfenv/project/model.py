@@ -12,6 +12,6 @@ class Project:
 
     path: Path
     directory: Path  # absolute; the project's locks lie here too
-    name: str  # for its environment
+    name: str  # the name of its environment
     request: Request
     matrix_dir: Path | None = None  # the folder of the team's own `matrices/` and `recipes/`

@@ -134,4 +134,4 @@ def _refuse_many_side_effects(goals: RepairGoals, affected_names: Sequence[str])
     intended_names.update(package.name for package in (*goals.reinstall, *goals.uninstall))
     side_effects = [name for name in affected_names if name not in intended_names]
     if len(side_effects) > MAX_SIDE_EFFECTS:
-        raise NoSmallFix(f"The cure would also move {join_first(side_effects, MAX_SIDE_EFFECTS)}.")
+        raise NoSmallFix(f"The fix would also move {join_first(side_effects, MAX_SIDE_EFFECTS)}.")

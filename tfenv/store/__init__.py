@@ -1,22 +1,22 @@
 """This package keeps track of the environments that tfenv made, and changes their folders safely.
 
-Enter it here: `store.find_environment("thesis")`. To change an environment, hold `lock_environment`, and
+Enter it here: `store.find_environment("thesis")`. To change an environment, enter `exclusive_access`, and
 inside that use `claim_folder`, `replace_environment` or `delete_environment`. A kill at any moment loses
 nothing, because the next command undoes what was left half done.
 
 - `environment` is the layout of one environment's folder, and `record` what it stores about itself.
 - `names` validates names, and `paths` says where a named environment lies.
 - `registry` lists the folders that may hold an environment, and `lookup` finds one.
-- `locking` keeps two runs from changing the same environment or project.
+- `file_locks` keeps two runs from changing the same environment or project.
 - `folders` claims and deletes a folder, `replacing` swaps one for a new build, and `edits` changes
   a project's files along with it.
-- `activation` gives the variables that put an environment first for a command.
+- `activation` computes the environment variables that activate an environment.
 """
 
 from tfenv.store.edits import write_together
 from tfenv.store.environment import Environment, environment_at
+from tfenv.store.file_locks import exclusive_access, exclusive_project_access, recover_and_find
 from tfenv.store.folders import check_vacant, claim_folder, delete_environment
-from tfenv.store.locking import lock_environment, lock_project, recover_interrupted
 from tfenv.store.lookup import (
     find_environment,
     find_project_environment,
@@ -25,27 +25,27 @@ from tfenv.store.lookup import (
 )
 from tfenv.store.names import nearest_valid_name, validate_name
 from tfenv.store.paths import named_prefix, path_key, real_path
-from tfenv.store.record import Record
+from tfenv.store.record import EnvironmentRecord
 from tfenv.store.replacing import replace_environment
 
 __all__ = [
     "Environment",
-    "Record",
+    "EnvironmentRecord",
     "check_vacant",
     "claim_folder",
     "delete_environment",
     "environment_at",
+    "exclusive_access",
+    "exclusive_project_access",
     "find_environment",
     "find_project_environment",
     "get_name_or_prefix",
     "list_environments",
-    "lock_environment",
-    "lock_project",
     "named_prefix",
     "nearest_valid_name",
     "path_key",
     "real_path",
-    "recover_interrupted",
+    "recover_and_find",
     "replace_environment",
     "validate_name",
     "write_together",

@@ -1,9 +1,11 @@
-"""This module gives the variables that put an environment first for a command or a shell."""
+"""This module computes the environment variables that activate an environment for a command or a shell."""
 
 import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+
+from tfenv.platforms import is_virtual_environment, scripts_dir_in
 
 # These would point at whichever environment was active before.
 _STALE_VARIABLES = ("PYTHONHOME", "VIRTUAL_ENV", "VIRTUAL_ENV_PROMPT", "CONDA_PREFIX", "CONDA_DEFAULT_ENV")
@@ -11,11 +13,9 @@ _STALE_VARIABLES = ("PYTHONHOME", "VIRTUAL_ENV", "VIRTUAL_ENV_PROMPT", "CONDA_PR
 
 def program_dirs(prefix: Path) -> list[Path]:
     """Return the folders that an environment adds to PATH."""
-    if sys.platform != "win32":
-        return [prefix / "bin"]
-    if _is_virtual_environment(prefix):
-        return [prefix / "Scripts"]
-    return [prefix, prefix / "Library" / "bin", prefix / "Scripts"]
+    if sys.platform == "win32" and not is_virtual_environment(prefix):
+        return [prefix, prefix / "Library" / "bin", scripts_dir_in(prefix)]
+    return [scripts_dir_in(prefix)]
 
 
 def make_activated_variables(prefix: Path, variables: Mapping[str, str]) -> dict[str, str]:
@@ -26,13 +26,9 @@ def make_activated_variables(prefix: Path, variables: Mapping[str, str]) -> dict
     search_path.append(variables.get("PATH") or os.defpath)
     result["PATH"] = os.pathsep.join(search_path)
 
-    if _is_virtual_environment(prefix):
+    if is_virtual_environment(prefix):
         result["VIRTUAL_ENV"] = str(prefix)
     else:
         result["CONDA_PREFIX"] = str(prefix)
         result["CONDA_DEFAULT_ENV"] = prefix.name
     return result
-
-
-def _is_virtual_environment(prefix: Path) -> bool:
-    return (prefix / "pyvenv.cfg").exists()

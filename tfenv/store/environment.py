@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from tfenv.platforms import interpreter_in
+from tfenv.platforms import interpreter_in, meta_dir_in
 from tfenv.store.paths import hidden_sibling, real_path
-from tfenv.store.record import Record, read_record
+from tfenv.store.record import EnvironmentRecord, read_record
 from tfenv.target import Target
 
 
@@ -20,7 +20,7 @@ class Environment:
     @property
     def meta_dir(self) -> Path:
         """The folder for tfenv's own files."""
-        return self.prefix / ".tfenv"
+        return meta_dir_in(self.prefix)
 
     @property
     def record_file(self) -> Path:
@@ -58,7 +58,7 @@ class Environment:
         return os.path.exists(self.ready_file)  # noqa: PTH110 - Path.exists raises without permission
 
     @cached_property
-    def record(self) -> Record:
+    def record(self) -> EnvironmentRecord:
         """The record, which is read once. Reading a damaged one raises BadRequest."""
         return read_record(self.record_file, self.prefix)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.store.environment import Environment
-from tfenv.store.record import Record
+from tfenv.store.record import EnvironmentRecord
 from tfenv.store.registry import register_prefix, unregister_prefix
 from tfenv.util.files import DRAFT_SUFFIX, delete_tree, write_atomically
 
@@ -36,8 +36,8 @@ def check_vacant(environment: Environment) -> None:
 
 
 @contextmanager
-def claim_folder(environment: Environment, record: Record) -> Iterator[None]:
-    """Mark a vacant folder as tfenv's while the block fills it. The caller must hold its lock.
+def claim_folder(environment: Environment, record: EnvironmentRecord) -> Iterator[None]:
+    """Mark a vacant folder as tfenv's while the block fills it. The caller needs `exclusive_access`.
 
     If the block ends well, the environment is marked as ready. Otherwise it is deleted.
     """
@@ -56,7 +56,7 @@ def claim_folder(environment: Environment, record: Record) -> Iterator[None]:
 
 
 def delete_environment(environment: Environment) -> None:
-    """Delete an environment, and take it off tfenv's list. The caller must hold its lock."""
+    """Delete an environment, and take it off tfenv's list. The caller needs `exclusive_access`."""
     delete_folder(environment, keep_empty_folder=not environment.record.made_folder)
     unregister_prefix(environment.prefix)
 

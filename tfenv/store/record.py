@@ -15,8 +15,8 @@ RECORD_FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Record:
-    """The facts about an environment that tfenv stores inside it. The fields are a stored format.
+class EnvironmentRecord:
+    """The facts about an environment that tfenv stores inside it.
 
     The record is written before anything else, and shows that the folder is tfenv's to delete.
     """
@@ -26,31 +26,40 @@ class Record:
     lock_name: str  # the file name of the lock that is kept beside the record
     cpu_requested: bool = False  # the user asked for the CPU, so an unused GPU is no fault
     project: str | None = None  # the folder of its tfenv.toml
-    origin: str = ""  # the digest of the packages that it was first built from
-    extras: tuple[str, ...] = ()  # the requirements added since, to this environment alone
+    base_digest: str = ""  # a hash of its packages, without the added ones
+    added_packages: tuple[str, ...] = ()  # the requirements that were added to this environment alone
     made_folder: bool = True  # False if the user gave an empty folder, which outlasts the environment
 
     def render(self) -> str:
-        """Return the text of the record's file."""
-        stored = {"format": RECORD_FORMAT, **vars(self)}
-        stored["target"] = self.target.as_json()
+        """Return the text of the record's file. Its keys are a stored format, and must not change."""
+        stored = {
+            "format": RECORD_FORMAT,
+            "name": self.name,
+            "target": self.target.as_json(),
+            "lock_name": self.lock_name,
+            "cpu_requested": self.cpu_requested,
+            "project": self.project,
+            "origin": self.base_digest,
+            "extras": self.added_packages,
+            "made_folder": self.made_folder,
+        }
         return json.dumps(stored, indent=2)
 
 
-def read_record(path: Path, prefix: Path) -> Record:
+def read_record(path: Path, prefix: Path) -> EnvironmentRecord:
     """Read the record of the environment at this prefix. Raise BadRequest if it is damaged or too new."""
     try:
         stored = json.loads(path.read_bytes())
         if stored["format"] > RECORD_FORMAT:
             raise BadRequest(f"A newer tfenv made {prefix}", hint="Upgrade tfenv to use it.")
-        return Record(
+        return EnvironmentRecord(
             name=stored["name"],
             target=_parse_target(stored["target"]),
             lock_name=Path(stored["lock_name"]).name,  # never a path that leads out of the folder
             cpu_requested=stored["cpu_requested"],
             project=stored["project"],
-            origin=stored["origin"],
-            extras=tuple(stored["extras"]),
+            base_digest=stored["origin"],
+            added_packages=tuple(stored["extras"]),
             made_folder=stored["made_folder"],
         )
     except (ValueError, KeyError, TypeError, RecursionError) as error:

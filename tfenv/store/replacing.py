@@ -1,6 +1,6 @@
 """This module replaces an environment with a new build, so that a kill at any moment loses nothing.
 
-1. The old folder is renamed to `previous_dir`. Whoever next takes the lock and finds it there moves it back.
+1. The old folder is renamed to `previous_dir`. If this run dies, the next one moves it back.
 2. The new environment is built at the prefix, and the project's files are edited.
 3. The old folder is renamed to `discarded_dir`. That one rename commits the replacement.
 4. The old folder is deleted.
@@ -22,7 +22,7 @@ from tfenv.util.files import delete_tree, write_atomically
 
 @contextmanager
 def replace_environment(environment: Environment, edits: Mapping[Path, str]) -> Iterator[None]:
-    """Move an environment aside while the block builds its successor. The caller must hold its lock.
+    """Move an environment aside while the block builds its successor. The caller needs `exclusive_access`.
 
     If the block ends well, the files in `edits` get their new text and the old environment is deleted.
     Otherwise the old environment comes back, and the files stay as they were.
@@ -54,7 +54,10 @@ def has_unfinished_replacement(environment: Environment) -> bool:
 
 
 def roll_back_replacement(environment: Environment) -> None:
-    """Undo a replacement that was not committed, or clear up after one that was. The lock must be held."""
+    """Undo a replacement that was not committed, or clear up after one that was.
+
+    The caller needs `exclusive_access`.
+    """
     delete_tree(environment.discarded_dir)
     previous = Environment(environment.previous_dir)
     if not previous.record_file.is_file():

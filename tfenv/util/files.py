@@ -6,7 +6,7 @@ import stat
 import sys
 from pathlib import Path
 
-DRAFT_SUFFIX = ".tmp"  # of a file that is still being written
+DRAFT_SUFFIX = ".tmp"  # marks a file that is still being written
 
 _LONG_PATH_PREFIX = "\\\\?\\"  # \\?\C:\folder
 _NETWORK_SHARE_PREFIX = "\\\\"  # \\server\share

@@ -6,7 +6,7 @@ Environments hold these texts, and any change to one makes `repair` write it aga
 
 from packaging.version import Version
 
-from tfenv.platforms import system_of
+from tfenv.platforms import get_platform, system_of
 from tfenv.target import Target
 from tfenv.wiring.recipe import needs_programs_on_path
 
@@ -28,7 +28,7 @@ def program_path_files(target: Target) -> dict[str, bytes]:
     """Return the file that lets TensorFlow run the environment's own programs, if this release runs one."""
     if not needs_programs_on_path(target.tensorflow):
         return {}
-    folder = "Scripts" if system_of(target.platform) == "win" else "bin"
+    folder = get_platform(target.platform).system.scripts_folder
     return {"_tfenv_programs.pth": _PROGRAMS_PTH.format(folder=folder).encode()}
 
 

@@ -34,7 +34,10 @@ def wiring_files(prefix: Path, target: Target) -> tuple[Path, ...]:
 
 
 def stale_wiring(prefix: Path, target: Target) -> tuple[Path, ...]:
-    """Return the missing, damaged and outdated files. An earlier hook that works alike is current."""
+    """Return the files that are missing, damaged or out of date.
+
+    A hook from an older tfenv is not out of date if it behaves as today's does.
+    """
     stale_files = []
     for path, content in _wiring_contents(prefix, target).items():
         if not _has_content(path, content) and not is_equivalent_hook(path):

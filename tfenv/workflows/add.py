@@ -8,10 +8,11 @@ from tfenv import store
 from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.lock.changes import describe_changes
+from tfenv.lock.staleness import was_asked_for
 from tfenv.project.editing import render_with_packages
 from tfenv.project.file import read_project
 from tfenv.project.model import Project
-from tfenv.store import Environment, lock_project, write_together
+from tfenv.store import Environment, exclusive_project_access, write_together
 from tfenv.util.process import quote_command
 from tfenv.util.requirement_lines import merge_requirements
 from tfenv.workflows.steps.building import rebuild_environment
@@ -21,7 +22,7 @@ from tfenv.workflows.steps.resolved_lock import (
     ResolvedLock,
     follow_project_lock,
     render_locks,
-    solve_with_extras,
+    solve_with_more_packages,
 )
 from tfenv.workflows.steps.team_locks import make_project_locks
 from tfenv.workflows.steps.user_additions import ask_before_deleting, find_user_additions
@@ -39,14 +40,14 @@ class AddResult:
 
 def add_to_project(project: Project, packages: Sequence[str], ui: UserInterface) -> AddResult:
     """Add packages to a project's file, its locks and its environment: to all of them, or to none."""
-    with lock_project(project.path, ui):
+    with exclusive_project_access(project.path, ui):
         project = read_project(project.path)  # another run may have changed it while this one waited
         request = replace(project.request, packages=merge_requirements(project.request.packages, packages))
         project_text = render_with_packages(project, packages)
         locks = make_project_locks(request, project.directory, ui)
         new_files = {project.path: project_text, **render_locks(locks)}
 
-        environment = store.find_project_environment(project.directory, ui)
+        environment = store.find_project_environment(project.directory, wait_with=ui)
         lock_path = find_lock_for_this_machine(locks)
         if environment is None or not environment.is_ready or lock_path is None:
             for lock in locks.values():
@@ -78,7 +79,7 @@ def add_to_environment(
     with changing(environment, ui) as old:
         check_is_ready(old)
         own_lock = ResolvedLock.from_environment(old)
-        resolved = solve_with_extras(own_lock, packages, ui, host)
+        resolved = solve_with_more_packages(own_lock, packages, ui, host)
         for change in describe_changes(own_lock.lock, resolved.lock):
             ui.note(change)
         warn_of_unused_cuda(resolved.lock, ui)
@@ -104,7 +105,7 @@ def add_editor_packages(
     The user asked only for an editor, so this never deletes anything of theirs.
     """
     with changing(environment, ui) as current:
-        locked_packages = ResolvedLock.from_environment(current).lock.request.packages
-        if not set(packages) <= set(locked_packages):
+        own_lock = ResolvedLock.from_environment(current).lock
+        if not was_asked_for(own_lock, packages):
             add_to_environment(current, packages, ui, host=host, may_ask_to_delete=False)
     return Environment(environment.prefix)

@@ -1,6 +1,6 @@
 """This module does the job of `tfenv lock --check`: it tells, with no network, whether a lock is current."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from tfenv.errors import BadRequest, TfenvError
@@ -11,6 +11,7 @@ from tfenv.lock.update_advice import advice_for_file, advice_for_project
 from tfenv.matrix.loading import shipped_matrix
 from tfenv.plan.model import Plan
 from tfenv.plan.planner import make_plan
+from tfenv.platforms import current_platform, parse_lock_platform
 from tfenv.progress import Progress
 from tfenv.project.model import Project
 from tfenv.request import Request
@@ -29,7 +30,7 @@ def check_locks(
     destination = choose_destination(output, project)
     locks = destination.read_existing(force=False)
     request = complete_from_old_locks(request, project, destination, locks)
-    _warn_of_known_faults(locks, progress, are_the_projects=project is not None and not output)
+    _warn_of_known_faults(locks, progress, belong_to_project=project is not None and not output)
 
     request, plans_by_file = _plan_needed_files(request, destination, locks)
     problems = describe_unused_locks(locks, plans_by_file.keys(), request) if project else []
@@ -48,42 +49,49 @@ def check_locks(
     return list(plans_by_file)
 
 
-def _warn_of_known_faults(locks: Mapping[Path, Lock], progress: Progress, *, are_the_projects: bool) -> None:
+def _warn_of_known_faults(locks: Mapping[Path, Lock], progress: Progress, *, belong_to_project: bool) -> None:
     for path, lock in locks.items():
         faults = faults_of_lock(lock)
         if faults:
-            advice = advice_for_project(lock) if are_the_projects else advice_for_file(path, lock)
+            advice = advice_for_project(lock) if belong_to_project else advice_for_file(path, lock)
             progress.warn(fault_warning(path.name, faults, advice))
 
 
 def _plan_needed_files(
     request: Request, destination: LockDestination, locks: Mapping[Path, Lock]
 ) -> tuple[Request, dict[Path, list[Plan]]]:
-    """Return the request as `lock` would lock it, and each file that it would write, with its plans."""
+    """Return the request as `lock` would lock it, and each file that it would write, with its plans.
+
+    A release that is newer than the matrix cannot be planned offline. If the locks were made for this very
+    request and cover its platforms, they are returned with no plans, so that nothing more is compared.
+    """
     try:
         request, plans = plan_for_destination(request, destination, list(locks.values()), offline=True)
-        paths = destination.choose_paths({plan.target.backend for plan in plans}, force=False)
     except BadRequest:
-        # A release that is newer than the matrix cannot be planned offline. Locks that were made for this
-        # very request, and that cover all of its platforms, are then taken to be current.
         matching = {path: lock for path, lock in locks.items() if not describe_staleness(lock, request)}
-        covered_platforms: set[str] = set()
-        for lock in matching.values():
-            covered_platforms.update(part.target.platform for part in lock.platforms)
-        if not matching or len(covered_platforms) < len(request.platforms):
+        if not _cover_platforms(matching.values(), request):
             raise
         return request, {path: [] for path in matching}
 
+    paths = destination.choose_paths({plan.target.backend for plan in plans}, force=False)
     plans_by_file = {}
     for backend, path in paths.items():
         plans_by_file[path] = [plan for plan in plans if plan.target.backend == backend]
     return request, plans_by_file
 
 
+def _cover_platforms(locks: Iterable[Lock], request: Request) -> bool:
+    """Tell whether the locks have each platform of the request. One that names none means this machine's."""
+    needed = {parse_lock_platform(name) for name in request.platforms} or {current_platform()}
+    covered = {name for lock in locks for name in lock.platform_names}
+    return needed <= covered
+
+
 def _differences_from_plans(lock: Lock, plans: Sequence[Plan]) -> list[str]:
     """Return how the lock differs from today's plans, in the ways that make it stale.
 
-    A missing platform does, and so does a change in the team's own data. A newer tfenv never does.
+    A lock is stale if it lacks a platform, or if the team's own matrices or recipes have changed. A change
+    in the data that comes with tfenv does not make it stale.
     """
     differences = describe_missing_platforms(lock, plans)
     if team_data_dir() is None:
@@ -95,6 +103,7 @@ def _differences_from_plans(lock: Lock, plans: Sequence[Plan]) -> list[str]:
 
 
 def _differences_with_shipped_data(lock: Lock, plan: Plan) -> list[str]:
+    """Return the differences that tfenv's own data would cause with no team data. They do not count."""
     assert plan.inputs is not None  # every plan that `make_plan` returns has them
     try:
         plan_without_team_data = make_plan(plan.inputs.request, plan.inputs.host, shipped_matrix())

@@ -7,7 +7,7 @@ from tfenv import store
 from tfenv.cache.entries import missing_bytes
 from tfenv.diagnose.verify import Report
 from tfenv.editors.kernels import install_kernel
-from tfenv.editors.requirements import editor_requirements
+from tfenv.editors.requirements import editor_requirements, select_editor_requirements
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.host.detect import detect_host
 from tfenv.install.installer import install
@@ -15,23 +15,26 @@ from tfenv.lock.cuda_contents import cpu_download_warning
 from tfenv.plan.model import Plan
 from tfenv.progress import format_size
 from tfenv.project.model import Project
-from tfenv.store import Environment, Record, lock_environment, write_together
+from tfenv.store import Environment, EnvironmentRecord, exclusive_access, write_together
 from tfenv.target import Target
 from tfenv.util.process import quote_command
-from tfenv.util.requirement_lines import merge_requirements, parse_requirement_name
+from tfenv.util.requirement_lines import merge_requirements
 from tfenv.wiring.wire import wire
 from tfenv.workflows.add import add_editor_packages
-from tfenv.workflows.steps.building import check_lock_fits, make_record, new_environment, replacing
+from tfenv.workflows.steps.building import (
+    check_space_and_path_length,
+    make_record,
+    making_room,
+    new_environment,
+)
 from tfenv.workflows.steps.create_source import CreateSource, choose_source
-from tfenv.workflows.steps.destination import check_given_prefix, choose_default_prefix, name_after_folder
+from tfenv.workflows.steps.destination import choose_default_prefix, choose_given_prefix, name_after_folder
 from tfenv.workflows.steps.requests import RequestOptions, build_request
-from tfenv.workflows.steps.resolved_lock import ResolvedLock
-from tfenv.workflows.steps.user_additions import ask_before_deleting, find_user_additions
+from tfenv.workflows.steps.resolved_lock import ResolvedLock, check_nothing_to_add_offline
+from tfenv.workflows.steps.user_additions import ask_before_deleting, ask_before_dropping, find_user_additions
 from tfenv.workflows.steps.warnings import warn_of_faults_in_environment
 from tfenv.workflows.user_interface import UserInterface
 from tfenv.workflows.verify import ProbeOptions, verify_interpreter
-
-_EDITOR_PACKAGES = ("ipykernel", "spyder-kernels")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +60,7 @@ class CreateResult:
 
     plan: Plan
     prefix: Path
-    target: Target  # as locked: a package that needs PyTorch or JAX can change the plan's CUDA
+    target: Target  # the lock's target; PyTorch or JAX can make its CUDA differ from the plan's
     environment: Environment | None = None  # None after a dry run
     report: Report | None = None  # None if the environment was not verified
     installed: bool = False  # False if the environment was already what was asked for
@@ -74,39 +77,42 @@ def create_environment(
     asked: RequestOptions, project: Project | None, options: CreateOptions, ui: UserInterface
 ) -> CreateResult:
     """Plan, lock, install, wire and test an environment. One that is already right is only tested."""
-    given_prefix = check_given_prefix(options.name, options.prefix)
+    given_prefix = choose_given_prefix(options.name, options.prefix)
 
     # 1. Plan: choose the TensorFlow, Python and CUDA that suit the request and this machine.
     host = detect_host(options.probe.launcher, on_message=ui.note)
-    request = build_request(asked, project, ui, host=host, try_pins=not options.offline)
+    request = build_request(asked, project, ui, host=host, check_pins_online=True, offline=options.offline)
     for_editors = editor_requirements(
         jupyter=options.jupyter, spyder=options.spyder, spyder_version=options.spyder_version, progress=ui
     )
+    # The source is what the environment is built from: the request, a lock file or the project's lock.
     source = choose_source(request, project, options.lock_file, host, ui, offline=options.offline)
     prefix = given_prefix or choose_default_prefix(source.plan.target, source.project)
     ui.show_plan(source.plan)
 
-    old = store.recover_interrupted(prefix, None if options.dry_run else ui)
+    old = _find_old_environment(prefix, options, ui)
     if old and _can_keep(old, source, options):
         return _keep_environment(old, source, for_editors, options, ui)
+    _check_may_replace(old, source, options)
 
     # 2. Lock: choose the exact file of every package.
-    resolved = source.resolve_lock(_choose_extras(old, source, for_editors, options), ui)
+    resolved = source.get_lock(_choose_added_packages(old, source, for_editors, options), ui)
     download_bytes = _announce_download(resolved, ui)
-    check_lock_fits(resolved, prefix)
+    check_space_and_path_length(resolved, prefix)
     if options.dry_run:
         return CreateResult(source.plan, prefix, resolved.target, download_bytes=download_bytes)
 
-    with lock_environment(Environment(prefix), ui):
+    with exclusive_access(Environment(prefix), ui):
         old = store.environment_at(prefix)  # another run may have built it while this one waited
         if old and _can_keep(old, source, options):
             return _keep_environment(old, source, for_editors, options, ui)
+        _check_may_replace(old, source, options)
         if old:
-            ask_before_deleting(old, find_user_additions(old, resolved), ui)
+            _ask_about_losses(old, source, resolved, options, ui)
         record = _make_new_record(prefix, old, resolved, source, options)
-        has_working_fallback = old is not None and old.is_ready
+        fallback_name = old.name if old and old.is_ready else None  # it comes back if the new one fails
 
-        with replacing(old, source.new_lock_files):
+        with making_room(old, source.new_lock_files):
             with new_environment(prefix, record, resolved) as environment:
                 # 3. Install: download the packages into the cache, and link them into the folder.
                 install(resolved.platform_lock, prefix, ui, offline=options.offline)
@@ -117,8 +123,8 @@ def create_environment(
             report = None
             if options.verify:
                 report = verify_interpreter(environment.python, host, options.probe, ui)
-            if report and report.verdict == "failed" and has_working_fallback:
-                raise _replacement_error(record.name, report)
+            if report and report.verdict == "failed" and fallback_name:
+                raise _replacement_error(fallback_name, report)
 
     return CreateResult(
         source.plan,
@@ -132,14 +138,24 @@ def create_environment(
     )
 
 
+def _find_old_environment(prefix: Path, options: CreateOptions, ui: UserInterface) -> Environment | None:
+    """Return the environment that is in the folder now. A dry run does not wait for another run of tfenv."""
+    if options.dry_run:
+        return store.recover_and_find(prefix)
+    return store.recover_and_find(prefix, wait_with=ui)
+
+
 def _can_keep(old: Environment, source: CreateSource, options: CreateOptions) -> bool:
-    """Tell whether the existing environment can stay. Refuse to replace a different one without `--force`."""
-    if options.force or not old.is_ready:
-        return False
-    if source.is_satisfied_by(old):
-        return True
+    """Tell whether the existing environment is already what was asked for."""
+    return old.is_ready and not options.force and source.is_satisfied_by(old)
+
+
+def _check_may_replace(old: Environment | None, source: CreateSource, options: CreateOptions) -> None:
+    """Refuse to replace a finished environment without `--force`."""
+    if old is None or options.force or not old.is_ready:
+        return
     if source.project and old.record.project == _project_folder(source):
-        return False  # a project's environment follows its lock
+        return  # a project's environment is rebuilt whenever its lock changes
     target = old.target
     add_command = quote_command(["tfenv", "add", "--name", old.name])
     raise BadRequest(
@@ -163,7 +179,11 @@ def _keep_environment(
         return CreateResult(source.plan, old.prefix, old.target)
 
     write_together(source.new_lock_files)
-    environment = add_editor_packages(old, for_editors, ui, source.host) if for_editors else old
+    environment = old
+    if for_editors and options.offline:
+        check_nothing_to_add_offline(ResolvedLock.from_environment(old), for_editors)
+    elif for_editors:
+        environment = add_editor_packages(old, for_editors, ui, source.host)
     installed = environment.record != old.record
     if not installed:
         ui.note(f"{old.name} already exists, so there is nothing to install. `--force` rebuilds it.")
@@ -184,21 +204,31 @@ def _keep_environment(
     )
 
 
-def _choose_extras(
+def _choose_added_packages(
     old: Environment | None, source: CreateSource, for_editors: tuple[str, ...], options: CreateOptions
 ) -> tuple[str, ...]:
-    """Return the packages that this environment gets on top of its source, which a team would not share."""
+    """Return the packages to add to this environment only. They do not go into the project's lock."""
     if old is None or options.offline:
-        carried_over = []
-    elif source.project:
-        # What one member added must outlast a change of the team's lock.
-        carried_over = list(old.record.extras)
-    else:
-        # A kernel or a Spyder that uses the old environment must go on working.
-        carried_over = [
-            line for line in old.record.extras if parse_requirement_name(line) in _EDITOR_PACKAGES
-        ]
-    return merge_requirements(carried_over, for_editors)
+        return for_editors  # to carry packages over, tfenv must solve again, and that needs the network
+    return merge_requirements(_packages_to_carry_over(old, source), for_editors)
+
+
+def _packages_to_carry_over(old: Environment, source: CreateSource) -> tuple[str, ...]:
+    """Return those packages that were added to the old environment, and that the new one needs too."""
+    if source.project:
+        # What one member of a team added must survive a change of the project's lock.
+        return old.record.added_packages
+    # A Jupyter kernel or a Spyder that uses the old environment must go on working.
+    return select_editor_requirements(old.record.added_packages)
+
+
+def _ask_about_losses(
+    old: Environment, source: CreateSource, resolved: ResolvedLock, options: CreateOptions, ui: UserInterface
+) -> None:
+    """Ask before the new environment takes away anything that the user put into the old one."""
+    if options.offline:
+        ask_before_dropping(old, _packages_to_carry_over(old, source), resolved, ui)
+    ask_before_deleting(old, find_user_additions(old, resolved), ui)
 
 
 def _announce_download(resolved: ResolvedLock, ui: UserInterface) -> int:
@@ -222,7 +252,7 @@ def _make_new_record(
     resolved: ResolvedLock,
     source: CreateSource,
     options: CreateOptions,
-) -> Record:
+) -> EnvironmentRecord:
     if old:
         default_name, made_folder = old.name, old.record.made_folder
     else:
@@ -240,5 +270,5 @@ def _replacement_error(name: str, report: Report) -> TfenvError:
     return TfenvError(
         f"The new environment failed, so {name} is back as it was",
         context=report.findings[0].summary if report.findings else "",
-        hint="Cure the cause above, or add `--no-verify` to keep the new one anyway.",
+        hint="Fix the cause above, or add `--no-verify` to keep the new one anyway.",
     )

@@ -125,26 +125,26 @@ def _read_project_locks(project: Project, progress: Progress) -> _ExportSource:
 
 def _choose_platform(locks: Sequence[Lock], given: str | None, export_format: Format) -> PlatformLock:
     """Return the locks' part for the platform that the user gave, or else for the one that is obvious."""
-    parts = {}
+    platform_locks = {}
     for lock in locks:
-        for part in lock.platforms:
-            parts[part.target.platform] = part
+        for platform_lock in lock.platforms:
+            platform_locks[platform_lock.target.platform] = platform_lock
     if given is not None:
         platform = parse_lock_platform(given)
-        return parts.get(platform) or for_platform(locks[0], platform)  # which raises the error
+        return platform_locks.get(platform) or for_platform(locks[0], platform)  # which raises the error
 
-    candidates = sorted(parts)
+    candidates = sorted(platform_locks)
     if export_format.needs_linux:
         # With no Linux in the lock, the format itself refuses, and says why.
-        candidates = [name for name in candidates if system_of(name) == "linux"] or list(parts)
+        candidates = [name for name in candidates if system_of(name) == "linux"] or list(platform_locks)
     if current_platform() in candidates:
-        return parts[current_platform()]
+        return platform_locks[current_platform()]
     if len(candidates) > 1 and not export_format.needs_linux:
         raise BadRequest(
             f"The lock is for {', '.join(candidates)}",
             hint=f"Choose one, as in `--platform {candidates[0]}`.",
         )
-    return parts[candidates[0]]
+    return platform_locks[candidates[0]]
 
 
 def _choose_prefix(given: str | None, environment: Environment | None) -> str | None:

@@ -39,17 +39,17 @@ def fetch_packages(
     if has_options and lock_files:
         raise BadRequest("A lock already fixes every version", hint="Give a lock or `--tf`, not both.")
     if has_options:
-        parts = _solve_each_platform(replace(asked, platforms=platforms), project, progress)
+        platform_locks = _solve_each_platform(replace(asked, platforms=platforms), project, progress)
     else:
-        parts = _select_platforms(_read_locks(lock_files, project), platforms)
+        platform_locks = _select_platforms(_read_locks(lock_files, project), platforms)
 
     download_bytes = 0
     package_hashes: set[str] = set()
-    for part in parts:
-        download_bytes += missing_bytes(part)
-        prefetch(part, progress)
-        package_hashes.update(package.sha256 or package.commit for package in part.packages)
-    fetched_platforms = list(dict.fromkeys(part.target.platform for part in parts))
+    for platform_lock in platform_locks:
+        download_bytes += missing_bytes(platform_lock)
+        prefetch(platform_lock, progress)
+        package_hashes.update(package.sha256 or package.commit for package in platform_lock.packages)
+    fetched_platforms = list(dict.fromkeys(platform_lock.target.platform for platform_lock in platform_locks))
     return FetchResult(fetched_platforms, len(package_hashes), download_bytes)
 
 
@@ -59,7 +59,7 @@ def _solve_each_platform(
     """Solve as `create` would on each platform, and keep each lock in the cache for `create --offline`."""
     request = build_request(asked, project, progress)
     host = detect_host()
-    parts: list[PlatformLock] = []
+    platform_locks: list[PlatformLock] = []
     for platform in request.platforms:
         platform_request = replace(request, platforms=(platform,))
         plan = make_plan(platform_request, host, matrix_for(platform_request))
@@ -67,8 +67,8 @@ def _solve_each_platform(
         progress.note(f"TensorFlow {target.tensorflow} ({target.device}) for {target.platform}")
         lock = solve(platform_request, (plan,), progress)
         remember_lock(plan, request.as_of, render_lock(lock))
-        parts += lock.platforms
-    return parts
+        platform_locks += lock.platforms
+    return platform_locks
 
 
 def _read_locks(lock_files: Sequence[Path], project: Project | None) -> list[Lock]:
@@ -85,10 +85,10 @@ def _read_locks(lock_files: Sequence[Path], project: Project | None) -> list[Loc
 
 def _select_platforms(locks: Sequence[Lock], spellings: Sequence[str]) -> list[PlatformLock]:
     """Return the locks' parts for these platforms. Refuse a platform that no lock covers."""
-    parts: list[PlatformLock] = []
+    platform_locks: list[PlatformLock] = []
     for lock in locks:
-        parts += lock.platforms
-    covered = sorted({part.target.platform for part in parts})
+        platform_locks += lock.platforms
+    covered = sorted({platform_lock.target.platform for platform_lock in platform_locks})
     platforms = [parse_lock_platform(spelling) for spelling in spellings]
     for platform in platforms:
         if platform not in covered:
@@ -96,4 +96,4 @@ def _select_platforms(locks: Sequence[Lock], spellings: Sequence[str]) -> list[P
                 f"The lock is for {', '.join(covered)}, and not for {platform}",
                 hint=f"Add `--platform {covered[0]}` to fetch for another machine.",
             )
-    return [part for part in parts if part.target.platform in platforms]
+    return [platform_lock for platform_lock in platform_locks if platform_lock.target.platform in platforms]

@@ -52,7 +52,7 @@ def init_project(
     name = store.nearest_valid_name(folder.name) if name is None else store.validate_name(name)
 
     asked = replace(asked, platforms=asked.platforms or [current_platform()])
-    request = build_request(asked, None, progress, try_pins=not offline)
+    request = build_request(asked, None, progress, check_pins_online=not offline)
     plans = make_team_plans(request, matrix_for(request), current_platform())
     warn_once_each(plans, progress)
 

@@ -15,7 +15,7 @@ from tfenv.progress import Progress
 from tfenv.project.file import read_project
 from tfenv.project.model import Project
 from tfenv.request import Request
-from tfenv.store import lock_project
+from tfenv.store import exclusive_project_access
 from tfenv.workflows.steps.lock_files import LockDestination
 from tfenv.workflows.steps.requests import RequestOptions, build_request
 from tfenv.workflows.steps.team_locks import Upgrade, describe_unused_locks, keep_chosen_format, make_locks
@@ -58,10 +58,10 @@ def write_locks(
     with ExitStack() as stack:
         if project:
             # `add` takes the same file lock, so that neither undoes the other's work.
-            stack.enter_context(lock_project(project.path, progress))
+            stack.enter_context(exclusive_project_access(project.path, progress))
             project = read_project(project.path)  # another run may have changed it while this one waited
 
-        request = build_request(asked, project, progress, try_pins=True)
+        request = build_request(asked, project, progress, check_pins_online=True)
         destination = choose_destination(options.output, project)
         old_locks = destination.read_existing(force=options.force)
         request = complete_from_old_locks(request, project, destination, old_locks)

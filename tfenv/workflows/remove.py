@@ -6,7 +6,7 @@ from pathlib import Path
 from tfenv import store
 from tfenv.editors.registration import unregister_environment
 from tfenv.install.in_use import check_not_in_use
-from tfenv.store import delete_environment, lock_environment
+from tfenv.store import delete_environment, exclusive_access
 from tfenv.workflows.steps.environments import choose_environment
 from tfenv.workflows.steps.user_additions import ask_before_deleting, find_user_additions
 from tfenv.workflows.user_interface import UserInterface
@@ -24,7 +24,7 @@ def remove_environment(name: str, ui: UserInterface) -> RemoveResult:
     """Delete an environment that tfenv made, and its Jupyter kernel. Ask first if the user added to it."""
     chosen = choose_environment(name, ui, must_be_ready=False)
     result = RemoveResult(chosen.name, chosen.prefix)
-    with lock_environment(chosen, ui):
+    with exclusive_access(chosen, ui):
         environment = store.environment_at(chosen.prefix)
         if environment is None:
             return result  # another run removed it while this one waited

@@ -18,6 +18,7 @@ from tfenv.util.process import quote_command
 from tfenv.workflows.steps.building import rebuild_environment
 from tfenv.workflows.steps.environments import changing
 from tfenv.workflows.steps.interpreters import choose_interpreter
+from tfenv.workflows.steps.projects import read_project_of, using_project
 from tfenv.workflows.steps.resolved_lock import ResolvedLock
 from tfenv.workflows.steps.user_additions import ask_before_deleting, find_user_additions
 from tfenv.workflows.update import update_environment
@@ -45,7 +46,7 @@ class RepairResult:
     changes: Sequence[str] = ()
     applied: bool = False
     create_command: list[str] | None = None  # builds a replacement, if no small fix exists
-    report: Report | None = None  # of the environment as it is left; None if that was not verified
+    report: Report | None = None  # the test of the environment after the repair, if it was tested
 
 
 def repair_environment(
@@ -55,17 +56,20 @@ def repair_environment(
     python = choose_interpreter(name, project, ui, must_be_ready=False)
     host = detect_host_for_probe(options.probe)
     environment = owning_environment(python)
+    # An update locks with the data of the environment's own project, so the test must use that data too.
+    own_project = read_project_of(environment) if environment and options.update else None
 
-    if options.update:
-        result = _update_lock(python, environment, options, ui)
-    elif environment:
-        result = _restore_from_lock(python, environment, options, ui)
-    else:
-        report = verify_interpreter(python, host, options.probe, ui)
-        result = _fix_in_place(python, report, options, ui)
+    with using_project(own_project or project):
+        if options.update:
+            result = _update_lock(python, environment, options, ui)
+        elif environment:
+            result = _restore_from_lock(python, environment, options, ui)
+        else:
+            report = verify_interpreter(python, host, options.probe, ui)
+            result = _fix_in_place(python, report, options, ui)
 
-    if result.applied and options.verify:
-        return replace(result, report=verify_interpreter(python, host, options.probe, ui))
+        if result.applied and options.verify:
+            return replace(result, report=verify_interpreter(python, host, options.probe, ui))
     return result
 
 

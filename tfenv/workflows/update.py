@@ -10,7 +10,7 @@ from tfenv.lock.model import Lock
 from tfenv.progress import Progress
 from tfenv.project.file import read_project
 from tfenv.repair.user_packages import find_unlocked_packages
-from tfenv.store import Environment, lock_project
+from tfenv.store import Environment, exclusive_project_access
 from tfenv.util.requirement_lines import parse_requirement_name
 from tfenv.workflows.steps.building import rebuild_environment
 from tfenv.workflows.steps.environments import changing, check_is_ready
@@ -20,7 +20,7 @@ from tfenv.workflows.steps.resolved_lock import (
     ResolvedLock,
     follow_project_lock,
     render_locks,
-    solve_with_extras,
+    solve_with_more_packages,
 )
 from tfenv.workflows.steps.team_locks import make_project_locks
 from tfenv.workflows.steps.user_additions import ask_before_deleting, find_user_additions
@@ -37,7 +37,7 @@ def update_environment(environment: Environment, ui: UserInterface, *, dry_run: 
     with ExitStack() as stack:
         if project:
             stack.enter_context(using_project(project))
-            stack.enter_context(lock_project(project.path, ui))
+            stack.enter_context(exclusive_project_access(project.path, ui))
         old = stack.enter_context(changing(environment, ui))
         check_is_ready(old)
         old_lock = ResolvedLock.from_environment(old)
@@ -51,7 +51,7 @@ def update_environment(environment: Environment, ui: UserInterface, *, dry_run: 
         if lock_path:
             new_lock = follow_project_lock(old, project_locks[lock_path], project_files[lock_path], ui)
         else:
-            new_lock = solve_with_extras(old_lock, (), ui)
+            new_lock = solve_with_more_packages(old_lock, (), ui)
         new_lock = _adopt_unlocked_packages(new_lock, old, old_lock, ui)
 
         if not dry_run:
@@ -73,7 +73,7 @@ def _adopt_unlocked_packages(
     unpinned_lines = [line if " @ " in line else parse_requirement_name(line) for line in pinned_lines]
     for lines in (pinned_lines, unpinned_lines):
         with suppress(BadRequest):
-            return solve_with_extras(new_lock, lines, progress)
+            return solve_with_more_packages(new_lock, lines, progress)
     return new_lock  # they do not fit, and the user is asked before the rebuild deletes them
 
 

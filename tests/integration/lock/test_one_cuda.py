@@ -14,7 +14,7 @@ from tfenv.lock.model import Lock
 from tfenv.lock.storage import read_lock
 from tfenv.matrix.cuda_packages import cuda_generation
 from tfenv.request import Request
-from tfenv.workflows.steps.resolved_lock import ResolvedLock, solve_with_extras
+from tfenv.workflows.steps.resolved_lock import ResolvedLock, solve_with_more_packages
 
 LINUX = ("--platform", "linux-64")
 PYLOCK, CONDA_LOCK = Path("pylock.toml"), Path("conda-lock.yml")
@@ -132,7 +132,7 @@ def added(cli, lines, *options, host=None):
     """What `add` makes of an environment that was locked with these options."""
     assert cli("lock", *LINUX, *options).returncode == 0
     kept = ResolvedLock.from_file(PYLOCK if PYLOCK.exists() else CONDA_LOCK)
-    return kept.platform_lock, solve_with_extras(kept, lines, Heard(), host)
+    return kept.platform_lock, solve_with_more_packages(kept, lines, Heard(), host)
 
 
 @pytest.mark.parametrize(("tf", "package"), [("2.22", "torch"), ("2.8", "detector")])
@@ -140,7 +140,7 @@ def test_adding_pytorch_moves_the_stack_and_adding_more_keeps_it(cli, tf, packag
     before, after = added(cli, [package], "--tf", tf)
     assert after.platform_lock.target.cuda != before.target.cuda
     assert_target_is_installed(after.platform_lock)
-    more = solve_with_extras(after, ["gast"], Heard()).platform_lock
+    more = solve_with_more_packages(after, ["gast"], Heard()).platform_lock
     assert more.target == after.platform_lock.target
     assert set(after.platform_lock.packages) <= set(more.packages)
 
@@ -149,7 +149,8 @@ def test_adding_pytorch_keeps_the_ptxas_that_the_card_needs(cli):
     before, after = added(cli, ["gast"], "--gpu", "12.0")
     unnamed = ResolvedLock.from_lock(Lock(Request(), after.lock.platforms))
     versions = {
-        one.name: one.version for one in solve_with_extras(unnamed, ["torch"], Heard()).platform_lock.packages
+        one.name: one.version
+        for one in solve_with_more_packages(unnamed, ["torch"], Heard()).platform_lock.packages
     }
     assert (str(before.target.cuda), versions["nvidia-cuda-nvcc-cu12"]) == ("12.9", "12.9.86")
 

@@ -43,7 +43,7 @@ def test_the_stack_keeps_the_versions_of_its_day_and_the_tools_do_not():
 def test_a_users_package_gets_the_newest_version_that_the_caps_allow():
     lock = locked("pandas", "gast")
     assert versions(lock).items() >= {"pandas": "2.2.0", "numpy": "1.23.5", "gast": "2.0"}.items()
-    assert {"tensorflow==2.8.4", "numpy==1.23.5", "numpy<1.24"} <= set(lock.platforms[0].pins)
+    assert {"tensorflow==2.8.4", "numpy==1.23.5", "numpy<1.24"} <= set(lock.platforms[0].constraints)
 
 
 def test_as_of_dates_everything_but_the_tools():

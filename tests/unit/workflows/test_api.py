@@ -1,6 +1,7 @@
 """`tfenv.api` does the same jobs as the commands, for a Python program, and prints nothing."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -88,3 +89,26 @@ def test_the_manuals_example_runs(capsys):
     example = re.search(r"```python\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)[1]
     exec(example, {})
     assert capsys.readouterr().out
+
+
+def test_a_lock_with_a_name_that_other_tools_refuse_gets_a_warning():
+    progress = Notes()
+    progress.warn = progress.note
+    api.lock(REQUEST, output="mine.toml", progress=progress)
+    assert any("named pylock.toml" in note for note in progress.heard)
+
+
+def test_a_project_that_is_given_as_a_parent_folder_keeps_its_name(locked_project, monkeypatch):
+    locked_project.write_text(locked_project.read_text().replace('name = "study"', ""))
+    by_its_path = api.create(project=Path.cwd(), dry_run=True)
+    Path("notebooks").mkdir()
+    monkeypatch.chdir("notebooks")
+    assert api.create(project="..", dry_run=True).prefix == by_its_path.prefix
+
+
+def test_two_threads_that_create_one_environment_take_turns(locked_project):
+    def create_toy(_):
+        return api.create(lock_file=LOCK, name="toy", verify=False).installed
+
+    with ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(create_toy, range(2))) == [False, True]

@@ -7,7 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.unit.workflows.toys import FLAGS, LOCK, PYTHON, TENSORFLOW, Environment, publish
+from tests.unit.workflows.toys import (
+    FLAGS,
+    LOCK,
+    NEWER_THAN_THE_MATRIX,
+    PYTHON,
+    TENSORFLOW,
+    Environment,
+    publish,
+)
 
 
 def test_flags_give_a_listed_environment_whose_packages_import(create, tfenv):
@@ -108,3 +116,52 @@ def test_the_conda_back_end_installs_from_the_channel_and_the_index(registry, cr
     assert (made.prefix / "conda-meta" / "pip-26.0-0.json").is_file()
     assert made.version_of("pip") == "from conda"
     assert made.version_of("tensorflow") == TENSORFLOW
+
+
+def test_a_failed_replacement_names_the_environment_that_came_back(environment, cli):
+    done = cli("create", *FLAGS, "--prefix", environment.prefix, "--name", "other", "--force")
+    assert "toy is back as it was" in done.stderr
+
+
+def test_another_spelling_of_a_package_is_the_same_request(create):
+    create(*FLAGS, "--with", "pandas>=2")
+    assert not create(*FLAGS, "--with", "Pandas >= 2").installed
+
+
+def test_a_forced_rebuild_keeps_the_kernel_and_its_limit_on_ipython(registry, create):
+    create(*FLAGS, "--jupyter")
+    publish(registry, "ipython", "8.23.0")
+
+    rebuilt = create(*FLAGS, "--force")
+
+    assert (rebuilt.version_of("ipykernel"), rebuilt.version_of("ipython")) == ("6.0", "8.22.0")
+
+
+@pytest.mark.parametrize("name", ["toy", "new"])
+def test_offline_never_solves_for_an_editor(name, environment, registry, cli):
+    registry.requests.clear()
+
+    done = cli("create", "--lock", environment.lockfile, "-n", name, "--jupyter", "--offline", "--no-verify")
+
+    assert (done.returncode, registry.requests) == (2, [])
+    assert "The lock lacks ipykernel" in done.stderr
+
+
+def test_offline_registers_a_kernel_if_the_lock_has_ipykernel(registry, create):
+    first = create(*FLAGS, "--with", "ipykernel")
+    registry.requests.clear()
+
+    second = create("--lock", first.lockfile, "--name", "second", "--jupyter", "--offline")
+
+    assert (second.version_of("ipykernel"), registry.requests) == ("6.0", [])
+
+
+@pytest.mark.parametrize("arguments", [("--tf", NEWER_THAN_THE_MATRIX), ("--from", "requirements.txt")])
+def test_offline_does_not_ask_the_index_about_a_new_release(arguments, registry, cli):
+    Path("requirements.txt").write_text(f"tensorflow=={NEWER_THAN_THE_MATRIX}\n")
+    registry.requests.clear()
+
+    done = cli("create", *arguments, "--offline")
+
+    assert (done.returncode, registry.requests) == (2, [])
+    assert "may not use the network" in done.stderr

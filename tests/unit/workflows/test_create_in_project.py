@@ -55,3 +55,17 @@ def test_a_fetched_lock_installs_offline(empty_cache, locked_project, registry, 
 
     assert made.version_of("pandas") == "2.2.0"
     assert registry.requests == []
+
+
+def test_an_offline_rebuild_asks_before_it_drops_an_added_package(locked_project, create, tfenv, cli):
+    made = create("--jupyter")
+    write_project()
+    tfenv("lock")
+
+    refused = cli("create", "--offline", "--no-verify")
+    assert refused.returncode == 2
+    assert "ipykernel" in refused.stderr
+    assert made.version_of("ipykernel") == "6.0"
+
+    create("--offline", "--yes")
+    assert (made.version_of("ipykernel"), made.version_of("pandas")) == (None, None)

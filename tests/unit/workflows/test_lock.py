@@ -1,8 +1,19 @@
 """`tfenv lock` writes a lock, checks it, and moves its pins only when asked."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from tests.unit.workflows.toys import LOCK, contents, publish, write_project
+import pytest
+
+from tests.unit.workflows.toys import (
+    LOCK,
+    NEWER_THAN_THE_MATRIX,
+    TENSORFLOW,
+    contents,
+    publish,
+    write_project,
+)
+from tfenv.lock.storage import read_lock, write_lock
 
 
 def test_check_passes_only_while_the_lock_matches_the_project(locked_project, cli):
@@ -39,3 +50,26 @@ def test_a_named_lock_is_updated_where_it_is_from_its_own_request(locked_project
     assert answer["changes"] == ["~ pandas 2.2.0 -> 2.3.0"]
     assert "pandas-2.3.0" in named.read_text()
     assert not LOCK.exists()
+
+
+@pytest.mark.parametrize(
+    ("platforms", "checked_on", "exit_code"),
+    [
+        pytest.param(("linux-64", "wsl2"), "win-64", 0, id="two-names-of-one-platform"),
+        pytest.param((), "linux-64", 0, id="the-machine-that-locked"),
+        pytest.param((), "win-64", 2, id="another-machine"),
+    ],
+)
+def test_the_check_of_a_release_newer_than_the_matrix_compares_platforms(
+    platforms, checked_on, exit_code, locked_project, cli, monkeypatch
+):
+    lock = read_lock(LOCK)
+    (platform_lock,) = lock.platforms
+    on_linux = replace(platform_lock, target=replace(platform_lock.target, platform="linux-64"))
+    request = replace(lock.request, tensorflow=NEWER_THAN_THE_MATRIX, platforms=platforms)
+    write_lock(replace(lock, request=request, platforms=(on_linux,)), LOCK)
+    text = locked_project.read_text().replace(TENSORFLOW, NEWER_THAN_THE_MATRIX)
+    locked_project.write_text(text + (f"platforms = {list(platforms)}\n" if platforms else ""))
+    monkeypatch.setattr("tfenv.workflows.check_lock.current_platform", lambda: checked_on)
+
+    assert cli("lock", "--check").returncode == exit_code

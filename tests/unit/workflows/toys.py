@@ -9,6 +9,7 @@ from pathlib import Path
 # The channel has no Python unless a test adds one, so environments use the Python that runs the tests.
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 TENSORFLOW = "2.22.0"  # This release supports every Python that tfenv does.
+NEWER_THAN_THE_MATRIX = "2.35.0"
 FLAGS = ("--tf", TENSORFLOW, "--python", PYTHON, "--device", "cpu", "--backend", "pip")
 LOCK = Path("pylock.toml")
 
@@ -25,6 +26,8 @@ def stock(registry):
     publish(registry, "pip", "26.0")
     publish(registry, "pandas", "2.2.0", "numpy")
     publish(registry, "tqdm", "4.0")
+    publish(registry, "ipykernel", "6.0", "ipython")
+    publish(registry, "ipython", "8.22.0")
     publish(registry, "antique", "1.0", "numpy<2")  # This one cannot be installed beside TensorFlow.
 
 

@@ -37,7 +37,8 @@ def fetch(
         list[Path] | None, typer.Argument(metavar="[LOCK]...", help="Default: the project's locks.")
     ] = None,
     more_files: Annotated[
-        list[Path] | None, typer.Option("--lock", metavar="FILE", help="The same as LOCK. Repeats.")
+        list[Path] | None,
+        typer.Option("--lock", metavar="FILE", help=f"The same as LOCK. {options.REPEATABLE}"),
     ] = None,
     platforms: options.Platforms = None,
     tf: options.Tf = None,

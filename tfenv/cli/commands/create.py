@@ -27,7 +27,9 @@ def command(
     packages: options.With = None,
     name: Annotated[
         str | None,
-        typer.Option("--name", "-n", metavar="NAME", help="Default: the project's, or as tf2.8-gpu."),
+        typer.Option(
+            "--name", "-n", metavar="NAME", help="Default: the project's name, or one such as tf2.8-gpu."
+        ),
     ] = None,
     prefix: Annotated[
         Path | None, typer.Option("--prefix", "-p", metavar="DIR", help="Build in this new or empty folder.")
@@ -48,7 +50,9 @@ def command(
     ] = False,
     spyder_version: Annotated[
         str | None,
-        typer.Option("--spyder-version", metavar="VERSION", help="Your Spyder's, if tfenv cannot find it."),
+        typer.Option(
+            "--spyder-version", metavar="VERSION", help="The version of your Spyder, if tfenv cannot find it."
+        ),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Plan and solve, and change nothing.")] = False,
     no_verify: Annotated[bool, typer.Option("--no-verify", help="Do not train in the environment.")] = False,

@@ -26,7 +26,7 @@ from tfenv.workflows.steps.projects import using_current_project
 def command(
     via: Annotated[
         str | None,
-        typer.Option("--via", metavar="LAUNCHER", help="Read the node that this gives: 'srun --gres=gpu:1'."),
+        typer.Option("--via", metavar="LAUNCHER", help="Check a cluster node, as in 'srun --gres=gpu:1'."),
     ] = None,
     json: options.Json = False,
 ) -> None:
@@ -44,7 +44,7 @@ def command(
 def _as_json(survey: Survey) -> dict[str, object]:
     return {
         "host": asdict(survey.host, dict_factory=_without_uuids),
-        "releases": {"gpu": survey.gpu_releases, "cpu": survey.cpu_releases},
+        "releases": {"gpu": survey.gpu_series, "cpu": survey.cpu_series},
         "disks": [{"folder": folder, "free_bytes": free} for folder, free in survey.free_bytes.items()],
         "findings": [finding.as_json() for finding in survey.findings],
     }
@@ -59,8 +59,8 @@ def _describe_survey(survey: Survey) -> str:
     rows = [("System", _describe_system(survey.host)), *_describe_cards(survey.host)]
     for folder, free in survey.free_bytes.items():
         rows.append(("Free disk", f"{format_size(free)} for {folder}"))
-    rows.append(("Runs on GPU", _describe_releases(survey.gpu_releases)))
-    rows.append(("Runs on CPU", _describe_releases(survey.cpu_releases)))
+    rows.append(("Runs on GPU", _describe_releases(survey.gpu_series)))
+    rows.append(("Runs on CPU", _describe_releases(survey.cpu_series)))
 
     text = "\n".join(f"{label:16}{value}" for label, value in rows)
     if survey.findings:

@@ -1,6 +1,5 @@
 """This module is the command `tfenv lock`."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,22 +11,12 @@ from tfenv.cli.output import print_json, print_result
 from tfenv.cli.terminal import Terminal
 from tfenv.errors import BadRequest
 from tfenv.lock.model import PlatformLock
-from tfenv.lock.storage import backend_of
 from tfenv.progress import format_size
 from tfenv.workflows.check_lock import check_locks
 from tfenv.workflows.lock import LockOptions, WrittenLock, update_lock_file, write_locks
 from tfenv.workflows.steps.projects import using_current_project
 from tfenv.workflows.steps.requests import RequestOptions
-from tfenv.workflows.steps.warnings import warn_of_unused_cuda
-
-# For each back end: a pattern for the file's name, and the warning to give if the name does not match.
-_FILE_NAMES_THAT_OTHER_TOOLS_NEED = {
-    "conda": (r".*-lock\.ya?ml", "micromamba reads a lock only if its name ends in -lock.yml."),
-    "pip": (
-        r"pylock(\.[^.]+)?\.toml",
-        "uv and pip read a lock only if it is named pylock.toml or pylock.NAME.toml.",
-    ),
-}
+from tfenv.workflows.steps.warnings import warn_about_lock_file
 
 
 def command(
@@ -161,10 +150,7 @@ def _show_one_lock(written: WrittenLock, terminal: Terminal) -> None:
         terminal.note(f"This fixes what was known to be wrong with {path.name}:")
         for fault in fixed_faults:
             terminal.note(f"  {fault}")
-    warn_of_unused_cuda(written.lock, terminal)
-    pattern, warning = _FILE_NAMES_THAT_OTHER_TOOLS_NEED[backend_of(written.lock)]
-    if not re.fullmatch(pattern, path.name):
-        terminal.warn(warning)
+    warn_about_lock_file(written.lock, path, terminal)
 
 
 def _describe_platform(platform_lock: PlatformLock) -> str:

@@ -31,7 +31,7 @@ def command(
     yes: options.Yes = False,
     json: options.Json = False,
 ) -> None:
-    """Put a tfenv environment back to its lock. For any other, show the smallest change that cures it.
+    """Put a tfenv environment back to its lock. For any other, show the smallest change that fixes it.
 
     The exit code is that of verifying the environment as it is left.
     """

@@ -14,14 +14,14 @@ from tfenv.plan.advice.several_cards import held_back_warning
 from tfenv.plan.candidate import Candidate
 from tfenv.plan.hardware.checks import other_builds_advice
 from tfenv.plan.inputs.checked_request import check_request
-from tfenv.plan.planner import runnable_releases
+from tfenv.plan.planner import runnable_series
 from tfenv.plan.selection.search import try_select_candidate
 from tfenv.platforms import WSL, system_of
 from tfenv.request import Request
 
 
-def check_cards(host: Host, gpu_releases: Sequence[Version], matrix: Matrix) -> Iterator[Finding]:
-    """Report a platform, a driver or a card that rules releases out. `gpu_releases` are those that run."""
+def check_cards(host: Host, gpu_series: Sequence[Version], matrix: Matrix) -> Iterator[Finding]:
+    """Report a platform, a driver or a card that rules releases out. `gpu_series` are those that run."""
     cards = _describe_cards(host)
     if not matrix.has_cuda_stack(host.platform):
         advice = " ".join(other_builds_advice(matrix.versions[-1], host, matrix))
@@ -29,12 +29,12 @@ def check_cards(host: Host, gpu_releases: Sequence[Version], matrix: Matrix) -> 
         return
 
     with_any_driver = replace(host, driver=None, driver_cuda=None)
-    possible = runnable_releases(with_any_driver, matrix, "gpu")
-    blocked = [series for series in possible if series not in gpu_releases]
+    possible = runnable_series(with_any_driver, matrix, "gpu")
+    blocked = [series for series in possible if series not in gpu_series]
     if blocked:
         old_driver = make_finding("driver-too-old/machine", cards, releases=describe_series(blocked, matrix))
-        yield old_driver if gpu_releases else old_driver.with_severity("error")
-    elif not gpu_releases:
+        yield old_driver if gpu_series else old_driver.with_severity("error")
+    elif not gpu_series:
         yield make_finding(_key_for_unusable_cards(with_any_driver, matrix), cards)
 
     candidate = try_select_candidate(Request(), host, matrix)
@@ -53,7 +53,7 @@ def _key_for_unusable_cards(host: Host, matrix: Matrix) -> str:
     """Choose the finding for a machine on whose cards no release runs, whatever the driver."""
     for gpu in host.gpus:
         with_one_card = replace(host, gpus=(gpu,), visible_devices=None)
-        if runnable_releases(with_one_card, matrix, "gpu"):
+        if runnable_series(with_one_card, matrix, "gpu"):
             return "gpu-too-old/mixed"
     oldest_supported = _oldest_supported_capability(matrix)
     if any(gpu.capability and gpu.capability < oldest_supported for gpu in host.gpus):

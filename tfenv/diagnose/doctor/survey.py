@@ -18,7 +18,7 @@ from tfenv.diagnose.wording import describe_series
 from tfenv.host.model import Host
 from tfenv.host.visible import with_visible_gpus
 from tfenv.matrix import Matrix
-from tfenv.plan.planner import runnable_releases
+from tfenv.plan.planner import runnable_series
 from tfenv.util.paths import cache_dir, home_dir
 
 
@@ -27,9 +27,9 @@ class Survey:
     """What a machine can run, and what is wrong with it."""
 
     host: Host
-    cpu_releases: tuple[Version, ...]  # the TensorFlow series that run on its CPU
-    gpu_releases: tuple[Version, ...]
-    free_bytes: dict[Path, int]  # for one of tfenv's folders on each disk
+    cpu_series: tuple[Version, ...]  # the TensorFlow series that run on its CPU
+    gpu_series: tuple[Version, ...]  # those that run on its GPU
+    free_bytes: dict[Path, int]  # one entry for each disk; its key is a folder of tfenv's on that disk
     findings: tuple[Finding, ...]
 
 
@@ -55,29 +55,30 @@ def run_doctor(
 def survey_machine(host: Host, matrix: Matrix, *, is_local: bool = True) -> Survey:
     """Work out which releases a machine can run, and check its driver, cards, system and disks.
 
-    If the host is another node, its search path cannot be read, and its disks are taken to be ours.
+    For a node of a cluster, skip the search path, and measure this machine's disks.
     """
     has_working_gpu = bool(host.gpus) and host.driver_problem is None
-    cpu_releases = runnable_releases(_without_cards(host), matrix)
-    gpu_releases = runnable_releases(host, matrix, "gpu") if has_working_gpu else ()
+    cpu_series = runnable_series(_without_cards(host), matrix)
+    gpu_series = runnable_series(host, matrix, "gpu") if has_working_gpu else ()
     free_bytes = measure_free_space([home_dir(), cache_dir()])
 
     findings = [*check_driver(host), *check_hidden_cards(host), *check_system(host)]
-    if has_working_gpu and cpu_releases:
-        findings += check_cards(with_visible_gpus(host), gpu_releases, matrix)
-    findings += _check_glibc(host, cpu_releases, matrix)
+    # If nothing runs even on the CPU, the system is at fault, and the cards must not get the blame.
+    if has_working_gpu and cpu_series:
+        findings += check_cards(with_visible_gpus(host), gpu_series, matrix)
+    findings += _check_glibc(host, cpu_series, matrix)
     if is_local:
         findings += check_search_path(host, os.environ)
     findings += check_free_space(free_bytes, host)
-    return Survey(host, cpu_releases, gpu_releases, free_bytes, tuple(findings))
+    return Survey(host, cpu_series, gpu_series, free_bytes, tuple(findings))
 
 
-def _check_glibc(host: Host, cpu_releases: Sequence[Version], matrix: Matrix) -> Iterator[Finding]:
+def _check_glibc(host: Host, cpu_series: Sequence[Version], matrix: Matrix) -> Iterator[Finding]:
     """Report the releases that would run here with a newer glibc."""
     if not host.glibc:
         return
     with_any_glibc = replace(_without_cards(host), glibc=None)
-    blocked = [series for series in runnable_releases(with_any_glibc, matrix) if series not in cpu_releases]
+    blocked = [series for series in runnable_series(with_any_glibc, matrix) if series not in cpu_series]
     if blocked:
         releases = describe_series(blocked, matrix)
         yield make_finding("glibc-too-old/machine", f"glibc {host.glibc}", releases=releases)

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tfenv.diagnose.installation import is_inside
+from tfenv.platforms import is_virtual_environment
 from tfenv.store.activation import make_activated_variables
 from tfenv.util.process import Argv, run_child
 
@@ -120,7 +121,7 @@ def _find_scripts(prefix: Path) -> list[Path]:
     else:
         conda_scripts, venv_script = "etc/conda/activate.d/*.sh", prefix / "bin" / "activate"
     scripts = sorted(prefix.glob(conda_scripts))
-    if (prefix / "pyvenv.cfg").is_file() and venv_script.is_file():
+    if is_virtual_environment(prefix) and venv_script.is_file():
         scripts.append(venv_script)
     return scripts
 

@@ -24,7 +24,7 @@ class Drift:
     added: tuple[str, ...] = ()  # the name and version of each package that is not in the lock
     lock_error: str = ""  # why the lock cannot be read
     locked_names: frozenset[str] = frozenset()
-    known_faults: tuple[str, ...] = ()  # of the lock itself
+    known_faults: tuple[str, ...] = ()  # the faults that today's data finds in the lock itself
     update_advice: str = ""  # how to update a lock that has such faults
 
 

@@ -28,12 +28,12 @@ class Evidence:
     """Everything that is known of one environment on one machine, once the probe has run there."""
 
     installation: Installation
-    needs: TensorFlowNeeds  # of the TensorFlow that is installed
+    needs: TensorFlowNeeds  # what the installed TensorFlow needs
     expected: Expectation  # what counts as a pass
     host: Host  # the machine that the probe ran on
     run: ProbeRun
     environment: store.Environment | None = None  # None unless tfenv made it
-    locked_names: frozenset[str] = frozenset()  # the packages in its lock
+    locked_names: frozenset[str] = frozenset()  # the packages in the environment's lock
     update_advice: str = ""  # how to update the lock, if it has a known fault
     # Many checks ask for the causes in the same output. Copies made with `replace` share this cache.
     _causes_cache: dict[Hashable, list[Finding]] = field(default_factory=dict, compare=False, repr=False)
@@ -118,7 +118,7 @@ def repair_placeholders(location: Path, environment: store.Environment | None) -
     """
     if environment is None:
         command = quote_command(["tfenv", "repair", location])
-        sentence = f"Run `{command}`: it shows the smallest cure, and `--apply` makes it."
+        sentence = f"Run `{command}`: it shows the smallest fix, and `--apply` makes it."
     else:
         command = quote_command(["tfenv", "repair", store.get_name_or_prefix(environment)])
         sentence = f"Run `{command}`: it puts the environment back to its lock."

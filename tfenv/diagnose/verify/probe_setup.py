@@ -23,7 +23,7 @@ _SLOW_START_MESSAGE = (
 
 
 def probe_variables(
-    python: Path, *, kernel: str | None, via: Sequence[str], cpu_requested: bool
+    python: Path, *, kernel: str | None, launcher: Sequence[str], cpu_requested: bool
 ) -> dict[str, str]:
     """Return the environment variables for the probe: those that an editor would start Python with."""
     if kernel is not None:
@@ -31,7 +31,7 @@ def probe_variables(
 
         return dict(find_kernel(kernel).env)
     variables = dict(os.environ)
-    if not via:  # a launcher may need this shell's PATH, and passes it on to the job
+    if not launcher:  # a launcher may need this shell's PATH, and passes it on to the job
         for prefix in possible_prefixes(python):
             variables = undo_activation(prefix, variables)
     if cpu_requested:
@@ -53,14 +53,14 @@ class ProbeSetup:
     def run(
         self,
         *,
-        via: Sequence[str] = (),
+        launcher: Sequence[str] = (),
         kernel: str | None = None,
         on_stage: Callable[[Stage], None] | None = None,
         on_message: Callable[[str], None] | None = None,
         until: str = STAGES[-1],
     ) -> tuple[ProbeRun, ...]:
         """Run the probe, and return the result of each node. Without a launcher there is one result."""
-        expect_gpu = self._expects_gpu(via)
+        expect_gpu = self._expects_gpu(launcher)
         starts_slowly = partial(self._starts_slowly, on_message=on_message)
         if kernel is not None:
             # This is slow to import, and only `--kernel` needs it.
@@ -81,7 +81,7 @@ class ProbeSetup:
             cudnn=self.expected.cudnn,
             expect_gpu=expect_gpu,
             timeout=self.timeout,
-            via=via,
+            launcher=launcher,
             env=self.variables,
             on_stage=on_stage,
             on_message=on_message,
@@ -94,10 +94,10 @@ class ProbeSetup:
         (run,) = replace(self, variables=variables).run(until=stage_name)
         return run.stage(stage_name).status == "passed"
 
-    def _expects_gpu(self, via: Sequence[str]) -> bool | None:
+    def _expects_gpu(self, launcher: Sequence[str]) -> bool | None:
         """Tell whether a GPU must be found. None leaves that to what each node turns out to have."""
         device_is_chosen = self.expected.cpu_requested or self.expected.gpu_required
-        if via and not device_is_chosen:
+        if launcher and not device_is_chosen:
             return None
         return self.expected.needs_gpu(self.host)
 

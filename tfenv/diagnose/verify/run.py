@@ -25,7 +25,7 @@ from tfenv.host.model import Host
 from tfenv.matrix.versions import series_of
 from tfenv.probe.model import STAGES, ProbeRun, Stage
 
-_OLDEST_PYTHON = Version("3.6")  # that the probe runs on
+_OLDEST_PYTHON = Version("3.6")  # the probe does not run on an older one
 _BITS_OF_EVERY_WHEEL = 64
 
 
@@ -50,7 +50,7 @@ def verify(
     # 1. Read what is installed, and stop if the probe cannot run on this Python.
     environment = owning_environment(python)
     requested = Expectation(cpu_requested=cpu_requested, gpu_required=gpu_required)
-    variables = probe_variables(python, kernel=kernel, via=via, cpu_requested=cpu_requested)
+    variables = probe_variables(python, kernel=kernel, launcher=via, cpu_requested=cpu_requested)
     try:
         installation = inspect_interpreter(python, timeout=timeout, variables=variables)
     except InterpreterStartError as error:
@@ -81,7 +81,7 @@ def verify(
     )
     with ThreadPoolExecutor(max_workers=1) as pool:
         pending_drift = pool.submit(read_drift, environment) if environment else None
-        runs = probe.run(via=via, kernel=kernel, on_stage=on_live_stage, on_message=on_message)
+        runs = probe.run(launcher=via, kernel=kernel, on_stage=on_live_stage, on_message=on_message)
         drift = pending_drift.result() if pending_drift else Drift()
 
     # 4. Judge each node, and look for the cause of a failure.

@@ -10,7 +10,7 @@ from typing import Any
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.syntax.tables import parse_table_dependency
 
-INVALID_FILE_HINT = "Mend the file, or give `--from` another that lists the packages."
+INVALID_FILE_HINT = "Fix the file, or give `--from` another that lists the packages."
 
 
 def lookup(document: Any, *keys: str) -> Any:

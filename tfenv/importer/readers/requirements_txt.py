@@ -132,4 +132,4 @@ def _parse_editable(line: str, location: str) -> Dependency:
     dependency = parse_pip_requirement(location, original_text=line)
     if dependency.dropped:
         return dependency
-    return dependency.change("a lock holds no editable install")
+    return dependency.with_reason("a lock holds no editable install")

@@ -44,5 +44,5 @@ def parse_pip_requirement(text: str, *, original_text: str | None = None) -> Dep
     corrected = _MISPLACED_WILDCARD.sub(r"\g<clause>", requirement)
     dependency = parse_standard_requirement(original_text, corrected, marker)
     if corrected != requirement and not dependency.dropped:
-        return dependency.change("`.*` is valid only after == or !=")
+        return dependency.with_reason("`.*` is valid only after == or !=")
     return dependency

@@ -64,7 +64,7 @@ def parse_url_requirement(original_text: str, url: str, *, package: str, marker:
     if url.startswith(_OTHER_VERSION_CONTROL):
         return dependency.drop("of the version control systems, tfenv can lock only git")
     if dependency.name and _CONDA_BUILD_FOLDER.search(location.path):
-        return dependency.change("the address is only the folder where conda built it", from_conda=True)
+        return dependency.with_reason("the address is only the folder where conda built it", from_conda=True)
     return dependency.drop("a lock cannot hold a local file or folder; install it with pip afterwards")
 
 

@@ -40,7 +40,7 @@ def parse_conda_lock(document: Any) -> Lock:
     for name in read_lines(metadata, "platforms", "the metadata"):
         record = _read_json(custom_metadata, f"tfenv.{name}")
         platforms.append(_read_platform(name, record, entries))
-    if sum(len(locked.packages) for locked in platforms) != len(entries):
+    if sum(len(platform_lock.packages) for platform_lock in platforms) != len(entries):
         raise DamagedLock("its packages and its list of platforms disagree")
     request = request_from_record(_read_json(custom_metadata, "tfenv.request"))
     return Lock(request, tuple(platforms))
@@ -60,10 +60,10 @@ def _read_platform(name: str, record: Any, entries: list[Any]) -> PlatformLock:
             package = _with_size_and_index(_read_package(entry), record)
             check_package(package)
             packages.append(package)
-    locked = platform_from_record(record, "conda", packages)
-    if locked.target.platform != name:
+    platform_lock = platform_from_record(record, "conda", packages)
+    if platform_lock.target.platform != name:
         raise DamagedLock(f"the record for {name} is about another platform")
-    return locked
+    return platform_lock
 
 
 def _read_package(entry: Any) -> Package:

@@ -31,9 +31,9 @@ def render_conda_lock(lock: Lock) -> str:
 def _build_lockfile(lock: Lock) -> Lockfile:
     all_entries = []
     content_hashes = {}
-    for locked in lock.platforms:
-        platform = locked.target.platform
-        entries = [_build_entry(package, platform) for package in sort_packages(locked.packages)]
+    for platform_lock in lock.platforms:
+        platform = platform_lock.target.platform
+        entries = [_build_entry(package, platform) for package in sort_packages(platform_lock.packages)]
         content_hashes[platform] = _content_hash(entries)
         all_entries += entries
     metadata = LockMeta(
@@ -87,18 +87,18 @@ def _custom_metadata(lock: Lock) -> dict[str, str]:
         "tfenv.format": str(RECORD_FORMAT),
         "tfenv.request": json.dumps(request_to_record(lock.request)),
     }
-    for locked in lock.platforms:
-        metadata[f"tfenv.{locked.target.platform}"] = json.dumps(_platform_record(locked))
+    for platform_lock in lock.platforms:
+        metadata[f"tfenv.{platform_lock.target.platform}"] = json.dumps(_platform_record(platform_lock))
     return metadata
 
 
-def _platform_record(locked: PlatformLock) -> dict[str, object]:
+def _platform_record(platform_lock: PlatformLock) -> dict[str, object]:
     """Return a platform's record, with each package's index and size, which the format has no keys for."""
     indexes: dict[str, list[str]] = {}
     sizes = {}
-    for package in sort_packages(locked.packages):
+    for package in sort_packages(platform_lock.packages):
         if package.index:
             indexes.setdefault(package.index, []).append(package.qualified_name)
         if package.size is not None:
             sizes[package.qualified_name] = package.size
-    return {**platform_to_record(locked), "indexes": indexes, "sizes": sizes}
+    return {**platform_to_record(platform_lock), "indexes": indexes, "sizes": sizes}

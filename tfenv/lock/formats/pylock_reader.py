@@ -28,7 +28,10 @@ def parse_pylock(document: dict[str, Any]) -> Lock:
     """Turn a parsed TOML document into a lock, or raise one of the errors in `fields`."""
     record = _read_tool_table(document)
     platform_records = read_field(record, "platforms", list, "`tool.tfenv`")
-    names = [read_field(part, "platform", str, "a platform's record") for part in platform_records]
+    names = [
+        read_field(platform_record, "platform", str, "a platform's record")
+        for platform_record in platform_records
+    ]
     python_packages = _read_python_packages(document, names)
     platforms = []
     for name, platform_record in zip(names, platform_records, strict=True):

@@ -22,7 +22,7 @@ from tfenv.target import Target
 
 
 def render_pylock(lock: Lock) -> str:
-    targets = [locked.target for locked in lock.platforms]
+    targets = [platform_lock.target for platform_lock in lock.platforms]
     markers = _markers_by_package(lock)
     content = pylock.Pylock(
         lock_version=Version("1.0"),
@@ -49,9 +49,9 @@ def render_pylock(lock: Lock) -> str:
 def _markers_by_package(lock: Lock) -> dict[Package, str]:
     """Return each Python package once, in the file's order. One that every platform has needs no marker."""
     platforms: dict[Package, list[str]] = {}
-    for locked in lock.platforms:
-        for package in locked.python_packages:
-            platforms.setdefault(package, []).append(locked.target.platform)
+    for platform_lock in lock.platforms:
+        for package in platform_lock.python_packages:
+            platforms.setdefault(package, []).append(platform_lock.target.platform)
     markers = {}
     for package in sorted(platforms, key=lambda package: (package.qualified_name, platforms[package])):
         is_everywhere = len(platforms[package]) == len(lock.platforms)
@@ -89,13 +89,13 @@ def _tool_table(lock: Lock) -> Table:
     table = tomlkit.table()
     table["format"] = RECORD_FORMAT
     table["request"] = _toml_table(request_to_record(lock.request))
-    table["platforms"] = _toml_tables([_platform_record(locked) for locked in lock.platforms])
+    table["platforms"] = _toml_tables([_platform_record(platform_lock) for platform_lock in lock.platforms])
     return table
 
 
-def _platform_record(locked: PlatformLock) -> dict[str, Any]:
-    base_python = [_conda_entry(package) for package in sort_packages(locked.conda_packages)]
-    return {**platform_to_record(locked), "base-python": base_python}
+def _platform_record(platform_lock: PlatformLock) -> dict[str, Any]:
+    base_python = [_conda_entry(package) for package in sort_packages(platform_lock.conda_packages)]
+    return {**platform_to_record(platform_lock), "base-python": base_python}
 
 
 def _conda_entry(package: Package) -> dict[str, Any]:

@@ -48,10 +48,10 @@ def request_from_record(record: Any) -> Request:
     return Request(**values)
 
 
-def platform_to_record(locked: PlatformLock) -> dict[str, Any]:
+def platform_to_record(platform_lock: PlatformLock) -> dict[str, Any]:
     """Return a platform's target and pins, and a count of its packages that reveals a cut-off file."""
-    target = {key: value for key, value in locked.target.as_json().items() if value is not None}
-    return {**target, "pins": list(locked.pins), "count": len(locked.packages)}
+    target = {key: value for key, value in platform_lock.target.as_json().items() if value is not None}
+    return {**target, "pins": list(platform_lock.constraints), "count": len(platform_lock.packages)}
 
 
 def platform_from_record(record: Any, backend: Backend, packages: Sequence[Package]) -> PlatformLock:
@@ -63,11 +63,11 @@ def platform_from_record(record: Any, backend: Backend, packages: Sequence[Packa
         raise DamagedLock(f"it lists {len(packages)} packages for {target.platform}, and should list {count}")
     if len({package.qualified_name for package in packages}) != count:
         raise DamagedLock(f"it lists a package twice for {target.platform}")
-    pins = read_lines(record, "pins", where)
-    for pin in pins:
+    constraints = read_lines(record, "pins", where)
+    for pin in constraints:
         if not _is_version_constraint(pin):
             raise DamagedLock(f"the pin {pin!r} is not a version constraint")
-    return PlatformLock(target, sort_packages(packages), pins)
+    return PlatformLock(target, sort_packages(packages), constraints)
 
 
 def _parse_day(text: str) -> date | None:

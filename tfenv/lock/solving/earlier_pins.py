@@ -37,8 +37,8 @@ class PreviousLock:
     upgrading: frozenset[str]
 
     def packages(self, platform: str) -> tuple[Package, ...]:
-        locked = self.lock.find_platform(platform) if self.lock else None
-        return locked.packages if locked else ()
+        platform_lock = self.lock.find_platform(platform) if self.lock else None
+        return platform_lock.packages if platform_lock else ()
 
     def kept_packages(self, platform: str) -> list[Package]:
         """Return a platform's packages, except those that are being upgraded."""
@@ -55,20 +55,20 @@ class PreviousLock:
         if self.lock is None or not self.lock.platforms or self.lock.request.as_of != as_of:
             return plan, EarlierPins()
         # A platform that is new to the lock follows the versions of the first one.
-        locked = self.lock.find_platform(plan.target.platform) or self.lock.platforms[0]
+        platform_lock = self.lock.find_platform(plan.target.platform) or self.lock.platforms[0]
         pins = EarlierPins(
-            versions=_python_versions(locked, plan),
-            same_stack=_is_same_stack(locked.target, plan.target),
+            versions=_python_versions(platform_lock, plan),
+            same_stack=_is_same_stack(platform_lock.target, plan.target),
             upgrading=self.upgrading,
         )
         asked_before = {normalize_requirement(line) for line in self.lock.request.packages}
         lines = []
         for line in plan.packages:
             is_unchanged = normalize_requirement(line) in asked_before
-            lines.append(self._at_locked_commit(line, locked) if is_unchanged else line)
+            lines.append(self._at_locked_commit(line, platform_lock) if is_unchanged else line)
         return replace(plan, packages=tuple(lines)), pins
 
-    def _at_locked_commit(self, line: str, locked: PlatformLock) -> str:
+    def _at_locked_commit(self, line: str, platform_lock: PlatformLock) -> str:
         """Put the locked commit in place of a git requirement's branch, so that it does not move."""
         git = _GIT_ADDRESS.search(line)
         if not git:
@@ -76,7 +76,7 @@ class PreviousLock:
         url = without_credentials(git["url"]).rstrip("/")
         named_folder = _SUBDIRECTORY.search(line)
         subdirectory = named_folder[1].strip("/") if named_folder else ""
-        for package in locked.python_packages:
+        for package in platform_lock.python_packages:
             if not package.commit or package.name in self.upgrading:
                 continue
             if package.url.rstrip("/") == url and package.subdirectory.strip("/") == subdirectory:
@@ -93,12 +93,12 @@ def _is_same_stack(old: Target, new: Target) -> bool:
     return (old.tensorflow, old.python, old.platform) == (new.tensorflow, new.python, new.platform)
 
 
-def _python_versions(locked: PlatformLock, plan: Plan) -> dict[str, str]:
+def _python_versions(platform_lock: PlatformLock, plan: Plan) -> dict[str, str]:
     """Return the version of everything that a lock installs into site-packages."""
     versions = {}
-    if locked.target.backend == "conda":
-        versions = versions_by_name(python_distributions(locked.conda_packages).values())
-    versions |= versions_by_name(locked.python_packages)
-    if lacks_jaxlib(versions, locked.target, plan.packages):
+    if platform_lock.target.backend == "conda":
+        versions = versions_by_name(python_distributions(platform_lock.conda_packages).values())
+    versions |= versions_by_name(platform_lock.python_packages)
+    if lacks_jaxlib(versions, platform_lock.target, plan.packages):
         del versions["jax"]  # that JAX never ran, so its version is not worth keeping
     return versions

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from tfenv.matrix.rows import Row, check_requirement, parse_specifier, parse_version
+from tfenv.matrix.rows import Row, parse_plain_requirement, parse_specifier, parse_version
 from tfenv.util.requirement_lines import parse_requirement_name
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class Cap:
         """Read a `[[cap]]`."""
         return cls(
             tensorflow=row.required("tensorflow", parse_specifier),
-            line=row.required("requirement", check_requirement),
+            line=row.required("requirement", parse_plain_requirement),
             reason=row.required("reason", str),
             cause=row.text("cause"),
             tools_only=row.flag("tools_only"),
@@ -67,5 +67,5 @@ class Defaults:
         return cls(
             oldest_python=row.required("oldest_python", parse_version),
             era_days=row.number("era_days") or 0,
-            always_current=row.items("always_current", check_requirement),
+            always_current=row.items("always_current", parse_plain_requirement),
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from tfenv.matrix.rows import Row, check_requirement, parse_specifier
+from tfenv.matrix.rows import Row, parse_plain_requirement, parse_specifier
 from tfenv.matrix.versions import series_of
 
 
@@ -24,7 +24,7 @@ class Companion:
         """Read a `[[companion]]`."""
         versions_table = row.table("versions")
         return cls(
-            name=row.required("name", check_requirement),
+            name=row.required("name", parse_plain_requirement),
             versions=_read_version_pairs(versions_table),
             same_series=row.optional("same_series", parse_specifier),
             requires_tensorflow=row.optional("requires_tensorflow", parse_specifier),
@@ -57,8 +57,8 @@ class CompanionNeed:
         return cls(
             companion=row.required("companion", str),
             tensorflow=row.required("tensorflow", parse_specifier),
-            packages=row.items("packages", check_requirement),
-            caps=row.items("caps", check_requirement),
+            packages=row.items("packages", parse_plain_requirement),
+            caps=row.items("caps", parse_plain_requirement),
             reason=row.required("reason", str),
         )
 

@@ -21,8 +21,8 @@ class DriverRequirement:
         """Read a row of `driver`."""
         return cls(
             cuda=row.required("cuda", parse_version),
-            linux=row.required("linux", _check_version),
-            windows=row.required("windows", _check_version),
+            linux=row.required("linux", _parse_version_text),
+            windows=row.required("windows", _parse_version_text),
             ptx=row.optional("ptx", parse_version),
         )
 
@@ -36,6 +36,6 @@ class DriverRequirement:
         return self.windows if windows else self.linux
 
 
-def _check_version(text: str) -> str:
+def _parse_version_text(text: str) -> str:
     parse_version(text)
     return text

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from tfenv.matrix.rows import Row, check_platform, parse_specifier, parse_version
+from tfenv.matrix.rows import Row, parse_platform_name, parse_specifier, parse_version
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ class OtherBuild:
         return cls(
             name=row.required("name", str),
             tensorflow=row.optional("tensorflow", parse_specifier) or SpecifierSet(),
-            platforms=row.items("platforms", check_platform),
+            platforms=row.items("platforms", parse_platform_name),
             capabilities=row.optional("capabilities", parse_specifier) or SpecifierSet(),
             advice=row.required("advice", str),
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from tfenv.matrix.rows import Row, check_device, check_platform, parse_specifier
+from tfenv.matrix.rows import Row, parse_device, parse_platform_name, parse_specifier
 from tfenv.request import Device
 
 
@@ -25,8 +25,8 @@ class Limitation:
         return cls(
             task=row.required("task", str),
             tensorflow=row.required("tensorflow", parse_specifier),
-            platforms=row.items("platforms", check_platform),
-            device=row.optional("device", check_device),
+            platforms=row.items("platforms", parse_platform_name),
+            device=row.optional("device", parse_device),
             warning=row.required("warning", str),
         )
 

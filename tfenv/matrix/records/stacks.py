@@ -8,9 +8,9 @@ from packaging.version import Version
 
 from tfenv.matrix.rows import (
     Row,
-    check_backend,
-    check_platform,
-    check_requirement,
+    parse_backend,
+    parse_plain_requirement,
+    parse_platform_name,
     parse_specifier,
     parse_version,
 )
@@ -46,13 +46,13 @@ class CudaStack:
         return cls(
             name=row.required("name", str),
             tensorflow=row.required("tensorflow", parse_specifier),
-            backend=row.optional("backend", check_backend),
-            platforms=row.items("platforms", check_platform),
+            backend=row.optional("backend", parse_backend),
+            platforms=row.items("platforms", parse_platform_name),
             cuda=cuda,
             cudnn=read_cudnn("cudnn", parse_version),
             conda=row.items("conda", str),
-            pip=row.items("pip", check_requirement),
-            compiler=row.optional("compiler", check_requirement) or "",
+            pip=row.items("pip", parse_plain_requirement),
+            compiler=row.optional("compiler", parse_plain_requirement) or "",
             compiler_cuda=row.optional("compiler_cuda", parse_version),
             python=row.optional("python", parse_specifier) or SpecifierSet(),
             min_os=row.optional("min_os", parse_version),
@@ -84,8 +84,8 @@ class DefaultBackend:
         """Read a `[[backend]]`."""
         return cls(
             tensorflow=row.required("tensorflow", parse_specifier),
-            platforms=row.items("platforms", check_platform),
-            backend=row.required("backend", check_backend),
+            platforms=row.items("platforms", parse_platform_name),
+            backend=row.required("backend", parse_backend),
             reason=row.required("reason", str),
         )
 
@@ -107,7 +107,7 @@ class OsVersions:
     def from_row(cls, row: Row) -> "OsVersions":
         """Read a row of `system`."""
         return cls(
-            platform=row.required("platform", check_platform),
+            platform=row.required("platform", parse_platform_name),
             default_os=row.required("default_os", parse_version),
             oldest_os=row.required("oldest_os", parse_version),
         )

@@ -100,7 +100,7 @@ class LibraryChecker:
             self.hook_outcomes = hook.outcomes
         self.folders = tensorflow_search_order()  # only now, because on Windows the hook changes PATH
         self.reports: Dict[str, LibraryReport] = {}
-        self.cudnn: Optional[LibraryReport] = None  # that of the main library, once it has been checked
+        self.cudnn: Optional[LibraryReport] = None  # the main library's report, once it is checked
         self.any_cut_off = any("cut off" in str(outcome["error"]) for outcome in self.hook_outcomes.values())
 
     def check(self, library: JsonObject) -> None:

@@ -8,7 +8,7 @@ from typing import Any, List, NamedTuple, Optional, Tuple
 
 import numpy as np
 
-TOLERANCE = 0.01  # of the largest value; TF32 keeps 10 bits of each input
+TOLERANCE = 0.01  # a share of the largest value; a GPU's TF32 format keeps only 10 bits
 
 # The kernel and the bias of the convolution, of the hidden layer, and of the last layer.
 _WEIGHT_SHAPES = ((3, 3, 1, 8), (8,), (128, 16), (16,), (16, 2), (2,))

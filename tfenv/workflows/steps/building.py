@@ -1,6 +1,6 @@
 """This module puts a new environment into a folder, so that a failure or a kill loses nothing.
 
-The caller must hold the environment's file lock throughout.
+The caller needs `store.exclusive_access` to the environment throughout.
 """
 
 from collections.abc import Iterator, Mapping
@@ -16,7 +16,7 @@ from tfenv.lock.storage import lock_name
 from tfenv.progress import Progress
 from tfenv.store import (
     Environment,
-    Record,
+    EnvironmentRecord,
     claim_folder,
     delete_environment,
     replace_environment,
@@ -27,28 +27,30 @@ from tfenv.wiring.wire import wire
 from tfenv.workflows.steps.resolved_lock import ResolvedLock
 
 
-def make_record(resolved: ResolvedLock, *, name: str, project: str | None, made_folder: bool) -> Record:
+def make_record(
+    resolved: ResolvedLock, *, name: str, project: str | None, made_folder: bool
+) -> EnvironmentRecord:
     """Return what an environment that is built from this lock records about itself."""
-    return Record(
+    return EnvironmentRecord(
         name=name,
         target=resolved.target,
         lock_name=lock_name(resolved.target.backend),
         cpu_requested=resolved.lock.request.device == "cpu",
         project=project,
-        origin=resolved.origin,
-        extras=resolved.extras,
+        base_digest=resolved.base_digest,
+        added_packages=resolved.added_packages,
         made_folder=made_folder,
     )
 
 
-def check_lock_fits(resolved: ResolvedLock, prefix: Path) -> None:
+def check_space_and_path_length(resolved: ResolvedLock, prefix: Path) -> None:
     """Refuse, before any download, a folder whose path is too long or whose disk is too full."""
     check_windows_prefix(resolved.platform_lock, prefix)
     check_space(resolved.platform_lock, prefix)
 
 
 @contextmanager
-def new_environment(prefix: Path, record: Record, resolved: ResolvedLock) -> Iterator[Environment]:
+def new_environment(prefix: Path, record: EnvironmentRecord, resolved: ResolvedLock) -> Iterator[Environment]:
     """Claim an empty folder for the block to install into.
 
     When the block ends, the environment is marked as ready, and editors can find it. If the block fails,
@@ -62,7 +64,7 @@ def new_environment(prefix: Path, record: Record, resolved: ResolvedLock) -> Ite
 
 
 @contextmanager
-def replacing(old: Environment | None, project_files: Mapping[Path, str]) -> Iterator[None]:
+def making_room(old: Environment | None, project_files: Mapping[Path, str]) -> Iterator[None]:
     """Empty the old environment's folder for the block to build in, and write the project's new files.
 
     A working environment is only moved aside. If the block fails, it comes back and the project's files
@@ -95,7 +97,7 @@ def rebuild_environment(
     record = make_record(
         resolved, name=old.name, project=old.record.project, made_folder=old.record.made_folder
     )
-    check_lock_fits(resolved, prefix)
+    check_space_and_path_length(resolved, prefix)
     check_not_in_use(prefix)
     with (
         replace_environment(old, project_files or {}),

@@ -1,4 +1,4 @@
-"""This module decides what `create` builds from: a request to solve, a lock file, or a project's lock.
+"""This module chooses the source that `create` builds from: a request, a lock file, or a project's lock.
 
 `choose_source` returns one of two classes. Both have a plan to show to the user, can produce the lock to
 install, and can tell whether an existing environment is already what was asked for.
@@ -14,13 +14,13 @@ from tfenv.cache.solved_locks import find_lock_for_plan, find_lock_for_request, 
 from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.lock.model import Lock
-from tfenv.lock.staleness import describe_staleness
+from tfenv.lock.staleness import describe_staleness, was_asked_for
 from tfenv.lock.storage import read_lock, read_lock_for_request
 from tfenv.lock.update_advice import advice_for_file, advice_for_project
 from tfenv.matrix import load_matrix
 from tfenv.matrix.frameworks import FRAMEWORK_TITLES
 from tfenv.matrix.new_releases import matrix_for
-from tfenv.plan.locked_target import check_target
+from tfenv.plan.locked_target import review_target
 from tfenv.plan.model import Plan
 from tfenv.plan.planner import make_plan
 from tfenv.platforms import current_platform
@@ -32,7 +32,13 @@ from tfenv.util.process import quote_command
 from tfenv.util.requirement_lines import merge_requirements
 from tfenv.util.text import read_text
 from tfenv.workflows.steps.lock_files import find_lock_for_this_machine, read_locks_in
-from tfenv.workflows.steps.resolved_lock import ResolvedLock, render_locks, solve_plan, solve_with_extras
+from tfenv.workflows.steps.resolved_lock import (
+    ResolvedLock,
+    check_nothing_to_add_offline,
+    render_locks,
+    solve_plan,
+    solve_with_more_packages,
+)
 from tfenv.workflows.steps.team_locks import make_project_locks
 from tfenv.workflows.steps.warnings import warn_of_known_faults
 
@@ -43,12 +49,14 @@ class CreateSource(ABC):
 
     plan: Plan
     host: Host
+    offline: bool
     project: Project | None = None  # the project that the environment will belong to
-    new_lock_files: Mapping[Path, str] = field(default_factory=dict)  # the project's, not yet written
+    # The text of the project's new lock files, which are not on disk yet.
+    new_lock_files: Mapping[Path, str] = field(default_factory=dict)
 
     @abstractmethod
-    def resolve_lock(self, extras: Sequence[str], progress: Progress) -> ResolvedLock:
-        """Return the lock to install, with these extra packages in it. This may run the solvers."""
+    def get_lock(self, added_packages: Sequence[str], progress: Progress) -> ResolvedLock:
+        """Return the lock to install, with these packages added to it. This may run the solvers."""
 
     @abstractmethod
     def is_satisfied_by(self, environment: Environment) -> bool:
@@ -60,35 +68,37 @@ class RequestSource(CreateSource):
     """The user's options describe the environment, so its packages have yet to be chosen."""
 
     request: Request
-    offline: bool
-    nearby_project: Project | None  # its pins are preferred, but the environment does not belong to it
+    # The versions in this project's lock are preferred, but the environment does not belong to it.
+    nearby_project: Project | None
 
-    def resolve_lock(self, extras: Sequence[str], progress: Progress) -> ResolvedLock:
+    def get_lock(self, added_packages: Sequence[str], progress: Progress) -> ResolvedLock:
         """Solve the plan. With no network, take the lock that the cache kept from an earlier solve."""
-        request = replace(self.request, packages=merge_requirements(self.request.packages, extras))
-        plan = _plan_for_this_machine(request, self.host) if extras else self.plan
+        request = replace(self.request, packages=merge_requirements(self.request.packages, added_packages))
+        plan = self.plan
+        if added_packages:
+            plan = _plan_for_this_machine(request, self.host, offline=self.offline)
         if self.offline:
             resolved = self._read_cached_lock(request, plan)
             advice = "Run this command again with `--force`, without `--offline`."
             warn_of_known_faults("The lock in the cache", resolved, lambda: advice, progress)
         else:
-            resolved = solve_plan(request, plan, progress, previous=self._find_project_pins())
+            resolved = solve_plan(request, plan, progress, previous=self._find_nearby_lock())
             remember_lock(plan, request.as_of, resolved.text)
-        return replace(resolved, extras=tuple(extras))
+        return replace(resolved, added_packages=tuple(added_packages))
 
     def is_satisfied_by(self, environment: Environment) -> bool:
         """Tell whether the environment has the planned versions and every package that was asked for."""
         lock = read_lock(environment.lockfile)
-        has_packages = set(self.request.packages) <= set(lock.request.packages)
+        has_packages = was_asked_for(lock, self.request.packages)
         has_same_date = lock.request.as_of == self.request.as_of
         return has_packages and has_same_date and self._has_planned_target(lock)
 
     def _has_planned_target(self, lock: Lock) -> bool:
         planned = self.plan.target
-        for part in lock.platforms:
-            target = part.target
+        for platform_lock in lock.platforms:
+            target = platform_lock.target
             # Beside PyTorch or JAX, the solver may have chosen another CUDA and cuDNN than the plan did.
-            if any(package.name in FRAMEWORK_TITLES for package in part.python_packages):
+            if any(package.name in FRAMEWORK_TITLES for package in platform_lock.python_packages):
                 target = replace(target, cuda=planned.cuda, cudnn=planned.cudnn)
             if target == planned:
                 return True
@@ -103,10 +113,10 @@ class RequestSource(CreateSource):
             )
         lock, text = read_lock_for_request(path, request)
         resolved = ResolvedLock.from_lock(lock, text)
-        check_target(resolved.target, self.host, load_matrix(), allow_unsupported=request.allow_unsupported)
+        review_target(resolved.target, self.host, load_matrix(), allow_unsupported=request.allow_unsupported)
         return resolved
 
-    def _find_project_pins(self) -> Lock | None:
+    def _find_nearby_lock(self) -> Lock | None:
         """Return the nearby project's lock, if that is for the same TensorFlow."""
         if self.nearby_project is None:
             return None
@@ -122,23 +132,26 @@ class LockSource(CreateSource):
     """A lock has already chosen every package: the file that `--lock` names, or else the project's."""
 
     resolved: ResolvedLock
-    file: Path | None  # None for the project's own lock
+    outside_file: Path | None = None  # the lock file, unless it is the project's own
 
-    def resolve_lock(self, extras: Sequence[str], progress: Progress) -> ResolvedLock:
+    def get_lock(self, added_packages: Sequence[str], progress: Progress) -> ResolvedLock:
         """Return the lock, even if it has a known fault, because its team relies on it."""
-        name = str(self.file) if self.file else "The project's lock"
+        name = str(self.outside_file) if self.outside_file else "The project's lock"
         warn_of_known_faults(name, self.resolved, self._update_advice, progress)
-        if extras:
-            return solve_with_extras(self.resolved, extras, progress, self.host)
-        return self.resolved
+        if not added_packages:
+            return self.resolved
+        if self.offline:
+            check_nothing_to_add_offline(self.resolved, added_packages)
+            return replace(self.resolved, added_packages=tuple(added_packages))
+        return solve_with_more_packages(self.resolved, added_packages, progress, self.host)
 
     def is_satisfied_by(self, environment: Environment) -> bool:
         """Tell whether the environment was built from the same packages as the lock has."""
-        return environment.record.origin == self.resolved.origin
+        return environment.record.base_digest == self.resolved.base_digest
 
     def _update_advice(self) -> str:
         lock = self.resolved.lock
-        return advice_for_file(self.file, lock) if self.file else advice_for_project(lock)
+        return advice_for_file(self.outside_file, lock) if self.outside_file else advice_for_project(lock)
 
 
 def choose_source(
@@ -152,7 +165,8 @@ def choose_source(
 ) -> CreateSource:
     """Plan the environment: from the lock file if one is given, else from the project, else from the request.
 
-    Options that change a project's request give an environment of its own, and leave the project alone.
+    If the user's options differ from the project's file, the environment is a separate one, and the project
+    is not changed. A project whose lock is missing or stale is locked here, because its plan is its lock.
     """
     default_request = project.request if project else Request()
     has_options = request != replace(default_request, allow_unsupported=request.allow_unsupported)
@@ -166,22 +180,27 @@ def choose_source(
         resolved = ResolvedLock.from_file(lock_file)
         plan = _plan_from_lock(resolved, str(lock_file), request, host)
         if project and store.real_path(lock_file).parent == store.real_path(project.directory):
-            return LockSource(plan=plan, host=host, project=project, resolved=resolved, file=None)
-        return LockSource(plan=plan, host=host, resolved=resolved, file=lock_file)
+            return LockSource(plan=plan, host=host, offline=offline, project=project, resolved=resolved)
+        return LockSource(plan=plan, host=host, offline=offline, resolved=resolved, outside_file=lock_file)
 
     if project and not has_options:
         resolved, new_files = _read_or_make_project_lock(request, project, progress, offline=offline)
         plan = _plan_from_lock(resolved, "the project's lock", request, host)
         return LockSource(
-            plan=plan, host=host, project=project, new_lock_files=new_files, resolved=resolved, file=None
+            plan=plan,
+            host=host,
+            offline=offline,
+            project=project,
+            new_lock_files=new_files,
+            resolved=resolved,
         )
 
-    plan = _plan_for_this_machine(request, host)
+    plan = _plan_for_this_machine(request, host, offline=offline)
     return RequestSource(plan=plan, host=host, request=request, offline=offline, nearby_project=project)
 
 
-def _plan_for_this_machine(request: Request, host: Host) -> Plan:
-    plan = make_plan(request, host, matrix_for(request))
+def _plan_for_this_machine(request: Request, host: Host, *, offline: bool) -> Plan:
+    plan = make_plan(request, host, matrix_for(request, offline=offline))
     if plan.target.platform != current_platform():
         raise BadRequest(
             f"An environment for {plan.target.platform} cannot be built on {current_platform()}",
@@ -190,15 +209,17 @@ def _plan_for_this_machine(request: Request, host: Host) -> Plan:
     return plan
 
 
-def _plan_from_lock(resolved: ResolvedLock, lock_name: str, request: Request, host: Host) -> Plan:
+def _plan_from_lock(resolved: ResolvedLock, lock_label: str, request: Request, host: Host) -> Plan:
     """Check that the lock suits the host, and describe it as a plan."""
-    warnings = check_target(resolved.target, host, load_matrix(), allow_unsupported=request.allow_unsupported)
+    warnings = review_target(
+        resolved.target, host, load_matrix(), allow_unsupported=request.allow_unsupported
+    )
     return Plan(
         resolved.target,
         conda_specs=(),
         requirements=(),
         packages=resolved.lock.request.packages,
-        reasons=(f"Every version comes from {lock_name}.",),
+        reasons=(f"Every version comes from {lock_label}.",),
         warnings=warnings,
     )
 

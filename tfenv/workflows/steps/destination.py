@@ -10,7 +10,7 @@ from tfenv.target import Target
 _HASH_LENGTH_IN_NAMES = 6
 
 
-def check_given_prefix(name: str | None, prefix: Path | None) -> Path | None:
+def choose_given_prefix(name: str | None, prefix: Path | None) -> Path | None:
     """Return the folder that `--prefix` or `--name` gives, or None if the user gave neither.
 
     It must be new, empty, or an environment that tfenv made.
@@ -58,6 +58,6 @@ def _choose_name_for_project(project: Project) -> str:
 
 
 def _check_is_usable(folder: Path) -> None:
-    existing = store.recover_interrupted(folder)
+    existing = store.recover_and_find(folder)
     if existing is None:
         check_vacant(Environment(folder))

@@ -38,7 +38,7 @@ def list_ready_environments() -> list[Environment]:
 
 def find_project_environment(directory: Path, progress: Progress) -> Environment:
     """Return the environment of the project in this folder, or raise an error if it has none."""
-    environment = store.find_project_environment(directory, progress)
+    environment = store.find_project_environment(directory, wait_with=progress)
     if environment is None:
         raise BadRequest(f"The project in {directory} has no environment yet", hint="Run `tfenv create`.")
     return environment
@@ -50,14 +50,12 @@ def changing(environment: Environment, progress: Progress) -> Iterator[Environme
 
     Another run may have changed or removed it while this one waited, so its record is read again.
     """
-    from tfenv.store import lock_environment  # file locks are slow to import, and `run` needs none
-
-    with lock_environment(environment, progress):
+    with store.exclusive_access(environment, progress):
         yield _find_by_name(str(environment.prefix), progress)
 
 
 def _find_by_name(name: str, progress: Progress) -> Environment:
-    environment = store.find_environment(name, progress)
+    environment = store.find_environment(name, wait_with=progress)
     if environment is not None:
         return environment
     import difflib  # only this error needs it, so start-up need not wait for it

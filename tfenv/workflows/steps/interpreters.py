@@ -7,7 +7,7 @@ from tfenv.errors import BadRequest
 from tfenv.progress import Progress
 from tfenv.project.model import Project
 from tfenv.workflows.steps.environments import (
-    check_is_ready,
+    choose_environment,
     find_project_environment,
     list_ready_environments,
 )
@@ -17,10 +17,11 @@ def choose_interpreter(
     name: str | None, project: Project | None, progress: Progress, *, must_be_ready: bool = True
 ) -> Path:
     """Return the Python for this name, folder or path, or the default one if there is no name."""
-    python = _find_default(project, progress) if name is None else find_interpreter(name, progress)
+    python = _find_default(project, progress) if name is None else find_interpreter(name, wait_with=progress)
     environment = owning_environment(python)
     if environment and must_be_ready:
-        check_is_ready(environment)
+        # This look-up undoes an interrupted rebuild, or waits for one that another run has under way.
+        choose_environment(str(environment.prefix), progress)
     return python
 
 

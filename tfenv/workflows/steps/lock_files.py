@@ -1,6 +1,6 @@
 """This module says where lock files go, and reads the ones that are already there.
 
-A team has up to two lock files, one for each back end: `conda-lock.yml` and `pylock.toml`.
+A project has up to two lock files, one for each back end: `conda-lock.yml` and `pylock.toml`.
 """
 
 import os
@@ -25,7 +25,7 @@ def read_locks_in(directory: Path) -> dict[Path, Lock]:
 def find_lock_for_this_machine(locks: Mapping[Path, Lock]) -> Path | None:
     """Return the path of the first lock that covers this machine's platform."""
     for path, lock in locks.items():
-        if any(part.target.platform == current_platform() for part in lock.platforms):
+        if current_platform() in lock.platform_names:
             return path
     return None
 

@@ -15,27 +15,34 @@ from tfenv.request import Request
 
 
 def import_request(
-    path: Path, given: Request, host: Host | None, progress: Progress, *, try_pins: bool
+    path: Path,
+    given: Request,
+    host: Host | None,
+    progress: Progress,
+    *,
+    check_pins_online: bool,
+    offline: bool,
 ) -> Request:
     """Return the request that brings the old project back, and report each line that had to change.
 
     What the user has `given` wins over the project's files. The project is fitted to the `host`, or to a
-    whole team if there is no host. `try_pins` also tries its pins against the package index.
+    whole team if there is no host. `check_pins_online` also tries its pins against the package index.
     """
     default_platform = host.platform if host else current_platform()
 
     def make_plans(request: Request) -> Sequence[Plan]:
-        matrix = matrix_for(request)
+        matrix = matrix_for(request, offline=offline)
         if host is None:
             return make_team_plans(request, matrix, default_platform)
         return (make_plan(request, host, matrix),)
 
     platform = given.platforms[0].lower() if given.platforms else default_platform
     imported = import_project(path, given, load_matrix(), make_plans, platform=platform)
-    if try_pins:
-        from tfenv.importer.check_pins import check_pins  # the solvers are slow to import
+    if check_pins_online and not offline:
+        # The solvers are slow to import.
+        from tfenv.importer.check_pins import relax_uninstallable_pins
 
-        imported = check_pins(imported, make_plans, progress)
+        imported = relax_uninstallable_pins(imported, make_plans, progress)
 
     request = imported.request
     count = len([dependency for dependency in imported.dependencies if not dependency.dropped])
@@ -43,7 +50,7 @@ def import_request(
     progress.note(f"Read {imported.path}: TensorFlow, and {count} other {noun}.")
     for change in imported.changes:
         progress.note(f"  {change}")
-    if count and not try_pins:
+    if count and not check_pins_online:
         progress.note(
             "`lock` and `create` also try the pins against the index, and list any more that must give way."
         )

@@ -59,15 +59,20 @@ def build_request(
     progress: Progress,
     *,
     host: Host | None = None,
-    try_pins: bool = False,
+    check_pins_online: bool = False,
+    offline: bool = False,
 ) -> Request:
     """Return the whole request. The user's options win over the project's file, and over `--from`.
 
-    `host` and `try_pins` matter only with `--from`: see `import_request`.
+    The last three arguments matter only with `--from`. The old project's TensorFlow is chosen to suit the
+    `host`. With `check_pins_online`, its pins that the index cannot supply are relaxed.
+    `offline` forbids every use of the network, that one included.
     """
     request = options.apply_to(project.request if project else Request())
     if options.from_path is None:
         return request
     from tfenv.workflows.steps.old_projects import import_request  # the importer is slow to import
 
-    return import_request(options.from_path, request, host, progress, try_pins=try_pins)
+    return import_request(
+        options.from_path, request, host, progress, check_pins_online=check_pins_online, offline=offline
+    )

@@ -5,9 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tfenv.errors import BadRequest
 from tfenv.host.detect import detect_host
 from tfenv.host.model import Host
-from tfenv.lock.model import Lock, PlatformLock
+from tfenv.lock.model import Lock, PlatformLock, versions_by_name
 from tfenv.lock.relocking import plan_for_locked_target
 from tfenv.lock.storage import for_platform, read_lock, render_lock
 from tfenv.plan.model import Plan
@@ -24,16 +28,15 @@ from tfenv.util.text import read_text
 class ResolvedLock:
     """This is a lock that is ready to be installed on this machine.
 
-    Its `extras` are the packages that were added to one environment alone, such as ipykernel. `origin`
-    identifies the packages that it had before any extras, so that `create` can tell whether an environment
-    still matches the lock file that it came from.
+    Packages such as ipykernel can be added to one environment alone. `base_digest` does not change when
+    they are, so `create` can tell whether an environment still matches the lock file that it came from.
     """
 
     lock: Lock
     text: str  # the lock file's text, of which the environment keeps a copy
     platform_lock: PlatformLock  # the part for this machine's platform
-    origin: str
-    extras: tuple[str, ...] = ()
+    base_digest: str  # a hash of its packages, without the added ones
+    added_packages: tuple[str, ...] = ()  # as requirement lines
 
     @property
     def target(self) -> Target:
@@ -55,7 +58,11 @@ class ResolvedLock:
     def from_environment(cls, environment: Environment) -> "ResolvedLock":
         """Read the lock that an environment was built from."""
         record = environment.record
-        return replace(cls.from_file(environment.lockfile), origin=record.origin, extras=record.extras)
+        return replace(
+            cls.from_file(environment.lockfile),
+            base_digest=record.base_digest,
+            added_packages=record.added_packages,
+        )
 
 
 def render_locks(locks: Mapping[Path, Lock]) -> dict[Path, str]:
@@ -64,16 +71,16 @@ def render_locks(locks: Mapping[Path, Lock]) -> dict[Path, str]:
 
 
 def solve_plan(request: Request, plan: Plan, progress: Progress, previous: Lock | None) -> ResolvedLock:
-    """Choose every package for this machine's plan. The pins of `previous` stay where they still fit."""
+    """Choose every package for this machine's plan. The versions in `previous` stay where they still fit."""
     from tfenv.lock.solve import solve  # the solvers are slow to import, and a lock file needs none
 
     return ResolvedLock.from_lock(solve(request, (plan,), progress, previous=previous))
 
 
-def solve_with_extras(
+def solve_with_more_packages(
     old: ResolvedLock, packages: Sequence[str], progress: Progress, host: Host | None = None
 ) -> ResolvedLock:
-    """Lock the same TensorFlow again with more packages. Every pin that still fits stays.
+    """Lock the same TensorFlow again with more packages. Every version that still fits stays.
 
     PyTorch or JAX can change the CUDA stack, and the new one must suit the `host`. That is this machine,
     unless another is given.
@@ -87,14 +94,32 @@ def solve_with_extras(
             progress.note(reason)
         progress.note(f"The environment moves to CUDA {plan.target.cuda} and cuDNN {plan.target.cudnn}.")
     new = solve_plan(request, plan, progress, previous=old.lock)
-    return replace(new, origin=old.origin, extras=merge_requirements(old.extras, packages))
+    return replace(
+        new, base_digest=old.base_digest, added_packages=merge_requirements(old.added_packages, packages)
+    )
+
+
+def check_nothing_to_add_offline(resolved: ResolvedLock, packages: Sequence[str]) -> None:
+    """Refuse requirements that the lock does not meet already, because solving needs the network."""
+    versions = versions_by_name(resolved.platform_lock.packages)
+    unmet = []
+    for line in packages:
+        requirement = Requirement(line)
+        version = versions.get(canonicalize_name(requirement.name))
+        if version is None or not requirement.specifier.contains(version, prereleases=True):
+            unmet.append(line)
+    if unmet:
+        raise BadRequest(
+            f"The lock lacks {', '.join(unmet)}, and `--offline` cannot add packages to it",
+            hint="Run this command while connected, or leave `--jupyter` and `--spyder` out.",
+        )
 
 
 def follow_project_lock(environment: Environment, lock: Lock, text: str, progress: Progress) -> ResolvedLock:
-    """Return what a project's environment should hold: the project's new lock, and its own extras."""
+    """Return what a project's environment should hold: the project's new lock, and its added packages."""
     resolved = ResolvedLock.from_lock(lock, text)
-    if environment.record.extras:
-        return solve_with_extras(resolved, environment.record.extras, progress)
+    if environment.record.added_packages:
+        return solve_with_more_packages(resolved, environment.record.added_packages, progress)
     return resolved
 
 

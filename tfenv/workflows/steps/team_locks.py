@@ -1,4 +1,4 @@
-"""This module plans and solves a team's locks: one lock for each back end that its platforms need.
+"""This module plans and solves the locks for several platforms: one lock for each back end that they need.
 
 It writes nothing. `lock`, `create`, `add` and `repair --update` all get a project's locks from here.
 """
@@ -17,7 +17,6 @@ from tfenv.lock.changes import describe_changes
 from tfenv.lock.model import Lock, PlatformLock
 from tfenv.lock.staleness import describe_staleness
 from tfenv.lock.storage import backend_of
-from tfenv.matrix import load_matrix
 from tfenv.matrix.new_releases import matrix_for
 from tfenv.plan.model import Plan
 from tfenv.plan.planner import make_team_plans
@@ -41,7 +40,7 @@ def make_locks(
 ) -> dict[Path, Lock]:
     """Plan and solve every platform, and return each lock by the path that it should be written to.
 
-    Every pin of the old locks that still fits is kept, except those that `upgrade` names.
+    Every version in the old locks that still fits is kept, except those that `upgrade` names.
     """
     from tfenv.lock.solve import solve  # the solvers are slow to import, and a current lock needs none
 
@@ -61,7 +60,7 @@ def make_locks(
 def make_project_locks(
     request: Request, directory: Path, progress: Progress, *, report_changes: bool = True
 ) -> dict[Path, Lock]:
-    """Return new locks for the project in this folder, keeping the pins and the format of its old ones."""
+    """Return new locks for the project in this folder. They keep the old versions and the old format."""
     old_locks = read_locks_in(directory)
     request = keep_chosen_format(request, old_locks)
     locks = make_locks(request, LockDestination(directory), list(old_locks.values()), progress)
@@ -130,7 +129,7 @@ def plan_for_destination(
 def _plan_keeping_tensorflow(
     request: Request, old_locks: Sequence[Lock], upgrade: Upgrade, *, offline: bool
 ) -> tuple[Plan, ...]:
-    """Plan every platform. Like any other pin, TensorFlow stays as it was locked until it is upgraded."""
+    """Plan every platform. Like any other package, TensorFlow stays as it was locked until it is upgraded."""
     plans = _plan_platforms(request, offline=offline)
     locked_versions = _locked_tensorflow_versions(request, old_locks)
     planned_versions = {plan.target.tensorflow for plan in plans}
@@ -145,8 +144,7 @@ def _plan_keeping_tensorflow(
 
 
 def _plan_platforms(request: Request, *, offline: bool) -> tuple[Plan, ...]:
-    matrix = load_matrix() if offline else matrix_for(request)
-    return make_team_plans(request, matrix, current_platform())
+    return make_team_plans(request, matrix_for(request, offline=offline), current_platform())
 
 
 def _locked_tensorflow_versions(request: Request, old_locks: Sequence[Lock]) -> set[Version]:
@@ -154,7 +152,7 @@ def _locked_tensorflow_versions(request: Request, old_locks: Sequence[Lock]) -> 
     versions: set[Version] = set()
     for lock in old_locks:
         if not describe_staleness(lock, replace(request, packages=lock.request.packages)):
-            versions.update(part.target.tensorflow for part in lock.platforms)
+            versions.update(platform_lock.target.tensorflow for platform_lock in lock.platforms)
     return versions
 
 
@@ -165,14 +163,14 @@ def _upgrades_tensorflow(upgrade: Upgrade, plan: Plan) -> bool:
 
 
 def _merge_old_locks(old_locks: Sequence[Lock], backend: Backend) -> Lock | None:
-    """Return one lock with every old pin. Those of the same back end come first, and so they win."""
+    """Return one lock with every old package. Those of the same back end come first, and so they win."""
     if not old_locks:
         return None
     ordered = sorted(old_locks, key=lambda lock: backend_of(lock) != backend)
-    parts: list[PlatformLock] = []
+    platform_locks: list[PlatformLock] = []
     for lock in ordered:
-        parts += lock.platforms
-    return Lock(ordered[0].request, tuple(parts))
+        platform_locks += lock.platforms
+    return Lock(ordered[0].request, tuple(platform_locks))
 
 
 def _check_upgrade_names(upgrade: Upgrade, old_locks: Sequence[Lock]) -> None:
@@ -181,8 +179,8 @@ def _check_upgrade_names(upgrade: Upgrade, old_locks: Sequence[Lock]) -> None:
         return
     locked_names = {"tensorflow"}
     for lock in old_locks:
-        for part in lock.platforms:
-            locked_names.update(canonicalize_name(package.name) for package in part.packages)
+        for platform_lock in lock.platforms:
+            locked_names.update(canonicalize_name(package.name) for package in platform_lock.packages)
     for name in upgrade:
         if canonicalize_name(name) not in locked_names:
             similar_names = get_close_matches(name, sorted(locked_names), n=1)

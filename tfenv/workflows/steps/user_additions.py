@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from tfenv.errors import BadRequest
 from tfenv.install.inventory import find_foreign_files, read_installed_versions
+from tfenv.lock.model import versions_by_name
 from tfenv.store import Environment
 from tfenv.util.requirement_lines import parse_requirement_name
 from tfenv.wiring.wire import wiring_files
@@ -66,6 +67,24 @@ def ask_before_deleting(environment: Environment, additions: Sequence[str], ui: 
         raise BadRequest(
             f"{environment.name} was left as it is",
             hint="Move out what you want to keep, or pass `--yes` to delete it.",
+        )
+
+
+def ask_before_dropping(
+    environment: Environment, requirements: Sequence[str], new_lock: ResolvedLock, ui: UserInterface
+) -> None:
+    """List the requirements that an offline rebuild must drop. Raise an error unless the user agrees."""
+    locked_names = versions_by_name(new_lock.platform_lock.packages).keys()
+    dropped = [line for line in requirements if parse_requirement_name(line) not in locked_names]
+    if not dropped:
+        return
+    ui.note(f"These were added to {environment.name}, and `--offline` cannot add them to the new lock:")
+    for line in dropped:
+        ui.note(f"  {line}")
+    if not ui.confirm("Build it without them?"):
+        raise BadRequest(
+            f"{environment.name} was left as it is",
+            hint="Leave `--offline` out to keep them, or pass `--yes` to go on without them.",
         )
 
 

@@ -10,11 +10,14 @@ from tfenv.diagnose.verify.evidence import Evidence
 def check_tensorflow_is_installed(evidence: Evidence) -> Iterator[Finding]:
     """Report that the import failed because Python finds no module `tensorflow`."""
     import_stage = evidence.run.stage("import")
-    if import_stage.status != "failed" or evidence.run.facts.interpreter.origins.get("tensorflow"):
+    if import_stage.status != "failed":
         return
-    recorded = evidence.installation.tensorflow
-    if recorded:
-        yield evidence.make_finding("tensorflow-missing/files", str(recorded.metadata))
+    module_file = evidence.run.facts.interpreter.origins.get("tensorflow")
+    if module_file:
+        return  # Python found the module, so the import failed for another reason
+    installed = evidence.installation.tensorflow
+    if installed:
+        yield evidence.make_finding("tensorflow-missing/files", str(installed.metadata_path))
     elif evidence.environment:
         yield evidence.make_finding("tensorflow-missing/locked", import_stage.detail)
     else:
@@ -22,7 +25,10 @@ def check_tensorflow_is_installed(evidence: Evidence) -> Iterator[Finding]:
 
 
 def check_duplicate_tensorflow(evidence: Evidence) -> Iterator[Finding]:
-    """Report several TensorFlow distributions in one folder. It is an error if it can explain a failure."""
+    """Report several TensorFlow distributions in one folder.
+
+    The finding is an error if the overlap could have caused a failure. Otherwise it is a warning.
+    """
     overlapping = find_overlapping_tensorflows(evidence.installation)
     if not overlapping:
         return
@@ -43,7 +49,6 @@ def check_conda_pip_mix(evidence: Evidence) -> Iterator[Finding]:
     """Report each compiled package that pip has installed over conda's."""
     for package in find_overwritten_by_pip(evidence.installation):
         name = package.from_pip.name
-        seen = (
-            f"conda's records say {name} {package.conda_version}; pip installed {package.from_pip.metadata}"
-        )
+        metadata_path = package.from_pip.metadata_path
+        seen = f"conda's records say {name} {package.conda_version}; pip installed {metadata_path}"
         yield evidence.make_finding("conda-pip-mix", seen, name=name)

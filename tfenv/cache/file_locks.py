@@ -1,7 +1,7 @@
 """This module lets several runs of tfenv share one cache.
 
 Only one run writes to an entry at a time, and `cache clean` never deletes an entry that a run is using.
-The operating system releases each lock when its process ends, however it ends.
+The operating system releases each file lock when its process ends, however it ends.
 """
 
 import errno
@@ -22,30 +22,32 @@ _CLAIMS_FOLDER = "in-use"
 _SECONDS_BETWEEN_CHECKS = 0.5
 
 
-def lock_entry(entry: CacheEntry, progress: Progress, stop: StopSignal) -> AbstractContextManager[None]:
-    """Take the lock that a run must hold to write to this entry."""
+def exclusive_entry_access(
+    entry: CacheEntry, progress: Progress, stop: StopSignal
+) -> AbstractContextManager[None]:
+    """Take the file lock that a run must hold to write to this entry."""
     waiting_note = f"Waiting for another tfenv, which is fetching or preparing {entry.label}."
-    return _hold_lock(entry.folder / "entry.lock", waiting_note, progress, stop)
+    return _hold_file_lock(entry.folder / "entry.lock", waiting_note, progress, stop)
 
 
-def lock_claims(progress: Progress) -> AbstractContextManager[None]:
-    """Take the lock that a run holds for a moment, to claim entries or to remove unclaimed ones."""
+def exclusive_claims_access(progress: Progress) -> AbstractContextManager[None]:
+    """Take the file lock that a run holds for a moment, to claim entries or to remove unclaimed ones."""
     waiting_note = "Waiting for another tfenv, which is cleaning the cache."
-    return _hold_lock(packages_dir() / "gate.lock", waiting_note, progress, StopSignal())
+    return _hold_file_lock(packages_dir() / "gate.lock", waiting_note, progress, StopSignal())
 
 
 @contextmanager
 def claim_entries(entries: Iterable[CacheEntry], progress: Progress) -> Iterator[None]:
     """Keep `cache clean` away from these entries. Any number of runs can claim the same one.
 
-    A claim is a text file that lists the entries. A lock beside it shows that its run is alive.
+    A claim is a text file that lists the entries. A file lock beside it shows that its run is alive.
     """
     claim = packages_dir() / _CLAIMS_FOLDER / f"{os.urandom(8).hex()}.txt"
     with ExitStack() as cleanup:
         try:
-            with lock_claims(progress):
+            with exclusive_claims_access(progress):
                 cleanup.callback(_delete_claim, claim)
-                cleanup.enter_context(_hold_lock(_lock_file_of(claim), "", progress, StopSignal()))
+                cleanup.enter_context(_hold_file_lock(_lock_file_of(claim), "", progress, StopSignal()))
                 claim.write_text("\n".join(entry.name for entry in entries), encoding="utf-8")
         except OSError as error:
             if error.errno not in READ_ONLY_ERRNOS:  # a read-only cache can still serve what it holds
@@ -56,7 +58,7 @@ def claim_entries(entries: Iterable[CacheEntry], progress: Progress) -> Iterator
 def collect_claimed_names() -> set[str]:
     """Return the names of the claimed entries, and delete the claims of runs that were killed.
 
-    The caller must hold `lock_claims`.
+    The caller needs `exclusive_claims_access`.
     """
     names: set[str] = set()
     for claim in (packages_dir() / _CLAIMS_FOLDER).glob("*.txt"):
@@ -69,14 +71,14 @@ def collect_claimed_names() -> set[str]:
 
 
 @contextmanager
-def _hold_lock(path: Path, waiting_note: str, progress: Progress, stop: StopSignal) -> Iterator[None]:
+def _hold_file_lock(path: Path, waiting_note: str, progress: Progress, stop: StopSignal) -> Iterator[None]:
     """Wait for a file lock and hold it. If that takes a while, tell the user once."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path)
+    file_lock = FileLock(path)
     has_told_user = False
-    while not lock.is_locked:
+    while not file_lock.is_locked:
         try:
-            lock.acquire(timeout=_SECONDS_BETWEEN_CHECKS)
+            file_lock.acquire(timeout=_SECONDS_BETWEEN_CHECKS)
         except Timeout:
             stop.check()
             if not has_told_user:
@@ -85,7 +87,7 @@ def _hold_lock(path: Path, waiting_note: str, progress: Progress, stop: StopSign
     try:
         yield
     finally:
-        lock.release()
+        file_lock.release()
 
 
 def _is_locked(path: Path) -> bool:

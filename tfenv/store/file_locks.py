@@ -18,60 +18,61 @@ from tfenv.util.paths import home_dir
 _locked_paths: set[Path] = set()
 
 
-class _LockIsBusy(Exception):
-    """Another run holds the lock, and this one has chosen not to wait."""
+class _FileLockIsBusy(Exception):
+    """Another run holds the file lock, and this one has chosen not to wait."""
 
 
 @contextmanager
-def lock_environment(environment: Environment, progress: Progress | None) -> Iterator[None]:
-    """Hold the sole right to change an environment, having undone what an earlier run left half done.
+def exclusive_access(environment: Environment, wait_with: Progress | None) -> Iterator[None]:
+    """Keep other runs from changing an environment. First undo what an earlier run left half done.
 
-    The lock can be taken again inside its own block. Waiting for another run needs `progress` to say so.
+    These blocks can be nested. If another run has the environment, tell `wait_with` and wait for it.
+    If `wait_with` is None, do not wait.
     """
     is_nested = environment.prefix in _locked_paths
-    with _lock_path(environment.prefix, progress):
+    with _hold_file_lock(environment.prefix, wait_with):
         if not is_nested:  # otherwise a replacement that is under way is this run's own
             roll_back_replacement(environment)
         yield
 
 
 @contextmanager
-def lock_project(project_file: Path, progress: Progress) -> Iterator[None]:
-    """Hold the sole right to change a project's file and its locks. Take this before any environment's."""
-    with _lock_path(real_path(project_file), progress):
+def exclusive_project_access(project_file: Path, progress: Progress) -> Iterator[None]:
+    """Keep other runs from changing a project's files. Enter this before any `exclusive_access`."""
+    with _hold_file_lock(real_path(project_file), progress):
         yield
 
 
-def recover_interrupted(prefix: Path, progress: Progress | None = None) -> Environment | None:
+def recover_and_find(prefix: Path, *, wait_with: Progress | None = None) -> Environment | None:
     """Undo an interrupted replacement in this folder, and return the environment that is there, if any.
 
-    With `progress`, wait for a replacement that another run has under way. Without it, leave that alone.
+    Another run may be replacing it now. If `wait_with` is given, tell it so, and wait for that run.
     """
     environment = Environment(prefix)
     # An account that may only read leaves the recovery to the owner.
     if has_unfinished_replacement(environment) and os.access(prefix.parent, os.W_OK):
-        with suppress(_LockIsBusy), lock_environment(environment, progress):
-            pass  # taking the lock does the work
+        with suppress(_FileLockIsBusy), exclusive_access(environment, wait_with):
+            pass  # entering the block does the work
     return environment_at(prefix)
 
 
 @contextmanager
-def _lock_path(path: Path, progress: Progress | None) -> Iterator[None]:
-    """Hold the lock that guards a file or folder. Without `progress`, raise _LockIsBusy and do not wait."""
+def _hold_file_lock(path: Path, wait_with: Progress | None) -> Iterator[None]:
+    """Hold the file lock that guards a path. Without `wait_with`, raise _FileLockIsBusy and do not wait."""
     if path in _locked_paths:
         yield
         return
     import filelock  # slow to import, and `list` and `run` seldom need it
 
     lock_file = _choose_lock_file(path)
-    lock = filelock.FileLock(lock_file)
+    file_lock = filelock.FileLock(lock_file)
     try:
-        lock.acquire(blocking=False)
+        file_lock.acquire(blocking=False)
     except filelock.Timeout:
-        if progress is None:
-            raise _LockIsBusy from None
-        progress.note(f"Waiting for another tfenv that is changing {path}")
-        lock.acquire()
+        if wait_with is None:
+            raise _FileLockIsBusy from None
+        wait_with.note(f"Waiting for another tfenv that is changing {path}")
+        file_lock.acquire()
 
     _locked_paths.add(path)
     try:
@@ -81,10 +82,10 @@ def _lock_path(path: Path, progress: Progress | None) -> Iterator[None]:
         # The file would litter the user's folder. Windows deletes it only once it is closed;
         # elsewhere it must go while still locked, so that a waiter notices and starts afresh.
         if sys.platform == "win32":
-            lock.release()
+            file_lock.release()
         with suppress(OSError):
             lock_file.unlink()
-        lock.release()
+        file_lock.release()
 
 
 def _choose_lock_file(path: Path) -> Path:
