@@ -19,6 +19,8 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # a test installs the first release from the history
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
