@@ -1,5 +1,6 @@
 """This module is the program's entry point: it finds the command that the user typed, and runs it."""
 
+import gc
 import io
 import os
 import signal
@@ -42,6 +43,9 @@ _PARSER_SETTINGS = {
 
 _EXIT_INTERRUPTED = 130  # what a shell reports after Ctrl+C
 
+# Starting up makes many objects and almost no garbage, so Python's default of 700 wastes time.
+_NEW_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 
 def main() -> NoReturn:
     """Run the `tfenv` program with this process's arguments, and exit."""
@@ -49,7 +53,10 @@ def main() -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # an old Windows code page lacks most letters
     _handle_stop_signals()
-    sys.exit(run_cli(sys.argv[1:]))
+    gc.set_threshold(_NEW_OBJECTS_BETWEEN_COLLECTIONS)
+    exit_status = run_cli(sys.argv[1:])
+    gc.freeze()  # Python would search for garbage again as it exits, which takes a tenth of a short run
+    sys.exit(exit_status)
 
 
 def run_cli(arguments: Sequence[str]) -> int:
