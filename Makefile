@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 READY := .venv/.installed-dev
-EXTENDED := $(BIN)/pytest -m extended
+EXTENDED = $(BIN)/pytest -m extended $(ARGS)
 
 .PHONY: $(shell sed -n 's/^\([a-z-]*\):.*/\1/p' Makefile)
 
@@ -36,7 +36,7 @@ gpu-check: $(INSTALLED)  ## On a machine with a GPU: train on it and write gpu-r
 	$(BIN)/tfenv verify gpu-check --report gpu-report.md
 
 test-gpu: $(READY)  ## Every test on the simulated GPU: each wrong library call, busy cards and hangs
-	$(BIN)/pytest -m '' tests/e2e/test_simulated_gpu.py tests/e2e/test_newest_release.py
+	$(BIN)/pytest -m '' tests/e2e/test_simulated_gpu.py tests/e2e/test_newest_release.py $(ARGS)
 
 test-packaging: $(READY)  ## A wheel and a git URL, installed by pipx and by uv, run the main job
 	$(EXTENDED) tests/e2e/test_packaging.py
@@ -64,7 +64,7 @@ test-containers: $(READY)  ## Run the exported container recipes. Needs root, de
 	$(EXTENDED) tests/e2e/test_containers.py tests/e2e/test_export.py tests/e2e/test_team_guide.py
 
 test-faults: $(READY)  ## Inject every fault into a real environment, and fix it
-	$(BIN)/pytest -m '' tests/e2e/test_faults.py tests/e2e/test_foreign_environments.py
+	$(BIN)/pytest -m '' tests/e2e/test_faults.py tests/e2e/test_foreign_environments.py $(ARGS)
 
 test-companions: $(READY)  ## Import each companion beside three releases
 	$(EXTENDED) tests/e2e/test_companions.py
