@@ -23,8 +23,9 @@ from tfenv.install.inventory import find_foreign_files
 from tfenv.lock.model import DIRECT, Package
 from tfenv.platforms import interpreter_in
 
-MAIN = "import sys\ndef main():\n    print(sys.prefix)\nclass App:\n    run = staticmethod(main)\n"
-PYTHON_SCRIPT = "#!python\nimport sys\nprint(sys.prefix)\n"
+# These print the prefix as ASCII, because a pipe on Windows cannot take every letter of a user's name.
+MAIN = "import sys\ndef main():\n    print(ascii(sys.prefix))\nclass App:\n    run = staticmethod(main)\n"
+PYTHON_SCRIPT = "#!python\nimport sys\nprint(ascii(sys.prefix))\n"
 # Each tool writes these for itself, in a `.dist-info` folder or at the top of the environment.
 TOOL_FILES = {"INSTALLER", "REQUESTED", "uv_cache.json", "pyvenv.cfg", "pip.conf", "pip.ini", ".lock"}
 
@@ -116,7 +117,7 @@ LEGAL_WHEELS = [
             "odd/it's; 100% [odd].py": "",
             "odd/größe 大.txt": "c",
             "odd/.hidden": "d",
-            "odd/..dots../file": "e",
+            "odd/..dots/file": "e",
             "odd/RECORD": "f",
         },
     ),
@@ -261,10 +262,11 @@ def test_every_file_is_in_a_record(environments):
 
 def test_the_programs_run(environments):
     for prefix in environments:
+        python = interpreter_in(prefix)
         for wheel in LEGAL_WHEELS:
             for name in wheel.launchers:
-                output = subprocess.check_output([interpreter_in(prefix).with_name(name)], text=True)
-                assert output.strip() == str(prefix), name
+                output = subprocess.check_output([python.with_name(name + python.suffix)], text=True)
+                assert output.strip() == ascii(str(prefix)), name
 
 
 def test_modules_in_the_data_folder_get_their_bytecode(environments):

@@ -55,6 +55,8 @@ class LinkingDestination(WheelDestination):
         self.plan = WheelPlan(entry)
         self._entry = entry
         self._layout = layout
+        # On Windows a launcher's name has a suffix, so this maps `Scripts/tool` to `Scripts/tool.exe`.
+        self._launcher_names: dict[str, str] = {}
 
     def write_script(self, name: str, module: str, attr: str, section: "ScriptSection") -> RecordEntry:
         """Plan the launcher of an entry point."""
@@ -63,6 +65,7 @@ class LinkingDestination(WheelDestination):
         file_name, content = script.generate(str(self._layout.python), launcher_kind)
         installed_name = f"{self._layout.scripts}/{file_name}"
         self.plan.scripts[installed_name] = content
+        self._launcher_names[f"{self._layout.scripts}/{name}"] = installed_name
         return self._row_for_content(installed_name, content)
 
     def write_file(
@@ -78,7 +81,9 @@ class LinkingDestination(WheelDestination):
         if scheme in SITE_PACKAGES_SCHEMES:
             self.plan.module_links[file.name] = installed_name
             return _row_for_link(path, file)
-        if installed_name in self.plan.scripts:  # an entry point's launcher wins over a file of its name
+        # An entry point's launcher wins over a file of its name.
+        installed_name = self._launcher_names.get(installed_name, installed_name)
+        if installed_name in self.plan.scripts:
             return self._row_for_content(installed_name, self.plan.scripts[installed_name])
         if scheme == "scripts":
             content = _read_script(self._entry.unpacked_folder / file.name, self._layout.python)

@@ -13,6 +13,7 @@ import pytest
 
 from tests.fake_registry import serving
 from tests.unit.workflows.toys import LOCK, Environment, stock, write_project
+from tfenv.install import windows_paths
 
 
 @pytest.fixture(scope="session")
@@ -43,6 +44,8 @@ def registry(private_folders, server, shared_cache, monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CONFIG_DIRS", str(tmp_path / "etc"))
     monkeypatch.setenv("UV_HTTP_RETRIES", "0")
     monkeypatch.setenv("TFENV_CACHE_DIR", str(shared_cache))
+    # On Windows, a test's folder is too deep for real TensorFlow, but not for the tiny packages.
+    monkeypatch.setattr(windows_paths, "long_paths_enabled", lambda: True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PIP_INDEX_URL", server.index)
     monkeypatch.setenv("CONDA_CHANNEL_ALIAS", server.url)
