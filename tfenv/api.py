@@ -7,7 +7,7 @@ project only if it is given one. `docs/reference/python.md` is the manual.
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import date
 from os import PathLike, fspath
 from pathlib import Path
@@ -177,7 +177,7 @@ def _as_options(request: Request | None) -> RequestOptions:
     if request is None:
         return RequestOptions()
     _check_field_types(request)
-    options = RequestOptions(**asdict(request))
+    options = RequestOptions(**vars(request))
     return replace(options, device=None) if request.device == "auto" else options
 
 
@@ -185,7 +185,7 @@ def _check_field_types(request: Request) -> None:
     """Refuse the wrong values that a program can pass, and the command line cannot."""
     _check_choice("device", request.device, _DEVICES)
     _check_choice("backend", request.backend, _BACKENDS)
-    for name in ("platforms", "gpus", "packages"):
+    for name in ("platforms", "gpus", "packages", "conda_packages"):
         _refuse_single_string(name, getattr(request, name))
     for name in ("tensorflow", "python", "driver", "glibc"):
         version = getattr(request, name)

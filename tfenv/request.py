@@ -7,6 +7,27 @@ from typing import Literal
 Device = Literal["gpu", "cpu"]
 Backend = Literal["conda", "pip"]
 
+# As in uv, this group is installed unasked. Every other group is installed only when the user names it.
+DEFAULT_GROUP = "dev"
+
+
+@dataclass(frozen=True)
+class Group:
+    """A named list of requirements that only some members of a team install, such as tools for testing."""
+
+    name: str  # normalised, like a package's name
+    packages: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class LocalPackage:
+    """A package in a folder of the user's. It is installed as editable: Python imports it from there."""
+
+    path: str  # with forward slashes, and relative to the project's folder; absolute if there is no project
+    name: str = ""  # in a request, this is empty if only a build can tell the name
+    extras: tuple[str, ...] = ()
+    fingerprint: str = ""  # a hash of what the folder declares, such as its requirements and its scripts
+
 
 @dataclass(frozen=True)
 class Request:
@@ -26,3 +47,6 @@ class Request:
     packages: tuple[str, ...] = ()  # other requirements, such as "scipy>=1.7"
     as_of: date | None = None  # resolve everything as on this day
     allow_unsupported: bool = False  # turn a refusal about the hardware into a warning
+    conda_packages: tuple[str, ...] = ()  # packages from conda-forge, such as "ffmpeg" or "gdal>=3.6"
+    groups: tuple[Group, ...] = ()  # all of them are locked, whichever ones are installed
+    local_packages: tuple[LocalPackage, ...] = ()

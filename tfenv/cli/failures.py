@@ -1,7 +1,6 @@
 """This module turns any exception into an error message with a hint."""
 
 import errno
-import textwrap
 
 from tfenv.cli import output
 from tfenv.errors import TfenvError
@@ -28,10 +27,7 @@ def show_failure(exception: Exception, *, as_json: bool) -> int:
         output.print_message("".join(traceback.format_exception(exception)))
 
     error = _as_tfenv_error(exception)
-    output.print_message(f"error: {error}")
-    if error.context:
-        output.print_message(textwrap.indent(error.context.rstrip(), "  "))
-    output.print_message(f"hint: {error.hint}")
+    output.print_error(str(error), error.context, error.hint)
     if as_json:
         parts = {"message": str(error), "context": error.context, "hint": error.hint}
         output.print_json({"error": {key: hide_credentials(text) for key, text in parts.items()}})

@@ -67,6 +67,10 @@ Glibc = Annotated[
 With = Annotated[
     list[str] | None, _option("--with", metavar="PACKAGE", help=f"Add this package. {REPEATABLE}")
 ]
+WithConda = Annotated[
+    list[str] | None,
+    _option("--with-conda", metavar="PACKAGE", help=f"Add this conda package, such as ffmpeg. {REPEATABLE}"),
+]
 AsOf = Annotated[
     str | None, _option("--as-of", metavar="YYYY-MM-DD", help="Choose no package newer than this day.")
 ]

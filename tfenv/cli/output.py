@@ -2,6 +2,7 @@
 
 import json
 import sys
+import textwrap
 from collections.abc import Sequence
 
 from tfenv.network.credentials import hide_credentials
@@ -19,6 +20,14 @@ def print_message(text: str = "") -> None:
     """Print a line for the user to read. It may quote another program, so any password in it is hidden."""
     sys.stderr.write(f"{hide_credentials(text)}\n")
     sys.stderr.flush()
+
+
+def print_error(message: str, context: str, hint: str) -> None:
+    """Print what went wrong, any details, and what to do next."""
+    print_message(f"error: {message}")
+    if context:
+        print_message(textwrap.indent(context.rstrip(), "  "))
+    print_message(f"hint: {hint}")
 
 
 def print_json(value: object) -> None:

@@ -1,13 +1,13 @@
 """This module defines a lock in memory, whichever format it is stored in."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from typing import Literal
 from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name
 
-from tfenv.request import Request
+from tfenv.request import LocalPackage, Request
 from tfenv.target import Target
 
 DIRECT = "direct"  # in place of an index: the user named the file itself
@@ -28,6 +28,7 @@ class Package:
     index: str = ""  # the mirror that listed it, or DIRECT; empty for the default index or channel
     commit: str = ""  # only for git
     subdirectory: str = ""  # where the project lies in a git repository or a source archive
+    groups: tuple[str, ...] = ()  # the groups that need it; empty if every environment does
 
     @property
     def filename(self) -> str:
@@ -48,6 +49,7 @@ class PlatformLock:
     target: Target
     packages: tuple[Package, ...]  # with the pip back end, the conda ones are the base Python
     constraints: tuple[str, ...] = ()  # the pins and caps that a later `pip install` must obey
+    local_packages: tuple[LocalPackage, ...] = ()  # each has its name; what they require is in `packages`
 
     @property
     def conda_packages(self) -> tuple[Package, ...]:
@@ -56,6 +58,14 @@ class PlatformLock:
     @property
     def python_packages(self) -> tuple[Package, ...]:
         return tuple(package for package in self.packages if package.kind != "conda")
+
+    def with_groups(self, chosen_groups: Collection[str]) -> "PlatformLock":
+        """Return this lock without the packages that only other groups need."""
+        packages = []
+        for package in self.packages:
+            if not package.groups or any(group in chosen_groups for group in package.groups):
+                packages.append(package)
+        return replace(self, packages=tuple(packages))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Literal
 from tfenv.host.model import Host
 from tfenv.progress import Progress
 from tfenv.project.model import Project
-from tfenv.request import Backend, Device, Request
+from tfenv.request import Backend, Device, Group, LocalPackage, Request
 from tfenv.util.requirement_lines import merge_requirements
 
 
@@ -29,6 +29,9 @@ class RequestOptions:
     driver: str | None = None
     glibc: str | None = None
     packages: Sequence[str] = ()  # these are added to the project's packages
+    conda_packages: Sequence[str] = ()  # these are added to the project's conda packages
+    groups: Sequence[Group] = ()
+    local_packages: Sequence[LocalPackage] = ()
     as_of: date | None = None
     allow_unsupported: bool = False
     from_path: Path | None = None  # the file or folder of an old project, as `--from` names it
@@ -45,6 +48,9 @@ class RequestOptions:
             gpus=tuple(self.gpus) or base.gpus,
             driver=base.driver if self.driver is None else self.driver,
             glibc=base.glibc if self.glibc is None else self.glibc,
+            conda_packages=tuple(dict.fromkeys((*base.conda_packages, *self.conda_packages))),
+            groups=tuple(self.groups) or base.groups,
+            local_packages=tuple(self.local_packages) or base.local_packages,
             as_of=self.as_of or base.as_of,
             allow_unsupported=self.allow_unsupported or base.allow_unsupported,
         )
