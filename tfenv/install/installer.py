@@ -19,10 +19,18 @@ from tfenv.lock.model import PlatformLock
 from tfenv.progress import Progress
 
 
-def install(locked: PlatformLock, prefix: Path, progress: Progress, *, offline: bool = False) -> None:
+def install(
+    locked: PlatformLock,
+    prefix: Path,
+    progress: Progress,
+    *,
+    offline: bool = False,
+    project_dir: Path | None = None,
+) -> None:
     """Install every package of a lock, with its bytecode and the lock's constraints.
 
     The prefix must hold nothing but `.tfenv`. Packages that the cache lacks are downloaded first.
+    The lock's local folders are relative to `project_dir`.
     """
     entries = cache_entries(locked)
     with claim_entries(entries, progress):
