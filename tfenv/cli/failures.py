@@ -19,8 +19,11 @@ _HINTS_BY_ERRNO: dict[int | None, str] = {
 }
 
 
-def show_failure(exception: Exception, *, as_json: bool) -> int:
-    """Print what went wrong and what to do about it, and return the exit status."""
+def show_failure(exception: Exception, *, as_json: bool, command_name: str = "") -> int:
+    """Print what went wrong and what to do about it, and return the exit status.
+
+    `command_name` is the command that was running, such as "add".
+    """
     if output.verbose:
         import traceback  # it is slow to import, and most runs do not fail
 
