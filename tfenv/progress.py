@@ -28,6 +28,16 @@ class Progress:
         """Report something that is shown only with `--verbose`."""
 
 
+def format_count(count: int, noun: str, plural: str = "") -> str:
+    """Return a number with its noun, such as `1 package` or `3 packages`.
+
+    Give `plural` for a noun that does not simply take an "s".
+    """
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count} {plural or noun + 's'}"
+
+
 def format_size(size: int) -> str:
     """Return a number of bytes as people read it, such as `1.2 GB` or `340 MB`."""
     if size >= 10**9:

@@ -25,6 +25,7 @@ def command(
     device: options.Device = None,
     backend: options.Backend = None,
     packages: options.With = None,
+    conda_packages: options.WithConda = None,
     name: Annotated[
         str | None,
         typer.Option(
@@ -82,6 +83,7 @@ def command(
         driver=driver,
         glibc=glibc,
         packages=packages or (),
+        conda_packages=conda_packages or (),
         as_of=options.parse_date(as_of),
         allow_unsupported=allow_unsupported,
         from_path=from_path,
