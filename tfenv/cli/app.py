@@ -80,7 +80,7 @@ def run_cli(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return _EXIT_INTERRUPTED
     except Exception as exception:
-        return show_failure(exception, as_json="--json" in own_words)
+        return show_failure(exception, as_json="--json" in own_words, command_name=command_name)
     return 0
 
 
