@@ -5,6 +5,8 @@ Every command imports this module, so it imports nothing slow.
 """
 
 import sys
+from functools import cache
+from itertools import product
 from pathlib import Path
 from platform import machine as current_machine
 from typing import NamedTuple
@@ -23,6 +25,7 @@ class OperatingSystem(NamedTuple):
     platform_system: str
     os_name: str
     scripts_folder: str = "bin"  # where an environment keeps the programs that its packages install
+    spellings: tuple[str, ...] = ()  # what a user may call it, in letters and digits only
 
 
 class Platform(NamedTuple):
@@ -34,7 +37,9 @@ class Platform(NamedTuple):
     wheel_processor: str  # the end of a wheel's platform tag, as in `macosx_12_0_arm64` and `win_amd64`
     uv_platform: str  # for `--python-platform`; on Linux, fill in `{glibc_minor}`
     docker_platform: str | None = None  # None if it has no container images
-    aliases: tuple[str, ...] = ()  # other spellings that a user may type
+    # What a user may put beside the system's name, in letters and digits only. An empty text makes this the
+    # platform that the system's name alone stands for.
+    processor_spellings: tuple[str, ...] = ()
 
     @property
     def marker(self) -> str:
@@ -52,11 +57,31 @@ class Platform(NamedTuple):
         }
 
 
-LINUX = OperatingSystem("linux", sys_platform="linux", platform_system="Linux", os_name="posix")
-MACOS = OperatingSystem("osx", sys_platform="darwin", platform_system="Darwin", os_name="posix")
-WINDOWS = OperatingSystem(
-    "win", sys_platform="win32", platform_system="Windows", os_name="nt", scripts_folder="Scripts"
+LINUX = OperatingSystem(
+    "linux",
+    sys_platform="linux",
+    platform_system="Linux",
+    os_name="posix",
+    spellings=("linux", "ubuntu", "debian", "manylinux", "unknownlinuxgnu"),
 )
+MACOS = OperatingSystem(
+    "osx",
+    sys_platform="darwin",
+    platform_system="Darwin",
+    os_name="posix",
+    spellings=("osx", "mac", "macos", "macosx", "darwin", "apple", "appledarwin"),
+)
+WINDOWS = OperatingSystem(
+    "win",
+    sys_platform="win32",
+    platform_system="Windows",
+    os_name="nt",
+    scripts_folder="Scripts",
+    spellings=("win", "windows", "win10", "win11", "windows10", "windows11", "pcwindowsmsvc"),
+)
+
+_INTEL = ("64", "x64", "x8664", "amd64", "intel")
+_ARM = ("arm", "arm64", "aarch64")
 
 META_FOLDER = ".tfenv"  # in each environment, for tfenv's own files
 
@@ -68,7 +93,7 @@ _PLATFORMS = (
         wheel_processor="x86_64",
         uv_platform="x86_64-manylinux_2_{glibc_minor}",
         docker_platform="linux/amd64",
-        aliases=("linux", "linux-x86_64"),
+        processor_spellings=("", "64bit", *_INTEL),
     ),
     Platform(
         "linux-aarch64",
@@ -77,11 +102,23 @@ _PLATFORMS = (
         wheel_processor="aarch64",
         uv_platform="aarch64-manylinux_2_{glibc_minor}",
         docker_platform="linux/arm64",
-        aliases=("linux-arm64",),
+        processor_spellings=_ARM,
     ),
-    Platform("osx-64", MACOS, machine="x86_64", wheel_processor="x86_64", uv_platform="x86_64-apple-darwin"),
     Platform(
-        "osx-arm64", MACOS, machine="arm64", wheel_processor="arm64", uv_platform="aarch64-apple-darwin"
+        "osx-64",
+        MACOS,
+        machine="x86_64",
+        wheel_processor="x86_64",
+        uv_platform="x86_64-apple-darwin",
+        processor_spellings=_INTEL,
+    ),
+    Platform(
+        "osx-arm64",
+        MACOS,
+        machine="arm64",
+        wheel_processor="arm64",
+        uv_platform="aarch64-apple-darwin",
+        processor_spellings=("", "silicon", "m1", "m2", "m3", "m4", "m5", *_ARM),
     ),
     Platform(
         "win-64",
@@ -89,7 +126,7 @@ _PLATFORMS = (
         machine="AMD64",
         wheel_processor="amd64",
         uv_platform="x86_64-pc-windows-msvc",
-        aliases=("win", "windows"),
+        processor_spellings=("", "64bit", *_INTEL),
     ),
 )
 _PLATFORMS_BY_NAME = {platform.name: platform for platform in _PLATFORMS}
@@ -112,17 +149,44 @@ def get_platform(name: str) -> Platform:
 
 def parse_platform(text: str) -> str:
     """Return the name of the platform that a user typed, in any spelling: one of `PLATFORMS`, or `WSL`."""
-    spelling = text.strip().lower()
-    if spelling in _WSL_SPELLINGS:
-        return WSL
-    for platform in _PLATFORMS:
-        if spelling == platform.name or spelling in platform.aliases:
-            return platform.name
+    name = find_platform_name(text)
+    if name:
+        return name
     raise BadRequest(
-        f"TensorFlow has no wheels for a platform named {text!r}",
+        f"TensorFlow is not available for a platform named {text!r}",
         context=f"The platforms are {', '.join(PLATFORMS)} and {WSL}.",
-        hint="Name one of them, as in `--platform linux-64`.",
+        hint=f"Use one of them, such as `--platform {_nearest_platform(text)}`.",
     )
+
+
+def find_platform_name(text: str) -> str | None:
+    """Return the platform that a text such as `win64` or `Linux/amd64` names, or None if it names none."""
+    if text in _PLATFORMS_BY_NAME:
+        return text
+    return _names_by_spelling().get(_letters_and_digits(text))
+
+
+def _nearest_platform(text: str) -> str:
+    from difflib import get_close_matches  # only a refusal needs it
+
+    names = _names_by_spelling()
+    matches = get_close_matches(_letters_and_digits(text), names, n=1)
+    return names[matches[0]] if matches else PLATFORMS[0]
+
+
+@cache
+def _names_by_spelling() -> dict[str, str]:
+    """Map each spelling to its platform. The system and the processor may come in either order."""
+    names = dict.fromkeys(_WSL_SPELLINGS, WSL)
+    for platform in _PLATFORMS:
+        for system, processor in product(platform.system.spellings, platform.processor_spellings):
+            names[system + processor] = platform.name
+            names[processor + system] = platform.name
+    return names
+
+
+def _letters_and_digits(text: str) -> str:
+    return "".join(character for character in text.lower() if character.isalnum())
 
 
 def parse_lock_platform(text: str) -> str:

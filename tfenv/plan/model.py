@@ -43,6 +43,12 @@ class Plan:
     frameworks: tuple["FrameworkBuild", ...] = ()  # the builds of PyTorch and JAX that share the stack
     framework_reasons: tuple[str, ...] = ()  # those of `reasons` that explain them
     inputs: PlanInputs | None = field(default=None, compare=False, repr=False)
+    minor_reasons: tuple[str, ...] = ()  # those of `reasons` that a short summary can leave out
+
+    @property
+    def main_reasons(self) -> tuple[str, ...]:
+        """The reasons for the TensorFlow, the Python, the device, the CUDA and the user's own packages."""
+        return tuple(reason for reason in self.reasons if reason not in self.minor_reasons)
 
     def as_json(self) -> dict[str, object]:
         """Return the plan as `--json` shows it."""

@@ -15,12 +15,13 @@ from tfenv.plan.planner import make_plan
 from tfenv.plan.selection.search import can_plan, try_select_candidate
 from tfenv.request import Request
 from tfenv.target import Target
+from tfenv.util.spellings import standard_python
 
 
 def pin_request_to_target(request: Request, target: Target) -> Request:
     """Return the request, narrowed to this target's release, Python, device, back end and platform."""
     # A target holds only Python's series, so keep a request for one patch of that series.
-    asks_for_python_patch = (request.python or "").lstrip("=").startswith(f"{target.python}.")
+    asks_for_python_patch = standard_python(request.python or "").startswith(f"{target.python}.")
     python = request.python if asks_for_python_patch else str(target.python)
     # A request's only platform may be WSL2, which a target records as Linux.
     platforms = request.platforms if len(request.platforms) == 1 else (target.platform,)

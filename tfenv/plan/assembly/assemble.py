@@ -43,6 +43,7 @@ def assemble_plan(candidate: Candidate, checked: CheckedRequest, matrix: Matrix)
     always_current += [cap.name for cap in caps if cap.current]
     always_current += [parse_requirement_name(line) for line in gpu_wheels]
 
+    reasons = write_reasons(candidate, target, checked, matrix)
     return Plan(
         target=target,
         conda_specs=tuple(conda_specs),
@@ -51,10 +52,11 @@ def assemble_plan(candidate: Candidate, checked: CheckedRequest, matrix: Matrix)
         packages=tuple(candidate.packages.lines),
         era=_choose_era(target.tensorflow, checked.request.as_of, matrix),
         always_current=tuple(always_current),
-        reasons=tuple(write_reasons(candidate, target, checked, matrix)),
+        reasons=tuple(reason.text for reason in reasons),
         warnings=tuple(write_warnings(candidate, target, checked, matrix)),
         frameworks=option.framework_builds,
         framework_reasons=option.framework_reasons if option.framework_builds else (),
+        minor_reasons=tuple(reason.text for reason in reasons if reason.is_minor),
     )
 
 
@@ -101,8 +103,7 @@ def _list_gpu_wheels(candidate: Candidate, checked: CheckedRequest, matrix: Matr
 
 def _python_spec(python: Version, checked: CheckedRequest) -> str:
     """Return conda's spec for this series of Python, or for the one patch that the user named."""
-    requested = (checked.request.python or "").lstrip("=")
-    requested_patch = parse_plain_version(requested, parts=(3,))
+    requested_patch = parse_plain_version(checked.request.python or "", parts=(3,))
     return f"python {requested_patch or python}.*"
 
 

@@ -1,5 +1,7 @@
 """This module writes a plan's reasons: one sentence for each choice, which says who or what decided it."""
 
+from typing import NamedTuple
+
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
 from tfenv.matrix.distributions import PLAIN_DISTRIBUTION
@@ -9,40 +11,58 @@ from tfenv.plan.candidate import Candidate
 from tfenv.plan.hardware.model import describe_card
 from tfenv.plan.hardware.system import os_name
 from tfenv.plan.inputs.checked_request import CheckedRequest
-from tfenv.plan.selection.patches import LATEST
 from tfenv.request import Request
 from tfenv.target import Target
+from tfenv.util.spellings import LATEST
 
 
-def write_reasons(candidate: Candidate, target: Target, checked: CheckedRequest, matrix: Matrix) -> list[str]:
+class Reason(NamedTuple):
+    """The explanation of one choice."""
+
+    text: str
+    is_minor: bool = False  # few users care about this choice, so a short summary can leave it out
+
+
+def write_reasons(
+    candidate: Candidate, target: Target, checked: CheckedRequest, matrix: Matrix
+) -> list[Reason]:
     """Return the reasons for the plan, in the order in which the user sees them."""
-    request, tensorflow = checked.request, target.tensorflow
-    reasons = [_explain_release(candidate, request)]
+    request = checked.request
+    reasons = [Reason(_explain_release(candidate, request))]
     if target.distribution != PLAIN_DISTRIBUTION:
-        reasons.append(f"{target.distribution}: the distribution that holds this build.")
-    reasons.append(_explain_python(target, request, matrix))
+        reasons.append(
+            Reason(f"{target.distribution}: the distribution that holds this build.", is_minor=True)
+        )
+    reasons.append(Reason(_explain_python(target, request, matrix)))
 
     if candidate.stack:
-        reasons.append(_explain_gpu(candidate.stack, checked.machine))
-        reasons.append(_explain_stack(candidate, candidate.stack, matrix))
+        reasons.append(Reason(_explain_gpu(candidate.stack, checked.machine)))
+        reasons.append(Reason(_explain_stack(candidate, candidate.stack, matrix)))
     else:
-        reasons.append(_explain_cpu(candidate, request))
-    reasons += [problem.as_warning() for problem in candidate.problems if problem.minor]
-    reasons.append(_explain_backend(target, request, matrix))
-
-    if request.as_of:
-        reasons.append(f"Every package as on {request.as_of}: you asked for it.")
-    elif tensorflow not in matrix.unlisted:
-        era = matrix.era(tensorflow)
-        reasons.append(f"TensorFlow's dependencies as on {era}, soon after the series' last patch.")
-    reasons += [f"{cap.line}. {cap.reason}" for cap in matrix.caps_for(tensorflow, tools=True)]
-    reasons += candidate.packages.reasons
-    reasons += candidate.option.framework_reasons
+        reasons.append(Reason(_explain_cpu(candidate, request)))
+    reasons += [Reason(text, is_minor=True) for text in _explain_details(candidate, target, request, matrix)]
+    reasons += [Reason(text) for text in (*candidate.packages.reasons, *candidate.option.framework_reasons)]
 
     os_versions = matrix.system(target.platform)
     if os_versions and target.min_os != os_versions.default_os:
-        reasons.append(f"Packages for {os_name(target.platform)} {target.min_os} and later.")
+        reasons.append(
+            Reason(f"Packages for {os_name(target.platform)} {target.min_os} and later.", is_minor=True)
+        )
     return reasons
+
+
+def _explain_details(candidate: Candidate, target: Target, request: Request, matrix: Matrix) -> list[str]:
+    """Explain the back end, the age of the dependencies, and the limits on their versions."""
+    tensorflow = target.tensorflow
+    details = [problem.as_warning() for problem in candidate.problems if problem.minor]
+    details.append(_explain_backend(target, request, matrix))
+    if request.as_of:
+        details.append(f"Every package as on {request.as_of}: you asked for it.")
+    elif tensorflow not in matrix.unlisted:
+        era = matrix.era(tensorflow)
+        details.append(f"TensorFlow's dependencies as on {era}, soon after the series' last patch.")
+    details += [f"{cap.line}. {cap.reason}" for cap in matrix.caps_for(tensorflow, tools=True)]
+    return details
 
 
 def _explain_release(candidate: Candidate, request: Request) -> str:

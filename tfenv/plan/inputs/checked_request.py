@@ -11,6 +11,7 @@ from tfenv.matrix.versions import parse_version_range
 from tfenv.plan.inputs.machine import resolve_machine
 from tfenv.plan.inputs.requirements import UserRequirement, parse_requirements
 from tfenv.request import Request
+from tfenv.util.spellings import standard_request
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class CheckedRequest:
     The TensorFlow version stays as text, because the planner tries other versions when it looks for a hint.
     """
 
-    request: Request
+    request: Request  # in the standard spelling
     machine: Host  # the machine to plan for, which need not be the one that tfenv runs on
     python: SpecifierSet  # empty if any Python will do
     packages: tuple[UserRequirement, ...]
@@ -33,6 +34,7 @@ class CheckedRequest:
 
 def check_request(request: Request, host: Host, matrix: Matrix) -> CheckedRequest:
     """Parse a request, and raise BadRequest if any of it is malformed."""
+    request = standard_request(request)
     return CheckedRequest(
         request=request,
         machine=resolve_machine(request, host, matrix),

@@ -8,15 +8,13 @@ from tfenv.matrix import Matrix
 from tfenv.matrix.versions import parse_version_range, series_of
 from tfenv.plan.inputs.checked_request import CheckedRequest
 from tfenv.plan.rejection import PlanningStep, Rejection
-
-# `--tf latest` means the newest series alone. With no `--tf`, an older series that runs will do.
-LATEST = "latest"
+from tfenv.util.spellings import LATEST
 
 
 def allowed_patches(checked: CheckedRequest, matrix: Matrix) -> list[Version]:
     """Return the patches that the request allows, newest first. Raise Rejection if there are none."""
     text = checked.request.tensorflow
-    wants_latest = text is not None and text.strip().lower() == LATEST
+    wants_latest = text == LATEST
 
     patches = list(reversed(matrix.versions))
     if text is not None and not wants_latest:
