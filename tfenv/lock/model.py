@@ -28,7 +28,7 @@ class Package:
     index: str = ""  # the mirror that listed it, or DIRECT; empty for the default index or channel
     commit: str = ""  # only for git
     subdirectory: str = ""  # where the project lies in a git repository or a source archive
-    groups: tuple[str, ...] = ()  # the groups that need it; empty if every environment does
+    groups: tuple[str, ...] = ()  # the groups that need it, sorted; empty if every environment does
 
     @property
     def filename(self) -> str:
@@ -47,7 +47,7 @@ class PlatformLock:
     """Everything that an environment on one platform installs."""
 
     target: Target
-    packages: tuple[Package, ...]  # with the pip back end, the conda ones are the base Python
+    packages: tuple[Package, ...]  # with the pip back end, the conda ones go beside the base Python
     constraints: tuple[str, ...] = ()  # the pins and caps that a later `pip install` must obey
     local_packages: tuple[LocalPackage, ...] = ()  # each has its name; what they require is in `packages`
 
@@ -58,6 +58,11 @@ class PlatformLock:
     @property
     def python_packages(self) -> tuple[Package, ...]:
         return tuple(package for package in self.packages if package.kind != "conda")
+
+    @property
+    def group_names(self) -> tuple[str, ...]:
+        """The groups that add a package on this platform, in alphabetical order."""
+        return tuple(sorted({group for package in self.packages for group in package.groups}))
 
     def with_groups(self, chosen_groups: Collection[str]) -> "PlatformLock":
         """Return this lock without the packages that only other groups need."""

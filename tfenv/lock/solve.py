@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
@@ -35,11 +36,12 @@ def solve(
     *,
     previous: Lock | None = None,
     upgrade: Collection[str] | bool = False,
+    project_dir: Path | None = None,
 ) -> Lock:
     """Lock the packages of these plans, which are one for each platform and share a back end.
 
     The versions of `previous` stay where they still fit, except for the packages named in `upgrade`.
-    `upgrade=True` lets every version move.
+    `upgrade=True` lets every version move. The paths of local packages start at `project_dir`.
     """
     if upgrade is True:
         previous = None

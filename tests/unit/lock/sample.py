@@ -1,4 +1,4 @@
-"""What the stored samples of format 1 hold. Later releases must still read those files."""
+"""What the stored samples of each format hold. Later releases must still read those files."""
 
 from dataclasses import replace
 from datetime import date
@@ -7,12 +7,16 @@ from pathlib import Path
 from packaging.version import Version
 
 from tfenv.lock.model import DIRECT, Lock, Package, PlatformLock, sort_packages
-from tfenv.request import Request
+from tfenv.request import Group, LocalPackage, Request
 from tfenv.target import Target
 
 SAMPLES = {
     "conda": Path(__file__).parents[2] / "samples/v1-conda-lock.yml",
     "pip": Path(__file__).parents[2] / "samples/pylock.v1.toml",
+}
+SAMPLES_V2 = {
+    "conda": Path(__file__).parents[2] / "samples/v2-conda-lock.yml",
+    "pip": Path(__file__).parents[2] / "samples/pylock.v2.toml",
 }
 HOST = "https://packages.example"
 
@@ -23,6 +27,39 @@ def sample_lock(backend):
     )
     parts = (_part(backend, "linux-64", "manylinux2014_x86_64"), _part(backend, "win-64", "win_amd64"))
     return Lock(replace(request, packages=('kit; os_name != "é"',)), parts)
+
+
+def sample_lock_v2(backend):
+    """Return a lock with a conda package, groups and local folders."""
+    lock = sample_lock(backend)
+    own = LocalPackage(".", "thesis", ("plots",), "7a" * 8)
+    request = replace(
+        lock.request,
+        conda_packages=("ffmpeg>=6",),
+        groups=(Group("dev", ("pytest",)), Group("main", ("sphinx",)), Group("empty", ())),
+        local_packages=(own, LocalPackage("../our tools", fingerprint="8b" * 8)),
+    )
+    local_packages = (own, LocalPackage("../our tools", "tools", fingerprint="8b" * 8))
+    parts = []
+    for part in lock.platforms:
+        platform = part.target.platform
+        ffmpeg_url = f"{HOST}/conda-forge/{platform}/ffmpeg-6.1-0.conda"
+        added = [
+            Package("conda", "ffmpeg", "6.1", ffmpeg_url, "9c" * 32, md5="0d" * 16),
+            _wheel("pytest", "dev"),
+            _wheel("sphinx", "main"),
+            _wheel("zipp", "dev", "main"),
+            _wheel("colorama", "dev") if platform == "win-64" else _wheel("colorama"),
+        ]
+        packages = sort_packages([*part.packages, *added])
+        parts.append(replace(part, packages=packages, local_packages=local_packages))
+    return Lock(request, tuple(parts))
+
+
+def _wheel(name, *groups):
+    return Package(
+        "wheel", name, "1.0", f"{HOST}/files/{name}-1.0-py3-none-any.whl", "ab" * 32, groups=groups
+    )
 
 
 def _part(backend, platform, tag):

@@ -156,7 +156,7 @@ def test_a_lock_that_is_cut_off_anywhere_is_refused(backend, read):
         ("https://packages.example/main", "ftp://packages.example/main", "address of kit"),
         (r"(subdirectory\W+)src", r"\1../src", "subdirectory of kit"),
         ("numpy<2", "--no-index", "not a version constraint"),
-        (r"(format\W+)1", r"\g<1>2", "newer format"),
+        (r"(format\W+)1", r"\g<1>3", "newer format"),
         (r"(?m)^((lock-)?version\W+)1", r"\g<1>2", "newer format"),
         (r"tfenv(?=[].])", "other", "not a lock that tfenv wrote"),
         (r"\Z", "<<<<<<< HEAD\n=======\n>>>>>>> theirs\n", "unfinished merge"),

@@ -9,6 +9,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from tfenv.lock.formats.conda_categories import MAIN_CATEGORY, count_entries, merge_categories
 from tfenv.lock.formats.fields import (
     DamagedLock,
     ForeignLock,
@@ -18,7 +19,7 @@ from tfenv.lock.formats.fields import (
     read_optional_field,
 )
 from tfenv.lock.formats.package_checks import check_package
-from tfenv.lock.formats.record import RECORD_FORMAT, platform_from_record, request_from_record
+from tfenv.lock.formats.record import NEWEST_RECORD_FORMAT, platform_from_record, request_from_record
 from tfenv.lock.model import Lock, Package, PlatformLock, archive_kind
 
 _GIT_ADDRESS = re.compile(r"git\+(?P<url>[^#]*)@(?P<commit>[^@#]*)")
@@ -33,14 +34,16 @@ def parse_conda_lock(document: Any) -> Lock:
     custom_metadata = read_field(metadata, "custom_metadata", dict, "the metadata", default={})
     if "tfenv.format" not in custom_metadata:
         raise ForeignLock
-    check_format_version(custom_metadata["tfenv.format"], supported=RECORD_FORMAT, label="tfenv format")
+    check_format_version(
+        custom_metadata["tfenv.format"], supported=NEWEST_RECORD_FORMAT, label="tfenv format"
+    )
 
     entries = read_field(document, "package", list, "the file")
     platforms = []
     for name in read_lines(metadata, "platforms", "the metadata"):
         record = _read_json(custom_metadata, f"tfenv.{name}")
         platforms.append(_read_platform(name, record, entries))
-    if sum(len(platform_lock.packages) for platform_lock in platforms) != len(entries):
+    if sum(map(count_entries, platforms)) != len(entries):
         raise DamagedLock("its packages and its list of platforms disagree")
     request = request_from_record(_read_json(custom_metadata, "tfenv.request"))
     return Lock(request, tuple(platforms))
@@ -59,8 +62,11 @@ def _read_platform(name: str, record: Any, entries: list[Any]) -> PlatformLock:
         if read_field(entry, "platform", str, "a package") == name:
             package = _with_size_and_index(_read_package(entry), record)
             check_package(package)
-            packages.append(package)
-    platform_lock = platform_from_record(record, "conda", packages)
+            packages.append((package, _read_category(entry, package.name)))
+    platform_lock = platform_from_record(record, "conda", merge_categories(packages))
+    # A file that is cut off between two entries of one package still has the right number of packages.
+    if read_field(record, "entries", int, "the record", default=len(packages)) != len(packages):
+        raise DamagedLock(f"a package for {name} has lost one of its groups")
     if platform_lock.target.platform != name:
         raise DamagedLock(f"the record for {name} is about another platform")
     return platform_lock
@@ -72,8 +78,7 @@ def _read_package(entry: Any) -> Package:
     url = read_field(entry, "url", str, where)
     hashes = read_field(entry, "hash", dict, where)
     manager = read_field(entry, "manager", str, where)
-    # `optional` is an entry's last key, so a file that is cut off inside an entry fails here.
-    if manager not in ("conda", "pip") or read_field(entry, "optional", str, where).lower() != "false":
+    if manager not in ("conda", "pip"):
         raise DamagedLock(f"the entry of {name} is incomplete")
     package = Package(
         "conda" if manager == "conda" else archive_kind(url),
@@ -91,6 +96,16 @@ def _read_package(entry: Any) -> Package:
     if manager == "pip" and git:
         return replace(package, kind="git", url=git["url"], commit=git["commit"].lower(), sha256="")
     return package
+
+
+def _read_category(entry: Any, name: str) -> str:
+    where = f"the package {name}"
+    category = read_field(entry, "category", str, where, default=MAIN_CATEGORY)
+    expected = "false" if category == MAIN_CATEGORY else "true"
+    # `optional` is an entry's last key, so a file that is cut off inside an entry fails here.
+    if read_field(entry, "optional", str, where).lower() != expected:
+        raise DamagedLock(f"the entry of {name} is incomplete")
+    return category
 
 
 def _read_dependencies(entry: Any, where: str) -> tuple[str, ...]:

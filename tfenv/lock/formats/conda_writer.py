@@ -12,7 +12,8 @@ from conda_lock.lockfile.v1.models import DependencySource, HashModel, LockedDep
 from conda_lock.models.channel import Channel
 
 from tfenv.errors import TfenvError
-from tfenv.lock.formats.record import RECORD_FORMAT, platform_to_record, request_to_record
+from tfenv.lock.formats.conda_categories import MAIN_CATEGORY, categories_of, count_entries
+from tfenv.lock.formats.record import platform_to_record, record_format, request_to_record
 from tfenv.lock.model import Lock, Package, PlatformLock, sort_packages
 from tfenv.network.settings import CONDA_CHANNEL
 
@@ -33,7 +34,9 @@ def _build_lockfile(lock: Lock) -> Lockfile:
     content_hashes = {}
     for platform_lock in lock.platforms:
         platform = platform_lock.target.platform
-        entries = [_build_entry(package, platform) for package in sort_packages(platform_lock.packages)]
+        entries = []
+        for package in sort_packages(platform_lock.packages):
+            entries += [_build_entry(package, platform, category) for category in categories_of(package)]
         content_hashes[platform] = _content_hash(entries)
         all_entries += entries
     metadata = LockMeta(
@@ -46,7 +49,7 @@ def _build_lockfile(lock: Lock) -> Lockfile:
     return Lockfile(metadata=metadata, package=all_entries)
 
 
-def _build_entry(package: Package, platform: str) -> LockedDependency:
+def _build_entry(package: Package, platform: str, category: str) -> LockedDependency:
     url = f"git+{package.url}@{package.commit}" if package.kind == "git" else package.url
     dependencies = {}
     for spec in package.depends:
@@ -62,8 +65,8 @@ def _build_entry(package: Package, platform: str) -> LockedDependency:
         # conda-lock itself puts a git commit under `sha256`.
         hash=HashModel(md5=package.md5 or None, sha256=package.sha256 or package.commit),
         source=_build_source(package, url),
-        category="main",
-        optional=False,
+        category=category,
+        optional=category != MAIN_CATEGORY,
     )
 
 
@@ -84,7 +87,7 @@ def _content_hash(entries: Sequence[LockedDependency]) -> str:
 def _custom_metadata(lock: Lock) -> dict[str, str]:
     """Return tfenv's record. The format allows only text here, so each part is JSON."""
     metadata = {
-        "tfenv.format": str(RECORD_FORMAT),
+        "tfenv.format": str(record_format(lock)),
         "tfenv.request": json.dumps(request_to_record(lock.request)),
     }
     for platform_lock in lock.platforms:
@@ -101,4 +104,7 @@ def _platform_record(platform_lock: PlatformLock) -> dict[str, object]:
             indexes.setdefault(package.index, []).append(package.qualified_name)
         if package.size is not None:
             sizes[package.qualified_name] = package.size
-    return {**platform_to_record(platform_lock), "indexes": indexes, "sizes": sizes}
+    record = {**platform_to_record(platform_lock), "indexes": indexes, "sizes": sizes}
+    if platform_lock.group_names:
+        record["entries"] = count_entries(platform_lock)
+    return record

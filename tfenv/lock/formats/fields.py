@@ -60,9 +60,9 @@ def parse_version(text: str) -> Version:
 
 
 def check_format_version(claimed: object, *, supported: int, label: str) -> None:
-    """Refuse a file whose format has another major version than the supported one."""
+    """Refuse a file unless the major version of its format is between 1 and the supported one."""
     version = _FORMAT_VERSION.fullmatch(str(claimed))
-    if not version or int(version["major"]) < supported:
+    if not version or int(version["major"]) < 1:
         raise DamagedLock(f"it has no valid {label}")
     if int(version["major"]) > supported:
-        raise NewerLock(f"Its {label} is {claimed}; this tfenv reads {supported}.")
+        raise NewerLock(f"Its {label} is {claimed}; this tfenv reads up to {supported}.")

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from packaging import pylock
@@ -17,8 +18,13 @@ from tfenv.lock.formats.fields import (
     read_optional_field,
 )
 from tfenv.lock.formats.package_checks import check_package
-from tfenv.lock.formats.pylock_markers import platforms_of
-from tfenv.lock.formats.record import RECORD_FORMAT, platform_from_record, request_from_record
+from tfenv.lock.formats.pylock_markers import Scope, scope_of
+from tfenv.lock.formats.record import (
+    NEWEST_RECORD_FORMAT,
+    check_group_name,
+    platform_from_record,
+    request_from_record,
+)
 from tfenv.lock.model import DIRECT, Lock, Package, archive_kind
 
 _Download = pylock.PackageArchive | pylock.PackageSdist | pylock.PackageWheel
@@ -51,21 +57,24 @@ def _read_tool_table(document: dict[str, Any]) -> dict[str, Any]:
     record = read_field(tools, "tfenv", dict, "`tool`", default={})
     if not record:
         raise ForeignLock
-    check_format_version(record.get("format"), supported=RECORD_FORMAT, label="tfenv format")
+    check_format_version(record.get("format"), supported=NEWEST_RECORD_FORMAT, label="tfenv format")
     return record
 
 
 def _read_python_packages(document: dict[str, Any], platforms: Sequence[str]) -> dict[str, list[Package]]:
     """Return the packages of each platform."""
     packages: dict[str, list[Package]] = {name: [] for name in platforms}
-    for entry in _validate(document).packages:
+    content = _validate(document)
+    group_names = {*(content.dependency_groups or ()), *(content.default_groups or ())}
+    whole_lock = Scope(tuple(platforms), tuple(map(check_group_name, group_names)))
+    for entry in content.packages:
         package = _convert_entry(entry)
         check_package(package)
-        covered = platforms_of(entry.marker, platforms) if entry.marker else platforms
-        if covered is None:
+        scope = scope_of(entry.marker, whole_lock) if entry.marker else Scope(whole_lock.platforms)
+        if scope is None:
             raise DamagedLock(f"the marker of {entry.name} is not one that tfenv writes")
-        for name in set(covered):
-            packages[name].append(package)
+        for name in set(scope.platforms):
+            packages[name].append(replace(package, groups=scope.groups))
     return packages
 
 

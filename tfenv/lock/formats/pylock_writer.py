@@ -14,10 +14,11 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 from tomlkit.items import AoT, Array, Item, Table
 
-from tfenv.lock.formats.pylock_markers import marker_for
-from tfenv.lock.formats.record import RECORD_FORMAT, platform_to_record, request_to_record
+from tfenv.lock.formats.pylock_markers import Scope, marker_for
+from tfenv.lock.formats.record import platform_to_record, record_format, request_to_record
 from tfenv.lock.model import DIRECT, Lock, Package, PlatformLock, sort_packages
 from tfenv.platforms import get_platform
+from tfenv.request import DEFAULT_GROUP
 from tfenv.target import Target
 
 
@@ -40,14 +41,26 @@ def render_pylock(lock: Lock) -> str:
     for key in ("lock-version", "created-by", "requires-python"):
         document[key] = content[key]
     document["environments"] = _toml_value([_environment_marker(target) for target in targets])
+    group_names = _group_names(lock)
+    if group_names:
+        document["dependency-groups"] = _toml_value(group_names)
+    if DEFAULT_GROUP in group_names:
+        document["default-groups"] = [DEFAULT_GROUP]
     document["tool"] = {"tfenv": _tool_table(lock)}
     # The packages come last, so that a file that is cut off always loses one, and is refused.
     document["packages"] = _toml_tables(entries) if entries else []
     return tomlkit.dumps(document)
 
 
+def _group_names(lock: Lock) -> list[str]:
+    names = {group.name for group in lock.request.groups}
+    for platform_lock in lock.platforms:
+        names.update(platform_lock.group_names)
+    return sorted(names)
+
+
 def _markers_by_package(lock: Lock) -> dict[Package, str]:
-    """Return each Python package once, in the file's order. One that every platform has needs no marker."""
+    """Return each Python package once, in the file's order, with its marker, which may be empty."""
     platforms: dict[Package, list[str]] = {}
     for platform_lock in lock.platforms:
         for package in platform_lock.python_packages:
@@ -55,7 +68,8 @@ def _markers_by_package(lock: Lock) -> dict[Package, str]:
     markers = {}
     for package in sorted(platforms, key=lambda package: (package.qualified_name, platforms[package])):
         is_everywhere = len(platforms[package]) == len(lock.platforms)
-        markers[package] = "" if is_everywhere else marker_for(platforms[package])
+        limited_to = () if is_everywhere else tuple(platforms[package])
+        markers[package] = marker_for(Scope(limited_to, package.groups))
     return markers
 
 
@@ -87,7 +101,7 @@ def _standard_entry(package: Package) -> pylock.Package:
 
 def _tool_table(lock: Lock) -> Table:
     table = tomlkit.table()
-    table["format"] = RECORD_FORMAT
+    table["format"] = record_format(lock)
     table["request"] = _toml_table(request_to_record(lock.request))
     table["platforms"] = _toml_tables([_platform_record(platform_lock) for platform_lock in lock.platforms])
     return table

@@ -3,6 +3,7 @@
 The record is what neither standard format has keys for: the request, and each platform's target and pins.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import date
@@ -12,12 +13,28 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from tfenv.lock.formats.fields import DamagedLock, parse_version, read_field, read_lines
 from tfenv.lock.formats.package_checks import NAME_PATTERN
-from tfenv.lock.model import Package, PlatformLock, sort_packages
+from tfenv.lock.model import Lock, Package, PlatformLock, sort_packages
 from tfenv.platforms import PLATFORMS
-from tfenv.request import Backend, Request
+from tfenv.request import Backend, Group, LocalPackage, Request
 from tfenv.target import Target
 
-RECORD_FORMAT = 1
+NEWEST_RECORD_FORMAT = 2
+
+_GROUP_OR_EXTRA_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?")
+
+
+def record_format(lock: Lock) -> int:
+    """Return the oldest format that can hold a lock, so that a teammate's older tfenv reads it if it can.
+
+    Format 2 adds conda packages that the user asked for, groups and local folders.
+    """
+    request = lock.request
+    if request.conda_packages or request.groups or request.local_packages:
+        return 2
+    for platform_lock in lock.platforms:
+        if platform_lock.local_packages or platform_lock.group_names:
+            return 2
+    return 1
 
 
 def request_to_record(request: Request) -> dict[str, Any]:
@@ -30,13 +47,17 @@ def request_to_record(request: Request) -> dict[str, Any]:
             value = value.isoformat()
         if value:
             record[key] = value
+    if request.groups:
+        record["groups"] = [_group_to_record(group) for group in request.groups]
+    if request.local_packages:
+        record["local_packages"] = [_local_package_to_record(local) for local in request.local_packages]
     return record
 
 
 def request_from_record(record: Any) -> Request:
     where = "the request"
     values: dict[str, Any] = {}
-    for key in ("platforms", "gpus", "packages"):
+    for key in ("platforms", "gpus", "packages", "conda_packages"):
         values[key] = read_lines(record, key, where)
     for key in ("tensorflow", "python", "backend", "driver", "glibc"):
         values[key] = read_field(record, key, str, where, default="") or None
@@ -45,13 +66,18 @@ def request_from_record(record: Any) -> Request:
         raise DamagedLock("the request names an unknown device or back end")
     values["as_of"] = _parse_day(read_field(record, "as_of", str, where, default=""))
     values["allow_unsupported"] = read_field(record, "allow_unsupported", bool, where, default=False)
+    values["groups"] = tuple(map(_read_group, read_field(record, "groups", list, where, default=[])))
+    values["local_packages"] = _read_local_packages(record, where)
     return Request(**values)
 
 
 def platform_to_record(platform_lock: PlatformLock) -> dict[str, Any]:
     """Return a platform's target and pins, and a count of its packages that reveals a cut-off file."""
     target = {key: value for key, value in platform_lock.target.as_json().items() if value is not None}
-    return {**target, "pins": list(platform_lock.constraints), "count": len(platform_lock.packages)}
+    record = {**target, "pins": list(platform_lock.constraints), "count": len(platform_lock.packages)}
+    if platform_lock.local_packages:
+        record["local_packages"] = [_local_package_to_record(local) for local in platform_lock.local_packages]
+    return record
 
 
 def platform_from_record(record: Any, backend: Backend, packages: Sequence[Package]) -> PlatformLock:
@@ -67,7 +93,47 @@ def platform_from_record(record: Any, backend: Backend, packages: Sequence[Packa
     for pin in constraints:
         if not _is_version_constraint(pin):
             raise DamagedLock(f"the pin {pin!r} is not a version constraint")
-    return PlatformLock(target, sort_packages(packages), constraints)
+    local_packages = _read_local_packages(record, where)
+    if not all(local.name for local in local_packages):
+        raise DamagedLock(f"a folder in {where} has no `name`")
+    return PlatformLock(target, sort_packages(packages), constraints, local_packages)
+
+
+def check_group_name(name: str) -> str:
+    """Return the name of a group or of an extra, or raise DamagedLock if it is not one."""
+    if not _GROUP_OR_EXTRA_NAME.fullmatch(name):
+        raise DamagedLock(f"{name!r} is not the name of a group or an extra")
+    return name
+
+
+def _group_to_record(group: Group) -> dict[str, Any]:
+    return {"name": group.name, "packages": list(group.packages)}
+
+
+def _read_group(record: Any) -> Group:
+    name = check_group_name(read_field(record, "name", str, "a group"))
+    return Group(name, read_lines(record, "packages", f"the group {name}"))
+
+
+def _local_package_to_record(local: LocalPackage) -> dict[str, Any]:
+    record = asdict(local) | {"extras": list(local.extras)}
+    return {key: value for key, value in record.items() if value}
+
+
+def _read_local_packages(record: Any, where: str) -> tuple[LocalPackage, ...]:
+    return tuple(map(_read_local_package, read_field(record, "local_packages", list, where, default=[])))
+
+
+def _read_local_package(record: Any) -> LocalPackage:
+    path = read_field(record, "path", str, "a local folder")
+    if not path or not path.isprintable():
+        raise DamagedLock(f"{path!r} is not the path of a folder")
+    where = f"the folder {path}"
+    name = read_field(record, "name", str, where, default="")
+    if name and not NAME_PATTERN.fullmatch(name):
+        raise DamagedLock(f"{name!r} is not a package name")
+    extras = tuple(map(check_group_name, read_lines(record, "extras", where)))
+    return LocalPackage(path, name, extras, read_field(record, "fingerprint", str, where, default=""))
 
 
 def _parse_day(text: str) -> date | None:
