@@ -6,9 +6,11 @@ Enter at `installer.install`, or at `prefetch.prefetch` to fill the cache for a 
 - `python`: sets up the interpreter.
 - `conda` and `conda_child`: link conda packages, with rattler.
 - `wheels`, `wheel_source` and `wheel_destination`: link wheels, with the `installer` library.
+- `local_packages`: installs the user's own folders as editable, with uv.
 - `linking`: makes the hard links.
 - `constraints`: makes a later pip or conda keep the versions that TensorFlow needs.
 - `space`, `windows_paths` and `in_use`: checks to run before an environment is changed.
 - `installed_packages`: reads the records of pip and conda, in any environment.
+- `editables`: finds the editable packages that an environment holds.
 - `inventory`: sums up what one of tfenv's environments holds, to compare it with its lock.
 """

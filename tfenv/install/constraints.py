@@ -7,7 +7,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from tfenv.lock.model import PlatformLock
-from tfenv.platforms import meta_dir_in
+from tfenv.store.activation import constraints_file_in
 from tfenv.util.files import write_atomically
 
 _CONDA_CUDA_PACKAGES = ("cudatoolkit", "cudnn", "cuda-version")
@@ -23,7 +23,7 @@ def write_constraints(platform_lock: PlatformLock, prefix: Path) -> None:
 
 
 def _write_pip_constraints(constraints: Sequence[Requirement], prefix: Path) -> None:
-    constraints_file = meta_dir_in(prefix) / "constraints.txt"
+    constraints_file = constraints_file_in(prefix)
     _write_lines(constraints_file, [_without_extras(constraint) for constraint in constraints])
     settings_name = "pip.ini" if sys.platform == "win32" else "pip.conf"
     # The file is named by its URL, since pip splits this setting at spaces.

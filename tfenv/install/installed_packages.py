@@ -145,6 +145,13 @@ class CondaPackage:
         return [str(name).replace("\\", "/") for name in files]
 
 
+def find_site_packages(prefix: Path) -> list[Path]:
+    """Return the site-packages folders that an environment may have, whatever its Python and its system."""
+    folders = [*prefix.glob("lib/python*/site-packages"), prefix / "Lib" / "site-packages"]
+    # conda's Python 3.10 also has lib/python3.1, a link to the real folder.
+    return [folder for folder in folders if not folder.parent.is_symlink()]
+
+
 def distributions_in(folder: Path) -> list[Distribution]:
     """Return the valid distributions in one folder of `sys.path`, the most recently installed first.
 

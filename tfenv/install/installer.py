@@ -12,6 +12,7 @@ from tfenv.cache.unpacked_packages import ensure_built, ensure_unpacked
 from tfenv.install.constraints import write_constraints
 from tfenv.install.layout import Layout
 from tfenv.install.linking import link_bytecode
+from tfenv.install.local_packages import check_local_folders, install_local_packages
 from tfenv.install.python import set_up_python
 from tfenv.install.wheel_destination import WheelPlan
 from tfenv.install.wheels import finish_wheels, link_modules, plan_wheels
@@ -32,11 +33,14 @@ def install(
     The prefix must hold nothing but `.tfenv`. Packages that the cache lacks are downloaded first.
     The lock's local folders are relative to `project_dir`.
     """
+    check_local_folders(locked, project_dir)
+    layout = Layout(prefix, locked.target)
     entries = cache_entries(locked)
     with claim_entries(entries, progress):
         trees = ensure_unpacked(entries, progress, offline=offline)
         with progress.step(f"Installing {len(entries)} packages"):
-            _link_packages(entries, trees, Layout(prefix, locked.target), progress, offline=offline)
+            _link_packages(entries, trees, layout, progress, offline=offline)
+    install_local_packages(locked, layout, project_dir, progress, offline=offline)
     write_constraints(locked, prefix)
 
 

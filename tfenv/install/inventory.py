@@ -3,7 +3,12 @@
 from pathlib import Path
 
 from tfenv.cache.tree import walk_files
-from tfenv.install.installed_packages import Distribution, all_distributions_in, conda_packages
+from tfenv.install.installed_packages import (
+    Distribution,
+    all_distributions_in,
+    conda_packages,
+    find_site_packages,
+)
 from tfenv.install.layout import base_prefix
 from tfenv.platforms import LINUX, META_FOLDER, WINDOWS, is_virtual_environment
 
@@ -61,12 +66,9 @@ def find_foreign_files(prefix: Path) -> list[Path]:
 
 
 def _list_distributions(prefix: Path) -> list[Distribution]:
-    folders = [*prefix.glob("lib/python*/site-packages"), prefix / "Lib" / "site-packages"]
     distributions = []
-    for folder in folders:
-        # conda's Python 3.10 also has lib/python3.1, a link to the real folder.
-        if not folder.parent.is_symlink():
-            distributions += all_distributions_in(folder)
+    for folder in find_site_packages(prefix):
+        distributions += all_distributions_in(folder)
     return distributions
 
 

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from tfenv.platforms import interpreter_in, meta_dir_in, scripts_dir_in, site_packages_in
+from tfenv.platforms import interpreter_in, scripts_dir_in, site_packages_in
+from tfenv.store.activation import conda_prefix_in
 from tfenv.target import Target
 
 
 def base_prefix(prefix: Path) -> Path:
     """Return the folder where a virtual environment keeps the Python that it is built on."""
-    return meta_dir_in(prefix) / "python"
+    return conda_prefix_in(prefix, "pip")
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Layout:
     @property
     def conda_prefix(self) -> Path:
         """The folder that the lock's conda packages go into."""
-        return base_prefix(self.prefix) if self.is_venv else self.prefix
+        return conda_prefix_in(self.prefix, self.target.backend)
 
     @property
     def python(self) -> Path:
