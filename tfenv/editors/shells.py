@@ -8,6 +8,7 @@ so that no shell ever takes a path or a name for code:
 - `TFENV_SHELL_PREFIX`: its folder.
 - `TFENV_SHELL_VARIABLE`: the variable to set to that folder, `CONDA_PREFIX` or `VIRTUAL_ENV`.
 - `TFENV_SHELL_PROGRAMS`: the folders to put first on PATH.
+- `TFENV_SHELL_UV_CONSTRAINT`: the value for `UV_CONSTRAINT`, if there is one.
 """
 
 import os
@@ -17,7 +18,7 @@ from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 from tfenv.store import Environment
-from tfenv.store.activation import make_activated_variables, program_dirs
+from tfenv.store.activation import UV_CONSTRAINT, make_activated_variables, program_dirs
 from tfenv.util.process.programs import find_program_of
 
 _STARTUP_DIR = Path(__file__).with_name("startup")
@@ -26,6 +27,9 @@ _STARTUP_DIR = Path(__file__).with_name("startup")
 _FISH_SCRIPT = """
 set -gx PATH (string split : -- $TFENV_SHELL_PROGRAMS) $PATH
 set -gx $TFENV_SHELL_VARIABLE $TFENV_SHELL_PREFIX
+if test -n "$TFENV_SHELL_UV_CONSTRAINT"
+    set -gx UV_CONSTRAINT $TFENV_SHELL_UV_CONSTRAINT
+end
 if functions -q fish_prompt
     functions -c fish_prompt _tfenv_users_prompt
     function _tfenv_status; return $argv[1]; end
@@ -42,6 +46,7 @@ end
 _POWERSHELL_SCRIPT = (
     "$env:PATH = $env:TFENV_SHELL_PROGRAMS + [IO.Path]::PathSeparator + $env:PATH; "
     "[Environment]::SetEnvironmentVariable($env:TFENV_SHELL_VARIABLE, $env:TFENV_SHELL_PREFIX); "
+    "if ($env:TFENV_SHELL_UV_CONSTRAINT) { $env:UV_CONSTRAINT = $env:TFENV_SHELL_UV_CONSTRAINT }; "
     "$global:TfenvUsersPrompt = $function:prompt; "
     "function global:prompt { '(' + $env:TFENV_SHELL_NAME + ') ' + (& $global:TfenvUsersPrompt) }"
 )
@@ -88,6 +93,7 @@ def shell_command(
         "TFENV_SHELL_VARIABLE": "CONDA_PREFIX" if environment.target.backend == "conda" else "VIRTUAL_ENV",
         "TFENV_SHELL_PROGRAMS": _format_search_path(program_dirs(prefix), name),
     }
+    variables["TFENV_SHELL_UV_CONSTRAINT"] = variables.get(UV_CONSTRAINT, "")
     if name == "zsh":
         # zsh has no option for a start-up file. It reads tfenv's from ZDOTDIR, which restores the user's.
         variables["TFENV_SHELL_ZDOTDIR"] = inherited_variables.get("ZDOTDIR", "")

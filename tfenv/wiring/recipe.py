@@ -20,6 +20,11 @@ def default_variables(tensorflow: Version) -> dict[str, str]:
     return variables
 
 
+def conda_variables() -> dict[str, str]:
+    """Return the variables that conda packages set on activation, each with its path among their files."""
+    return {row["name"]: row["path"] for row in read_shipped(_RECIPE)["conda_variable"]}
+
+
 def needs_programs_on_path(tensorflow: Version) -> bool:
     """Tell whether this release runs one of the environment's own programs by its bare name."""
     releases = read_shipped(_RECIPE)["programs_on_path"]["tensorflow"]

@@ -6,6 +6,7 @@ from tfenv.errors import TfenvError
 from tfenv.platforms import site_packages_in
 from tfenv.target import Target
 from tfenv.util.files import write_atomically
+from tfenv.wiring.conda_hook import conda_hook_files
 from tfenv.wiring.cuda_hook import (
     OWN_LIBDEVICE,
     cuda_hook_files,
@@ -15,9 +16,15 @@ from tfenv.wiring.cuda_hook import (
 from tfenv.wiring.search_path import program_path_files, python_dll_files
 
 
-def wire(prefix: Path, target: Target) -> None:
-    """Make the environment's Python find its own CUDA, DLLs and programs, whoever starts it."""
-    for path, content in _wiring_contents(prefix, target).items():
+def wire(prefix: Path, target: Target, *, with_conda_packages: bool = False) -> None:
+    """Make the environment's Python find its own CUDA, DLLs and programs, whoever starts it.
+
+    `with_conda_packages` says that the user asked for conda packages, such as ffmpeg, which it must find too.
+    """
+    contents = _wiring_contents(prefix, target)
+    if with_conda_packages:
+        contents |= conda_hook_files(prefix, target)
+    for path, content in contents.items():
         try:
             if not _has_content(path, content):
                 write_atomically(path, content)
@@ -29,8 +36,12 @@ def wire(prefix: Path, target: Target) -> None:
 
 
 def wiring_files(prefix: Path, target: Target) -> tuple[Path, ...]:
-    """Return the files that `wire` writes. Most environments with no CUDA need none."""
-    return tuple(_wiring_contents(prefix, target))
+    """Return the files that `wire` writes. Most environments with no CUDA need none.
+
+    Those for conda packages are listed only if the environment has them.
+    """
+    conda_files = [path for path in conda_hook_files(prefix, target) if path.exists()]
+    return (*_wiring_contents(prefix, target), *conda_files)
 
 
 def stale_wiring(prefix: Path, target: Target) -> tuple[Path, ...]:

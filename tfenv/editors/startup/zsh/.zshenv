@@ -4,6 +4,7 @@ if [[ -n $TFENV_SHELL_ZDOTDIR ]]; then ZDOTDIR=$TFENV_SHELL_ZDOTDIR; else unset 
 
 _tfenv_go_first() {
     export PATH="$TFENV_SHELL_PROGRAMS:$PATH" "$TFENV_SHELL_VARIABLE=$TFENV_SHELL_PREFIX"
+    if [[ -n $TFENV_SHELL_UV_CONSTRAINT ]]; then export UV_CONSTRAINT="$TFENV_SHELL_UV_CONSTRAINT"; fi
 }
 
 # .zshrc may activate another environment, so wait for the first prompt.
