@@ -73,6 +73,12 @@ class Environment:
         return self.record.target
 
     @property
+    def project_dir(self) -> Path | None:
+        """The folder that the paths of its lock's local packages start from."""
+        folder = self.record.project or self.record.local_base
+        return Path(folder) if folder else None
+
+    @property
     def cpu_requested(self) -> bool:
         """Whether the user asked for the CPU."""
         return self.record.cpu_requested

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from packaging.version import Version
 
 from tfenv.errors import BadRequest
+from tfenv.request import DEFAULT_GROUP, LocalPackage
 from tfenv.target import Target
 
 RECORD_FORMAT = 1
@@ -25,14 +26,18 @@ class EnvironmentRecord:
     target: Target
     lock_name: str  # the file name of the lock that is kept beside the record
     cpu_requested: bool = False  # the user asked for the CPU, so an unused GPU is no fault
-    project: str | None = None  # the folder of its tfenv.toml
+    project: str | None = None  # the folder of the project that it belongs to
     base_digest: str = ""  # a hash of its packages, without the added ones
     added_packages: tuple[str, ...] = ()  # the requirements that were added to this environment alone
-    made_folder: bool = True  # False if the user gave an empty folder, which outlasts the environment
+    made_folder: bool = True  # False if the user gave an empty folder, which stays after a removal
+    groups: tuple[str, ...] = (DEFAULT_GROUP,)  # the groups that it installs, where its lock has them
+    added_conda_packages: tuple[str, ...] = ()
+    added_local_packages: tuple[LocalPackage, ...] = ()
+    local_base: str | None = None  # the folder that its lock's relative paths started from, if it has any
 
     def render(self) -> str:
         """Return the text of the record's file. Its keys are a stored format, and must not change."""
-        stored = {
+        stored: dict[str, object] = {
             "format": RECORD_FORMAT,
             "name": self.name,
             "target": self.target.as_json(),
@@ -43,6 +48,15 @@ class EnvironmentRecord:
             "extras": self.added_packages,
             "made_folder": self.made_folder,
         }
+        # These keys came later. Each is left out unless it is used.
+        if self.groups != (DEFAULT_GROUP,):
+            stored["groups"] = self.groups
+        if self.added_conda_packages:
+            stored["added_conda"] = self.added_conda_packages
+        if self.added_local_packages:
+            stored["added_local"] = [asdict(package) for package in self.added_local_packages]
+        if self.local_base:
+            stored["local_base"] = self.local_base
         return json.dumps(stored, indent=2)
 
 
@@ -61,6 +75,10 @@ def read_record(path: Path, prefix: Path) -> EnvironmentRecord:
             base_digest=stored["origin"],
             added_packages=tuple(stored["extras"]),
             made_folder=stored["made_folder"],
+            groups=tuple(stored.get("groups", [DEFAULT_GROUP])),
+            added_conda_packages=tuple(stored.get("added_conda", ())),
+            added_local_packages=tuple(_parse_local_package(one) for one in stored.get("added_local", ())),
+            local_base=stored.get("local_base"),
         )
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise BadRequest(
@@ -81,6 +99,10 @@ def _parse_target(stored: Mapping[str, Any]) -> Target:
         cudnn=_parse_optional_version(stored["cudnn"]),
         min_os=_parse_optional_version(stored["min_os"]),
     )
+
+
+def _parse_local_package(stored: Mapping[str, Any]) -> LocalPackage:
+    return LocalPackage(stored["path"], stored["name"], tuple(stored["extras"]), stored["fingerprint"])
 
 
 def _parse_optional_version(text: str | None) -> Version | None:

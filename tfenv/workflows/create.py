@@ -1,6 +1,6 @@
 """This module does the job of `tfenv create`. `create_environment` shows tfenv's whole pipeline."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tfenv import store
@@ -13,14 +13,15 @@ from tfenv.host.detect import detect_host
 from tfenv.install.installer import install
 from tfenv.lock.cuda_contents import cpu_download_warning
 from tfenv.plan.model import Plan
-from tfenv.progress import format_size
+from tfenv.progress import Progress, format_size
 from tfenv.project.model import Project
+from tfenv.request import DEFAULT_GROUP
 from tfenv.store import Environment, EnvironmentRecord, exclusive_access, write_together
 from tfenv.target import Target
 from tfenv.util.process import quote_command
-from tfenv.util.requirement_lines import merge_requirements
 from tfenv.wiring.wire import wire
 from tfenv.workflows.add import add_editor_packages
+from tfenv.workflows.steps.added_packages import AddedPackages
 from tfenv.workflows.steps.building import (
     check_space_and_path_length,
     make_record,
@@ -29,6 +30,7 @@ from tfenv.workflows.steps.building import (
 )
 from tfenv.workflows.steps.create_source import CreateSource, choose_source
 from tfenv.workflows.steps.destination import choose_default_prefix, choose_given_prefix, name_after_folder
+from tfenv.workflows.steps.groups import choose_groups
 from tfenv.workflows.steps.requests import RequestOptions, build_request
 from tfenv.workflows.steps.resolved_lock import ResolvedLock, check_nothing_to_add_offline
 from tfenv.workflows.steps.user_additions import ask_before_deleting, ask_before_dropping, find_user_additions
@@ -44,6 +46,8 @@ class CreateOptions:
     name: str | None = None
     prefix: Path | None = None
     lock_file: Path | None = None
+    groups: tuple[str, ...] = ()  # groups to install, beside those that the environment has already
+    without_groups: tuple[str, ...] = ()
     jupyter: bool = False
     spyder: bool = False
     spyder_version: str | None = None
@@ -91,12 +95,13 @@ def create_environment(
     ui.show_plan(source.plan)
 
     old = _find_old_environment(prefix, options, ui)
+    source = _with_chosen_groups(source, old, options)
     if old and _can_keep(old, source, options):
         return _keep_environment(old, source, for_editors, options, ui)
     _check_may_replace(old, source, options)
 
     # 2. Lock: choose the exact file of every package.
-    resolved = source.get_lock(_choose_added_packages(old, source, for_editors, options), ui)
+    resolved = source.get_lock(_choose_added_packages(old, source, for_editors, options, ui), ui)
     download_bytes = _announce_download(resolved, ui)
     check_space_and_path_length(resolved, prefix)
     if options.dry_run:
@@ -115,7 +120,13 @@ def create_environment(
         with making_room(old, source.new_lock_files):
             with new_environment(prefix, record, resolved) as environment:
                 # 3. Install: download the packages into the cache, and link them into the folder.
-                install(resolved.platform_lock, prefix, ui, offline=options.offline)
+                install(
+                    resolved.platform_lock,
+                    prefix,
+                    ui,
+                    offline=options.offline,
+                    project_dir=resolved.project_dir,
+                )
                 # 4. Wire: make `import tensorflow` load this environment's own CUDA, with no activation.
                 wire(prefix, resolved.target)
 
@@ -145,9 +156,21 @@ def _find_old_environment(prefix: Path, options: CreateOptions, ui: UserInterfac
     return store.recover_and_find(prefix, wait_with=ui)
 
 
+def _with_chosen_groups(
+    source: CreateSource, old: Environment | None, options: CreateOptions
+) -> CreateSource:
+    """Return the source with the groups to install. An environment remembers its groups."""
+    earlier = old.record.groups if old else (DEFAULT_GROUP,)
+    groups = choose_groups(source.request, earlier, more=options.groups, without=options.without_groups)
+    return replace(source, groups=groups)
+
+
 def _can_keep(old: Environment, source: CreateSource, options: CreateOptions) -> bool:
     """Tell whether the existing environment is already what was asked for."""
-    return old.is_ready and not options.force and source.is_satisfied_by(old)
+    if not old.is_ready or options.force:
+        return False
+    added = AddedPackages.from_record(old.record)
+    return source.is_satisfied_by(old) and added == added.read_folders_again(Progress())
 
 
 def _check_may_replace(old: Environment | None, source: CreateSource, options: CreateOptions) -> None:
@@ -205,21 +228,26 @@ def _keep_environment(
 
 
 def _choose_added_packages(
-    old: Environment | None, source: CreateSource, for_editors: tuple[str, ...], options: CreateOptions
-) -> tuple[str, ...]:
+    old: Environment | None,
+    source: CreateSource,
+    for_editors: tuple[str, ...],
+    options: CreateOptions,
+    ui: UserInterface,
+) -> AddedPackages:
     """Return the packages to add to this environment only. They do not go into the project's lock."""
+    added_now = AddedPackages(for_editors)
     if old is None or options.offline:
-        return for_editors  # to carry packages over, tfenv must solve again, and that needs the network
-    return merge_requirements(_packages_to_carry_over(old, source), for_editors)
+        return added_now  # to carry packages over, tfenv must solve again, and that needs the network
+    return _packages_to_carry_over(old, source).read_folders_again(ui).merge(added_now)
 
 
-def _packages_to_carry_over(old: Environment, source: CreateSource) -> tuple[str, ...]:
+def _packages_to_carry_over(old: Environment, source: CreateSource) -> AddedPackages:
     """Return those packages that were added to the old environment, and that the new one needs too."""
+    added = AddedPackages.from_record(old.record)
     if source.project:
-        # What one member of a team added must survive a change of the project's lock.
-        return old.record.added_packages
-    # A Jupyter kernel or a Spyder that uses the old environment must go on working.
-    return select_editor_requirements(old.record.added_packages)
+        return added  # what one member of a team added must survive a change of the project's lock
+    # The user's own code must stay installed, and a Jupyter kernel or a Spyder must go on working.
+    return replace(added, packages=select_editor_requirements(added.packages))
 
 
 def _ask_about_losses(

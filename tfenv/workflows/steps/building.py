@@ -3,11 +3,12 @@
 The caller needs `store.exclusive_access` to the environment throughout.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from tfenv.editors.registration import register_environment
+from tfenv.errors import BadRequest
 from tfenv.install.in_use import check_not_in_use
 from tfenv.install.installer import install
 from tfenv.install.space import check_space
@@ -31,6 +32,8 @@ def make_record(
     resolved: ResolvedLock, *, name: str, project: str | None, made_folder: bool
 ) -> EnvironmentRecord:
     """Return what an environment that is built from this lock records about itself."""
+    local_packages = resolved.platform_lock.local_packages
+    has_relative_paths = any(not Path(package.path).is_absolute() for package in local_packages)
     return EnvironmentRecord(
         name=name,
         target=resolved.target,
@@ -38,8 +41,12 @@ def make_record(
         cpu_requested=resolved.lock.request.device == "cpu",
         project=project,
         base_digest=resolved.base_digest,
-        added_packages=resolved.added_packages,
+        added_packages=resolved.added.packages,
         made_folder=made_folder,
+        groups=resolved.groups,
+        added_conda_packages=resolved.added.conda_packages,
+        added_local_packages=resolved.added.local_packages,
+        local_base=str(resolved.project_dir) if has_relative_paths and resolved.project_dir else None,
     )
 
 
@@ -88,21 +95,56 @@ def rebuild_environment(
     *,
     project_files: Mapping[Path, str] | None = None,
     offline: bool = False,
+    check: Callable[[Environment], None] | None = None,
 ) -> Environment:
     """Build an environment again from this lock, under the same name, and return the new one.
 
-    The environment and the `project_files` change together, or not at all.
+    The environment and the `project_files` change together, or not at all. `check` is called with the new
+    environment, and an error from it brings the old one back.
     """
     prefix = old.prefix
-    record = make_record(
-        resolved, name=old.name, project=old.record.project, made_folder=old.record.made_folder
-    )
+    record = _make_next_record(old, resolved)
     check_space_and_path_length(resolved, prefix)
     check_not_in_use(prefix)
-    with (
-        replace_environment(old, project_files or {}),
-        new_environment(prefix, record, resolved) as environment,
-    ):
-        install(resolved.platform_lock, prefix, progress, offline=offline)
-        wire(prefix, resolved.target)
+    with replace_environment(old, project_files or {}):
+        with new_environment(prefix, record, resolved) as environment:
+            install(
+                resolved.platform_lock, prefix, progress, offline=offline, project_dir=resolved.project_dir
+            )
+            wire(prefix, resolved.target)
+        if check:
+            check(environment)
     return environment
+
+
+def needs_rebuild(old: Environment, resolved: ResolvedLock) -> bool:
+    """Tell whether this lock would install anything else than the environment's own lock did."""
+    try:
+        installed = ResolvedLock.from_environment(old)
+    except BadRequest:
+        return True
+    new_base = _make_next_record(old, resolved).local_base
+    return _describe_contents(installed) != _describe_contents(resolved) or old.record.local_base != new_base
+
+
+def keep_environment(
+    old: Environment, resolved: ResolvedLock, project_files: Mapping[Path, str] | None = None
+) -> Environment:
+    """Give an environment a lock for which it needs no rebuild, and write the project's files with it."""
+    record = _make_next_record(old, resolved)
+    write_together({**(project_files or {}), old.lockfile: resolved.text, old.record_file: record.render()})
+    return Environment(old.prefix)
+
+
+def _make_next_record(old: Environment, resolved: ResolvedLock) -> EnvironmentRecord:
+    return make_record(
+        resolved, name=old.name, project=old.record.project, made_folder=old.record.made_folder
+    )
+
+
+def _describe_contents(resolved: ResolvedLock) -> tuple[object, ...]:
+    """Return everything in a lock that decides which files an environment holds."""
+    locked = resolved.platform_lock
+    files = {(package.qualified_name, package.sha256, package.commit) for package in locked.packages}
+    has_conda_packages = bool(resolved.lock.request.conda_packages)  # they change the wiring
+    return locked.target, files, locked.constraints, locked.local_packages, has_conda_packages

@@ -5,7 +5,7 @@ install, and can tell whether an existing environment is already what was asked 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from tfenv.cache.solved_locks import find_lock_for_plan, find_lock_for_request, 
 from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.lock.model import Lock
-from tfenv.lock.staleness import describe_staleness, was_asked_for
+from tfenv.lock.staleness import describe_staleness, normalize_requirement, was_asked_for
 from tfenv.lock.storage import read_lock, read_lock_for_request
 from tfenv.lock.update_advice import advice_for_file, advice_for_project
 from tfenv.matrix import load_matrix
@@ -26,17 +26,16 @@ from tfenv.plan.planner import make_plan
 from tfenv.platforms import current_platform
 from tfenv.progress import Progress
 from tfenv.project.model import Project
-from tfenv.request import Request
+from tfenv.request import DEFAULT_GROUP, LocalPackage, Request
 from tfenv.store import Environment
 from tfenv.util.process import quote_command
-from tfenv.util.requirement_lines import merge_requirements
 from tfenv.util.text import read_text
+from tfenv.workflows.steps.added_packages import AddedPackages, locate_local_package
 from tfenv.workflows.steps.lock_files import find_lock_for_this_machine, read_locks_in
 from tfenv.workflows.steps.resolved_lock import (
     ResolvedLock,
     check_nothing_to_add_offline,
     render_locks,
-    solve_plan,
     solve_with_more_packages,
 )
 from tfenv.workflows.steps.team_locks import make_project_locks
@@ -47,15 +46,17 @@ from tfenv.workflows.steps.warnings import warn_of_known_faults
 class CreateSource(ABC):
     """This is what `create` was asked to build."""
 
+    request: Request
     plan: Plan
     host: Host
     offline: bool
+    groups: tuple[str, ...] = (DEFAULT_GROUP,)  # those of the request's groups that are to be installed
     project: Project | None = None  # the project that the environment will belong to
     # The text of the project's new lock files, which are not on disk yet.
     new_lock_files: Mapping[Path, str] = field(default_factory=dict)
 
     @abstractmethod
-    def get_lock(self, added_packages: Sequence[str], progress: Progress) -> ResolvedLock:
+    def get_lock(self, added: AddedPackages, progress: Progress) -> ResolvedLock:
         """Return the lock to install, with these packages added to it. This may run the solvers."""
 
     @abstractmethod
@@ -67,31 +68,48 @@ class CreateSource(ABC):
 class RequestSource(CreateSource):
     """The user's options describe the environment, so its packages have yet to be chosen."""
 
-    request: Request
     # The versions in this project's lock are preferred, but the environment does not belong to it.
     nearby_project: Project | None
 
-    def get_lock(self, added_packages: Sequence[str], progress: Progress) -> ResolvedLock:
+    @property
+    def _project_dir(self) -> Path | None:
+        return self.nearby_project.directory if self.nearby_project else None
+
+    def get_lock(self, added: AddedPackages, progress: Progress) -> ResolvedLock:
         """Solve the plan. With no network, take the lock that the cache kept from an earlier solve."""
-        request = replace(self.request, packages=merge_requirements(self.request.packages, added_packages))
-        plan = self.plan
-        if added_packages:
-            plan = _plan_for_this_machine(request, self.host, offline=self.offline)
+        request = added.add_to(self.request)
+        plan = _plan_for_this_machine(request, self.host, offline=self.offline) if added else self.plan
         if self.offline:
             resolved = self._read_cached_lock(request, plan)
             advice = "Run this command again with `--force`, without `--offline`."
             warn_of_known_faults("The lock in the cache", resolved, lambda: advice, progress)
         else:
-            resolved = solve_plan(request, plan, progress, previous=self._find_nearby_lock())
+            resolved = self._solve(request, plan, progress)
             remember_lock(plan, request.as_of, resolved.text)
-        return replace(resolved, added_packages=tuple(added_packages))
+        return replace(resolved, added=added)
 
     def is_satisfied_by(self, environment: Environment) -> bool:
         """Tell whether the environment has the planned versions and every package that was asked for."""
         lock = read_lock(environment.lockfile)
-        has_packages = was_asked_for(lock, self.request.packages)
-        has_same_date = lock.request.as_of == self.request.as_of
-        return has_packages and has_same_date and self._has_planned_target(lock)
+        asked, locked = self.request, lock.request
+        asked_folders = _describe_folders(asked.local_packages, self._project_dir)
+        locked_folders = _describe_folders(locked.local_packages, environment.project_dir)
+        return (
+            was_asked_for(lock, asked.packages)
+            and set(asked.conda_packages) <= set(locked.conda_packages)
+            and asked_folders <= locked_folders
+            and self.groups == environment.record.groups
+            and _lines_in_groups(asked, self.groups) <= _lines_in_groups(locked, self.groups)
+            and asked.as_of == locked.as_of
+            and self._has_planned_target(lock)
+        )
+
+    def _solve(self, request: Request, plan: Plan, progress: Progress) -> ResolvedLock:
+        from tfenv.lock.solve import solve  # the solvers are slow to import, and a lock file needs none
+
+        previous = self._find_nearby_lock()
+        lock = solve(request, (plan,), progress, previous=previous, project_dir=self._project_dir)
+        return ResolvedLock.from_lock(lock, groups=self.groups, project_dir=self._project_dir)
 
     def _has_planned_target(self, lock: Lock) -> bool:
         planned = self.plan.target
@@ -112,7 +130,7 @@ class RequestSource(CreateSource):
                 hint="Run `tfenv lock` and `tfenv cache fetch` while connected, then add `--lock FILE`.",
             )
         lock, text = read_lock_for_request(path, request)
-        resolved = ResolvedLock.from_lock(lock, text)
+        resolved = ResolvedLock.from_lock(lock, text, groups=self.groups, project_dir=self._project_dir)
         review_target(resolved.target, self.host, load_matrix(), allow_unsupported=request.allow_unsupported)
         return resolved
 
@@ -134,20 +152,23 @@ class LockSource(CreateSource):
     resolved: ResolvedLock
     outside_file: Path | None = None  # the lock file, unless it is the project's own
 
-    def get_lock(self, added_packages: Sequence[str], progress: Progress) -> ResolvedLock:
+    def get_lock(self, added: AddedPackages, progress: Progress) -> ResolvedLock:
         """Return the lock, even if it has a known fault, because its team relies on it."""
+        resolved = self.resolved.with_groups(self.groups)
         name = str(self.outside_file) if self.outside_file else "The project's lock"
-        warn_of_known_faults(name, self.resolved, self._update_advice, progress)
-        if not added_packages:
-            return self.resolved
+        warn_of_known_faults(name, resolved, self._update_advice, progress)
+        if not added:
+            return resolved
         if self.offline:
-            check_nothing_to_add_offline(self.resolved, added_packages)
-            return replace(self.resolved, added_packages=tuple(added_packages))
-        return solve_with_more_packages(self.resolved, added_packages, progress, self.host)
+            check_nothing_to_add_offline(resolved, added.packages)
+            return replace(resolved, added=added)
+        return solve_with_more_packages(resolved, added, progress, self.host)
 
     def is_satisfied_by(self, environment: Environment) -> bool:
         """Tell whether the environment was built from the same packages as the lock has."""
-        return environment.record.base_digest == self.resolved.base_digest
+        record = environment.record
+        has_same_packages = record.base_digest == self.resolved.with_groups(self.groups).base_digest
+        return has_same_packages and record.groups == self.groups
 
     def _update_advice(self) -> str:
         lock = self.resolved.lock
@@ -179,14 +200,18 @@ def choose_source(
     if lock_file:
         resolved = ResolvedLock.from_file(lock_file)
         plan = _plan_from_lock(resolved, str(lock_file), request, host)
+        source = LockSource(
+            request=resolved.lock.request, plan=plan, host=host, offline=offline, resolved=resolved
+        )
         if project and store.real_path(lock_file).parent == store.real_path(project.directory):
-            return LockSource(plan=plan, host=host, offline=offline, project=project, resolved=resolved)
-        return LockSource(plan=plan, host=host, offline=offline, resolved=resolved, outside_file=lock_file)
+            return replace(source, project=project)
+        return replace(source, outside_file=lock_file)
 
     if project and not has_options:
         resolved, new_files = _read_or_make_project_lock(request, project, progress, offline=offline)
         plan = _plan_from_lock(resolved, "the project's lock", request, host)
         return LockSource(
+            request=request,
             plan=plan,
             host=host,
             offline=offline,
@@ -197,6 +222,19 @@ def choose_source(
 
     plan = _plan_for_this_machine(request, host, offline=offline)
     return RequestSource(plan=plan, host=host, request=request, offline=offline, nearby_project=project)
+
+
+def _describe_folders(packages: tuple[LocalPackage, ...], project_dir: Path | None) -> set[LocalPackage]:
+    """Return the local packages with absolute paths, so that those of two requests can be compared."""
+    return {replace(one, path=str(locate_local_package(one, project_dir))) for one in packages}
+
+
+def _lines_in_groups(request: Request, names: tuple[str, ...]) -> set[str]:
+    lines: set[str] = set()
+    for group in request.groups:
+        if group.name in names:
+            lines.update(normalize_requirement(line) for line in group.packages)
+    return lines
 
 
 def _plan_for_this_machine(request: Request, host: Host, *, offline: bool) -> Plan:
@@ -238,7 +276,7 @@ def _read_or_make_project_lock(
 
     path = find_lock_for_this_machine(current_locks)
     if path:
-        return ResolvedLock.from_lock(current_locks[path], read_text(path)), {}
+        return ResolvedLock.from_lock(current_locks[path], read_text(path), project_dir=project.directory), {}
     if offline:
         raise BadRequest(
             "The project has no current lock for this machine, and locking needs the network",
@@ -254,4 +292,4 @@ def _read_or_make_project_lock(
             hint=f'Add "{current_platform()}" to `platforms` in tfenv.toml.',
         )
     texts = render_locks(new_locks)
-    return ResolvedLock.from_lock(new_locks[path], texts[path]), texts
+    return ResolvedLock.from_lock(new_locks[path], texts[path], project_dir=project.directory), texts

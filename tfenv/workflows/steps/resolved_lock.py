@@ -1,13 +1,14 @@
 """This module defines the lock that one environment is built from, and the ways to get one."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from tfenv import store
 from tfenv.errors import BadRequest
 from tfenv.host.detect import detect_host
 from tfenv.host.model import Host
@@ -15,16 +16,17 @@ from tfenv.lock.model import Lock, PlatformLock, versions_by_name
 from tfenv.lock.relocking import plan_for_locked_target
 from tfenv.lock.storage import for_platform, read_lock, render_lock
 from tfenv.plan.model import Plan
-from tfenv.platforms import current_platform
+from tfenv.platforms import META_FOLDER, current_platform
 from tfenv.progress import Progress
-from tfenv.request import Request
+from tfenv.request import DEFAULT_GROUP, Request
 from tfenv.store import Environment
 from tfenv.target import Target
-from tfenv.util.requirement_lines import merge_requirements
 from tfenv.util.text import read_text
+from tfenv.workflows.steps.added_packages import AddedPackages, locate_local_package
+from tfenv.workflows.steps.groups import choose_groups
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ResolvedLock:
     """This is a lock that is ready to be installed on this machine.
 
@@ -34,35 +36,68 @@ class ResolvedLock:
 
     lock: Lock
     text: str  # the lock file's text, of which the environment keeps a copy
-    platform_lock: PlatformLock  # the part for this machine's platform
-    base_digest: str  # a hash of its packages, without the added ones
-    added_packages: tuple[str, ...] = ()  # as requirement lines
+    base_digest: str  # a hash of the packages to install, without the added ones
+    groups: tuple[str, ...] = (DEFAULT_GROUP,)  # the groups to install, where the lock has them
+    project_dir: Path | None = None  # the paths of the lock's local packages start from this folder
+    added: AddedPackages = field(default_factory=AddedPackages)
+
+    @property
+    def platform_lock(self) -> PlatformLock:
+        """What this machine installs: the part for its platform, with only the chosen groups."""
+        return for_platform(self.lock, current_platform()).with_groups(self.groups)
 
     @property
     def target(self) -> Target:
         """The TensorFlow, Python and CUDA that this machine gets."""
-        return self.platform_lock.target
+        return for_platform(self.lock, current_platform()).target
+
+    @property
+    def package_names(self) -> set[str]:
+        """The normalised name of every package that this machine installs, local ones included."""
+        platform_lock = self.platform_lock
+        names = [package.name for package in platform_lock.packages]
+        names += [package.name for package in platform_lock.local_packages]
+        return {canonicalize_name(name) for name in names}
 
     @classmethod
-    def from_lock(cls, lock: Lock, text: str | None = None) -> "ResolvedLock":
+    def from_lock(
+        cls,
+        lock: Lock,
+        text: str | None = None,
+        *,
+        groups: tuple[str, ...] = (DEFAULT_GROUP,),
+        project_dir: Path | None = None,
+    ) -> "ResolvedLock":
         """Take this machine's part of a lock. `text` is the lock's file, if that is known already."""
-        platform_lock = for_platform(lock, current_platform())
-        return cls(lock, text or render_lock(lock), platform_lock, _digest(platform_lock))
+        platform_lock = for_platform(lock, current_platform()).with_groups(groups)
+        return cls(
+            lock=lock,
+            text=text or render_lock(lock),
+            base_digest=_digest(platform_lock, project_dir),
+            groups=groups,
+            project_dir=store.real_path(project_dir) if project_dir else None,
+        )
 
     @classmethod
     def from_file(cls, path: Path) -> "ResolvedLock":
         """Read a lock file, and take this machine's part of it."""
-        return cls.from_lock(read_lock(path), read_text(path))
+        return cls.from_lock(read_lock(path), read_text(path), project_dir=_find_project_dir(path))
 
     @classmethod
     def from_environment(cls, environment: Environment) -> "ResolvedLock":
         """Read the lock that an environment was built from."""
         record = environment.record
-        return replace(
-            cls.from_file(environment.lockfile),
-            base_digest=record.base_digest,
-            added_packages=record.added_packages,
+        resolved = cls.from_lock(
+            read_lock(environment.lockfile),
+            read_text(environment.lockfile),
+            groups=record.groups,
+            project_dir=environment.project_dir,
         )
+        return replace(resolved, base_digest=record.base_digest, added=AddedPackages.from_record(record))
+
+    def with_groups(self, groups: tuple[str, ...]) -> "ResolvedLock":
+        """Return the same lock with another choice of groups. Do this before any package is added."""
+        return self.from_lock(self.lock, self.text, groups=groups, project_dir=self.project_dir)
 
 
 def render_locks(locks: Mapping[Path, Lock]) -> dict[Path, str]:
@@ -70,33 +105,42 @@ def render_locks(locks: Mapping[Path, Lock]) -> dict[Path, str]:
     return {path: render_lock(lock) for path, lock in locks.items()}
 
 
-def solve_plan(request: Request, plan: Plan, progress: Progress, previous: Lock | None) -> ResolvedLock:
-    """Choose every package for this machine's plan. The versions in `previous` stay where they still fit."""
+def solve_changed_request(
+    old: ResolvedLock,
+    request: Request,
+    progress: Progress,
+    *,
+    host: Host | None = None,
+    upgrade: Collection[str] | bool = False,
+    plan: Plan | None = None,
+) -> ResolvedLock:
+    """Lock one environment again, for a changed copy of `old.lock.request`.
+
+    Every version that still fits stays, except those that `upgrade` names. TensorFlow and Python stay too,
+    unless a `plan` for others is given. PyTorch or JAX can change the CUDA stack, and the new one must suit
+    the `host`. That is this machine, unless another is given.
+    """
     from tfenv.lock.solve import solve  # the solvers are slow to import, and a lock file needs none
 
-    return ResolvedLock.from_lock(solve(request, (plan,), progress, previous=previous))
+    keeps_versions = plan is None and not upgrade
+    plan = plan or _plan_same_target(old, request, host, progress)
+    lock = solve(request, (plan,), progress, previous=old.lock, upgrade=upgrade, project_dir=old.project_dir)
+    new = ResolvedLock.from_lock(lock, groups=old.groups, project_dir=old.project_dir)
+
+    old_request = old.lock.request
+    new = replace(new, added=old.added.after_change(old_request, request))
+    if keeps_versions and not old.added.takes_other_packages_away(old_request, request):
+        return replace(new, base_digest=old.base_digest)
+    return new
 
 
 def solve_with_more_packages(
-    old: ResolvedLock, packages: Sequence[str], progress: Progress, host: Host | None = None
+    old: ResolvedLock, packages: Sequence[str] | AddedPackages, progress: Progress, host: Host | None = None
 ) -> ResolvedLock:
-    """Lock the same TensorFlow again with more packages. Every version that still fits stays.
-
-    PyTorch or JAX can change the CUDA stack, and the new one must suit the `host`. That is this machine,
-    unless another is given.
-    """
-    if host is None and old.target.cuda:
-        host = detect_host(on_message=progress.note)
-    request = replace(old.lock.request, packages=merge_requirements(old.lock.request.packages, packages))
-    plan = plan_for_locked_target(old.platform_lock, request, host)
-    if plan.target != old.target:
-        for reason in plan.framework_reasons:
-            progress.note(reason)
-        progress.note(f"The environment moves to CUDA {plan.target.cuda} and cuDNN {plan.target.cudnn}.")
-    new = solve_plan(request, plan, progress, previous=old.lock)
-    return replace(
-        new, base_digest=old.base_digest, added_packages=merge_requirements(old.added_packages, packages)
-    )
+    """Lock the same TensorFlow again with more packages. Every version that still fits stays."""
+    more = packages if isinstance(packages, AddedPackages) else AddedPackages(tuple(packages))
+    new = solve_changed_request(old, more.add_to(old.lock.request), progress, host=host)
+    return replace(new, base_digest=old.base_digest, added=old.added.merge(more))
 
 
 def check_nothing_to_add_offline(resolved: ResolvedLock, packages: Sequence[str]) -> None:
@@ -115,15 +159,49 @@ def check_nothing_to_add_offline(resolved: ResolvedLock, packages: Sequence[str]
         )
 
 
-def follow_project_lock(environment: Environment, lock: Lock, text: str, progress: Progress) -> ResolvedLock:
-    """Return what a project's environment should hold: the project's new lock, and its added packages."""
-    resolved = ResolvedLock.from_lock(lock, text)
-    if environment.record.added_packages:
-        return solve_with_more_packages(resolved, environment.record.added_packages, progress)
+def follow_project_lock(
+    environment: Environment, lock: Lock, text: str, progress: Progress, *, more_groups: Sequence[str] = ()
+) -> ResolvedLock:
+    """Return what a project's environment should hold, now that the project has this lock.
+
+    The environment keeps its groups, and the packages that were added to it alone.
+    """
+    groups = choose_groups(lock.request, environment.record.groups, more=more_groups)
+    resolved = ResolvedLock.from_lock(lock, text, groups=groups, project_dir=environment.project_dir)
+    added = AddedPackages.from_record(environment.record).read_folders_again(progress)
+    if added:
+        return solve_with_more_packages(resolved, added, progress)
     return resolved
 
 
-def _digest(platform_lock: PlatformLock) -> str:
-    """Return a hash of exactly these package files. Environments store it, so it must never change."""
-    lines = sorted(f"{package.name} {package.sha256 or package.commit}" for package in platform_lock.packages)
-    return hashlib.sha256("\n".join(lines).encode()).hexdigest()
+def _plan_same_target(old: ResolvedLock, request: Request, host: Host | None, progress: Progress) -> Plan:
+    """Plan the request for the old lock's TensorFlow and Python, and tell the user if CUDA must change."""
+    if host is None and old.target.cuda:
+        host = detect_host(on_message=progress.note)
+    plan = plan_for_locked_target(old.platform_lock, request, host)
+    if plan.target != old.target:
+        for reason in plan.framework_reasons:
+            progress.note(reason)
+        progress.note(f"The environment moves to CUDA {plan.target.cuda} and cuDNN {plan.target.cudnn}.")
+    return plan
+
+
+def _find_project_dir(lock_file: Path) -> Path | None:
+    """Return the folder that a lock file's relative paths start from."""
+    folder = lock_file.absolute().parent
+    environment = store.environment_at(folder.parent) if folder.name == META_FOLDER else None
+    if environment is None:
+        return folder
+    try:
+        return environment.project_dir  # the file is an environment's copy of a lock
+    except BadRequest:
+        return folder  # an environment with a damaged record is built again from this very file
+
+
+def _digest(platform_lock: PlatformLock, project_dir: Path | None) -> str:
+    """Return a hash of exactly these files and folders. Environments store it, so it must never change."""
+    lines = [f"{package.name} {package.sha256 or package.commit}" for package in platform_lock.packages]
+    for local in platform_lock.local_packages:
+        lines.append(f"{local.name} {locate_local_package(local, project_dir)} {local.fingerprint}")
+    text = "\n".join(sorted(lines))
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()

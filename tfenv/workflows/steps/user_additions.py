@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from tfenv.errors import BadRequest
 from tfenv.install.inventory import find_foreign_files, read_installed_versions
-from tfenv.lock.model import versions_by_name
 from tfenv.store import Environment
 from tfenv.util.requirement_lines import parse_requirement_name
 from tfenv.wiring.wire import wiring_files
+from tfenv.workflows.steps.added_packages import AddedPackages
 from tfenv.workflows.steps.resolved_lock import ResolvedLock
 from tfenv.workflows.user_interface import UserInterface
 
@@ -36,10 +36,9 @@ def find_user_additions(environment: Environment, new_lock: ResolvedLock | None 
     except BadRequest:
         return ["any package that you added: its lock cannot be read, so tfenv cannot tell"]
 
-    locked_packages = list(own_lock.platform_lock.packages)
+    locked_names = own_lock.package_names
     if new_lock:
-        locked_packages += new_lock.platform_lock.packages
-    locked_names = {parse_requirement_name(package.name) for package in locked_packages}
+        locked_names |= new_lock.package_names
 
     prefix = environment.prefix
     additions = []
@@ -71,11 +70,13 @@ def ask_before_deleting(environment: Environment, additions: Sequence[str], ui: 
 
 
 def ask_before_dropping(
-    environment: Environment, requirements: Sequence[str], new_lock: ResolvedLock, ui: UserInterface
+    environment: Environment, added: AddedPackages, new_lock: ResolvedLock, ui: UserInterface
 ) -> None:
     """List the requirements that an offline rebuild must drop. Raise an error unless the user agrees."""
-    locked_names = versions_by_name(new_lock.platform_lock.packages).keys()
-    dropped = [line for line in requirements if parse_requirement_name(line) not in locked_names]
+    locked_names = new_lock.package_names
+    lines = (*added.packages, *added.conda_packages)
+    dropped = [line for line in lines if parse_requirement_name(line) not in locked_names]
+    dropped += [package.path for package in added.local_packages if package.name not in locked_names]
     if not dropped:
         return
     ui.note(f"These were added to {environment.name}, and `--offline` cannot add them to the new lock:")
