@@ -9,7 +9,7 @@ from pathlib import Path
 from tfenv.cache.contents import SOLVED_LOCKS_FOLDER
 from tfenv.errors import BadRequest
 from tfenv.lock.model import Lock
-from tfenv.lock.staleness import normalize_requirement
+from tfenv.lock.staleness import has_same_packages
 from tfenv.lock.storage import for_platform, lock_name, read_lock
 from tfenv.plan.model import Plan
 from tfenv.request import Request
@@ -20,15 +20,18 @@ from tfenv.util.paths import cache_dir
 _KEY_DIGITS = 32
 
 
-def remember_lock(plan: Plan, as_of: date | None, text: str) -> None:
-    """Keep the text of the lock that a plan gave, if the cache can be written to."""
+def remember_lock(plan: Plan, as_of: date | None, text: str, *, request: Request | None = None) -> None:
+    """Keep the text of the lock that a plan gave, if the cache can be written to.
+
+    The `request` gives what a plan lacks: the user's conda packages, groups and local folders.
+    """
     with suppress(OSError):
-        write_atomically(_solved_lock_path(plan, as_of), text)
+        write_atomically(_solved_lock_path(plan, as_of, request), text)
 
 
-def find_lock_for_plan(plan: Plan, as_of: date | None) -> Path | None:
-    """Return the lock that exactly this plan last gave, if the cache has it."""
-    path = _solved_lock_path(plan, as_of)
+def find_lock_for_plan(plan: Plan, as_of: date | None, *, request: Request | None = None) -> Path | None:
+    """Return the lock that exactly this plan and request last gave, if the cache has it."""
+    path = _solved_lock_path(plan, as_of, request)
     return path if path.is_file() else None
 
 
@@ -50,12 +53,11 @@ def _answers_request(lock: Lock, request: Request, target: Target) -> bool:
     locked_target = for_platform(lock, target.platform).target
     # These three come from tfenv's data and from the machine, so the same request can give others.
     comparable_target = replace(locked_target, cuda=target.cuda, cudnn=target.cudnn, min_os=target.min_os)
-    locked_lines = {normalize_requirement(line) for line in lock.request.packages}
-    has_same_packages = locked_lines == {normalize_requirement(line) for line in request.packages}
-    return comparable_target == target and has_same_packages and lock.request.as_of == request.as_of
+    is_same_day = lock.request.as_of == request.as_of
+    return comparable_target == target and is_same_day and has_same_packages(lock.request, request)
 
 
-def _solved_lock_path(plan: Plan, as_of: date | None) -> Path:
+def _solved_lock_path(plan: Plan, as_of: date | None, request: Request | None) -> Path:
     """Return where a plan's lock is kept.
 
     The name is a hash of a `repr`, so any change to the types or the order below loses every kept lock.
@@ -63,5 +65,8 @@ def _solved_lock_path(plan: Plan, as_of: date | None) -> Path:
     # The machine that fetches need not have this one's glibc. The lock is checked against it later.
     target = plan.target.as_json() | {"min_os": None}
     inputs = (target, plan.conda_specs, plan.requirements, plan.caps, sorted(plan.packages), str(as_of))
-    key = hashlib.sha256(repr(inputs).encode()).hexdigest()[:_KEY_DIGITS]
+    description = repr(inputs)
+    if request and (request.conda_packages or request.groups or request.local_packages):
+        description += repr((request.conda_packages, request.groups, request.local_packages))
+    key = hashlib.sha256(description.encode()).hexdigest()[:_KEY_DIGITS]
     return cache_dir() / SOLVED_LOCKS_FOLDER / f"{key}.{lock_name(plan.target.backend)}"

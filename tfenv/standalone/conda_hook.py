@@ -46,14 +46,8 @@ def apply(path_to_prefix: str) -> None:
 
 def read_settings(prefix: str) -> "Optional[Dict[str, Any]]":
     """Return the settings of the environment at this prefix, or None if it has none that can be read."""
-    try:
-        with open(_join(prefix, SETTINGS_FILE), encoding="utf-8") as file:
-            settings = json.load(file)
-    except (OSError, ValueError):
-        return None
-    if not isinstance(settings, dict) or settings.get("format") != SETTINGS_FORMAT:
-        return None
-    return settings
+    settings = _read_json_object(_join(prefix, SETTINGS_FILE))
+    return settings if settings.get("format") == SETTINGS_FORMAT else None
 
 
 def find_program_dirs(prefix: str, settings: "Mapping[str, Any]") -> "List[str]":
@@ -66,13 +60,35 @@ def choose_variables(
 ) -> "Dict[str, str]":
     """Return the variables to set. One that the user has set stays, unless it is another environment's."""
     chosen = {}
-    for name, value in settings["variables"].items():
+    for name, value in _read_declared_variables(_join(prefix, settings["variables_dir"])).items():
         if name not in current:
             chosen[name] = value
-    for name, path in settings["path_variables"].items():
-        if name not in current or _is_in_conda_environment(current[name]):
-            chosen[name] = _join(prefix, path)
+    for name, relative_path in settings["path_variables"].items():
+        path = _join(prefix, relative_path)
+        is_users = name in current and not _is_in_conda_environment(current[name])
+        if os.path.exists(path) and not is_users:
+            chosen[name] = path
     return chosen
+
+
+def _read_declared_variables(folder: str) -> "Dict[str, str]":
+    """Return the variables that packages declare in JSON files. A damaged file declares none."""
+    variables: "Dict[str, str]" = {}
+    if not os.path.isdir(folder):
+        return variables
+    for file_name in sorted(os.listdir(folder)):
+        declared = _read_json_object(os.path.join(folder, file_name))
+        variables.update({name: str(value) for name, value in declared.items()})
+    return variables
+
+
+def _read_json_object(path: str) -> "Dict[str, Any]":
+    try:
+        with open(path, encoding="utf-8") as file:
+            content = json.load(file)
+    except (OSError, ValueError):
+        return {}
+    return content if isinstance(content, dict) else {}
 
 
 def _is_in_conda_environment(path: str) -> bool:

@@ -23,7 +23,7 @@ def wire(prefix: Path, target: Target, *, with_conda_packages: bool = False) -> 
     """
     contents = _wiring_contents(prefix, target)
     if with_conda_packages:
-        contents |= conda_hook_files(prefix, target)
+        contents |= {prefix / name: content for name, content in conda_hook_files(target).items()}
     for path, content in contents.items():
         try:
             if not _has_content(path, content):
@@ -40,7 +40,7 @@ def wiring_files(prefix: Path, target: Target) -> tuple[Path, ...]:
 
     Those for conda packages are listed only if the environment has them.
     """
-    conda_files = [path for path in conda_hook_files(prefix, target) if path.exists()]
+    conda_files = [prefix / name for name in conda_hook_files(target) if (prefix / name).exists()]
     return (*_wiring_contents(prefix, target), *conda_files)
 
 
