@@ -30,7 +30,7 @@ def private_editors(tmp_path, monkeypatch):
     monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))
     for name in ("PATH", "LOCALAPPDATA", "PROGRAMDATA", "PROGRAMFILES"):
         monkeypatch.setenv(name, str(tmp_path / "nothing"))
-    for name in ("CONDA_EXE", "CONDA_REGISTER_ENVS", "JUPYTER_PATH"):
+    for name in ("CONDA_EXE", "MAMBA_EXE", "CONDA_REGISTER_ENVS", "JUPYTER_PATH"):
         monkeypatch.delenv(name, raising=False)
 
 
@@ -76,11 +76,37 @@ def test_a_virtual_environment_is_kept_from_conda(conda_list):
     environment = lay_down(store.named_prefix("venv"), record=SAMPLE.replace('"conda"', '"pip"'))
     register_environment(environment)
     assert not conda_list.exists()
-    assert [line.split("  ")[0] for line in editor_instructions(environment)] == [
-        "PyCharm",
-        "VS Code",
-        "Spyder",
-    ]
+
+
+def put_program(folder, name):
+    folder.mkdir(exist_ok=True)
+    program = folder / (f"{name}.exe" if os.name == "nt" else name)
+    program.touch(mode=0o755)
+
+
+@pytest.mark.parametrize(
+    ("backend", "program", "activator", "dialog"),
+    [
+        ("conda", None, None, "Python"),
+        ("conda", "conda", "conda", "Conda"),
+        ("conda", "micromamba", "micromamba", "Python"),
+        ("pip", "conda", None, "Python"),
+    ],
+)
+def test_the_advice_names_only_a_conda_that_is_installed(tmp_path, backend, program, activator, dialog):
+    environment = lay_down(store.named_prefix("thesis"), record=SAMPLE.replace('"conda"', f'"{backend}"'))
+    if program:
+        put_program(tmp_path / "nothing", program)
+    advice = dict(editor_instructions(environment))
+    assert advice["PyCharm"].endswith(f"> {dialog}")
+    assert advice.get("Activate", "").partition(" activate ")[0] == (activator or "")
+
+
+def test_spyder_is_named_only_if_it_is_installed(thesis, tmp_path, monkeypatch):
+    assert list(dict(editor_instructions(thesis))) == ["PyCharm", "VS Code"]
+    (tmp_path / "base" / "Lib" / "site-packages" / "spyder-5.4.3.dist-info").mkdir(parents=True)
+    monkeypatch.setenv("CONDA_PREFIX", str(tmp_path / "base"))
+    assert "`--spyder`" in dict(editor_instructions(thesis))["Spyder"]
 
 
 def test_a_kernel_starts_the_environments_own_python(thesis):

@@ -14,6 +14,7 @@ import typer
 from tfenv import __version__
 from tfenv.cli import output
 from tfenv.cli.failures import show_failure
+from tfenv.cli.step_display import step_display
 
 # Each is a module in `commands/`. Only the one that runs is imported, so that start-up stays short.
 COMMANDS = {
@@ -72,6 +73,7 @@ def run_cli(arguments: Sequence[str]) -> int:
     if output.verbose:
         words.remove("--verbose")  # it is allowed in any position, which Typer does not offer
 
+    step_display.start()
     try:
         application = _build_application(command_name)
         application(args=words, prog_name="tfenv")
@@ -81,6 +83,8 @@ def run_cli(arguments: Sequence[str]) -> int:
         return _EXIT_INTERRUPTED
     except Exception as exception:
         return show_failure(exception, as_json="--json" in own_words, command_name=command_name)
+    finally:
+        step_display.stop()
     return 0
 
 

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 import typer
 
+from tfenv.cli.step_display import step_display
 from tfenv.errors import TfenvError
 
 
@@ -24,8 +25,9 @@ def hand_over(argv: Sequence[str], variables: Mapping[str, str]) -> NoReturn:
     if program is None:
         raise CommandNotFound(
             f"{argv[0]!r} is neither an environment nor a command",
-            hint="`tfenv list` shows the environments; `tfenv add PACKAGE` installs a package's commands.",
+            hint="To see the environments, run `tfenv list`. To install a command, run `tfenv add PACKAGE`.",
         )
+    step_display.stop()  # from here on, the terminal is the program's
     if sys.platform == "win32":
         import subprocess  # it is slow to import, and the other systems do not need it
 

@@ -19,6 +19,9 @@ class UserInterface(Progress):
     def show_plan(self, plan: "Plan") -> None:
         """Show what is about to be installed, and why."""
 
+    def announce_test(self) -> None:
+        """Show that the probe has started. Its stages follow, and then its report."""
+
     def show_stage(self, stage: "Stage") -> None:
         """Show one stage of the probe, as soon as it has ended."""
 

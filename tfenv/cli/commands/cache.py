@@ -5,28 +5,35 @@ from typing import Annotated
 
 import typer
 
-from tfenv.cli import options
+from tfenv.cli import options, output
 from tfenv.cli.output import format_table, print_json, print_message, print_result
 from tfenv.cli.terminal import Terminal
-from tfenv.progress import format_size
+from tfenv.progress import format_count, format_size
 from tfenv.util.paths import cache_dir
 from tfenv.workflows.clean import CacheContents, clean_cache, list_cache
 from tfenv.workflows.steps.projects import using_current_project
 from tfenv.workflows.steps.requests import RequestOptions
+
+_LARGEST_SHOWN = 10
 
 app = typer.Typer(rich_markup_mode=None)
 
 Names = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[PACKAGE]...", help="Such as cudnn, 'nvidia-*' or tensorflow==2.8.4.", show_default=False
+        metavar="[PACKAGE]...",
+        help="Only these, such as cudnn, 'nvidia-*' or tensorflow==2.8.4.",
+        show_default=False,
     ),
 ]
 
 
 @app.callback(invoke_without_command=True)
 def _show_by_default(context: typer.Context, json: options.Json = False) -> None:
-    """Fetch, show or clean downloaded packages. TFENV_CACHE_DIR says where they are kept."""
+    """Download, show or delete the packages that tfenv keeps.
+
+    To keep them in another folder, set the variable TFENV_CACHE_DIR.
+    """
     if context.invoked_subcommand is None:
         show(json=json)
 
@@ -34,7 +41,7 @@ def _show_by_default(context: typer.Context, json: options.Json = False) -> None
 @app.command()
 def fetch(
     files: Annotated[
-        list[Path] | None, typer.Argument(metavar="[LOCK]...", help="Default: the project's locks.")
+        list[Path] | None, typer.Argument(metavar="[LOCK]...", help="Lock files. Default: the project's.")
     ] = None,
     more_files: Annotated[
         list[Path] | None,
@@ -48,10 +55,11 @@ def fetch(
     gpus: options.Gpus = None,
     driver: options.Driver = None,
     packages: options.With = None,
+    conda_packages: options.WithConda = None,
     as_of: options.AsOf = None,
     json: options.Json = False,
 ) -> None:
-    """Download now, so that `tfenv create --offline` works later.
+    """Download packages now, so that `tfenv create --offline` works later.
 
     Give it a lock, a project, or the options that you will give to `create`. Then share this
     cache with the machine that has no network, or copy it there.
@@ -67,6 +75,7 @@ def fetch(
         gpus=gpus or (),
         driver=driver,
         packages=packages or (),
+        conda_packages=conda_packages or (),
         as_of=options.parse_date(as_of),
     )
     lock_files = (files or []) + (more_files or [])
@@ -85,7 +94,8 @@ def fetch(
     else:
         platform_names = ", ".join(fetched.platforms)
         size = format_size(fetched.download_bytes)
-        print_result(f"{fetched.package_count} packages for {platform_names} are in {cache_dir()}")
+        count = format_count(fetched.package_count, "package")
+        print_result(f"{cache_dir()} now holds {count} for {platform_names}.")
         print_message(f"{size} was downloaded. `tfenv create --offline` can now install them.")
 
 
@@ -99,27 +109,27 @@ def show(names: Names = None, json: options.Json = False) -> None:
         print_json({"directory": cache_dir(), **sizes, "packages": _packages_as_json(contents)})
         return
 
-    rows = []
-    for package in contents.packages:
-        in_use = "yes" if package.usage.shared else ""
-        rows.append((package.name, package.version, format_size(package.usage.size), in_use))
-    if rows:
-        print_result(format_table(("Package", "Version", "Size", "In use"), rows))
-    summary = f"{cache_dir()} holds {len(rows)} packages in {format_size(usage.size)}"
+    summary = f"{cache_dir()} holds {_count_packages(contents)} in {format_size(usage.size)}."
     if usage.shared:
-        summary += f", of which {format_size(usage.shared)} is shared with environments"
-    print_result(f"{summary}.")
+        summary += f" Environments use {format_size(usage.shared)} of that."
+    print_result(summary)
+    if contents.packages:
+        print_result(f"\n{_describe_packages(contents, show_all=output.verbose or bool(names))}")
 
 
 @app.command()
 def clean(
     names: Names = None,
-    unused: Annotated[bool, typer.Option("--unused", help="Keep what an environment links to.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
+    unused: Annotated[
+        bool, typer.Option("--unused", help="Delete only the packages that no environment uses.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would be deleted. Delete nothing.")
+    ] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,  # it never needs to ask
     json: options.Json = False,
 ) -> None:
-    """Delete the whole cache, or the named packages. Every environment goes on working."""
+    """Delete the whole cache, or the named packages. Your environments keep working."""
     removed = clean_cache(names or (), Terminal(), only_unused=unused, dry_run=dry_run)
     freed_bytes = removed.usage.size - removed.usage.shared  # an environment's links keep the rest on disk
     if json:
@@ -127,9 +137,27 @@ def clean(
             {"directory": cache_dir(), "freed_bytes": freed_bytes, "packages": _packages_as_json(removed)}
         )
     elif dry_run:
-        print_result(f"Would remove {len(removed.packages)} packages, and free {format_size(freed_bytes)}.")
+        print_result(f"Would remove {_count_packages(removed)}, and free {format_size(freed_bytes)}.")
     else:
-        print_result(f"Removed {len(removed.packages)} packages, and freed {format_size(freed_bytes)}.")
+        print_result(f"Removed {_count_packages(removed)}, and freed {format_size(freed_bytes)}.")
+
+
+def _count_packages(contents: CacheContents) -> str:
+    return format_count(len(contents.packages), "package")
+
+
+def _describe_packages(contents: CacheContents, *, show_all: bool) -> str:
+    """Return a table of the largest packages, or of all of them."""
+    packages = contents.packages  # the largest come first
+    shown = packages if show_all else packages[:_LARGEST_SHOWN]
+    rows = []
+    for package in shown:
+        in_use = "yes" if package.usage.shared else ""
+        rows.append((package.name, package.version, format_size(package.usage.size), in_use))
+    text = format_table(("Package", "Version", "Size", "In use"), rows)
+    if len(shown) < len(packages):
+        text += f"\n\nThese are the {len(shown)} largest. To see them all, add `--verbose`."
+    return text
 
 
 def _packages_as_json(contents: CacheContents) -> list[dict[str, object]]:

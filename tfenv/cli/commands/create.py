@@ -7,9 +7,10 @@ import typer
 
 from tfenv import store
 from tfenv.cli import options
-from tfenv.cli.output import print_json, print_message, print_result
+from tfenv.cli.output import format_table, print_json, print_message, print_result
 from tfenv.cli.terminal import Terminal
 from tfenv.editors.instructions import editor_instructions
+from tfenv.project.model import Project
 from tfenv.store import Environment
 from tfenv.util.process import quote_command
 from tfenv.workflows.create import CreateOptions, CreateResult, create_environment
@@ -26,17 +27,37 @@ def command(
     backend: options.Backend = None,
     packages: options.With = None,
     conda_packages: options.WithConda = None,
+    groups: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--group",
+            metavar="NAME",
+            help=f"Also install this group of packages. The environment remembers it. {options.REPEATABLE}",
+        ),
+    ] = None,
+    without_groups: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--no-group",
+            metavar="NAME",
+            help=f"Leave out this group, such as dev. The environment remembers it. {options.REPEATABLE}",
+        ),
+    ] = None,
     name: Annotated[
         str | None,
         typer.Option(
-            "--name", "-n", metavar="NAME", help="Default: the project's name, or one such as tf2.8-gpu."
+            "--name",
+            "-n",
+            metavar="NAME",
+            help="The environment's name. Default: the project's name, or one such as tf2.8-gpu.",
         ),
     ] = None,
     prefix: Annotated[
         Path | None, typer.Option("--prefix", "-p", metavar="DIR", help="Build in this new or empty folder.")
     ] = None,
     lock_file: Annotated[
-        Path | None, typer.Option("--lock", metavar="FILE", help="Install this lock, with no solving.")
+        Path | None,
+        typer.Option("--lock", metavar="FILE", help="Install exactly the packages in this lock file."),
     ] = None,
     from_path: options.From = None,
     as_of: options.AsOf = None,
@@ -45,22 +66,24 @@ def command(
     driver: options.Driver = None,
     glibc: options.Glibc = None,
     allow_unsupported: options.AllowUnsupported = False,
-    jupyter: Annotated[bool, typer.Option("--jupyter", help="Add ipykernel, and register a kernel.")] = False,
-    spyder: Annotated[
-        bool, typer.Option("--spyder", help="Add the spyder-kernels that your Spyder needs.")
+    jupyter: Annotated[
+        bool, typer.Option("--jupyter", help="Make the environment a Jupyter kernel.")
     ] = False,
+    spyder: Annotated[bool, typer.Option("--spyder", help="Add the package that your Spyder needs.")] = False,
     spyder_version: Annotated[
         str | None,
         typer.Option(
             "--spyder-version", metavar="VERSION", help="The version of your Spyder, if tfenv cannot find it."
         ),
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Plan and solve, and change nothing.")] = False,
-    no_verify: Annotated[bool, typer.Option("--no-verify", help="Do not train in the environment.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the plan and the download size. Change nothing.")
+    ] = False,
+    no_verify: Annotated[bool, typer.Option("--no-verify", help="Do not test the new environment.")] = False,
     force: Annotated[
         bool,
         typer.Option(
-            "--force", help="Replace the environment. The old one stays until the new one verifies."
+            "--force", help="Replace the environment. If the new one fails its test, the old one comes back."
         ),
     ] = False,
     offline: options.Offline = False,
@@ -69,9 +92,12 @@ def command(
     yes: options.Yes = False,
     json: options.Json = False,
 ) -> None:
-    """Build a pinned environment, and prove it by training a model inside it.
+    """Build a TensorFlow environment, and test it by training a small model.
 
-    Exits 0 if it trained, 3 if it is a GPU environment on a machine with no GPU, and 1 if it failed.
+    In a project, it installs what the project's lock holds. Run it again when the project changes.
+
+    The exit code is 0 if the model trained, and 1 if it did not. It is 3 for a GPU environment on a machine
+    that has no GPU.
     """
     asked = RequestOptions(
         tensorflow=tf,
@@ -92,6 +118,8 @@ def command(
         name=name,
         prefix=prefix,
         lock_file=lock_file,
+        groups=tuple(groups or ()),
+        without_groups=tuple(without_groups or ()),
         jupyter=jupyter,
         spyder=spyder,
         spyder_version=spyder_version,
@@ -103,14 +131,15 @@ def command(
     )
     # `--from` takes the place of the project's file.
     with using_current_project(ignore=from_path is not None) as project:
-        created = create_environment(asked, project, create_options, Terminal(as_json=json, yes=yes))
+        terminal = Terminal(as_json=json, yes=yes, brief=True)
+        created = create_environment(asked, project, create_options, terminal)
 
     if dry_run:
-        print_message(f"This was a dry run: {created.prefix} was not touched.")
+        print_message(f"This was a dry run, so {created.prefix} was not changed.")
     if json:
         print_json(_as_json(created))
     elif created.environment:
-        print_result(_describe_next_steps(created.environment, created.kernel))
+        print_result(f"\n{_describe_next_steps(created, created.environment, project)}")
     if created.report:
         raise typer.Exit(created.report.exit_code)
 
@@ -129,15 +158,16 @@ def _as_json(created: CreateResult) -> dict[str, object]:
     }
 
 
-def _describe_next_steps(environment: Environment, kernel: str | None) -> str:
-    run_command = quote_command(["tfenv", "run", store.get_name_or_prefix(environment), "python", "train.py"])
-    lines = [
-        "",
-        f"Interpreter  {environment.python}",
-        f"Lock         {environment.lockfile}",
-        f"Run a script {run_command}",
-    ]
-    if kernel:
-        lines.append(f"Jupyter      choose the kernel {kernel}")
-    lines += editor_instructions(environment)
-    return "\n".join(lines)
+def _describe_next_steps(created: CreateResult, environment: Environment, project: Project | None) -> str:
+    is_default = project is not None and store.find_project_environment(project.directory) == environment
+    name = [] if is_default else [store.get_name_or_prefix(environment)]
+    if created.report and created.report.verdict == "failed":
+        verify_command = quote_command(["tfenv", "verify", store.get_name_or_prefix(environment)])
+        return f"The environment is in {environment.prefix}. After the fix, run `{verify_command}`."
+
+    rows = [("Interpreter", str(environment.python)), ("Lock", str(environment.lockfile))]
+    if created.kernel:
+        rows.append(("Jupyter", f'Choose the kernel "{created.kernel}"'))
+    rows += editor_instructions(environment)
+    rows.append(("Run a script", quote_command(["tfenv", "run", *name, "train.py"])))
+    return format_table(rows[0], rows[1:])

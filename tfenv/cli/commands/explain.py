@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from tfenv.cli import options
-from tfenv.cli.finding_text import describe_findings
+from tfenv.cli import options, output
+from tfenv.cli.finding_text import describe_problems, describe_what_matters
+from tfenv.cli.live_rows import live_rows
 from tfenv.cli.output import print_json, print_message, print_result
 from tfenv.diagnose.exit_codes import parse_exit
 from tfenv.diagnose.explain import Explanation, explain_log
@@ -27,18 +28,20 @@ def command(
     ] = None,
     exit_code: Annotated[
         str | None,
-        typer.Option("--exit-code", metavar="CODE", help="How the program ended, if the log does not say."),
+        typer.Option(
+            "--exit-code", metavar="CODE", help="The program's exit code, if the log does not show it."
+        ),
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Name the cause of the failure in a log, the line that shows it, and the fix."""
+    """Read the log of a program that failed, and show the cause and the fix."""
     with using_current_project():  # a project may add signatures of its own
         explanation = _explain_argument(log, _parse_exit_option(exit_code))
     if json:
         findings = [finding.as_json() for finding in explanation.findings]
         print_json({"findings": findings, "unexplained": explanation.unexplained})
     else:
-        paragraphs = [_describe_doubt(explanation), describe_findings(explanation.findings)]
+        paragraphs = [_describe_doubt(explanation), _describe_findings(explanation)]
         print_result("\n\n".join(paragraph for paragraph in paragraphs if paragraph))
 
 
@@ -49,7 +52,7 @@ def _parse_exit_option(text: str | None) -> int | None:
     if exit_code is None:
         raise BadRequest(
             f"{text!r} is not an exit code",
-            hint="Write it as in 139, -11, SIGSEGV, -1073740791 or 0xC0000409.",
+            hint="An exit code looks like 139, -11, SIGSEGV, -1073740791 or 0xC0000409.",
         )
     return exit_code
 
@@ -67,11 +70,21 @@ def _explain_argument(log: str | None, exit_code: int | None) -> Explanation:
 
 def _explain_standard_input(exit_code: int | None, *, may_wait_for_paste: bool) -> Explanation:
     if sys.stdin is None or (sys.stdin.isatty() and not may_wait_for_paste):
-        raise BadRequest("There is no log to read", hint="Run `tfenv explain FILE`, or `tfenv explain -`.")
-    if sys.stdin.isatty():
-        end_keys = "Ctrl+Z and Enter" if os.name == "nt" else "Enter and Ctrl+D"
-        print_message(f"Paste the log, then press {end_keys}.")
-    return explain_stream(sys.stdin.buffer, "The input", exit_code)
+        raise BadRequest(
+            "There is no log to read", hint="Run `tfenv explain FILE`. To paste a log, run `tfenv explain -`."
+        )
+    if not sys.stdin.isatty():
+        return explain_stream(sys.stdin.buffer, "The input", exit_code)
+    end_keys = "Ctrl+Z and Enter" if os.name == "nt" else "Enter and Ctrl+D"
+    print_message(f"Paste the log, then press {end_keys}.")
+    with live_rows.erased():  # a spinner would draw over what the user pastes
+        return explain_stream(sys.stdin.buffer, "The input", exit_code)
+
+
+def _describe_findings(explanation: Explanation) -> str:
+    if explanation.unexplained and not output.verbose:
+        return describe_problems(explanation.findings)  # an error that tfenv does not know is still an error
+    return describe_what_matters(explanation.findings, verbose=output.verbose)
 
 
 def _describe_doubt(explanation: Explanation) -> str:
@@ -80,10 +93,10 @@ def _describe_doubt(explanation: Explanation) -> str:
         doubt = f"tfenv does not know the cause of this error:\n  {explanation.unexplained}"
     elif any(finding.severity != "info" for finding in explanation.findings):
         return ""
-    elif explanation.findings:
-        doubt = "Nothing here that tfenv recognises needs action. It knows of no cause."
-    elif explanation.is_empty:
+    elif explanation.is_empty and not explanation.findings:
         doubt = "The log is empty, so tfenv does not know the cause."
     else:
-        doubt = "tfenv recognises nothing in this log, so it does not know the cause."
-    return f"{doubt}\n`tfenv verify` tests the environment itself, and `tfenv doctor` the machine."
+        doubt = "tfenv found no known problem in this log."
+    return (
+        f"{doubt}\nhint: Run `tfenv verify` to test the environment, or `tfenv doctor` to check the machine."
+    )
