@@ -32,7 +32,7 @@ def test_input_past_a_limit_is_refused_with_its_cause(tmp_path, reader, content,
     [
         (read_toml, '```toml\ntf = "2.8"\n```\n', "Line 1 is a Markdown code fence"),
         (read_toml, 'format = 1\ntf =\xa0"2.8"\n', "Line 2 has a no-break"),
-        (read_toml, "tf = \u201c2.8\u201d\n", "Line 1 has a typographic quote"),
+        (read_toml, "tf = \u201c2.8\u201d\n", "Line 1 has a curly quote"),
         (read_toml, "tf = 2.8.4  # Zo\u00eb\u2019s choice\n", "Fix it."),
         (read_yaml, "```yaml\nname: lab\n```\n", "Line 1 is a Markdown code fence"),
         (read_yaml, "name:\xa0lab\ndependencies:\n  - pip\n", "Line 1 has a no-break"),

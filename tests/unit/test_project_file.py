@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tfenv.errors import BadRequest
-from tfenv.project.editing import render_with_packages
+from tfenv.project.editing import ProjectEdit, edit_project
 from tfenv.project.file import find_project, read_project
 from tfenv.project.template import render_project
 from tfenv.request import Request
@@ -31,6 +31,10 @@ SAMPLE_REQUEST = Request(
 def project_of(folder, text, encoding="utf-8"):
     (folder / "tfenv.toml").write_bytes(text.encode(encoding))
     return read_project(folder / "tfenv.toml")
+
+
+def render_with_packages(project, lines):
+    return edit_project(project, ProjectEdit(add_packages=lines))[1]
 
 
 def test_the_stored_sample_of_format_1_still_opens():
@@ -64,7 +68,7 @@ def test_a_project_is_found_from_a_folder_inside_it_and_named_after_its_own(tmp_
         ("tf = true", "`tf` in"),
         ('device = "tpu"', "auto, gpu or cpu"),
         ("packages = [[1]]", "a list of texts"),
-        ('as-of = "01/02/2024"', "year first"),
+        ('as-of = "01/02/2024"', "with the year first"),
         ('tf = "2.8"\nTF = "2.9"', "twice"),
         ("new-key = 1\nformat = 2", "Upgrade tfenv"),
         ('matrix-dir = "nowhere"', "not a folder"),

@@ -35,9 +35,15 @@ def _reason_to_drop(dependency: Dependency) -> str | None:
     for rule in load_rules().drops:
         if matches_any(dependency.name, rule.patterns):
             return rule.reason
+    if dependency.name in load_rules().conda_only and not dependency.url:
+        return f"pip cannot install it; {_suggest_conda(dependency)}"
     if dependency.from_conda and not _is_python_package(dependency):
         return "it is a conda library or program, not a Python package; wheels bring their own"
     return None
+
+
+def _suggest_conda(dependency: Dependency) -> str:
+    return f"if you need it, use `--with-conda {dependency.name}` or `tfenv add --conda {dependency.name}`"
 
 
 def _is_python_package(dependency: Dependency) -> bool:

@@ -52,6 +52,9 @@ class ImportRules:
     drops: tuple[NameRule, ...]
     platform_only: tuple[NameRule, ...]
     renames: Mapping[str, str]
+    conda_only: Mapping[str, str]  # for each name, why it must come from conda
+    conda_programs: Mapping[str, str]  # for each Python package, the conda package whose program it runs
+    conda_traps: Mapping[str, str]
     conda_libraries: tuple[str, ...]
     conda_python_packages: tuple[str, ...]
     conda_renames: Mapping[str, str]
@@ -77,6 +80,9 @@ def load_rules() -> ImportRules:
         drops=tuple(_parse_name_rule(row) for row in data["drop"]),
         platform_only=tuple(_parse_name_rule(row) for row in data["platform_only"]),
         renames=data["names"],
+        conda_only=data["conda"]["only"],
+        conda_programs=data["conda"]["programs"],
+        conda_traps=data["conda"]["traps"],
         conda_libraries=tuple(data["conda"]["libraries"]),
         conda_python_packages=tuple(data["conda"]["python_packages"]),
         conda_renames=data["conda"]["names"],

@@ -1,7 +1,19 @@
-"""This package reads and writes `tfenv.toml`, the file in which a project says what it needs.
+"""This package reads and edits the file in which a project says what it needs.
 
-Enter it at `file.find_project()`.
+That file is `tfenv.toml`, or a `pyproject.toml` that has `[tool.tfenv]`. Enter at `file.find_project()`.
 
-- `file` finds the file and reads it into a `model.Project`, and `keys` validates each of its keys.
-- `editing` adds packages to an existing file, and `template` gives the text of a new one.
+Reading:
+    file              finds the file, and reads it into a `model.Project`
+    keys              validates tfenv's own keys, which are the same in both kinds of file
+    standard_tables   reads `[project]` and `[dependency-groups]`
+    versions          finds the TensorFlow and the Python that those tables state
+    local_packages    reads the folder of an editable package, and runs nothing in it
+    sources           reads `[tool.uv.sources]`, which says where a package comes from
+    local_names       keeps the names of local and private packages away from the index
+
+Writing:
+    editing           applies a `ProjectEdit`, with the help of `removing` and `version_edits`
+    layout            says where each list lies in the two kinds of file
+    editable_document changes keys and lists in place, and keeps the comments
+    template          gives the text of a new file
 """

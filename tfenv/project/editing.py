@@ -1,63 +1,127 @@
-"""This module adds packages to a project file, and keeps its comments, layout and line ends."""
+"""This module works out a project file's new text for `add`, `uninstall` and `upgrade`."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import cast
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
-from tfenv.project.keys import normalize_key
+from tfenv.errors import BadRequest
+from tfenv.project.editable_document import EditableDocument
+from tfenv.project.file import parse_project
+from tfenv.project.layout import Layout
+from tfenv.project.local_names import parse_entry
+from tfenv.project.local_packages import format_entry
 from tfenv.project.model import Project
-from tfenv.util.requirement_lines import merge_requirements, parse_requirement_name
-from tfenv.util.text import read_text
+from tfenv.project.removing import remove_item
+from tfenv.project.version_edits import set_python, set_tensorflow
+from tfenv.request import LocalPackage
+from tfenv.util.requirement_lines import (
+    is_valid_name,
+    normalize_name,
+    parse_conda_name,
+    parse_requirement_name,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectEdit:
+    """The changes to make to a project file. Removals come first."""
+
+    add_packages: Sequence[str] = ()
+    group: str | None = None  # where `add_packages` go, and the only list that `remove` looks in
+    add_conda_packages: Sequence[str] = ()
+    add_local_packages: Sequence[LocalPackage] = ()
+    remove: Sequence[str] = ()  # names, or folders that are absolute or relative to the project's folder
+    tensorflow: str | None = None
+    python: str | None = None
+
+
+def edit_project(project: Project, edit: ProjectEdit) -> tuple[Project, str]:
+    """Return the project as it is after the edit, and the new text of its file. Nothing is written."""
+    if edit.group is not None and not is_valid_name(edit.group):
+        raise BadRequest(
+            f"{edit.group!r} is not a valid name for a group", hint="Use only letters, digits and dashes."
+        )
+    group = None if edit.group is None else normalize_name(edit.group)
+    document = EditableDocument(project.path)
+    layout = Layout(document, project.path)
+
+    for item in dict.fromkeys(edit.remove):
+        remove_item(document, layout, project, item, group)
+    if edit.add_packages:
+        _add_packages(document, layout, project, edit.add_packages, group)
+    document.add_lines(layout.setting("conda-packages"), edit.add_conda_packages, parse_conda_name)
+    for package in edit.add_local_packages:
+        _add_local_package(document, layout, project, package)
+    if edit.python is not None:
+        set_python(document, layout, edit.python)
+    if edit.tensorflow is not None:
+        set_tensorflow(document, layout, edit.tensorflow, project.request)
+
+    return parse_project(document.text, project.path), document.text_to_save
 
 
 def render_with_packages(project: Project, lines: Sequence[str]) -> str:
-    """Return the text that the project's file has once these requirements are added. Nothing is written."""
-    import tomlkit  # slow to import
-
-    old_lines = project.request.packages
-    document = tomlkit.parse(read_text(project.path))
-    key = _find_packages_key(document)
-    if not isinstance(document.get(key), list):  # it is missing, or is a lone text
-        document[key] = tomlkit.array().multiline(True)
-        cast("list[str]", document[key]).extend(old_lines)
-
-    merged_lines = merge_requirements(old_lines, lines)
-    new_lines = [line for line in merged_lines if line not in old_lines]
-    _update_array(cast("list[str]", document[key]), merged_lines, new_lines)
-
-    text = tomlkit.dumps(document)
-    if b"\r" in project.path.read_bytes():
-        return text.replace("\n", "\r\n")
-    return text
+    """Return the text that the project's file has once these requirements are added."""
+    return edit_project(project, ProjectEdit(add_packages=lines))[1]
 
 
-def _find_packages_key(document: Mapping[str, object]) -> str:
-    """Return the key `packages` as this file spells it."""
-    for key in document:
-        if normalize_key(key) == "packages":
-            return key
-    return "packages"
+def _add_packages(
+    document: EditableDocument, layout: Layout, project: Project, lines: Sequence[str], group: str | None
+) -> None:
+    if layout.is_pyproject:
+        for line in lines:
+            _check_is_standard(line, project.path)
+        if group is None:
+            prepare_dependencies(document, project.path, project.name)
+    place = layout.packages if group is None else layout.group(group)
+    document.add_lines(place, lines, parse_requirement_name)
 
 
-def _update_array(array: list[str], merged_lines: Sequence[str], new_lines: Sequence[str]) -> None:
-    """Edit the file's array in place, so that it holds the merged lines."""
-    unplaced = list(new_lines)
-    for position in reversed(range(len(array))):  # backwards, so that a deletion shifts nothing still to come
-        old_line = str(array[position]).strip()
-        if not old_line or old_line in merged_lines:
-            continue
-        successor = _find_same_package(old_line, unplaced)
-        if successor is None:
-            del array[position]
-        else:
-            array[position] = successor  # in the same place, it keeps the comment beside it
-            unplaced.remove(successor)
-    for line in unplaced:
-        array.append(line)
+def prepare_dependencies(document: EditableDocument, path: Path, name: str) -> None:
+    """Make sure that a pyproject.toml can take lines in `dependencies`, or raise BadRequest."""
+    has_project_table = document.get(("project",)) is not None
+    is_built_from_other_files = not has_project_table and document.get(("build-system",)) is not None
+    if is_built_from_other_files or "dependencies" in document.get_lines(("project", "dynamic")):
+        raise BadRequest(
+            f"tfenv cannot add to the dependencies in {path}, because the project's build supplies them",
+            hint="Add the package where the others are listed, such as setup.py or requirements.txt. "
+            "Then run `tfenv create`.",
+        )
+    if not has_project_table:
+        package_name = normalize_name(name)
+        document.set(("project", "name"), package_name if is_valid_name(package_name) else "project")
+        document.set(("project", "version"), "0.1.0")
 
 
-def _find_same_package(line: str, candidates: Iterable[str]) -> str | None:
-    name = parse_requirement_name(line)
-    for candidate in candidates:
-        if parse_requirement_name(candidate) == name:
-            return candidate
-    return None
+def _check_is_standard(line: str, path: Path) -> None:
+    """Refuse an address with no name. tfenv could read it, but no other tool could read the file then."""
+    if "://" in line and parse_requirement_name(line) == line:
+        raise BadRequest(
+            f"In {path.name}, an address needs the name of its package",
+            hint="Put the name before it, as in `'my-package @ git+https://example.com/my-package'`.",
+        )
+
+
+def _add_local_package(
+    document: EditableDocument, layout: Layout, project: Project, package: LocalPackage
+) -> None:
+    def find_folder(entry: str) -> str:
+        return os.path.realpath(project.directory / parse_entry(entry).path)
+
+    entry = format_entry(package)
+    place = layout.setting("editable")
+    if layout.is_pyproject and package.path == ".":
+        if document.get(layout.setting("install-project")) is False:
+            document.delete(layout.setting("install-project"))
+        is_listed = find_folder(".") in map(find_folder, document.get_lines(place))
+        if layout.installs_itself and not package.extras and not is_listed:
+            return
+
+    # One package cannot come from two folders, so the new folder replaces the old.
+    old_paths = [
+        old.path for old in project.request.local_packages if package.name and old.name == package.name
+    ]
+    replaced_folders = set(map(find_folder, old_paths)) - {find_folder(entry)}
+    document.rewrite_lines(place, lambda line: None if find_folder(line) in replaced_folders else line)
+    document.add_lines(place, [entry], find_folder)

@@ -5,12 +5,15 @@ from pathlib import Path
 
 from tfenv.request import Request
 
+PROJECT_FILE = "tfenv.toml"
+PYPROJECT_FILE = "pyproject.toml"
+
 
 @dataclass(frozen=True)
 class Project:
     """The contents of one project file."""
 
-    path: Path
+    path: Path  # a tfenv.toml, or a pyproject.toml that has `[tool.tfenv]`
     directory: Path  # absolute; the project's locks lie here too
     name: str  # the name of its environment
     request: Request

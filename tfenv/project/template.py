@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import date
 
+from tfenv.project.editable_document import quote_text
 from tfenv.project.keys import PROJECT_FORMAT
 from tfenv.request import Request
 
@@ -43,22 +44,13 @@ def _render_key(key: str, value: _Value, comment: str, *, example: str = "") -> 
     elif isinstance(value, date):
         setting = f"{key} = {value.isoformat()}"
     elif isinstance(value, str):
-        setting = f"{key} = {_quote(value)}"
+        setting = f"{key} = {quote_text(value)}"
     else:
-        items = ", ".join(_quote(text) for text in value)
+        items = ", ".join(quote_text(text) for text in value)
         setting = f"{key} = [{items}]"
     return f"{setting:<{_COMMENT_COLUMN}}  # {comment}"
 
 
 def _render_packages(requirements: Sequence[str]) -> list[str]:
-    items = [f"    {_quote(requirement)}," for requirement in requirements]
+    items = [f"    {quote_text(requirement)}," for requirement in requirements]
     return ["packages = [", *items, "]"]
-
-
-def _quote(text: str) -> str:
-    """Return a TOML string. It has single quotes where those save escaping a marker's double ones."""
-    import tomlkit  # slow to import
-
-    text = text.encode(errors="replace").decode()  # a folder's name may not be valid Unicode
-    fits_single_quotes = text.isprintable() and "'" not in text
-    return tomlkit.string(text, literal=fits_single_quotes and '"' in text).as_string()

@@ -1,4 +1,4 @@
-"""This module reads TOML and YAML files, and says plainly what is wrong with a broken one."""
+"""This module reads TOML, YAML and INI files, and says plainly what is wrong with a broken one."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -12,6 +12,21 @@ from tfenv.util.text import read_text
 
 MAX_NESTING = 32
 
+# The lines that git puts around a conflict. A half-finished fix may leave only some of them.
+_CONFLICT_MARKER = re.compile(r"^(?:(?:<{7}|>{7})(?: .*)?|={7})$", re.MULTILINE)
+
+
+class MergeConflict(BadRequest):
+    """A refusal of a file that still holds both sides of a conflict from git."""
+
+    def __init__(self, path: Path, line_number: int) -> None:
+        super().__init__(
+            f"{path} has a git merge conflict at line {line_number}",
+            hint="Open the file and keep the lines that you want. "
+            "Then delete the lines that start with `<<<<<<<`, `=======` and `>>>>>>>`.",
+        )
+        self.line_number = line_number
+
 
 class _PasteDamage(NamedTuple):
     """A fault that copying from a web page or a chat leaves in a line. No parser's own message names it."""
@@ -23,11 +38,9 @@ class _PasteDamage(NamedTuple):
 _PASTE_DAMAGE = (
     _PasteDamage(r"^\s*```", "is a Markdown code fence. Delete it."),
     _PasteDamage(
-        r"^[^#\n]*[\xa0\u2007\u202f\u3000]", "has a no-break or wide space. Type a plain one in its place."
+        r"^[^#\n]*[\xa0\u2007\u202f\u3000]", "has a no-break or wide space. Replace it with a normal space."
     ),
-    _PasteDamage(
-        r"^[^#\n]*[\u2018\u2019\u201c\u201d]", "has a typographic quote. Type a straight one in its place."
-    ),
+    _PasteDamage(r"^[^#\n]*[\u2018\u2019\u201c\u201d]", "has a curly quote. Replace it with a straight one."),
 )
 _YAML_PASTE_DAMAGE = (*_PASTE_DAMAGE, _PasteDamage(r"^ *\t", "is indented with a tab. YAML needs spaces."))
 
@@ -39,12 +52,19 @@ def read_toml(
 
     The encoding is detected unless it is given. Pass `encoding="utf-8"` for the files that tfenv ships.
     """
-    text = read_text(path, encoding=encoding)
+    return parse_toml(read_text(path, encoding=encoding), path, hint=hint, parse_float=parse_float)
+
+
+def parse_toml(
+    text: str, path: Path, *, hint: str, parse_float: Callable[[str], Any] = float
+) -> dict[str, Any]:
+    """Parse the text of a TOML file, or raise BadRequest with the hint. The path is only for messages."""
     try:
         document = tomli.loads(text, parse_float=parse_float)
     except RecursionError as error:
         raise _too_deep_error(path, hint) from error
     except ValueError as error:
+        check_no_merge_conflict(text, path)
         if isinstance(error, tomli.TOMLDecodeError):
             hint = _describe_paste_damage(text, [error.lineno], _PASTE_DAMAGE) or hint
         raise BadRequest(f"{path} is not valid TOML: {error}", hint=hint) from error
@@ -62,6 +82,7 @@ def read_yaml(path: Path, *, hint: str) -> Any:
 
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     text = read_text(path)
+    check_no_merge_conflict(text, path)  # YAML can take git's lines for a part of a long text
     try:
         _check_yaml_limits(text, loader, path, hint)
         return yaml.load(text, Loader=loader)
@@ -74,6 +95,41 @@ def read_yaml(path: Path, *, hint: str) -> Any:
         raise BadRequest(f"{path} is not valid YAML", context=str(error), hint=hint) from error
 
 
+def read_ini(path: Path, *, hint: str) -> dict[str, dict[str, str]]:
+    """Return the values of a setup.cfg by section and key. To setuptools, `-` in a key is `_`."""
+    import configparser  # slow to import, and few projects have such a file
+
+    text = read_text(path)
+    check_no_merge_conflict(text, path)
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        parser.read_string(text, path.name)
+    except (configparser.Error, AttributeError) as error:  # AttributeError: a continuation of a bad line
+        # The parser's own message repeats the line, which may hold a password.
+        line_number = re.search(r"line:? +(\d+)", str(error))
+        context = f"The mistake is in line {line_number[1]}." if line_number else ""
+        raise BadRequest(f"{path} is not a valid setup.cfg", context=context, hint=hint) from error
+    document = {}
+    for section in parser.sections():
+        document[section] = {key.replace("-", "_"): value for key, value in parser[section].items()}
+    return document
+
+
+def check_no_merge_conflict(text: str, path: Path) -> None:
+    """Raise MergeConflict if git left the marks of a conflict in the text of this file."""
+    marker = _CONFLICT_MARKER.search(text)
+    if marker:
+        raise MergeConflict(path, text.count("\n", 0, marker.start()) + 1)
+
+
+def get_table(document: Any, *keys: str) -> dict[str, Any]:
+    """Return the table under these nested keys. It is empty if it is missing, or is not a table."""
+    table = document
+    for key in keys:
+        table = table.get(key) if isinstance(table, dict) else None
+    return table if isinstance(table, dict) else {}
+
+
 def _check_yaml_limits(text: str, loader: Any, path: Path, hint: str) -> None:
     """Refuse aliases and deep nesting before loading, since either can exhaust the memory."""
     import yaml  # slow to import
@@ -82,7 +138,7 @@ def _check_yaml_limits(text: str, loader: Any, path: Path, hint: str) -> None:
     for event in yaml.parse(text, Loader=loader):
         if isinstance(event, yaml.AliasEvent):
             raise BadRequest(
-                f"{path} uses the YAML alias *{event.anchor}, and tfenv reads no aliases",
+                f"{path} uses the YAML alias *{event.anchor}, and tfenv cannot read aliases",
                 hint="Write the value out in full.",
             )
         if isinstance(event, yaml.CollectionStartEvent):

@@ -3,7 +3,6 @@
 The value is a range, as in `tqdm = "^4.6"`, or a table, as in `lab = {git = "https://host/lab", tag = "v1"}`.
 """
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -11,13 +10,10 @@ from typing import Any
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.syntax.common import with_version_range
 from tfenv.importer.syntax.pip import parse_pip_requirement
+from tfenv.util.requirement_lines import build_git_url
 
-_GIT_REVISION_KEYS = ("rev", "ref", "tag", "branch")
 # Pipenv lets a marker's variable be a key of its own, as in `os_name = "== 'nt'"`.
 _MARKER_KEYS = ("sys_platform", "os_name", "platform_system", "platform_machine", "python_version")
-
-# The start of `git@host:lab.git`, which is scp's form of an ssh URL.
-_SCP_STYLE_GIT = re.compile(r"^(?P<login>git@[^:/]+):")
 
 
 def parse_table_dependency(name: str, value: Any) -> Dependency:
@@ -62,23 +58,11 @@ def _add_extras(name: str, details: Mapping[str, Any]) -> str:
 def _find_url(details: Mapping[str, Any]) -> str | None:
     """Return the URL or path that the package comes from, or None if it comes from an index."""
     if "git" in details:
-        return _build_git_url(details)
+        return build_git_url(details)
     for key in ("url", "file", "path"):
         if details.get(key):
             return str(details[key])
     return None
-
-
-def _build_git_url(details: Mapping[str, Any]) -> str:
-    repository = str(details["git"]).removeprefix("git+")
-    url = "git+" + _SCP_STYLE_GIT.sub(r"ssh://\g<login>/", repository)
-    for key in _GIT_REVISION_KEYS:
-        if key in details:
-            url += f"@{details[key]}"
-            break
-    if "subdirectory" in details:
-        url += f"#subdirectory={details['subdirectory']}"
-    return url
 
 
 def _build_marker(details: Mapping[str, Any]) -> str:

@@ -1,10 +1,10 @@
-"""This module finds the project that a job runs in. A project is a folder that holds a `tfenv.toml`."""
+"""This module finds the project that a job runs in. A project is a folder that holds a project file."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tfenv.project.file import PROJECT_FILE, find_project, read_project
+from tfenv.project.file import find_project, find_project_file, read_project
 from tfenv.project.model import Project
 from tfenv.store import Environment
 from tfenv.util.paths import using_team_data
@@ -32,5 +32,5 @@ def read_project_of(environment: Environment) -> Project | None:
     """Return the project that the environment was made for, if its file is still there."""
     if environment.record.project is None:
         return None
-    path = Path(environment.record.project) / PROJECT_FILE
-    return read_project(path) if path.is_file() else None
+    path = find_project_file(Path(environment.record.project))
+    return None if path is None else read_project(path)
