@@ -197,7 +197,7 @@ def test_only_an_earlier_export_is_overwritten_unasked(cli, lock):
 
 def test_a_project_needs_a_lock_and_is_told_of_a_stale_one(cli, lock):
     Path("tfenv.toml").write_text('tf = "2.9"', encoding="utf-8")
-    assert "`tfenv lock` brings it up to date" in cli("export").stderr
+    assert "Run `tfenv lock` to update it" in cli("export").stderr
     assert cli("export", "--platform", "win-64").returncode == 2
     lock.unlink()
     assert "no lock yet" in cli("export").stderr

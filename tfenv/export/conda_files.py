@@ -4,6 +4,7 @@ import json
 
 from tfenv.export.escaping import checked_word, escape_url
 from tfenv.export.layout import header_comment, join_lines
+from tfenv.export.local_folders import editable_option
 from tfenv.export.model import ExportInput
 from tfenv.export.packages import conda_install_order, pinned_requirement
 from tfenv.lock.model import Package, PlatformLock
@@ -25,6 +26,9 @@ def render_environment_yml(export: ExportInput) -> str:
     lines.append("  - pip:")
     for package in platform_lock.python_packages:
         lines.append(f"      - {_yaml_string(pinned_requirement(package))}")
+    for local in platform_lock.local_packages:
+        # conda runs pip in the folder of this file.
+        lines.append(f"      - {_yaml_string(editable_option(local, export.project_path))}")
     return join_lines(lines)
 
 

@@ -1,19 +1,24 @@
 """This module writes the shell commands that install a lock inside a container image.
 
 A Dockerfile and an Apptainer definition run the same steps. The steps write each list of packages
-themselves, so that the build needs no other file.
+themselves, so that the build needs no other file. Only the lock's local folders are copied in.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from tfenv.errors import BadRequest
 from tfenv.export.escaping import checked_pin, checked_word, escape_url
 from tfenv.export.layout import join_lines
+from tfenv.export.model import ExportInput
 from tfenv.export.packages import conda_install_order, git_packages, hash_option, url_requirement
 from tfenv.lock.model import Package, PlatformLock
-from tfenv.platforms import PLATFORMS, get_platform
+from tfenv.platforms import META_FOLDER, PLATFORMS, get_platform
+from tfenv.request import LocalPackage
+from tfenv.store.activation import conda_prefix_in
 from tfenv.target import Target
+from tfenv.wiring.conda_hook import conda_hook_files, list_program_dirs
 from tfenv.wiring.cuda_hook import LIBDEVICE, OWN_LIBDEVICE, cuda_hook_files
 
 # These paths are inside the image.
@@ -41,10 +46,11 @@ class BuildStep:
         return "\n".join(self.commands)
 
 
-def build_steps(platform_lock: PlatformLock) -> list[BuildStep]:
+def build_steps(export: ExportInput) -> list[BuildStep]:
     """Return the steps that install the lock at `PREFIX`. Raise `BadRequest` if it is not for Linux."""
+    platform_lock = export.platform_lock
     _require_container_platform(platform_lock.target.platform)
-    steps = [_conda_step(platform_lock), _wheels_step(platform_lock)]
+    steps = [_conda_step(export), _wheels_step(platform_lock)]
 
     sdists = [package for package in platform_lock.python_packages if package.kind == "sdist"]
     if sdists:
@@ -55,9 +61,33 @@ def build_steps(platform_lock: PlatformLock) -> list[BuildStep]:
     wiring_files = cuda_hook_files(platform_lock.target)
     if wiring_files:
         steps.append(_wiring_step(platform_lock.target, wiring_files))
+    if export.asked_conda_packages:
+        steps.append(_conda_hook_step(platform_lock.target))
 
     steps.append(_constraints_step(platform_lock.constraints))
     return steps
+
+
+def local_package_steps(export: ExportInput) -> list[BuildStep]:
+    """Return the step that installs the local packages, if any. Their folders must be in the image."""
+    commands = []
+    for package in export.platform_lock.local_packages:
+        # Its build may run a conda package's program, such as gdal-config.
+        commands.append(f"PATH={search_path(export)} {_PIP_INSTALL} --no-deps -e {folder_in_image(package)}")
+    if not commands:
+        return []
+    return [BuildStep("Your own packages. If one needs a compiler, install that before this step.", commands)]
+
+
+def folder_in_image(package: LocalPackage) -> str:
+    """Return the folder that a local package is copied to."""
+    return f"{_ROOT}/src/{checked_word(package.name)}"
+
+
+def search_path(export: ExportInput) -> str:
+    """Return the value of PATH that puts the environment's programs first."""
+    folders = list_program_dirs(export.platform_lock.target) if export.asked_conda_packages else ["bin"]
+    return ":".join([*(f"{PREFIX}/{folder}" for folder in folders), "$PATH"])
 
 
 def _require_container_platform(platform: str) -> None:
@@ -68,10 +98,15 @@ def _require_container_platform(platform: str) -> None:
         )
 
 
-def _conda_step(platform_lock: PlatformLock) -> BuildStep:
+def _conda_step(export: ExportInput) -> BuildStep:
     """Install the conda packages. With the pip back end, they are the base of a virtual environment."""
+    platform_lock = export.platform_lock
     is_venv = platform_lock.target.backend == "pip"
-    conda_prefix = f"{_ROOT}/python" if is_venv else PREFIX
+    if is_venv and not export.asked_conda_packages:
+        conda_prefix = f"{_ROOT}/python"
+    else:
+        # The files of `_conda_hook_step` expect conda's packages where tfenv itself puts them.
+        conda_prefix = conda_prefix_in(Path(PREFIX), platform_lock.target.backend).as_posix()
     explicit_list = ["@EXPLICIT"]
     for package in conda_install_order(platform_lock):
         explicit_list.append(f"{escape_url(package.url)}#{checked_word(package.sha256)}")
@@ -123,6 +158,13 @@ def _wiring_step(target: Target, wiring_files: Mapping[str, bytes]) -> BuildStep
         text = content.decode().replace("\r\n", "\n")
         commands.append(_write_file_command(f"{site_packages}/{name}", text))
     return BuildStep("`import tensorflow` finds this environment's CUDA, with no activation.", commands)
+
+
+def _conda_hook_step(target: Target) -> BuildStep:
+    commands = [f"mkdir -p {PREFIX}/{META_FOLDER}"]
+    for path, content in conda_hook_files(target).items():
+        commands.append(_write_file_command(f"{PREFIX}/{path}", content.decode().replace("\r\n", "\n")))
+    return BuildStep("Python finds the conda packages' programs and data, with no activation.", commands)
 
 
 def _constraints_step(constraints: Sequence[str]) -> BuildStep:

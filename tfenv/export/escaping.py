@@ -18,6 +18,8 @@ _WORD = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+!-]*")
 _PIN = re.compile(r"""[A-Za-z0-9][\w.-]* ?[<>=!~][\w.*+!<>=~,;"'() -]+""")
 # `mambaorg/micromamba:2.3.2` or `./base.sif`
 _IMAGE = re.compile(r"[\w./][\w./:@+-]*")
+# `../shared tools` or `C:/Users/zoë/lab`
+_FOLDER = re.compile(r"[\w ./:@+=,~()'&-]+")
 _URL_SCHEME = re.compile(r"(?:https?|file|ssh|git)://")
 
 
@@ -31,15 +33,25 @@ def checked_word(text: str) -> str:
 def checked_pin(pin: str) -> str:
     """Check a line for a constraints file."""
     if not _PIN.fullmatch(pin):
-        raise _edited_lock_error(pin, expected="a pin")
+        raise _edited_lock_error(pin, expected="a version limit")
     return pin
+
+
+def checked_folder(path: str) -> str:
+    """Check the path of a local package, which goes between double quotes."""
+    if not _FOLDER.fullmatch(path):
+        raise BadRequest(
+            f"Cannot export the folder {path[:_MAX_SHOWN_CHARACTERS]!r}: other tools would misread its name",
+            hint="Rename it so that its path has only letters, digits, spaces, `.`, `-` and `_`.",
+        )
+    return path
 
 
 def checked_image(image: str) -> str:
     """Check the name or path of a container image."""
     if not _IMAGE.fullmatch(image):
         raise BadRequest(
-            f"{image!r} cannot be an image's name",
+            f"{image!r} is not a valid name for an image",
             hint=f"Write it as in `--base-image {DEFAULT_BASE_IMAGE}`.",
         )
     return image
@@ -55,5 +67,5 @@ def escape_url(url: str) -> str:
 def _edited_lock_error(text: str, *, expected: str) -> BadRequest:
     return BadRequest(
         f"The lock holds {text[:_MAX_SHOWN_CHARACTERS]!r}, which cannot be {expected}",
-        hint="Someone has edited the lock. Write it again with `tfenv lock`.",
+        hint="The lock may have been edited by hand. Write it again with `tfenv lock`.",
     )

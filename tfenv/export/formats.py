@@ -11,7 +11,6 @@ from tfenv.export.lmod import render_module_file
 from tfenv.export.model import ExportInput
 from tfenv.export.packages import git_packages
 from tfenv.export.requirements_txt import render_requirements_txt
-from tfenv.lock.model import PlatformLock
 
 
 @dataclass(frozen=True)
@@ -23,11 +22,12 @@ class Format:
     render: Callable[[ExportInput], str]
     needs_linux: bool = False  # if the lock has several platforms, export one of its Linux ones
     is_wired: bool = False  # the environment that it gives has tfenv's wiring
+    has_python_packages: bool = True  # it lists them, so the choice of groups changes it
 
 
 # The first format that matches a name wins, so `spec-file.txt` is an explicit list.
 FORMATS = (
-    Format("explicit", ("*explicit*", "*spec*.txt"), render_explicit_list),
+    Format("explicit", ("*explicit*", "*spec*.txt"), render_explicit_list, has_python_packages=False),
     Format("requirements", ("*.txt",), render_requirements_txt),
     Format("environment", ("*.yml", "*.yaml"), render_environment_yml),
     Format(
@@ -40,7 +40,14 @@ FORMATS = (
     Format(
         "apptainer", ("*.def", "singularity"), render_apptainer_definition, needs_linux=True, is_wired=True
     ),
-    Format("lmod", ("*.lua", "module", "modulefile"), render_module_file, needs_linux=True, is_wired=True),
+    Format(
+        "lmod",
+        ("*.lua", "module", "modulefile"),
+        render_module_file,
+        needs_linux=True,
+        is_wired=True,
+        has_python_packages=False,
+    ),
 )
 
 
@@ -53,22 +60,43 @@ def find_format(name_or_filename: str) -> Format | None:
     return None
 
 
-def list_caveats(file_format: Format, platform_lock: PlatformLock) -> list[str]:
+def list_caveats(file_format: Format, export: ExportInput) -> list[str]:
     """Return a note for each part of the lock that this format cannot carry, saying how to add it."""
-    target = platform_lock.target
     notes = []
     if file_format.name == "explicit":
-        notes.append("This format holds no wheels: install `tfenv export --format requirements` after it.")
-    if file_format.name == "requirements":
-        if target.cuda and target.backend == "conda":
-            notes.append("CUDA is in the conda packages: install `tfenv export --format explicit` first.")
-        git_names = ", ".join(package.name for package in git_packages(platform_lock))
-        if git_names:
-            notes.append(
-                f"A list with hashes cannot hold {git_names}: the commands at its top install them from git."
-            )
-    if target.cuda and not file_format.is_wired:
         notes.append(
-            "After installing it, run `tfenv repair DIR`, so that TensorFlow finds CUDA unactivated."
+            "This file has only the conda packages. Install the file from "
+            "`tfenv export --format requirements` after it."
+        )
+    if file_format.name == "requirements":
+        notes += _list_requirements_caveats(export)
+    local_packages = export.platform_lock.local_packages
+    if local_packages and file_format.name in ("environment", "dockerfile", "apptainer"):
+        paths = ", ".join(f"{package.name} ({package.path})" for package in local_packages)
+        notes.append(f"This file needs your own folders wherever it is used: {paths}.")
+    if export.platform_lock.target.cuda and not file_format.is_wired:
+        notes.append(
+            "After you install it, run `tfenv repair DIR`. Then TensorFlow finds CUDA with no activation."
+        )
+    return notes
+
+
+def _list_requirements_caveats(export: ExportInput) -> list[str]:
+    platform_lock = export.platform_lock
+    notes = []
+    from_conda = list(export.asked_conda_packages)
+    if platform_lock.target.cuda and platform_lock.target.backend == "conda":
+        from_conda.insert(0, "CUDA")
+    if from_conda:
+        notes.append(
+            f"This file cannot hold conda packages ({', '.join(from_conda)}). "
+            "Install the file from `tfenv export --format explicit` first."
+        )
+    without_hash = [package.name for package in git_packages(platform_lock)]
+    without_hash += [package.name for package in platform_lock.local_packages]
+    if without_hash:
+        notes.append(
+            f"A list with hashes cannot hold {', '.join(without_hash)}. "
+            "After you install the list, run the commands at the top of the file."
         )
     return notes

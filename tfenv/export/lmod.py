@@ -4,6 +4,7 @@ from tfenv.errors import BadRequest
 from tfenv.export.layout import describe_target, header_comment, join_lines
 from tfenv.export.model import ExportInput
 from tfenv.platforms import WINDOWS, system_of
+from tfenv.wiring.conda_hook import list_path_variables, list_program_dirs
 
 
 def render_module_file(export: ExportInput) -> str:
@@ -16,7 +17,9 @@ def render_module_file(export: ExportInput) -> str:
             hint="Name the environment, or add `--prefix DIR` for where it will be built.",
         )
     if system_of(target.platform) == WINDOWS.name:
-        raise BadRequest("Lmod does not run on Windows", hint="Export the lock's `--platform linux-64`.")
+        raise BadRequest(
+            "Lmod does not run on Windows", hint="Add `--platform linux-64` to export for Linux."
+        )
     if not prefix.startswith("/") or ":" in prefix or not prefix.isprintable():
         raise BadRequest(
             f"{prefix!r} cannot go on PATH",
@@ -40,12 +43,26 @@ def render_module_file(export: ExportInput) -> str:
         '    LmodError("This module\'s environment is missing. Build it with tfenv create.")',
         "end",
         "",
+        *_conda_lines(export),
         'prepend_path("PATH", prefix .. "/bin")',
         f'pushenv("{prefix_variable}", prefix)',
         'pushenv("PYTHONNOUSERSITE", "1")',
         'pushenv("PYTHONHOME", false)',
     ]
     return join_lines(lines)
+
+
+def _conda_lines(export: ExportInput) -> list[str]:
+    """Return the Lua that finds the programs and the data of the conda packages that the user asked for."""
+    if not export.asked_conda_packages:
+        return []
+    target = export.platform_lock.target
+    lines = []
+    for name, path in list_path_variables(target).items():
+        lines.append(f'if isDir(prefix .. "/{path}") then pushenv("{name}", prefix .. "/{path}") end')
+    _own_programs, *conda_programs = list_program_dirs(target)
+    lines += [f'prepend_path("PATH", prefix .. "/{folder}")' for folder in conda_programs]
+    return lines
 
 
 def _lua_call(function: str, argument: str) -> str:

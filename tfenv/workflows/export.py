@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from tfenv import store
 from tfenv.errors import BadRequest
 from tfenv.export.formats import FORMATS, Format, find_format, list_caveats
@@ -17,10 +19,12 @@ from tfenv.lock.storage import for_platform, read_lock
 from tfenv.platforms import current_platform, parse_lock_platform, system_of
 from tfenv.progress import Progress
 from tfenv.project.model import Project
+from tfenv.request import DEFAULT_GROUP
 from tfenv.store import Environment
 from tfenv.util.files import write_atomically
 from tfenv.util.text import read_text
 from tfenv.workflows.steps.environments import choose_environment
+from tfenv.workflows.steps.groups import choose_groups
 from tfenv.workflows.steps.lock_files import read_locks_in
 
 FORMAT_CHOICES = "|".join(known.name for known in FORMATS)
@@ -37,6 +41,8 @@ class ExportOptions:
     prefix: str | None  # where the environment will be, for a module file
     base_image: str
     force: bool
+    groups: Sequence[str] = ()  # to add to the default ones
+    without_groups: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,9 @@ class _ExportSource:
 
     locks: Sequence[Lock]
     name: str
+    project_dir: Path | None  # the paths of the locks' local packages start from this folder
     environment: Environment | None = None  # the one that was built from them, if there is one
+    groups: tuple[str, ...] = (DEFAULT_GROUP,)  # those to export unless the user chooses others
 
 
 def export_lock(
@@ -64,16 +72,45 @@ def export_lock(
     export_format = _choose_format(options.format_name, options.output)
     source = _choose_source(name, options.lock_file, project, progress)
     platform_lock = _choose_platform(source.locks, options.platform, export_format)
-    prefix = _choose_prefix(options.prefix, source.environment)
+    request = next(lock.request for lock in source.locks if platform_lock in lock.platforms)
+    groups = choose_groups(request, source.groups, more=options.groups, without=options.without_groups)
 
-    subject = ExportInput(platform_lock, store.nearest_valid_name(source.name), prefix, options.base_image)
+    subject = ExportInput(
+        platform_lock=platform_lock.with_groups(groups),
+        name=store.nearest_valid_name(source.name),
+        prefix=_choose_prefix(options.prefix, source.environment),
+        base_image=options.base_image,
+        asked_conda_packages=request.conda_packages,
+        project_path=_find_path_to_project(source.project_dir, options.output),
+    )
     text = export_format.render(subject)
     if options.output:
         _check_may_overwrite(options.output, force=options.force)
         write_atomically(store.real_path(options.output), text)
-    for caveat in list_caveats(export_format, platform_lock):
+    caveats = list_caveats(export_format, subject)
+    if export_format.has_python_packages:
+        caveats += _describe_left_out_groups(platform_lock, [*groups, *options.without_groups])
+    for caveat in caveats:
         progress.note(f"note: {caveat}")
     return ExportResult(export_format.name, platform_lock.target.platform, text)
+
+
+def _describe_left_out_groups(platform_lock: PlatformLock, decided_groups: Sequence[str]) -> list[str]:
+    """Return a note for each group that is left out although the user did not say so."""
+    decided_names = {canonicalize_name(name) for name in decided_groups}
+    left_out = [name for name in platform_lock.group_names if name not in decided_names]
+    return [f"The group {name} is left out. Add `--group {name}` to include it." for name in left_out]
+
+
+def _find_path_to_project(project_dir: Path | None, output: Path | None) -> str:
+    """Return the path from the output's folder to the project's. Standard output counts as in the project."""
+    if project_dir is None or output is None:
+        return "."
+    project_dir = store.real_path(project_dir)
+    try:
+        return Path(os.path.relpath(project_dir, store.real_path(output).parent)).as_posix()
+    except ValueError:  # on Windows, no relative path leads to another drive
+        return project_dir.as_posix()
 
 
 def _choose_format(format_name: str | None, output: Path | None) -> Format:
@@ -84,7 +121,7 @@ def _choose_format(format_name: str | None, output: Path | None) -> Format:
     else:
         file_name = output.name if output else "requirements"
         export_format = find_format(file_name)
-        problem = f"The name {file_name} suggests no format"
+        problem = f"tfenv cannot tell the format from the name {file_name}"
     if export_format is None:
         raise BadRequest(problem, hint=f"Use `--format {FORMAT_CHOICES}`.")
     return export_format
@@ -95,15 +132,22 @@ def _choose_source(
 ) -> _ExportSource:
     """Take the lock that the user named, or else the project's, or else the newest environment's."""
     if lock_file and name:
-        raise BadRequest("Both an environment and `--lock` are given", hint="Leave one of them out.")
+        raise BadRequest("You gave both an environment and `--lock`", hint="Leave one of them out.")
     if name and not store.find_environment(name):
         lock_file = _read_name_as_lock_file(name)
     if lock_file:
-        return _ExportSource([read_lock(lock_file)], name=lock_file.absolute().parent.name)
+        folder = lock_file.absolute().parent
+        return _ExportSource([read_lock(lock_file)], name=folder.name, project_dir=folder)
     if project and not name:
         return _read_project_locks(project, progress)
     environment = choose_environment(name, progress)
-    return _ExportSource([read_lock(environment.lockfile)], environment.name, environment)
+    return _ExportSource(
+        [read_lock(environment.lockfile)],
+        name=environment.name,
+        project_dir=environment.project_dir,
+        environment=environment,
+        groups=environment.record.groups,
+    )
 
 
 def _read_name_as_lock_file(name: str) -> Path | None:
@@ -119,8 +163,9 @@ def _read_project_locks(project: Project, progress: Progress) -> _ExportSource:
     if not locks:
         raise BadRequest(f"The project in {project.directory} has no lock yet", hint="Run `tfenv lock`.")
     if any(describe_staleness(lock, project.request) for lock in locks):
-        progress.warn("The lock is older than tfenv.toml. `tfenv lock` brings it up to date.")
-    return _ExportSource(locks, project.name, store.find_project_environment(project.directory))
+        progress.warn(f"The lock is older than {project.path.name}. Run `tfenv lock` to update it.")
+    environment = store.find_project_environment(project.directory)
+    return _ExportSource(locks, name=project.name, project_dir=project.directory, environment=environment)
 
 
 def _choose_platform(locks: Sequence[Lock], given: str | None, export_format: Format) -> PlatformLock:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from tfenv.cache.entries import missing_bytes
 from tfenv.cache.solved_locks import remember_lock
@@ -30,6 +31,17 @@ class FetchResult:
     download_bytes: int  # how much of it had to be downloaded
 
 
+class _LockToFetch(NamedTuple):
+    """This is one platform's part of a lock, with all its groups."""
+
+    platform_lock: PlatformLock
+    project_dir: Path | None  # the paths of its local packages start from this folder
+
+    @property
+    def platform(self) -> str:
+        return self.platform_lock.target.platform
+
+
 def fetch_packages(
     asked: RequestOptions, project: Project | None, lock_files: Sequence[Path], progress: Progress
 ) -> FetchResult:
@@ -37,58 +49,67 @@ def fetch_packages(
     platforms = list(asked.platforms) or [current_platform()]
     has_options = replace(asked, platforms=()) != RequestOptions()
     if has_options and lock_files:
-        raise BadRequest("A lock already fixes every version", hint="Give a lock or `--tf`, not both.")
+        raise BadRequest(
+            "A lock already says which versions to download",
+            hint="Give a lock or options such as `--tf`, not both.",
+        )
     if has_options:
-        platform_locks = _solve_each_platform(replace(asked, platforms=platforms), project, progress)
+        locks = _solve_each_platform(replace(asked, platforms=platforms), project, progress)
     else:
-        platform_locks = _select_platforms(_read_locks(lock_files, project), platforms)
+        locks = _select_platforms(_read_locks(lock_files, project), platforms)
 
     download_bytes = 0
     package_hashes: set[str] = set()
-    for platform_lock in platform_locks:
+    for platform_lock, project_dir in locks:
         download_bytes += missing_bytes(platform_lock)
-        prefetch(platform_lock, progress)
+        prefetch(platform_lock, progress, project_dir=project_dir)
         package_hashes.update(package.sha256 or package.commit for package in platform_lock.packages)
-    fetched_platforms = list(dict.fromkeys(platform_lock.target.platform for platform_lock in platform_locks))
+    fetched_platforms = list(dict.fromkeys(lock.platform for lock in locks))
     return FetchResult(fetched_platforms, len(package_hashes), download_bytes)
 
 
 def _solve_each_platform(
     asked: RequestOptions, project: Project | None, progress: Progress
-) -> list[PlatformLock]:
+) -> list[_LockToFetch]:
     """Solve as `create` would on each platform, and keep each lock in the cache for `create --offline`."""
     request = build_request(asked, project, progress)
     host = detect_host()
-    platform_locks: list[PlatformLock] = []
+    project_dir = project.directory if project else None
+    locks = []
     for platform in request.platforms:
         platform_request = replace(request, platforms=(platform,))
         plan = make_plan(platform_request, host, matrix_for(platform_request))
         target = plan.target
         progress.note(f"TensorFlow {target.tensorflow} ({target.device}) for {target.platform}")
-        lock = solve(platform_request, (plan,), progress)
-        remember_lock(plan, request.as_of, render_lock(lock))
-        platform_locks += lock.platforms
-    return platform_locks
+        lock = solve(platform_request, (plan,), progress, project_dir=project_dir)
+        remember_lock(plan, request.as_of, render_lock(lock), request=request)
+        locks += _split_by_platform(lock, project_dir)
+    return locks
 
 
-def _read_locks(lock_files: Sequence[Path], project: Project | None) -> list[Lock]:
+def _read_locks(lock_files: Sequence[Path], project: Project | None) -> list[_LockToFetch]:
     if lock_files:
-        return [read_lock(path) for path in lock_files]
-    locks = read_locks_in(project.directory if project else Path.cwd())
+        locks = {path: read_lock(path) for path in lock_files}
+    else:
+        locks = read_locks_in(project.directory if project else Path.cwd())
     if not locks:
         raise BadRequest(
-            "There is no lock here to fetch",
+            "There is no lock file in this folder",
             hint="Run `tfenv lock` first, name a lock with `--lock FILE`, or name a release with `--tf`.",
         )
-    return list(locks.values())
+    parts = []
+    for path, lock in locks.items():
+        parts += _split_by_platform(lock, path.absolute().parent)
+    return parts
 
 
-def _select_platforms(locks: Sequence[Lock], spellings: Sequence[str]) -> list[PlatformLock]:
+def _split_by_platform(lock: Lock, project_dir: Path | None) -> list[_LockToFetch]:
+    return [_LockToFetch(platform_lock, project_dir) for platform_lock in lock.platforms]
+
+
+def _select_platforms(locks: Sequence[_LockToFetch], spellings: Sequence[str]) -> list[_LockToFetch]:
     """Return the locks' parts for these platforms. Refuse a platform that no lock covers."""
-    platform_locks: list[PlatformLock] = []
-    for lock in locks:
-        platform_locks += lock.platforms
-    covered = sorted({platform_lock.target.platform for platform_lock in platform_locks})
+    covered = sorted({lock.platform for lock in locks})
     platforms = [parse_lock_platform(spelling) for spelling in spellings]
     for platform in platforms:
         if platform not in covered:
@@ -96,4 +117,4 @@ def _select_platforms(locks: Sequence[Lock], spellings: Sequence[str]) -> list[P
                 f"The lock is for {', '.join(covered)}, and not for {platform}",
                 hint=f"Add `--platform {covered[0]}` to fetch for another machine.",
             )
-    return [platform_lock for platform_lock in platform_locks if platform_lock.target.platform in platforms]
+    return [lock for lock in locks if lock.platform in platforms]

@@ -21,30 +21,49 @@ def command(
             "--format",
             "-f",
             metavar="FORMAT",
-            help=f"{FORMAT_CHOICES}. Default: by --output's name, else requirements.",
+            help=f"One of {FORMAT_CHOICES.replace('|', ', ')}. "
+            "Default: the format that fits the name of the output file, or requirements.",
         ),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: standard output.")
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write to this file. Default: print the text."),
     ] = None,
     lock_file: Annotated[
-        Path | None, typer.Option("--lock", metavar="FILE", help="Export this lock, not an environment's.")
+        Path | None, typer.Option("--lock", metavar="FILE", help="Export this lock file.")
     ] = None,
     platform: options.Platform = None,
+    groups: Annotated[
+        list[str] | None,
+        typer.Option("--group", metavar="NAME", help=f"Include this group too. {options.REPEATABLE}"),
+    ] = None,
+    without_groups: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--no-group", metavar="NAME", help=f"Leave this group out, such as dev. {options.REPEATABLE}"
+        ),
+    ] = None,
     prefix: Annotated[
-        str | None, typer.Option("--prefix", metavar="DIR", help="For lmod: where the environment will be.")
+        str | None,
+        typer.Option("--prefix", metavar="DIR", help="For lmod: the folder where the environment will be."),
     ] = None,
     base_image: Annotated[
-        str, typer.Option("--base-image", metavar="IMAGE", help="For containers: an image with micromamba.")
+        str,
+        typer.Option(
+            "--base-image",
+            metavar="IMAGE",
+            help="For containers: the image to start from. It must have micromamba.",
+        ),
     ] = DEFAULT_BASE_IMAGE,
     force: Annotated[
         bool, typer.Option("--force", help="Overwrite a file that tfenv did not export.")
     ] = False,
     json: options.Json = False,
 ) -> None:
-    """Write a lock as requirements with hashes, a conda file, a container recipe or a module file.
+    """Write the locked packages to a file for pip, conda, Docker, Apptainer or Lmod.
 
-    The lock is the named environment's, else the project's, else the newest environment's.
+    If you name no environment, tfenv uses the project's lock. Outside a project, it uses the newest
+    environment.
     """
     export_options = ExportOptions(
         format_name=format_name,
@@ -54,6 +73,8 @@ def command(
         prefix=prefix,
         base_image=base_image,
         force=force,
+        groups=groups or (),
+        without_groups=without_groups or (),
     )
     with using_current_project(ignore=bool(name or lock_file)) as project:
         exported = export_lock(name, project, export_options, Terminal())
