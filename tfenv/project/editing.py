@@ -1,8 +1,8 @@
 """This module works out a project file's new text for `add`, `uninstall` and `upgrade`."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tfenv.errors import BadRequest
@@ -32,6 +32,7 @@ class ProjectEdit:
     add_conda_packages: Sequence[str] = ()
     add_local_packages: Sequence[LocalPackage] = ()
     remove: Sequence[str] = ()  # names, or folders that are absolute or relative to the project's folder
+    replace_lines: Mapping[str, str] = field(default_factory=dict)  # old line to new line, in every list
     tensorflow: str | None = None
     python: str | None = None
 
@@ -48,6 +49,9 @@ def edit_project(project: Project, edit: ProjectEdit) -> tuple[Project, str]:
 
     for item in dict.fromkeys(edit.remove):
         remove_item(document, layout, project, item, group)
+    lists = (layout.packages, layout.setting("conda-packages"))
+    for place in (*lists, *layout.list_group_places(), *layout.list_extra_places()):
+        document.rewrite_lines(place, lambda line: edit.replace_lines.get(line, line))
     if edit.add_packages:
         _add_packages(document, layout, project, edit.add_packages, group)
     document.add_lines(layout.setting("conda-packages"), edit.add_conda_packages, parse_conda_name)

@@ -52,6 +52,7 @@ def save_edit(project, **changes):
         ({"add_conda_packages": ["gdal>=3.8", "ffmpeg"]}, {'"gdal 3.6"': '"gdal>=3.8", "ffmpeg"'}),
         ({"remove": ["Seaborn"]}, {'    "seaborn",\n': "", ', "seaborn"': ""}),
         ({"remove": ["seaborn"], "group": "doc_tools"}, {', "seaborn"': ""}),
+        ({"replace_lines": {"seaborn": "seaborn>=1"}}, {"seaborn": "seaborn>=1"}),
         ({"remove": ["gdal"]}, {'"gdal 3.6"': ""}),
         ({"tensorflow": "2.16"}, {"2.15": "2.16"}),
         ({"python": "3.11"}, {'"3.10"': '"3.11"'}),
