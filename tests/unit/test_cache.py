@@ -77,7 +77,7 @@ def test_a_fetched_cache_is_copied_and_installs_offline(server, tmp_path, cli, m
 def test_offline_names_everything_that_is_missing(server, tmp_path):
     had, *lacking = (wheel(server, name) for name in ("had", "one", "two"))
     installed(locked(had), tmp_path / "first")
-    with pytest.raises(TfenvError, match=r"lacks one 1\.0 and 1 more") as refusal:
+    with pytest.raises(TfenvError, match=r"does not have one 1\.0 and 1 more") as refusal:
         installed(locked(had, *lacking), tmp_path / "second", offline=True)
     assert [line.split()[0] for line in refusal.value.context.splitlines()] == ["one", "two"]
     assert len(server.requests) == 1
@@ -115,7 +115,7 @@ def test_a_wholly_damaged_entry_is_fetched_again(server, tmp_path):
     installed(part, tmp_path / "first")
     for path in filter(Path.is_file, packages_dir().rglob("*")):
         path.write_bytes(b"damage")
-    with pytest.raises(TfenvError, match=r"no sound copy of tool 1\.0"):
+    with pytest.raises(TfenvError, match=r"no undamaged copy of tool 1\.0"):
         installed(part, tmp_path / "offline", offline=True)
     assert output_of(installed(part, tmp_path / "second"), "import tool; print(tool.NAME)") == "tool"
     assert len(server.requests) == 2

@@ -83,7 +83,7 @@ def test_a_server_that_always_stalls_is_named(server, impatient, monkeypatch):
     monkeypatch.setenv("UV_HTTP_TIMEOUT", "1")
     package = wheel(server, "small")
     server.faults[package.filename] += ["stall"] * 9
-    with pytest.raises(TfenvError, match=r"small 1\.0: the server stalled"):
+    with pytest.raises(TfenvError, match=r"small 1\.0: the server sent nothing"):
         fetched(package)
 
 

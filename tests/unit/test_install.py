@@ -221,9 +221,9 @@ def test_a_git_package_comes_from_its_commit_and_then_from_the_cache(tmp_path):
     git("init", "--quiet")
     package = Package("git", "lab", "1.0", repository.as_uri(), commit=commit("pass"))
     commit("raise SystemExit('the newest commit does not build')")
-    with pytest.raises(TfenvError, match="Cannot fetch commit 000000000000 of lab"):
+    with pytest.raises(TfenvError, match="Cannot download commit 000000000000 of lab"):
         installed(locked(replace(package, commit="0" * 40)), tmp_path / "absent")
-    with pytest.raises(TfenvError, match=r"The cache lacks lab 1\.0"):
+    with pytest.raises(TfenvError, match=r"The cache does not have lab 1\.0"):
         installed(locked(package), tmp_path / "early", offline=True)
     installed(locked(package), tmp_path / "first")
     delete_tree(repository)

@@ -322,5 +322,5 @@ def test_an_illegal_wheel_is_refused_before_any_of_it_is_linked(tmp_path, wheel,
     with pytest.raises(TfenvError, match=r"Cannot install the wheel of odd 1\.0") as refusal:
         installed(locked(write_wheel(wheel, tmp_path)), tmp_path / "env")
     assert refusal.value.context == reason
-    assert refusal.value.hint == "Lock another version of odd."
+    assert refusal.value.hint == "Choose another version of odd."
     assert not list((tmp_path / "env").rglob("odd*"))

@@ -71,7 +71,7 @@ def test_the_limit_falls_where_tensorflows_deepest_file_reaches_it(locked, monke
     assert len(str(fits / "Lib" / "site-packages" / ("x" * 168))) == 259
     windows_paths.check_windows_prefix(locked, fits)
     too_long = fits.with_name(fits.name + "x")
-    with pytest.raises(BadRequest, match="73 characters, and 72 fit") as refusal:
+    with pytest.raises(BadRequest, match="73 characters, and the limit is 72") as refusal:
         windows_paths.check_windows_prefix(locked, too_long)
     assert "--prefix D:\\envs" in refusal.value.hint
     windows_paths.check_windows_prefix(

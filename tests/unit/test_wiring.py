@@ -264,7 +264,7 @@ def test_a_team_can_add_a_stack(tmp_path, monkeypatch):
     names = [it.name for it in stack_libraries(Version("13.0"), Version("9.3"), "linux")]
     assert names[:2] == ["libcudart.so.13", "libcudnn.so.9"]
     file.write_text('[[cuda]]\nversions = "thirteen"')
-    with pytest.raises(BadRequest, match="faulty"):
+    with pytest.raises(BadRequest, match="invalid"):
         stack_libraries(Version("13.0"), None, "linux")
 
 

@@ -17,7 +17,7 @@ from tfenv.cache.file_locks import READ_ONLY_ERRNOS, exclusive_entry_access
 from tfenv.cache.tree import SealedTree, clear_folder, find_intact_tree, seal_folder
 from tfenv.cache.wheel_folders import find_wheel_folders
 from tfenv.errors import TfenvError
-from tfenv.progress import Progress
+from tfenv.progress import Progress, format_count
 from tfenv.util.process import interrupt_children, run_child
 from tfenv.util.workers import StopSignal, core_count, run_in_threads
 
@@ -91,11 +91,12 @@ def _compile_packages(
         for name in _list_modules(entry, tree):
             output = folder / _bytecode_name(entry, name)
             jobs.append(_CompileJob(source=str(tree.root / name), output=str(output), name=name))
-    if jobs:
-        with progress.step(f"Compiling {len(jobs)} modules"):
-            _run_compilers(python, jobs)
-    for entry, tree in uncompiled.items():
-        bytecode[entry] = seal_folder(entry.bytecode_folder, made_from=tree.stamp)
+    if not jobs:
+        return bytecode
+    with progress.step(f"Compiling {format_count(len(jobs), 'Python file')}"):
+        _run_compilers(python, jobs)
+        for entry, tree in uncompiled.items():
+            bytecode[entry] = seal_folder(entry.bytecode_folder, made_from=tree.stamp)
     return bytecode
 
 
@@ -119,7 +120,7 @@ def _run_compiler(python: Path, jobs: Sequence[_CompileJob]) -> None:
         raise TfenvError(
             f"The environment's Python does not run here (exit code {result.returncode})",
             context=result.stderr[-_SHOWN_OUTPUT_CHARACTERS:],
-            hint="Check that the lock is for this system, and that programs may run from this disk.",
+            hint="Check that the lock is for this system, and that this disk lets programs run.",
         )
 
 

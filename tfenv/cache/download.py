@@ -91,8 +91,8 @@ class Downloader:
             entry.partial_download.unlink()
             raise TransferFailed(
                 f"its SHA-256 hash is {partial.sha256}, but the lock says {entry.package.sha256}",
-                hint="The lock was edited, or the server or a proxy sends another file. "
-                "Restore the lock, or check the mirror; `tfenv lock` makes a new lock.",
+                hint="Someone edited the lock, or the server or a proxy sends a different file. "
+                "Check your mirror settings, or run `tfenv lock` to make a new lock.",
                 attempts=FEW_ATTEMPTS,
             )
         entry.partial_download.replace(entry.archive)

@@ -19,7 +19,7 @@ from tfenv.errors import TfenvError
 from tfenv.lock.mirrors import download_urls
 from tfenv.lock.model import Package
 from tfenv.network.settings import NetworkSettings, load_network_settings
-from tfenv.progress import Advance, Progress
+from tfenv.progress import Advance, Progress, format_count
 from tfenv.util.files import delete_tree
 from tfenv.util.workers import StopSignal, core_count, run_in_threads
 
@@ -44,16 +44,16 @@ def fetch(
         _Fetcher(with_archives, progress, offline=offline, download_only=download_only).run()
 
 
-def not_in_cache_error(missing: Sequence[CacheEntry], *, problem: str = "lacks") -> TfenvError:
+def not_in_cache_error(missing: Sequence[CacheEntry], *, problem: str = "does not have") -> TfenvError:
     """Return the error for packages that an offline run needs. `problem` follows the words "The cache"."""
     packages = missing[0].label
     if len(missing) > 1:
         packages += f" and {len(missing) - 1} more"
     return TfenvError(
-        f"The cache {problem} {packages}, and `--offline` fetches nothing",
+        f"The cache {problem} {packages}, and `--offline` downloads nothing",
         context="\n".join(f"{entry.label} ({entry.package.filename})" for entry in missing),
-        hint="Run `tfenv cache fetch --lock FILE` on a connected machine, and share or copy its cache to "
-        f"{packages_dir().parent} (TFENV_CACHE_DIR).",
+        hint="Run `tfenv cache fetch --lock FILE` on a machine with a network. Then copy its cache to "
+        f"{packages_dir().parent}, or set TFENV_CACHE_DIR to it.",
     )
 
 
@@ -75,7 +75,7 @@ def unpack_package(entry: CacheEntry, archive: Path, folder: Path, stop: StopSig
     except BadArchive as error:
         raise TfenvError(
             f"Cannot unpack {entry.label}: {error}",
-            hint="The file is the one that the lock names, so the package is at fault. Lock another version.",
+            hint="The download is correct, so the package itself is broken. Choose another version of it.",
         ) from error
 
 
@@ -107,15 +107,21 @@ class _Fetcher:
     def run(self) -> None:
         with self._progress_bar:
             if self._awaited:
-                self._open_progress_bar()
+                self._open_download_step()
+            else:
+                self._open_last_step()
             run_in_threads(self._fetch_entry, self._entries, threads=self._thread_count, stop=self._stop)
 
-    def _open_progress_bar(self) -> None:
-        count = len(self._awaited)
-        noun = "package" if count == 1 else "packages"
+    def _open_download_step(self) -> None:
+        packages = format_count(len(self._awaited), "package")
         total_bytes = sum(entry.missing_bytes for entry in self._awaited)
-        step = self._progress.step(f"Downloading {count} {noun}", total_bytes or None)
+        step = self._progress.step(f"Downloading {packages}", total_bytes or None)
         self._advance_bar = self._progress_bar.enter_context(step)
+
+    def _open_last_step(self) -> None:
+        """Report the work that is left when every archive is in the cache."""
+        label = "Checking the downloaded packages" if self._download_only else "Unpacking the packages"
+        self._progress_bar.enter_context(self._progress.step(label))
 
     def _fetch_entry(self, entry: CacheEntry) -> None:
         try:
@@ -151,7 +157,7 @@ class _Fetcher:
 
     def _download(self, entry: CacheEntry) -> None:
         if self._offline:
-            raise not_in_cache_error([entry], problem="has no sound copy of")
+            raise not_in_cache_error([entry], problem="has no undamaged copy of")
         with self._state_lock:
             settings, downloader = self._connect()
             if entry.package not in self._urls:
@@ -172,11 +178,13 @@ class _Fetcher:
         return self._network
 
     def _mark_arrived(self, entry: CacheEntry) -> None:
-        """Close the progress bar after the last download, although unpacking goes on."""
+        """End the step of downloading after the last download, although unpacking goes on."""
         with self._state_lock:
+            was_last = self._awaited == {entry}
             self._awaited.discard(entry)
-            if not self._awaited:
+            if was_last:
                 self._progress_bar.close()
+                self._open_last_step()
 
     def _unpack(self, entry: CacheEntry) -> None:
         with self._unpacker_slots, ExitStack() as steps:

@@ -26,7 +26,7 @@ def exclusive_entry_access(
     entry: CacheEntry, progress: Progress, stop: StopSignal
 ) -> AbstractContextManager[None]:
     """Take the file lock that a run must hold to write to this entry."""
-    waiting_note = f"Waiting for another tfenv, which is fetching or preparing {entry.label}."
+    waiting_note = f"Waiting for another tfenv, which is downloading or unpacking {entry.label}."
     return _hold_file_lock(entry.folder / "entry.lock", waiting_note, progress, stop)
 
 

@@ -77,7 +77,7 @@ def _run_uv_build(
     if wheels and result.returncode == 0:
         return wheels[0]
     if offline and _UV_NEEDED_THE_NETWORK.search(result.stderr):
-        raise not_in_cache_error([entry], problem="lacks a built wheel of")
+        raise not_in_cache_error([entry], problem="has no built wheel of")
     raise explain_build_failure(entry.label, settings.redact(result.stdout + result.stderr))
 
 
@@ -87,7 +87,7 @@ def _check_wheel_suits_target(entry: CacheEntry, wheel: Path) -> None:
     if platform != current_platform() and not is_pure_python:
         raise TfenvError(
             f"{entry.label} has compiled parts, which must be built on {platform}",
-            hint=f"Run `tfenv cache fetch` on a connected {platform} machine.",
+            hint=f"Run `tfenv cache fetch` on a {platform} machine that has a network.",
         )
 
 
@@ -113,7 +113,9 @@ def _unpack_source(entry: CacheEntry, scratch: Path) -> Path:
 def _check_out_commit(entry: CacheEntry, scratch: Path, settings: NetworkSettings) -> Path:
     """Clone a git package at its locked commit, with its submodules, and return the clone."""
     if not shutil.which("git"):
-        raise TfenvError(f"Cannot fetch {entry.label}: it needs git", hint="Install git, and put it on PATH.")
+        raise TfenvError(
+            f"Cannot download {entry.label}: it needs git", hint="Install git, and put it on PATH."
+        )
     commit = entry.package.commit
     clone = scratch / "clone"
     # The clone has its history and tags, from which many packages work out their version.
@@ -133,7 +135,7 @@ def _run_git(arguments: Sequence[str | Path], entry: CacheEntry, settings: Netwo
     result = run_child(["git", *arguments], env={**os.environ, "GIT_TERMINAL_PROMPT": "0"})
     if result.returncode:
         raise TfenvError(
-            f"Cannot fetch commit {entry.package.commit[:_SHOWN_COMMIT_DIGITS]} of {entry.package.name}",
+            f"Cannot download commit {entry.package.commit[:_SHOWN_COMMIT_DIGITS]} of {entry.package.name}",
             context=settings.redact(result.stderr),
             hint="Check that `git clone` works for this repository, and that it still has the commit.",
         )

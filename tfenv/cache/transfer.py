@@ -30,7 +30,7 @@ _SECONDS = re.compile(r"[0-9.]+")
 # urllib3's errors for a server that was never reached. requests wraps them several levels deep.
 _UNREACHABLE = re.compile("NewConnectionError|NameResolutionError")
 
-_NETWORK_HINT = "Check the network and any proxy, then run the same command again: it resumes."
+_NETWORK_HINT = "Check the network and any proxy, then run the command again. It continues where it stopped."
 
 
 class TransferFailed(Exception):
@@ -118,7 +118,7 @@ def _read_local_file(url: str) -> Iterator[bytes]:
     except OSError as error:
         raise TransferFailed(
             error.strerror or "it cannot be read",
-            hint="The lock names a local file. Put it back, or lock again.",
+            hint="The lock names a local file. Put it back, or run `tfenv lock --force`.",
             attempts=ONE_ATTEMPT,
         ) from error
 
@@ -128,27 +128,29 @@ def _describe_refusal(response: requests.Response) -> TransferFailed:
     if response.status_code in _BUSY_STATUSES:
         return TransferFailed(
             cause,
-            hint="The server is busy or down. Run the same command later: it resumes.",
+            hint="The server is busy or down. Run the command again later. It continues where it stopped.",
             pause_seconds=parse_retry_after(response.headers.get("Retry-After", "")),
         )
     if response.status_code in _LOGIN_STATUSES:
-        hint = "Check the credentials for this server or proxy in your pip, uv or conda settings."
+        hint = "Check the login for this server or proxy in your pip, uv or conda settings."
     else:
-        hint = "Check your mirror settings. If the file was withdrawn, run `tfenv lock --upgrade`."
+        hint = (
+            "Check your mirror settings. If the file was deleted from the server, run `tfenv lock --upgrade`."
+        )
     return TransferFailed(cause, hint=hint, attempts=ONE_ATTEMPT)
 
 
 def _describe_network_error(error: Exception, timeout: float) -> TransferFailed:
     """Describe an error without quoting it, since the libraries' own words may hold a proxy's password."""
     if isinstance(error, requests.exceptions.SSLError) and "CERTIFICATE" in str(error).upper():
-        hint = "If your network has its own certificates, name their bundle in SSL_CERT_FILE."
+        hint = "If your network has its own certificates, set SSL_CERT_FILE to the file that has them."
         return TransferFailed("the server's certificate is not trusted", hint=hint, attempts=ONE_ATTEMPT)
     if isinstance(error, requests.exceptions.ProxyError):
         return TransferFailed("the proxy refused, or cannot be reached", attempts=FEW_ATTEMPTS)
     if isinstance(error, requests.Timeout | urllib3.exceptions.TimeoutError) or "timed out" in str(error):
-        return TransferFailed(f"the server stalled: nothing came for {timeout:g} s", attempts=FEW_ATTEMPTS)
+        return TransferFailed(f"the server sent nothing for {timeout:g} s", attempts=FEW_ATTEMPTS)
     if isinstance(error, ValueError | requests.TooManyRedirects):
-        hint = "Restore the lock, or lock again."
+        hint = "Get the earlier lock file back, or run `tfenv lock --force`."
         return TransferFailed("its address is not valid", hint=hint, attempts=ONE_ATTEMPT)
     if _UNREACHABLE.search(repr(error)):
         hint = f"{_NETWORK_HINT} For a machine with no network, see `tfenv cache fetch --help`."

@@ -108,7 +108,7 @@ class _MemberWriter:
         """Write a member as a copy of an earlier one."""
         original = self._prepare_path(original_name)
         if not os.path.isfile(original):
-            raise BadArchive(f"its member {name!r} links to a file that it lacks")
+            raise BadArchive(f"its file {name!r} links to a file that is missing")
         shutil.copy2(original, self._prepare_path(name))
 
     def postpone_symlink(self, name: str, target: str) -> None:
@@ -124,10 +124,10 @@ class _MemberWriter:
     def _prepare_path(self, name: str) -> str:
         """Check a member's name, create its folder, and return its path."""
         if _UNSAFE_NAME.search(name):
-            raise BadArchive(f"its member {name!r} would land outside the package")
+            raise BadArchive(f"its file {name!r} would be written outside the package")
         path = os.path.normpath(os.path.join(self._root, name.replace("/", os.sep)))
         if path == self._root:
-            raise BadArchive("a member has no name")
+            raise BadArchive("one of its files has no name")
         parent = os.path.dirname(path)
         if parent not in self._existing_folders:
             os.makedirs(parent, exist_ok=True)
@@ -223,7 +223,7 @@ def _inflate(raw_file: IO[bytes], member: zipfile.ZipInfo) -> Iterator[bytes]:
             unread_bytes -= len(compressed)
         chunk = inflater.decompress(compressed, _CHUNK_BYTES)
         if not chunk and (not compressed or inflater.eof):
-            raise BadArchive(f"its member {member.filename!r} is cut off")
+            raise BadArchive(f"its file {member.filename!r} is cut off")
         inflated_bytes += len(chunk)
         yield chunk
 

@@ -17,7 +17,7 @@ def ensure_unpacked(
     A source package that is not built and unpacked yet is only downloaded, and is left out of the result.
     Pass it to `ensure_built` once the environment's Python exists.
     """
-    trees = _find_intact_trees(entries)
+    trees = _find_intact_trees(entries, progress)
     missing = [entry for entry in entries if entry not in trees]
     if not missing:
         return trees
@@ -25,14 +25,15 @@ def ensure_unpacked(
 
     for entry in missing:
         if seal_path(entry.unpacked_folder).exists():
-            progress.note(f"The cached files of {entry.label} have changed, so they are unpacked again.")
+            progress.note(f"The cached files of {entry.label} have changed, so tfenv unpacks them again.")
     fetch([entry for entry in missing if not _has_built_wheel(entry)], progress, offline=offline)
-    trees |= _find_intact_trees(missing)
+    trees |= _find_intact_trees(missing, progress)
     for entry in missing:
         if entry not in trees and not entry.is_source:
             raise TfenvError(
                 f"The cached files of {entry.label} changed as soon as they were unpacked",
-                hint="Exempt the cache from any virus scanner or sync tool, or move it with TFENV_CACHE_DIR.",
+                hint="A virus scanner or a sync tool may be changing them. Tell it to skip the cache, "
+                "or set TFENV_CACHE_DIR to another folder.",
             )
     return trees
 
@@ -48,12 +49,13 @@ def ensure_built(
     return {entry: build_and_unpack(entry, python, progress, offline=offline) for entry in entries}
 
 
-def _find_intact_trees(entries: Sequence[CacheEntry]) -> dict[CacheEntry, SealedTree]:
+def _find_intact_trees(entries: Sequence[CacheEntry], progress: Progress) -> dict[CacheEntry, SealedTree]:
     trees = {}
-    for entry in entries:
-        tree = find_intact_tree(entry.unpacked_folder)
-        if tree:
-            trees[entry] = tree
+    with progress.step("Checking the cache"):
+        for entry in entries:
+            tree = find_intact_tree(entry.unpacked_folder)
+            if tree:
+                trees[entry] = tree
     return trees
 
 

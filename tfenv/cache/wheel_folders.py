@@ -35,7 +35,7 @@ def find_wheel_folders(entry: CacheEntry, tree: SealedTree) -> WheelFolders:
     if len(dist_infos) != 1:
         raise TfenvError(
             f"{entry.package.filename} is not a wheel: it has {len(dist_infos)} .dist-info folders",
-            hint=f"Lock another version of {entry.package.name}.",
+            hint=f"Choose another version of {entry.package.name}.",
         )
     dist_info = dist_infos[0]
     data = dist_info.removesuffix(".dist-info") + ".data"

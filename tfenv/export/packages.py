@@ -30,7 +30,8 @@ def conda_install_order(platform_lock: PlatformLock) -> list[Package]:
     if "python" not in unplaced:
         raise BadRequest(
             f"The lock has no Python from conda-forge for {platform_lock.target.platform}",
-            hint="Lock again where conda-forge can be reached, or export `--format requirements`.",
+            hint="Run `tfenv lock --force` on a machine that can reach conda-forge, "
+            "or use `--format requirements`.",
         )
     ordered = []
 

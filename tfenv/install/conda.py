@@ -72,7 +72,7 @@ def _describe_package(entry: CacheEntry) -> dict[str, Any]:
     except (OSError, ValueError) as error:
         raise TfenvError(
             f"{package.filename} is not a conda package: it has no readable info/index.json",
-            hint=f"Lock another version of {package.name}.",
+            hint=f"Choose another version of {package.name}.",
         ) from error
     return {**asdict(package), "filename": package.filename, "index_json": index_json}
 
@@ -82,9 +82,9 @@ def _translate_failure(message: str, prefix: Path) -> Exception:
     os_error = _OS_ERROR.search(message)
     if not os_error:
         return TfenvError(
-            f"Cannot link the conda packages into {prefix}",
+            f"Cannot install the conda packages into {prefix}",
             context=message,
-            hint="Run the same command again. If it fails alike, run `tfenv cache clean` first.",
+            hint="Run the same command again. If it still fails, run `tfenv cache clean` first.",
         )
     code = int(os_error["code"])
     if sys.platform == "win32":

@@ -17,7 +17,7 @@ from tfenv.install.python import set_up_python
 from tfenv.install.wheel_destination import WheelPlan
 from tfenv.install.wheels import finish_wheels, link_modules, plan_wheels
 from tfenv.lock.model import PlatformLock
-from tfenv.progress import Progress
+from tfenv.progress import Progress, format_count
 
 
 def install(
@@ -38,7 +38,7 @@ def install(
     entries = cache_entries(locked)
     with claim_entries(entries, progress):
         trees = ensure_unpacked(entries, progress, offline=offline)
-        with progress.step(f"Installing {len(entries)} packages"):
+        with progress.step(f"Installing {format_count(len(entries), 'package')}"):
             _link_packages(entries, trees, layout, progress, offline=offline)
     install_local_packages(locked, layout, project_dir, progress, offline=offline)
     write_constraints(locked, prefix)

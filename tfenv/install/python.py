@@ -38,9 +38,9 @@ def find_base_python(conda_entries: Sequence[CacheEntry], conda_prefix: Path, ve
     if result.returncode == 0:
         return Path(result.stdout.strip())
     raise TfenvError(
-        f"This lock brings no Python of its own, and Python {version} is not installed",
+        f"This lock does not include Python, and Python {version} is not installed",
         hint=f"Install Python {version} and put it on PATH, "
-        "or run `tfenv lock` where conda-forge can be reached, so that the lock includes it.",
+        "or run `tfenv lock` on a machine that can reach conda-forge. Then the lock includes it.",
     )
 
 
@@ -50,5 +50,5 @@ def _create_venv(base_python: Path, prefix: Path) -> None:
         raise TfenvError(
             f"Cannot make a virtual environment in {prefix}",
             context=(result.stdout + result.stderr)[-_SHOWN_OUTPUT_CHARACTERS:],
-            hint="Check that the folder is writable and that programs may run from its disk.",
+            hint="Check that you can write to the folder, and that its disk lets programs run.",
         )

@@ -122,7 +122,7 @@ class UnpackedWheel(WheelSource):
             return list(PathDistribution(self._tree.root / self.dist_info_dir).entry_points)
         except (ValueError, TypeError) as error:
             raise TfenvError(
-                f"{self._entry.label} has a malformed entry_points.txt", hint="Lock another version of it."
+                f"{self._entry.label} has a damaged entry_points.txt", hint="Choose another version of it."
             ) from error
 
 

@@ -54,7 +54,7 @@ def _plan_wheel(entry: CacheEntry, tree: SealedTree, layout: Layout) -> WheelPla
         raise TfenvError(
             f"Cannot install the wheel of {entry.label}",
             context=reason,
-            hint=f"Lock another version of {entry.package.name}.",
+            hint=f"Choose another version of {entry.package.name}.",
         ) from error
     return destination.plan
 

@@ -17,20 +17,20 @@ def check_windows_prefix(platform_lock: PlatformLock, prefix: PurePath) -> None:
     """Raise an error if a lock is for Windows, and the prefix is too long or would split PATH."""
     if system_of(platform_lock.target.platform) != WINDOWS.name:
         return
-    example = rf"such as `--prefix {prefix.drive}\envs\tf`, or point TFENV_HOME at one"
+    example = rf"such as `--prefix {prefix.drive}\envs\tf`, or set TFENV_HOME to one"
     if ";" in str(prefix):
         raise BadRequest(
-            f"{prefix} has a `;` in it, which would split it on PATH, where Windows looks for DLLs",
+            f"{prefix} has a `;` in it, so Windows would not find its DLLs through PATH",
             hint=f"Choose another folder, {example}.",
         )
     length = _windows_length(str(prefix))
     limit = longest_prefix()
     if length > limit and not long_paths_enabled():
         raise BadRequest(
-            f"{prefix} is too long a path for Windows: it has {length} characters, and {limit} fit",
-            context=f"TensorFlow's deepest files would pass the limit of {_MAX_PATH} characters.",
+            f"{prefix} is too long for Windows: it has {length} characters, and the limit is {limit}",
+            context=f"The paths of some of TensorFlow's files would be longer than {_MAX_PATH} characters.",
             hint=f"Choose a shorter folder, {example}. "
-            f"An administrator can lift the limit with `{_ENABLE_LONG_PATHS}`.",
+            f"An administrator can remove the limit with `{_ENABLE_LONG_PATHS}`.",
         )
 
 

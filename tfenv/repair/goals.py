@@ -34,7 +34,7 @@ def find_repair_goals(evidence: Evidence, findings: Sequence[Finding]) -> Repair
     finding_ids = {finding.id for finding in findings}
     error_ids = {finding.id for finding in findings if finding.severity == "error"}
     if error_ids & _WRONG_TENSORFLOW:
-        raise NoSmallFix("It takes another build or release of TensorFlow.")
+        raise NoSmallFix("You need another version or build of TensorFlow.")
 
     # Two TensorFlows overwrite each other's files, so all go, and one is installed again.
     reinstall = _damaged_nvidia_wheels(evidence)
@@ -153,7 +153,7 @@ def _cuda_requirements(evidence: Evidence) -> list[str]:
     try:
         plan = make_plan(request, evidence.host, load_matrix())
     except BadRequest as refusal:
-        raise NoSmallFix(f"NVIDIA's wheels cannot supply its CUDA: {refusal}.") from refusal
+        raise NoSmallFix(f"pip cannot install the CUDA that it needs: {refusal}.") from refusal
     return [line for line in plan.requirements if parse_requirement_name(line).startswith("nvidia-")]
 
 

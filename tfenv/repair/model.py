@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from tfenv.install.installed_packages import Distribution
 from tfenv.target import Target
 
-_WIRING_LINE = "add tfenv's wiring to site-packages, so that TensorFlow finds this CUDA with no activation"
+_WIRING_LINE = (
+    "add tfenv's start-up files to site-packages, so that TensorFlow finds this CUDA with no activation"
+)
 
 
 class NoSmallFix(Exception):

@@ -32,7 +32,7 @@ def resolve_fix(installation: Installation, goals: RepairGoals, progress: Progre
     if not goals.touches_packages:
         return Fix(wiring=goals.wiring)
 
-    with progress.step("Resolving the smallest change"):
+    with progress.step("Looking for the smallest fix"):
         changes = _resolve_package_changes(installation, goals, offline=offline)
     affected_names = [change.name for change in changes if change.old_version]
     _refuse_conda_packages(installation, goals, affected_names)
@@ -69,7 +69,7 @@ def _resolve_package_changes(
     )
     # Offline, uv says the same of a package that is merely missing from its cache.
     if result.returncode and "No solution found" in result.stderr and not offline:
-        raise NoSmallFix(f"The installed packages cannot all be satisfied:\n{result.stderr.strip()}")
+        raise NoSmallFix(f"No versions work with all the installed packages:\n{result.stderr.strip()}")
     raise_if_failed(result)
 
     removals = [PackageChange(package.name, str(package.version), None) for package in removed]
@@ -134,4 +134,4 @@ def _refuse_many_side_effects(goals: RepairGoals, affected_names: Sequence[str])
     intended_names.update(package.name for package in (*goals.reinstall, *goals.uninstall))
     side_effects = [name for name in affected_names if name not in intended_names]
     if len(side_effects) > MAX_SIDE_EFFECTS:
-        raise NoSmallFix(f"The fix would also move {join_first(side_effects, MAX_SIDE_EFFECTS)}.")
+        raise NoSmallFix(f"The fix would also change {join_first(side_effects, MAX_SIDE_EFFECTS)}.")

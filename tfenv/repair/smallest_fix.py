@@ -46,5 +46,5 @@ def find_smallest_fix(report: Report, progress: Progress, *, offline: bool) -> F
     fix = resolve_fix(installation, goals, progress, offline=offline)
 
     if not fix and node.verdict == "failed" and node.findings[0].id not in OUTSIDE_THE_ENVIRONMENT:
-        raise NoSmallFix("tfenv knows no package whose change would fix this.")
+        raise NoSmallFix("tfenv does not know which package to change.")
     return fix

@@ -50,7 +50,7 @@ def _read_libraries(table: str, version: Version, system: str) -> list[Library]:
                     entries = [entry for entry in row["libraries"] if system in entry]
                     return [_parse_library(entry, version, system) for entry in entries]
         except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise BadRequest(f"{file.path} has a faulty [[{table}]] row: {error!r}", hint=_HINT) from error
+            raise BadRequest(f"{file.path} has an invalid [[{table}]] row: {error!r}", hint=_HINT) from error
     return []
 
 

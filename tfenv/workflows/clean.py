@@ -11,7 +11,9 @@ from tfenv.cache.contents import (
     matches_pattern,
     measure_solver_files,
 )
-from tfenv.progress import Progress
+from tfenv.progress import Progress, format_count
+
+_MEASURING = "Measuring the cache"
 
 
 @dataclass(frozen=True)
@@ -22,17 +24,20 @@ class CacheContents:
     usage: DiskUsage  # for the whole cache, this includes the solvers' own files
 
 
-def list_cache(patterns: Sequence[str]) -> CacheContents:
+def list_cache(patterns: Sequence[str], progress: Progress | None = None) -> CacheContents:
     """Return the packages that match a pattern such as `nvidia-*`, or all of them, largest first."""
-    packages = sorted(list_cached_packages(patterns), key=lambda package: package.usage.size, reverse=True)
-    return _measure(packages, with_solver_files=not patterns)
+    with (progress or Progress()).step(_MEASURING):
+        packages = list_cached_packages(patterns)
+        packages.sort(key=lambda package: package.usage.size, reverse=True)
+        return _measure(packages, with_solver_files=not patterns)
 
 
 def clean_cache(
     patterns: Sequence[str], progress: Progress, *, only_unused: bool, dry_run: bool
 ) -> CacheContents:
     """Delete the packages that match a pattern, or the whole cache, and return what was deleted."""
-    packages = list_cached_packages(patterns)
+    with progress.step(_MEASURING):
+        packages = list_cached_packages(patterns)
     for pattern in patterns:
         if not any(matches_pattern(package.name, package.version, pattern) for package in packages):
             progress.note(f"The cache has no {pattern}.")
@@ -40,8 +45,11 @@ def clean_cache(
         packages = [package for package in packages if not package.usage.shared]
 
     is_whole_cache = not patterns and not only_unused
-    contents = _measure(packages, with_solver_files=is_whole_cache)
-    if not dry_run:
+    with progress.step(_MEASURING):
+        contents = _measure(packages, with_solver_files=is_whole_cache)
+    if dry_run:
+        return contents
+    with progress.step(f"Deleting {format_count(len(packages), 'package')} from the cache"):
         remove_packages(packages, progress)
         if is_whole_cache:
             remove_solver_files()

@@ -80,7 +80,8 @@ def _restore_from_lock(
     additions = find_user_additions(environment)
     undone = []
     if environment.is_ready:
-        undone += [f"undo: {line}" for line in read_drift(environment).changed]
+        with ui.step(f"Comparing {environment.name} with its lock"):
+            undone += [f"undo: {line}" for line in read_drift(environment).changed]
     undone += [f"remove {line}" for line in additions]
     changes = [f"rebuild from {environment.lockfile}", *undone]
     if options.dry_run:
@@ -90,7 +91,7 @@ def _restore_from_lock(
     ask_before_deleting(environment, additions, ui)
     with changing(environment, ui) as old:
         rebuild_environment(old, ResolvedLock.from_environment(old), ui, offline=options.offline)
-    ui.show_result(_listing(f"{environment.name} is back to its lock.", undone))
+    ui.show_result(_listing(f"{environment.name} matches its lock again.", undone))
     return RepairResult(python, changes, applied=True)
 
 
@@ -102,7 +103,7 @@ def _update_lock(
             "tfenv did not make this environment, so it has no lock to update", hint="Leave `--update` out."
         )
     if options.offline:
-        raise BadRequest("`--update` locks again, which needs the network", hint="Leave `--offline` out.")
+        raise BadRequest("`--update` needs the network to make a new lock", hint="Leave `--offline` out.")
     changes = update_environment(environment, ui, dry_run=options.dry_run)
     if options.dry_run:
         ui.show_result(_listing(f"Updating {environment.name} would change:", changes or ["no package"]))
@@ -120,7 +121,7 @@ def _fix_in_place(python: Path, report: Report, options: RepairOptions, ui: User
 
     if not fix or report.installation is None:
         if report.verdict == "failed":
-            ui.show_result("\nThe cause lies outside the environment: see the fix above.")
+            ui.show_result("\nThe problem is not in the environment. See the fix above.")
         else:
             ui.show_result("\nNothing needs repair.")
         return RepairResult(python, report=report)
@@ -133,7 +134,7 @@ def _fix_in_place(python: Path, report: Report, options: RepairOptions, ui: User
     apply_fix(report.installation, fix, ui, offline=options.offline)
     if fix.earlier_pins:
         undo_command = quote_command([report.python, "-m", "pip", "install", *fix.earlier_pins])
-        ui.show_result(f"Done. To go back: {undo_command}\n")
+        ui.show_result(f"Done. To undo this, run `{undo_command}`\n")
     else:
         ui.show_result("Done.\n")
     return RepairResult(python, fix.lines(), applied=True)
@@ -142,11 +143,11 @@ def _fix_in_place(python: Path, report: Report, options: RepairOptions, ui: User
 def _suggest_replacement(python: Path, report: Report, reason: str, ui: UserInterface) -> RepairResult:
     """Show the command that builds a new environment, unless the old one works as it is."""
     if report.verdict != "failed":
-        ui.show_result(f"\nThe environment works, and tfenv leaves it as it is. {reason}")
+        ui.show_result(f"\nThe environment works, so tfenv does not change it. {reason}")
         return RepairResult(python, report=report)
     host = report.worst_node.host
     command = replacement_command(report.installation, host, for_gpu=report.expected.for_gpu)
-    ui.show_result(f"\nNo small change will do. {reason}")
+    ui.show_result(f"\nA small change cannot fix this. {reason}")
     ui.show_result(_listing("This builds a new environment with your packages:", [quote_command(command)]))
     return RepairResult(python, create_command=command, report=report)
 

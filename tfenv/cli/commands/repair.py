@@ -20,10 +20,12 @@ def command(
     ] = False,
     update: Annotated[
         bool,
-        typer.Option("--update", help="First lock the same packages again, to fix a lock's known faults."),
+        typer.Option("--update", help="Make a new lock first. This fixes known problems in an old lock."),
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the change, and make none.")] = False,
-    no_verify: Annotated[bool, typer.Option("--no-verify", help="Do not train after the change.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")] = False,
+    no_verify: Annotated[
+        bool, typer.Option("--no-verify", help="Do not test the environment afterwards.")
+    ] = False,
     device: options.ProbeDevice = "auto",
     offline: options.Offline = False,
     via: options.Via = None,
@@ -31,9 +33,10 @@ def command(
     yes: options.Yes = False,
     json: options.Json = False,
 ) -> None:
-    """Put a tfenv environment back to its lock. For any other, show the smallest change that fixes it.
+    """Fix a broken environment.
 
-    The exit code is that of verifying the environment as it is left.
+    If tfenv made the environment, it installs the locked packages again. For any other environment, it
+    shows the smallest change that fixes it. The exit code is the same as that of `tfenv verify` afterwards.
     """
     repair_options = RepairOptions(
         apply=apply,
