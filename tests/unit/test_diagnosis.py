@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tests.unit.made_up_runs import (
@@ -25,6 +26,7 @@ from tfenv.diagnose.verify.drift import compare_with_lock
 from tfenv.diagnose.verify.markdown import render_report
 from tfenv.diagnose.verify.report import NodeReport, Report
 from tfenv.diagnose.verify.verdict import judge
+from tfenv.diagnose.wording import describe_allowed_versions
 from tfenv.host.model import DriverProblem, Gpu
 from tfenv.lock.model import Package
 from tfenv.probe.model import Stage
@@ -84,6 +86,33 @@ def test_the_package_that_the_log_blames_is_first_and_one_command_fixes_the_next
     assert ids(findings) == [("protobuf-mismatch", "error"), ("dependency-outside-range", "warning")]
     assert "protobuf<3.21,>=3.9.2" in findings[0].fix
     assert "numpy<2,>=1.20" in findings[0].fix
+
+
+def test_a_wrong_version_is_told_with_both_numbers(prefix):
+    installation = install(prefix, numpy="2.4.6", protobuf="6.33.0")
+    run = run_on("CPU", raised("import", "AttributeError: _ARRAY_API not found"))
+    cause, suspect = findings_of(evidence_of(installation, run))
+    assert cause.summary == "TensorFlow 2.8 needs NumPy 1. You have 2.4.6."
+    assert suspect.summary == (
+        "TensorFlow 2.8 also needs protobuf 3.9.2 or newer, but below 3.21. You have 6.33.0."
+    )
+    assert suspect.fix.startswith("If it still fails, fix this too. Run `")
+
+
+@pytest.mark.parametrize(("allowed", "installed", "words"), [
+    ("<2.0.0,>=1.23.5", "2.4.6", "1"),
+    ("<2.0.0,>=1.23.5", "1.21", "1.23.5 or newer, but below 2.0.0"),
+    ("<2,~=1.19.2", "2.0", "1.19.2 or newer, but below 1.20"),
+    ("!=4.21.0,<5,>=3.20.3", "6.0", "3.20.3 or newer, but below 5"),
+    ("!=4.21.0,>=3.20.3", "4.21.0", "!=4.21.0,>=3.20.3"),
+    ("<=1.24.3,>=1.22", "1.26", "1.22 or newer, up to 1.24.3"),
+    ("<3", "3.1", "below 3"),
+    (">=1.20", None, "1.20 or newer"),
+    ("==2.8.*", "2.9", "2.8"),
+    ("", None, ""),
+])  # fmt: skip
+def test_a_range_of_versions_in_words(allowed, installed, words):
+    assert describe_allowed_versions(SpecifierSet(allowed), installed and Version(installed)) == words
 
 
 def test_a_failure_elsewhere_is_not_laid_to_a_package_outside_its_range(prefix):
@@ -213,7 +242,7 @@ def test_a_release_that_links_to_the_driver_says_so(tmp_path):
 def test_a_hang_names_its_stage(prefix):
     run = run_on("GPU", Stage("convolution", "failed", detail="no answer in 300 s", hung=True))
     (found,) = findings_of(evidence_of(install(prefix), run, GPU_STACK, RTX_3060))
-    assert (found.id, found.summary) == ("silent-stop", "The convolution stage hung")
+    assert (found.id, found.summary) == ("silent-stop", "The convolution stage did not finish in time.")
 
 
 @linux_only

@@ -103,8 +103,8 @@ def test_the_summary(doctor):
         "Driver          472.12, runs CUDA up to 11.4",
     ]
     assert "Runs on GPU     TensorFlow 2.4 to 2.14\n" in text
-    assert "The NVIDIA driver on Windows is the only one needed" in text
-    assert '"CUDA Version: 11.4" that `nvidia-smi` shows is a ceiling, not an installation' in text
+    assert "You need an NVIDIA driver only on Windows" in text
+    assert '`nvidia-smi` shows "CUDA Version: 11.4". That is the newest CUDA' in text
 
 
 def test_native_windows_ends_at_its_last_gpu_release(doctor):
@@ -206,7 +206,7 @@ def test_stray_copies_are_named_but_an_active_environments_own_are_not(tmp_path)
 def test_windows_searches_path(tmp_path):
     stray = folder_with(tmp_path / "CUDA" / "bin", "cudart64_12.dll")
     (found,) = check_search_path(Host("win-64"), {"PATH": f'"{stray}"'}, tmp_path)
-    assert found.summary.startswith("PATH leads to CUDA")
+    assert found.summary.startswith("PATH has folders with CUDA")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the loader's cache holds POSIX paths")

@@ -118,11 +118,11 @@ def test_windows_is_understood_in_other_languages(words, cause):
         (f"An error ocurred while starting the kernel{STAMP}opened cudnn64_8.dll", "silent-stop"),
     ],
 )
-def test_a_log_that_cannot_settle_it_says_so(text, first):
+def test_a_log_that_does_not_show_the_cause_says_so(text, first):
     finding = explain_log([text]).findings[0]
     assert finding.id == first
-    assert "cannot settle" in finding.summary
-    assert "likely" in finding.summary.lower()
+    assert "The log does not show why" in finding.summary
+    assert "usual causes" in finding.summary
     assert "`tfenv verify`" in finding.fix
 
 
@@ -133,23 +133,29 @@ def test_the_end_of_a_watched_process_proves_nothing():
     ]
 
 
-def test_the_whole_output(cli, tmp_path):
+def test_the_whole_text_of_each_finding(cli, tmp_path):
     log = tmp_path / "train.log"
     log.write_text(f"{STAMP}Could not find TensorRT\nCould not locate zlibwapi.dll.\nexit code -1073740791\n")
-    assert cli("explain", log).stdout.splitlines() == [
-        "error: cuDNN needs zlibwapi.dll, which it does not ship and Windows cannot find. [zlibwapi-missing]",
-        "  seen: Could not locate zlibwapi.dll.",
-        "  fix:  `tfenv create --device gpu` builds an environment with every DLL that its cuDNN needs. "
-        "To fix this one, put the 64-bit zlibwapi.dll (conda-forge's `libzlib-wapi`) in a folder on PATH.",
-        "",
-        "info: TensorRT is absent. Only TF-TRT, an optional converter for inference, uses it. [harmless]",
-        f"  seen: {STAMP}Could not find TensorRT",
-        "  fix:  None needed.",
-        "",
-        "info: The process ended with exit code -1073740791 (0xC0000409, STATUS_STACK_BUFFER_OVERRUN: native "
-        "code gave up and aborted; despite the name, seldom a buffer overrun). [exit-code]",
-        "  seen: exit code -1073740791",
-        "  fix:  Nothing beyond the findings above, if there are any.",
+    findings = json.loads(cli("explain", log, "--json").stdout)["findings"]
+    assert [(finding["summary"], finding["evidence"], finding["fix"]) for finding in findings] == [
+        (
+            "cuDNN needs zlibwapi.dll, and Windows cannot find it. That file does not come with cuDNN.",
+            "Could not locate zlibwapi.dll.",
+            "Run `tfenv create --device gpu` to build an environment with every DLL that cuDNN needs. Or put "
+            "the 64-bit zlibwapi.dll in a folder on PATH. It is in conda-forge's package `libzlib-wapi`.",
+        ),
+        (
+            "TensorRT is not installed. Only TF-TRT needs it, an optional tool that makes trained models "
+            "faster.",
+            f"{STAMP}Could not find TensorRT",
+            "Nothing to do.",
+        ),
+        (
+            "The program ended with exit code -1073740791 (0xC0000409, STATUS_STACK_BUFFER_OVERRUN: a "
+            "library stopped the program; this is rarely a real buffer overrun).",
+            "exit code -1073740791",
+            "Fix any problems that are listed above. There is nothing else to do.",
+        ),
     ]
 
 

@@ -60,7 +60,7 @@ def test_only_what_training_does_not_depend_on_is_a_warning(name, facts, trainin
 
 
 @pytest.mark.parametrize(("stage", "finding"), [
-    (Stage("driver", "warning", detail="cuInit returned 100 CUDA_ERROR_NO_DEVICE"), "driver-check-failed"),
+    (Stage("driver", "warning", detail="CUDA did not start: error 100"), "driver-check-failed"),
     (Stage("xla", "warning", exit_code=-6), "xla-failed"),
     (Stage("multi-gpu", "warning", hung=True), "multi-gpu-failed"),
     (Stage("multi-gpu", "warning", facts={"mismatch": True}), "multi-gpu-failed"),
@@ -143,9 +143,9 @@ def test_a_cudnn_that_is_not_the_planned_one_is_reported(tmp_path, loaded, expec
 
 
 @pytest.mark.parametrize(("release", "host", "lacking"), [
-    ("2.3.4", RTX_3060, "Memory growth is off"),
+    ("2.3.4", RTX_3060, '"memory growth" is off'),
     ("1.15.5", RTX_3060, "TFLite conversion"),
-    ("2.8.4", H100, "compiles the kernels at every start"),
+    ("2.8.4", H100, "compiles GPU code at every start"),
     ("2.8.4", replace(RTX_3060, gpus=(Gpu("Tesla T4", Version("7.5")),)), None),
 ])  # fmt: skip
 def test_the_first_wiring_is_reported_where_it_is_known_to_fall_short(tmp_path, release, host, lacking):

@@ -11,7 +11,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from scripts import write_findings
-from tfenv.cli.app import COMMANDS
 from tfenv.diagnose.catalog import load_clues, load_templates, make_finding, read_clues
 from tfenv.diagnose.explain import explain_log, explain_text
 from tfenv.diagnose.explain.decoding import decode_log
@@ -75,7 +74,25 @@ def test_the_catalogue_holds_together():
         assert named <= SHIPPED.keys(), clue.key
     for template in load_templates().values():
         assert template.example or not template.has_signature, template.key
-        assert set(re.findall(r"[`|]tfenv ([a-z]+)", template.fix)) <= COMMANDS.keys(), template.key
+
+
+def as_printed(template, evidence):
+    finding = template.fill(evidence, {})
+    return f"{finding.severity}: {finding.summary} [{finding.id}]\nseen:\n{evidence}\nfix: {finding.fix}\n"
+
+
+def test_the_words_of_a_finding_are_not_mistaken_for_another_problem():
+    for template in load_templates().values():
+        found_ids = {finding.id for finding in explain_text(as_printed(template, ""))}
+        assert found_ids <= {template.id}, template.key
+
+
+def test_a_finding_that_is_pasted_back_keeps_its_id():
+    for template in EXAMPLES:
+        # These recommend WSL2, and a log that names WSL2 does not count as one from Windows itself.
+        if template.phrases and template.id != "windows-native-no-gpu":
+            found_ids = [finding.id for finding in explain_text(as_printed(template, template.example))]
+            assert template.id in found_ids, template.key
 
 
 def test_no_signature_can_run_away_on_a_long_line():
@@ -130,6 +147,14 @@ def test_a_team_adds_signatures_in_the_first_format(team_recipes):
     assert second.id == "libdevice-missing"
     assert make_finding("quota-spent", "").summary == "The project that you use has no GPU hours left."
     assert explain_text("allocation p042 is exhausted") == []
+
+
+def test_a_team_may_use_the_first_names_of_placeholders(team_recipes):
+    team_recipes.write_text(
+        "[[finding]]\nkey = 'lock-drift'\nseverity = 'warning'\nsummary = 's'\nfix = '{cure} {wire|Ask.}'"
+    )
+    assert make_finding("lock-drift", "", repair_advice="Repair.").fix == "Repair. Ask."
+    assert make_finding("lock-drift", "", cure="Own.", library_advice="Load.").fix == "Own. Load."
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_a_file_that_no_encoding_fits_is_refused_with_the_cause(tmp_path, saved)
     (tmp_path / "file").write_bytes(saved)
     with pytest.raises(BadRequest) as refusal:
         read_text(tmp_path / "file")
-    assert "cut off, or in an encoding other than" in refusal.value.context
+    assert "incomplete, or its encoding is not" in refusal.value.context
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])

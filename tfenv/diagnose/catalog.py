@@ -15,9 +15,12 @@ from tfenv.diagnose.finding import SEVERITIES, Finding, Severity
 from tfenv.errors import BadRequest
 from tfenv.matrix.data_files import DataFile, data_folders, read_data_files
 
-FORMAT_HINT = "docs/reference/formats.md describes the format of findings."
+FORMAT_HINT = "Correct the file. tfenv's page docs/reference/formats.md describes its format."
 # `{name}` or `{name|fallback text}`, in a finding's summary or fix.
 PLACEHOLDER = re.compile(r"\{(?P<name>[a-z_]+)(?:\|(?P<fallback>[^{}]*))?\}")
+
+# The names that these placeholders had at first, which a team's own files may still use.
+_RENAMED_PLACEHOLDERS = {"cure": "repair_advice", "wire": "library_advice"}
 
 _FILE_PATTERNS = ("recipes/signatures*.toml", "recipes/signatures/*.toml", "recipes/findings*.toml")
 _TEXT_FIELDS = ("key", "severity", "summary", "fix", "reason", "example")
@@ -89,12 +92,13 @@ def fill_placeholders(text: str, values: Mapping[str, object]) -> str:
     """Put the values into a text. With no value, `{name|text}` becomes its text, and `{name}` `NAME`."""
 
     def text_for(placeholder: re.Match[str]) -> str:
-        value = values.get(placeholder["name"])
+        name = placeholder["name"]
+        value = values.get(name if name in values else _RENAMED_PLACEHOLDERS.get(name, name))
         if value not in (None, ""):
             return str(value)
         if placeholder["fallback"] is not None:
             return placeholder["fallback"]
-        return placeholder["name"].upper()
+        return name.upper()
 
     return PLACEHOLDER.sub(text_for, text)
 
@@ -119,7 +123,10 @@ def read_clues(data_dir: Path) -> dict[str, Clue]:
     for file in read_data_files(data_dir, *_FILE_PATTERNS, hint=FORMAT_HINT):
         for clue in _parse_file(file):
             if clue.key in clues:
-                raise BadRequest(f"{file.path} repeats the key {clue.key}", hint="Name it `id/variant`.")
+                raise BadRequest(
+                    f"{file.path} repeats the key {clue.key}",
+                    hint="Give one of them another key, such as `id/variant`.",
+                )
             clues[clue.key] = clue
     return clues
 

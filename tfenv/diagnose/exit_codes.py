@@ -24,45 +24,47 @@ class ExitMention:
 # The numbers are Linux's, not this system's: a log may come from any machine.
 _SIGNALS = {
     1: KnownExit("SIGHUP", "its terminal or connection closed"),
-    2: KnownExit("SIGINT", "it was interrupted, as by Ctrl+C"),
+    2: KnownExit("SIGINT", "it was stopped, usually with Ctrl+C"),
     3: KnownExit("SIGQUIT", "it was told to quit"),
-    4: KnownExit("SIGILL", "it ran an instruction that this processor lacks"),
-    5: KnownExit("SIGTRAP", "native code hit a trap"),
-    6: KnownExit("SIGABRT", "native code gave up and aborted"),
-    7: KnownExit("SIGBUS", "it read past the end of a mapped file, such as a cut-off library"),
-    8: KnownExit("SIGFPE", "native code divided by zero"),
-    9: KnownExit("SIGKILL", "it was killed from outside, most often for using too much memory"),
-    11: KnownExit("SIGSEGV", "native code touched memory that it does not own"),
-    13: KnownExit("SIGPIPE", "the reader of its output went away"),
-    15: KnownExit("SIGTERM", "it was asked to end, as by a scheduler's time limit"),
+    4: KnownExit("SIGILL", "it needs a feature that this processor does not have"),
+    5: KnownExit("SIGTRAP", "a library stopped at a failed check"),
+    6: KnownExit("SIGABRT", "a library stopped the program"),
+    7: KnownExit("SIGBUS", "it read past the end of a file, such as an incomplete library"),
+    8: KnownExit("SIGFPE", "a library divided by zero"),
+    9: KnownExit("SIGKILL", "it was stopped from outside, usually for using too much memory"),
+    11: KnownExit("SIGSEGV", "a library used memory that it must not use"),
+    13: KnownExit("SIGPIPE", "the program that read its output has closed"),
+    15: KnownExit("SIGTERM", "it was told to stop, for example at a cluster job's time limit"),
 }
 _WINDOWS_STATUSES = {
-    0x40000015: KnownExit("STATUS_FATAL_APP_EXIT", "native code gave up and aborted"),
-    0x80000003: KnownExit("STATUS_BREAKPOINT", "native code hit a trap"),
-    0xC0000005: KnownExit("STATUS_ACCESS_VIOLATION", "native code touched memory that it does not own"),
-    0xC0000006: KnownExit("STATUS_IN_PAGE_ERROR", "a mapped file, such as a DLL, could not be read"),
+    0x40000015: KnownExit("STATUS_FATAL_APP_EXIT", "a library stopped the program"),
+    0x80000003: KnownExit("STATUS_BREAKPOINT", "a library stopped at a failed check"),
+    0xC0000005: KnownExit("STATUS_ACCESS_VIOLATION", "a library used memory that it must not use"),
+    0xC0000006: KnownExit("STATUS_IN_PAGE_ERROR", "a file, such as a DLL, could not be read"),
     0xC0000017: KnownExit("STATUS_NO_MEMORY", "the machine ran out of memory"),
-    0xC000001D: KnownExit("STATUS_ILLEGAL_INSTRUCTION", "it ran an instruction that this processor lacks"),
+    0xC000001D: KnownExit(
+        "STATUS_ILLEGAL_INSTRUCTION", "it needs a feature that this processor does not have"
+    ),
     0xC000007B: KnownExit("STATUS_INVALID_IMAGE_FORMAT", "a DLL is damaged or made for another processor"),
-    0xC0000094: KnownExit("STATUS_INTEGER_DIVIDE_BY_ZERO", "native code divided by zero"),
-    0xC00000FD: KnownExit("STATUS_STACK_OVERFLOW", "the stack overflowed"),
+    0xC0000094: KnownExit("STATUS_INTEGER_DIVIDE_BY_ZERO", "a library divided by zero"),
+    0xC00000FD: KnownExit("STATUS_STACK_OVERFLOW", "too many function calls were open at once"),
     0xC000012D: KnownExit("STATUS_COMMITMENT_LIMIT", "the memory and the paging file are full"),
     0xC0000135: KnownExit("STATUS_DLL_NOT_FOUND", "a DLL that it needs was not found"),
     0xC0000139: KnownExit("STATUS_ENTRYPOINT_NOT_FOUND", "a DLL of the wrong version was loaded"),
-    0xC000013A: KnownExit("STATUS_CONTROL_C_EXIT", "it was interrupted, as by Ctrl+C"),
-    0xC0000142: KnownExit("STATUS_DLL_INIT_FAILED", "a DLL failed as it started"),
-    0xC0000374: KnownExit("STATUS_HEAP_CORRUPTION", "native code damaged its own memory"),
+    0xC000013A: KnownExit("STATUS_CONTROL_C_EXIT", "it was stopped, usually with Ctrl+C"),
+    0xC0000142: KnownExit("STATUS_DLL_INIT_FAILED", "a DLL could not start"),
+    0xC0000374: KnownExit("STATUS_HEAP_CORRUPTION", "a library damaged its own memory"),
     0xC0000409: KnownExit(
         "STATUS_STACK_BUFFER_OVERRUN",
-        "native code gave up and aborted; despite the name, seldom a buffer overrun",
+        "a library stopped the program; this is rarely a real buffer overrun",
     ),
-    0xC06D007E: KnownExit("DELAY_LOAD_MODULE_NOT_FOUND", "a DLL that is loaded late was not found"),
+    0xC06D007E: KnownExit("DELAY_LOAD_MODULE_NOT_FOUND", "a DLL that it needed after starting was not found"),
     0xC06D007F: KnownExit(
-        "DELAY_LOAD_PROCEDURE_NOT_FOUND", "a DLL that is loaded late is of the wrong version"
+        "DELAY_LOAD_PROCEDURE_NOT_FOUND", "a DLL that it needed after starting has the wrong version"
     ),
-    0xE06D7363: KnownExit("CPP_EXCEPTION", "native code threw an exception that nothing caught"),
+    0xE06D7363: KnownExit("CPP_EXCEPTION", "a library raised an error that nothing handled"),
 }
-_OTHER_WINDOWS_STATUS = KnownExit("NTSTATUS", "Windows ended it for a fault in native code")
+_OTHER_WINDOWS_STATUS = KnownExit("NTSTATUS", "Windows stopped it because of an error in a library")
 
 EXIT_NAMES = frozenset(
     known.name for known in (*_SIGNALS.values(), *_WINDOWS_STATUSES.values(), _OTHER_WINDOWS_STATUS)
@@ -127,7 +129,7 @@ def decode_exit(code: int) -> KnownExit | None:
 
 
 def describe_exit(code: int) -> str:
-    """Put a code into words, such as `exit code 136 (SIGFPE: native code divided by zero)`."""
+    """Put a code into words, such as `exit code 136 (SIGFPE: a library divided by zero)`."""
     known = decode_exit(code)
     if known is None:
         return f"exit code {code}"

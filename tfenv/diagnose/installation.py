@@ -123,7 +123,7 @@ def inspect_interpreter(
         if child.timed_out:
             lines.append("It did not answer in time.")
         else:
-            lines.append(f"It exited with status {child.returncode}.")
+            lines.append(f"It ended with exit code {child.returncode}.")
         raise InterpreterStartError("\n".join(lines)) from error
 
     search_path = _distinct_folders(path_entries)

@@ -29,16 +29,16 @@ def check_hidden_cards(host: Host) -> Iterator[Finding]:
 def check_system(host: Host) -> Iterator[Finding]:
     """Report what the processor, the operating system and the kind of card mean for TensorFlow."""
     if host.avx is False:
-        yield make_finding("cpu-no-avx", "the processor's flags do not include AVX")
+        yield make_finding("cpu-no-avx", "AVX is not among the processor's features")
     if host.musl:
         yield make_finding("glibc-too-old/musl", "the C library is musl")
     if host.wsl:
-        yield make_finding("wsl-uses-windows-driver", "the kernel is Microsoft's")
+        yield make_finding("wsl-uses-windows-driver", "this Linux runs inside Windows")
     if host.driver_cuda:
         seen = f"driver {host.driver}, CUDA Version {host.driver_cuda}"
         yield make_finding("cuda-version-is-a-ceiling", seen, cuda=host.driver_cuda)
     if host.has_nvidia_card and system_of(host.platform) == "win":
-        yield make_finding("windows-native-no-gpu/machine", "this is native Windows")
+        yield make_finding("windows-native-no-gpu/machine", "tfenv runs directly on Windows")
     if not host.has_nvidia_card:
         yield _report_no_nvidia_card(host)
         yield from _report_other_vendors(host)
@@ -51,7 +51,7 @@ def _report_no_nvidia_card(host: Host) -> Finding:
         key = "no-nvidia-card/wsl"
     else:
         key = "no-nvidia-card"
-    return make_finding(key, "neither the PCI bus nor a driver shows an NVIDIA card")
+    return make_finding(key, "no NVIDIA GPU in the list of hardware, and no driver reports one")
 
 
 def _report_other_vendors(host: Host) -> Iterator[Finding]:

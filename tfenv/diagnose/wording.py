@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfenv.matrix import Matrix
@@ -21,6 +22,36 @@ def describe_span(versions: Sequence[Version]) -> str:
         return ""
     oldest, newest = min(versions), max(versions)
     return str(oldest) if oldest == newest else f"{oldest} to {newest}"
+
+
+def describe_allowed_versions(allowed: SpecifierSet, installed: Version | None) -> str:
+    """Put a range into words that follow a package's name, as in `3.9.2 or newer, but below 3.21`.
+
+    It is just `1` if the range ends with version 1 and the user has a later one. No limit gives no text.
+    """
+    limits: dict[str, list[Version]] = {">=": [], "<": [], "<=": []}
+    for bound in allowed:
+        if bound.operator == "==":
+            return bound.version.removesuffix(".*")
+        if bound.operator in limits:
+            limits[bound.operator].append(Version(bound.version))
+        elif bound.operator == "~=":
+            *kept, raised, _dropped = Version(bound.version).release
+            limits[">="].append(Version(bound.version))
+            limits["<"].append(Version(".".join(map(str, [*kept, raised + 1]))))
+        elif installed and not bound.contains(installed, prereleases=True):
+            return str(allowed)  # bounds such as `!=` are rare, and clearer as they are written
+
+    oldest = max(limits[">="], default=None)
+    too_new = min(limits["<"], default=None)
+    newest = min(limits["<="], default=None)
+    if newest and (too_new is None or newest < too_new):
+        return f"{oldest} or newer, up to {newest}" if oldest else f"{newest} or older"
+    if too_new is None:
+        return f"{oldest} or newer" if oldest else ""
+    if too_new == Version("2") and installed and installed >= too_new:
+        return "1"
+    return f"{oldest} or newer, but below {too_new}" if oldest else f"below {too_new}"
 
 
 def describe_series(chosen: Sequence[Version], matrix: Matrix) -> str:

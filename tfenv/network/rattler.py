@@ -25,7 +25,7 @@ class ChildFailed(TfenvError):
 
     def __init__(self, kind: str, text: str) -> None:
         hint = "Run the command again. If it fails in the same way, add `--verbose` and report it."
-        super().__init__(f"The conda engine failed ({kind})", context=text, hint=hint)
+        super().__init__(f"The step that handles conda packages failed ({kind})", context=text, hint=hint)
         self.kind = kind
 
 

@@ -181,7 +181,7 @@ def _validate_url(url: str) -> None:
     if not is_valid:
         _login, _, safe_to_show = url.rpartition("@")
         raise BadRequest(
-            f"A mirror or proxy that is set for pip, uv or conda is malformed: ...{safe_to_show}",
+            f"A mirror or proxy address in your pip, uv or conda settings is not valid: ...{safe_to_show}",
             hint="Correct the address. In a password, write / as %2F, # as %23 and ? as %3F.",
         )
 
@@ -218,7 +218,8 @@ def _read_certificates(bundles: Iterable[Path]) -> bytes:
             contents += [file.read_bytes() for file in files if not file.is_dir()]
     except OSError as error:
         raise TfenvError(
-            f"Cannot read the certificate bundle {error.filename}: {error.strerror}",
-            hint="Correct pip's `cert`, conda's `ssl_verify`, SSL_CERT_FILE or REQUESTS_CA_BUNDLE.",
+            f"Cannot read the certificate file {error.filename}: {error.strerror}",
+            hint="Correct its path in pip's `cert`, conda's `ssl_verify`, SSL_CERT_FILE "
+            "or REQUESTS_CA_BUNDLE.",
         ) from error
     return b"\n".join(contents)

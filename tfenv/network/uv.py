@@ -61,7 +61,7 @@ def run_uv(
         result = run_child([find_uv_bin(), *args], env=child_variables, cwd=cwd, input=input)
     except OSError as error:
         raise TfenvError(
-            f"Cannot start uv: {error}", hint="Install tfenv again; uv comes with it."
+            f"Cannot start uv: {error}", hint="Install tfenv again. That installs uv too."
         ) from error
     return replace(result, stderr=settings.redact(result.stderr))
 
@@ -74,7 +74,9 @@ def default_index() -> str:
     result = run_uv(args, settings=NetworkSettings(), input="")
     words = result.stdout.split()
     if result.returncode != 0 or not words:
-        raise TfenvError("uv does not run", context=result.stderr, hint="Install tfenv again.")
+        raise TfenvError(
+            "uv does not run", context=result.stderr, hint="Install tfenv again. That installs uv too."
+        )
     return words[-1]
 
 

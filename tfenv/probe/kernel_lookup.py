@@ -41,7 +41,7 @@ def find_kernel(name: str) -> Kernel:
     if spec.language != "python":
         raise BadRequest(
             f"The kernel {spec.name} runs {spec.language}, not Python",
-            hint="`jupyter kernelspec list` shows the others.",
+            hint="Choose a Python kernel. `jupyter kernelspec list` shows all your kernels.",
         )
     env = _start_variables(spec)
     argv = _start_command(spec, env)
@@ -78,7 +78,7 @@ def _unknown_kernel_error(
     elif similar_names:
         hint = f"Did you mean `{similar_names[0]}`?"
     else:
-        hint = "`tfenv kernel NAME` registers one."
+        hint = "To make an environment a kernel, run `tfenv kernel NAME`."
     context = f"The kernels are {', '.join(known_names)}." if known_names else ""
     return BadRequest(f"There is no Jupyter kernel named {name!r}", context=context, hint=hint)
 
@@ -104,10 +104,10 @@ def _start_command(spec: KernelSpec, env: Mapping[str, str]) -> tuple[str, ...]:
     path = shutil.which(program, path=env.get("PATH"))
     if path is None:
         raise TfenvError(
-            f"The kernel {spec.name} cannot start: it runs {program}, which is not there",
-            context=f"{spec.directory / SPEC_FILE} names it.",
+            f"The kernel {spec.name} cannot start: it runs {program}, which does not exist",
+            context=f"That path is in {spec.directory / SPEC_FILE}.",
             hint="Its environment was moved or deleted. Make another with `tfenv create --jupyter`, "
-            f"and drop this kernel with `jupyter kernelspec remove {spec.name}`.",
+            f"and remove this kernel with `jupyter kernelspec remove {spec.name}`.",
         )
     return (path, *arguments)
 

@@ -54,7 +54,7 @@ class Recorder:
 
     def record_exit(self, exit_code: int) -> None:
         """Fail the current stage, if there is one, because the process has ended."""
-        self._abort(f"the process ended with status {exit_code}", exit_code=exit_code)
+        self._abort(f"Python ended with exit code {exit_code}", exit_code=exit_code)
 
     def record_launcher_exit(self, launcher_output: str) -> None:
         """Fail the current stage, if there is one, because the launcher's job has ended."""
@@ -88,7 +88,7 @@ class Recorder:
             detail += f" while loading {library}"
         self._end_stage("failed", detail, exit_code=exit_code, hung=hung)
         while not self.finished:
-            self._end_stage("skipped", f"not reached after {failed_stage}")
+            self._end_stage("skipped", f"the {failed_stage} stage failed")
 
     def _start_stage(self) -> None:
         self._start_time = time.monotonic()

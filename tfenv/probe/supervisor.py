@@ -115,7 +115,7 @@ class Supervisor:
         """Judge a stage by what its own process could not know. Return None if it is too early to tell."""
         interpreter_failed = bool(self._reported) and self._reported[0].status == "failed"
         if interpreter_failed:
-            return Stage(stage.name, "skipped", detail="not reached after interpreter", node=self._node)
+            return Stage(stage.name, "skipped", detail="the interpreter stage failed", node=self._node)
 
         if stage.common_facts.no_gpu:
             if self._options.expect_gpu is None and self._is_reading_host:

@@ -37,7 +37,7 @@ def read_text(path: Path, *, encoding: str | None = None) -> str:
     if text is None or "\0" in text:
         raise BadRequest(
             f"{path} is not a text file",
-            context="It is binary, or cut off, or in an encoding other than UTF-8, UTF-16, UTF-32 or cp1252.",
+            context="It is binary or incomplete, or its encoding is not UTF-8, UTF-16, UTF-32 or cp1252.",
             hint="Check the path, or save the file as UTF-8.",
         )
     return _LINE_END.sub("\n", text)
@@ -107,6 +107,6 @@ def _read_limited(path: Path) -> bytes:
     if len(raw) > MAX_INPUT_BYTES:
         raise BadRequest(
             f"{path} is larger than the limit of {format_size(MAX_INPUT_BYTES)}",
-            hint="Check that this is the file that you meant.",
+            hint="Check that this is the right file.",
         )
     return raw

@@ -27,7 +27,7 @@ def read_spyder_selections(project_dir: Path) -> Iterator[InterpreterSelection]:
     section = parser["main_interpreter"]
     settings_file = folder / "spyder.ini"
     if str(section.get("default", "True")) == "True":
-        yield InterpreterSelection("spyder", settings_file, "the same as Spyder's", is_path=False)
+        yield InterpreterSelection("spyder", settings_file, "Spyder's own Python", is_path=False)
         return
     interpreter = section.get("custom_interpreter") or section.get("executable")
     if interpreter:

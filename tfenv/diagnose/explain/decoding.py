@@ -33,7 +33,7 @@ def decode_log(stream: BinaryIO, name: str) -> Iterator[str]:
     if _looks_binary(text):
         raise BadRequest(
             f"{name} is not a text file",
-            hint="Unpack it if it is an archive. If it is a screenshot, copy the text into a file instead.",
+            hint="If it is a zip file, unpack it first. If it is a screenshot, copy the text into a file.",
         )
     while raw:
         yield _decode_escaped_bytes(text)

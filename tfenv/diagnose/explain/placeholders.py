@@ -21,6 +21,7 @@ _OPTIONAL_WORDS = (
     ("driver_library", "library_version", " ({})"),
     ("driver_version", "driver", " ({})"),
     ("cudnn_found", "cudnn_loaded", "cuDNN {}"),
+    ("cudnn_needed", "cudnn_built", "cuDNN {}"),
 )
 _OLDEST_CUDA_WITH_PTXAS_WHEEL = 11
 
@@ -60,7 +61,7 @@ def _python_placeholders(release: Release, matrix: Matrix, platform: str) -> dic
             pythons += matrix.pythons(version, platform)
     if not pythons:
         return {}
-    return {"pythons": f" TensorFlow {release.series} has wheels for Python {describe_span(pythons)}."}
+    return {"pythons": f" TensorFlow {release.series} works with Python {describe_span(pythons)}."}
 
 
 def _cuda_placeholders(releases: Sequence[Release], matrix: Matrix, *, windows: bool) -> dict[str, str]:
@@ -71,9 +72,9 @@ def _cuda_placeholders(releases: Sequence[Release], matrix: Matrix, *, windows: 
     series = describe_span([release.series for release in releases])
     cuda = describe_span([release.cuda for release in releases if release.cuda])
     cudnn = describe_span([release.cudnn for release in releases if release.cudnn])
-    suggestion = f" The log suggests TensorFlow {series}, tested with CUDA {cuda} and cuDNN {cudnn}."
+    suggestion = f" You seem to have TensorFlow {series}, tested with CUDA {cuda} and cuDNN {cudnn}."
     if len(releases) > 1:
-        suggestion += " Give `--tf` the one that you use."
+        suggestion += " In the command below, put your own version after `--tf`."
 
     placeholders = {
         "releases": suggestion,
@@ -81,7 +82,7 @@ def _cuda_placeholders(releases: Sequence[Release], matrix: Matrix, *, windows: 
     }
     drivers = matrix.driver_for(oldest_cuda, windows=windows)
     if drivers:
-        placeholders["driver_needed"] = f" CUDA {oldest_cuda} needs driver {drivers[0]} or later."
+        placeholders["driver_needed"] = f" CUDA {oldest_cuda} needs driver {drivers[0]} or newer."
     return placeholders
 
 

@@ -78,7 +78,8 @@ class Evidence:
             **repair_placeholders(location, self.environment),
         }
         if self.update_advice:
-            values["cure"] = self.update_advice  # going back to this lock would bring its fault back
+            # Going back to this lock would bring its fault back.
+            values["repair_advice"] = self.update_advice
         return {name: str(value) for name, value in values.items() if value}
 
     def make_finding(self, key: str, seen: str, /, **values: object) -> Finding:
@@ -112,17 +113,17 @@ class Evidence:
 
 
 def repair_placeholders(location: Path, environment: store.Environment | None) -> dict[str, str]:
-    """Return the `tfenv repair` command as `repair`, and a sentence that recommends it as `cure`.
+    """Return the `tfenv repair` command as `repair`, and a sentence about it as `repair_advice`.
 
     The command names the environment by `location` if tfenv did not make it.
     """
     if environment is None:
         command = quote_command(["tfenv", "repair", location])
-        sentence = f"Run `{command}`: it shows the smallest fix, and `--apply` makes it."
+        sentence = f"Run `{command}` to see the smallest fix. Add `--apply` to make that change."
     else:
         command = quote_command(["tfenv", "repair", store.get_name_or_prefix(environment)])
-        sentence = f"Run `{command}`: it puts the environment back to its lock."
-    return {"repair": command, "cure": sentence}
+        sentence = f"Run `{command}`. It installs the packages from the lock file again."
+    return {"repair": command, "repair_advice": sentence}
 
 
 def _broke_in_tensorflow(failed: Stage) -> bool:

@@ -17,8 +17,8 @@ from tfenv.probe.runner import run_probe
 from tfenv.target import Target
 
 _SLOW_START_MESSAGE = (
-    "TensorFlow's kernels have no machine code for this card, so the driver compiles them on the first "
-    "start. That can be slow, so each GPU stage may take up to {minutes:.0f} minutes."
+    "This TensorFlow has no ready code for this GPU, so the driver must compile it the first time. "
+    "Each GPU stage may take up to {minutes:.0f} minutes."
 )
 
 

@@ -135,7 +135,7 @@ def _fail_without_probe(cause: Finding, host: Host, on_stage: Callable[[Stage], 
     """Show and return a result in which the first stage failed for this cause, and no other was reached."""
     first_name, *later_names = STAGES
     stages = [Stage(first_name, "failed", detail=cause.summary)]
-    stages += [Stage(name, "skipped", detail=f"not reached after {first_name}") for name in later_names]
+    stages += [Stage(name, "skipped", detail=f"the {first_name} stage failed") for name in later_names]
     _show_stages(stages, on_stage)
     return NodeReport(ProbeRun(node=None, stages=tuple(stages)), host, "failed", (cause,))
 

@@ -37,7 +37,7 @@ def _try_memory_growth(evidence: Evidence, failure: Stage, probe: ProbeSetup) ->
         return None
     if not probe.passes_with({**probe.variables, MEMORY_GROWTH: "true"}, failure.name):
         return None
-    seen = f"With {MEMORY_GROWTH}=true the stage passes. Without that: {failure.detail}"
+    seen = f"With {MEMORY_GROWTH}=true the stage passes. Without it: {failure.detail}"
     return evidence.make_finding("memory-growth-required", seen, stage=failure.name)
 
 
@@ -53,7 +53,7 @@ def _try_activation(evidence: Evidence, failure: Stage, probe: ProbeSetup) -> Fi
 
     wiring_would_help = failure.name != "import" and has_own_cuda(installation, evidence.needs)
     placeholders = wiring_placeholders(evidence) if wiring_would_help else {}
-    seen = f"Activation sets {', '.join(sorted(changes))}. Without that: {failure.detail}"
+    seen = f"Activating it sets {', '.join(sorted(changes))}. Without that: {failure.detail}"
     return evidence.make_finding("activation-required", seen, stage=failure.name, **placeholders)
 
 

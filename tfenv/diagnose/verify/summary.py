@@ -1,10 +1,13 @@
 """This module puts the parts of a report into words, for the terminal and for Markdown alike."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tfenv.diagnose.verify.report import NodeReport
 from tfenv.probe.facts import LibraryFile, read_libraries_facts
 from tfenv.probe.model import Stage
+
+_PROBLEM_WORDS = {"cut-off": "incomplete", "unloadable": "does not load", "mismatch": "wrong version"}
 
 
 class LibraryRow(NamedTuple):
@@ -20,16 +23,24 @@ def verdict_sentence(node: NodeReport) -> str:
     facts = node.run.facts
     trained = f"TensorFlow {facts.import_.version or ''} trained a model"
     if node.verdict == "gpu-trained":
-        names = ", ".join(gpu.name or "a GPU" for gpu in facts.devices.gpus)
-        return f"{trained} on {names or 'a GPU'}."
+        return f"{trained} on {_describe_gpus([gpu.name for gpu in facts.devices.gpus])}."
     if node.verdict == "cpu-trained":
         return f"{trained} on the CPU."
     if node.verdict == "gpu-unproven":
         loaded = ", and its CUDA libraries load" if node.run.stage("libraries").status == "passed" else ""
-        return f"{trained} on the CPU{loaded}. There is no GPU here: verify it again on a machine with one."
+        next_step = "There is no GPU here. Run `tfenv verify` on a machine that has one."
+        return f"{trained} on the CPU{loaded}. {next_step}"
     if node.findings:
         return node.findings[0].summary
-    return "The probe did not finish."
+    return "The test did not finish."
+
+
+def _describe_gpus(names: Sequence[str | None]) -> str:
+    """Name each kind of GPU once, as in `4 GPUs (NVIDIA A100)`."""
+    kinds = ", ".join(dict.fromkeys(name for name in names if name))
+    if len(names) <= 1:
+        return kinds or "a GPU"
+    return f"{len(names)} GPUs ({kinds})" if kinds else f"{len(names)} GPUs"
 
 
 def library_rows(stage: Stage) -> list[LibraryRow]:
@@ -52,5 +63,5 @@ def _describe_file(library: LibraryFile) -> str:
     if library.path:
         parts.append(str(library.path))
     if library.problem:
-        parts.append(f"({library.problem})")
+        parts.append(f"({_PROBLEM_WORDS.get(library.problem, library.problem)})")
     return " ".join(parts)

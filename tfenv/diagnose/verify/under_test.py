@@ -75,6 +75,6 @@ class EnvironmentUnderTest:
 
 def _with_libraries_skipped(run: ProbeRun) -> ProbeRun:
     """Discard the result of loading CUDA, for a node that turned out not to need it."""
-    skipped = Stage("libraries", "skipped", detail="no card here, so no CUDA is needed", node=run.node)
+    skipped = Stage("libraries", "skipped", detail="no GPU here, so no CUDA is needed", node=run.node)
     stages = [skipped if stage.name == "libraries" else stage for stage in run.stages]
     return replace(run, stages=tuple(stages))

@@ -44,7 +44,7 @@ def hide_busy_cards(probe: Probe) -> None:
     for card_id, card in zip(_visible_card_ids(len(cards)), cards):
         reason = _busy_reason(card)
         if reason:
-            busy_cards.append("Card {} ({}) {}.".format(card_id, card["name"], reason))
+            busy_cards.append("GPU number {} ({}) {}.".format(card_id, card["name"], reason))
         else:
             free_ids.append(card_id)
     if free_ids and busy_cards:

@@ -77,7 +77,7 @@ def require_placed(probe: Probe, device: str, actual_devices: List[str], subject
     if labels != [device]:
         probe.report(misplaced=True)
         places = " and ".join(labels) or "no device"
-        raise StageFailed("{} sat on {}, not on {}".format(subject, places, device))
+        raise StageFailed("TensorFlow put {} on {}, not on {}".format(subject, places, device))
 
 
 def require_close(probe: Probe, differences: Differences) -> None:
@@ -87,7 +87,7 @@ def require_close(probe: Probe, differences: Differences) -> None:
         if difference is None:
             wrong.append("{} (not numbers)".format(origin))
         elif difference > TOLERANCE:
-            wrong.append("{} (off by {:.3g}%)".format(origin, difference * 100))
+            wrong.append("{} (wrong by {:.3g}%)".format(origin, difference * 100))
     probe.report(mismatch=bool(wrong))
     if not wrong:
         return

@@ -1,6 +1,7 @@
 """This module is the `devices` stage: it lists TensorFlow's GPUs, and chooses the devices to test."""
 
 import re
+from collections import Counter
 from typing import Any, List
 
 import tensorflow as tf
@@ -28,9 +29,10 @@ def list_devices(probe: Probe) -> str:
     probe.report(gpus=gpus, no_gpu=not gpus)
     if not gpus:
         probe.devices = ["CPU:0"]
-        return "TensorFlow lists no GPU; the rest runs on the CPU"
+        return "no GPU found, so the test uses the CPU"
     probe.devices = ["GPU:{}".format(index) for index in range(len(gpus))]
-    return ", ".join(gpu["name"] for gpu in gpus)
+    counts = Counter(gpu["name"] for gpu in gpus)
+    return ", ".join(name if count == 1 else "{} x {}".format(count, name) for name, count in counts.items())
 
 
 def _list_gpus() -> List[JsonObject]:

@@ -25,12 +25,13 @@ def start_driver(probe: Probe) -> str:
     if code != 0:
         error_name = _error_name(driver, code)
         probe.report(init=code, init_name=error_name or None, count=0)
-        raise _no_gpu(probe, "cuInit returned {} {}".format(code, error_name).strip())
+        raise _no_gpu(probe, "CUDA did not start: error {} {}".format(code, error_name).strip())
 
     count = ctypes.c_int()
     driver.cuDeviceGetCount(ctypes.byref(count))
     probe.report(init=0, init_name="CUDA_SUCCESS", count=count.value)
-    return "{} card(s); the driver runs CUDA up to {}".format(count.value, newest_cuda)
+    gpus = "1 GPU" if count.value == 1 else "{} GPUs".format(count.value)
+    return "{}; the driver supports CUDA up to {}".format(gpus, newest_cuda)
 
 
 def _load_driver(probe: Probe) -> Any:

@@ -48,7 +48,7 @@ def check_gradients(probe: Probe) -> str:
         probe.report(differences=differences)
     require_close(probe, differences)
     devices = ", ".join(probe.devices)
-    return "all {} gradients, and Dense with ReLU, are correct on {}".format(len(_WEIGHT_NAMES), devices)
+    return "all {} gradients are correct on {}".format(len(_WEIGHT_NAMES), devices)
 
 
 def _run_hidden_layer(probe: Probe, device: str, model: Any, inputs: Any) -> Any:

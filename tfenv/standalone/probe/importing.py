@@ -29,7 +29,7 @@ def import_tensorflow(probe: Probe) -> str:
         report_modules(probe)
     if not hasattr(tf, "executing_eagerly") or not hasattr(tf, "test"):
         path = find_module_file("tensorflow")
-        raise StageFailed("`import tensorflow` gave {}, which is not TensorFlow".format(path))
+        raise StageFailed("`import tensorflow` loaded {}, which is not TensorFlow".format(path))
 
     probe.report(
         version=tf.__version__,

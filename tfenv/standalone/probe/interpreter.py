@@ -45,6 +45,8 @@ def describe_interpreter(probe: Probe) -> str:
         wiring=wiring,
         origins={name: find_module_file(name) for name in KEY_MODULES},
     )
+    if os.path.isdir(os.path.join(sys.prefix, ".tfenv")):
+        return "Python {}".format(version)  # the command has already named an environment that tfenv made
     return "Python {} at {}".format(version, sys.executable)
 
 

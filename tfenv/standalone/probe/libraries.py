@@ -53,7 +53,7 @@ def load_libraries(probe: Probe) -> str:
     system = "win" if WINDOWS else sys.platform
     libraries = probe.settings["libraries"].get(system)
     if not libraries and cuda:
-        raise StageSkipped("no list of libraries for CUDA {} here".format(cuda))
+        raise StageSkipped("tfenv has no list of CUDA {}'s files here".format(cuda))
     if not libraries:
         raise StageSkipped("no CUDA is needed")
 
@@ -70,10 +70,10 @@ def load_libraries(probe: Probe) -> str:
 
     _require_no_problem(reports)
     versions = {report.component: report.version for report in reports}
-    return "{} loaded, with CUDA {} and cuDNN {}".format(
+    return "{} files load: CUDA {}, cuDNN {}".format(
         sum(not report.problem for report in reports),
         versions.get("cudart") or cuda,
-        versions.get("cudnn") or "of unknown version",
+        versions.get("cudnn") or "unknown",
     )
 
 
@@ -139,10 +139,10 @@ class LibraryChecker:
         report.copies = [path for path in copies_by_real_path.values() if os.path.isfile(path)]
 
         if not report.path:
-            error = "is not where the loader searches" if copies_by_real_path else "is missing"
+            error = "is in a folder that is not searched" if copies_by_real_path else "is missing"
             report.set_problem("missing", error)
         elif is_cut_off(report.path):
-            report.set_problem("cut-off", "is cut off: " + report.path)
+            report.set_problem("cut-off", "is incomplete: " + report.path)
 
     def _rank_candidates(self, name: str, reachable: List[Location]) -> List[Location]:
         """Return the files that a request for this name could get, with the one that it would get first.
@@ -179,6 +179,6 @@ class LibraryChecker:
         cudnn = load_library(self.cudnn.path)
         check = getattr(cudnn, function_name, None) if function_name else None
         if check and check() != 0:
-            report.set_problem("mismatch", "is not of the same version as " + self.cudnn.path)
+            report.set_problem("mismatch", "has another version than " + self.cudnn.path)
         else:
             report.version = self.cudnn.version

@@ -32,7 +32,7 @@ def check_mirrored_step(probe: Probe) -> str:
     for index, device in enumerate(devices):
         differences[device] = relative_error(results[index], expected)
     require_close(probe, differences)
-    return "a step across {} is correct".format(", ".join(devices))
+    return "training on {} together is correct".format(", ".join(devices))
 
 
 def _step_in_session(probe: Probe, initial_weights: Any, shards: Any) -> Any:

@@ -33,7 +33,7 @@ def check_saving(probe: Probe) -> str:
             difference = reference.relative_error(outputs, expected)
             if difference is None or difference > reference.TOLERANCE:
                 probe.report(mismatch=True)
-                raise StageFailed("the model gives other answers after it is loaded from {}".format(name))
+                raise StageFailed("the model gives different answers after it is loaded from {}".format(name))
     return "the same answers from {} and SavedModel".format(", ".join(keras_formats))
 
 

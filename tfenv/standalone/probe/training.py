@@ -54,6 +54,6 @@ def _train(probe: Probe, device: str, losses: Losses) -> Any:
     has_halved = after < before / 2  # False if the loss is not a number
     if not has_halved:
         raise StageFailed(
-            "the loss did not halve on {}: it went from {:.3g} to {:.3g}".format(device, before, after)
+            "the loss did not fall by half on {}: it went from {:.3g} to {:.3g}".format(device, before, after)
         )
     return model

@@ -21,7 +21,7 @@ def check_xla(probe: Probe) -> str:
     """Check a compiled function on each device. A build with no XLA skips the stage."""
     devices = start_devices(probe)
     if sys.platform == "darwin" and devices != ["CPU:0"]:
-        raise StageSkipped("Metal has no XLA")
+        raise StageSkipped("a Mac's GPU cannot use the XLA compiler")
     (values,) = random_arrays((256,))
     expected = np.sin(values) * np.exp(values)
     compute = _run_compiled_in_graph if probe.graph_mode else _run_compiled_eagerly
@@ -29,7 +29,7 @@ def check_xla(probe: Probe) -> str:
         return check_on_each_device(probe, compute, inputs=[values], expected=[expected])
     except tf.errors.OpError as error:
         if re.search(_NO_XLA_ERROR, str(error)):
-            raise StageSkipped("this build has no XLA") from error
+            raise StageSkipped("this TensorFlow has no XLA compiler") from error
         raise
 
 
@@ -60,4 +60,4 @@ def _find_graph_compiler() -> Any:
     for name in ("tensorflow.python.compiler.xla.xla", "tensorflow.contrib.compiler.xla"):
         with contextlib.suppress(ImportError):
             return import_module(name).compile
-    raise StageSkipped("this build has no XLA")
+    raise StageSkipped("this TensorFlow has no XLA compiler")

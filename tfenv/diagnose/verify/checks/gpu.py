@@ -138,4 +138,4 @@ def _check_release_suits_machine(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _card_names(host: Host) -> str:
-    return ", ".join(gpu.name for gpu in host.gpus) or "An NVIDIA card"
+    return ", ".join(gpu.name for gpu in host.gpus) or "An NVIDIA GPU"

@@ -99,7 +99,7 @@ def _report_out_of_reach(evidence: Evidence, libraries: Sequence[LibraryFile]) -
     else:
         key = "cuda-library-missing/out-of-reach"
     first = libraries[0]
-    seen = f"{first.name} is not found, though it is at {find_unused_own_copy(evidence, first)}"
+    seen = f"{first.name} was not found, but it is at {find_unused_own_copy(evidence, first)}"
     return evidence.make_finding(key, seen, names=_join_names(libraries), **wiring_placeholders(evidence))
 
 
@@ -129,7 +129,7 @@ def _check_copies(evidence: Evidence) -> Iterator[Finding]:
     shadowed = [library for library in loaded if is_shadowed(evidence, library)]
     if shadowed:
         seen = "\n".join(
-            f"{library.path} hides {find_unused_own_copy(evidence, library)}"
+            f"{library.path} is loaded instead of {find_unused_own_copy(evidence, library)}"
             for library in shadowed[:_MOST_FILES_SHOWN]
         )
         yield evidence.make_finding(

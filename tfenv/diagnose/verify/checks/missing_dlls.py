@@ -38,7 +38,7 @@ def report_missing_dll(evidence: Evidence, binary: Path) -> Finding | None:
     if not missing:
         return None
     first = missing[0]
-    seen = f"{first.needed_by} imports {first.name}, which is not found"
+    seen = f"{first.needed_by} needs {first.name}, which was not found"
     return evidence.make_finding(
         _key_for_dll(first.name), seen, name=first.name, importer=first.needed_by.name
     )

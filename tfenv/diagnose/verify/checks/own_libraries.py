@@ -38,12 +38,14 @@ def is_wiring_off(evidence: Evidence) -> bool:
 def wiring_placeholders(evidence: Evidence) -> dict[str, str]:
     """Return the values for a finding about a library that was not loaded from the environment.
 
-    `variable` is the name of the search path, and `wire` says how to make the environment's copy win.
+    `variable` is the name of the search path, and `library_advice` says how to load the right copy.
     """
     variable = "PATH" if system_of(evidence.host.platform) == "win" else "LD_LIBRARY_PATH"
     if is_wiring_off(evidence):
-        return {"variable": variable, "wire": "Unset TFENV_NO_WIRING, which switches the wiring off."}
+        advice = "Unset the environment variable TFENV_NO_WIRING, so that TensorFlow finds its own libraries."
+        return {"variable": variable, "library_advice": advice}
     command = evidence.placeholders["repair"]
     if evidence.environment is None:
         command += " --apply"
-    return {"variable": variable, "wire": f"Run `{command}`: it wires the environment to its own libraries."}
+    advice = f"Run `{command}`. It makes TensorFlow load the environment's own libraries."
+    return {"variable": variable, "library_advice": advice}

@@ -10,6 +10,7 @@ from tfenv.diagnose.catalog import load_templates
 from tfenv.diagnose.dependencies import Violation, find_violations
 from tfenv.diagnose.finding import Finding
 from tfenv.diagnose.verify.evidence import Evidence
+from tfenv.diagnose.wording import describe_allowed_versions
 from tfenv.util.process import quote_command
 
 
@@ -117,10 +118,13 @@ def _report_violation(
         seen = f"{violation.name} is not installed. {violation.reason}"
     if symptom:
         seen += f"\n{symptom}"
+    needed = describe_allowed_versions(violation.allowed, installed.version if installed else None)
     return evidence.make_finding(
         key,
         seen,
         name=violation.name,
+        needed=needed,
+        name_and_versions=f"{violation.name} {needed}".strip(),
         version=installed.version if installed else None,
         requirement=violation.requirement,
         install=_describe_install(evidence, violation, requirements),
@@ -131,6 +135,6 @@ def _describe_install(evidence: Evidence, violation: Violation, requirements: Se
     """Recommend pip where pip manages the package, and `tfenv repair` everywhere else."""
     installation = evidence.installation
     if evidence.environment or violation.name in installation.conda or not installation.find("pip"):
-        return evidence.placeholders["cure"]
+        return evidence.placeholders["repair_advice"]
     command = quote_command([installation.python, "-m", "pip", "install", *requirements])
     return f"Run `{command}`. Or let tfenv do it: `{evidence.placeholders['repair']} --apply`."

@@ -50,5 +50,5 @@ def check_conda_pip_mix(evidence: Evidence) -> Iterator[Finding]:
     for package in find_overwritten_by_pip(evidence.installation):
         name = package.from_pip.name
         metadata_path = package.from_pip.metadata_path
-        seen = f"conda's records say {name} {package.conda_version}; pip installed {metadata_path}"
+        seen = f"conda lists {name} {package.conda_version}, but pip installed {metadata_path}"
         yield evidence.make_finding("conda-pip-mix", seen, name=name)

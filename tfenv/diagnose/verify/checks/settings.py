@@ -21,7 +21,7 @@ def _check_keras_choice(evidence: Evidence) -> Iterator[Finding]:
     """Report a Keras that the user's settings ask for. The probe always uses the one that TensorFlow has."""
     choice = evidence.run.facts.training.keras_choice
     if choice.legacy_missing:
-        seen = "TF_USE_LEGACY_KERAS is set, and there is no `tf_keras`."
+        seen = "TF_USE_LEGACY_KERAS is set, but the package tf-keras is not installed."
         yield evidence.make_finding("keras-setting/legacy", seen)
     if choice.backend:
         key = "keras-setting/other-backend" if choice.backend_installed else "keras-setting/missing-backend"
@@ -46,9 +46,9 @@ def _check_wiring_is_current(evidence: Evidence) -> Iterator[Finding]:
     if missing_program_wiring(evidence.environment.prefix, target):
         gaps.append("TFLite conversion works only when the environment is activated.")
     if MEMORY_GROWTH in unset_variables:
-        gaps.append("Memory growth is off, and some cards cannot train with this release without it.")
+        gaps.append('The setting "memory growth" is off. Some GPUs need it with this TensorFlow.')
     if KERNEL_CACHE_SIZE in unset_variables and needs_slow_start(target, evidence.host):
-        gaps.append("The driver's cache may be too small, so it compiles the kernels at every start.")
+        gaps.append("The driver's cache may be too small, so it compiles GPU code at every start.")
     if gaps:
         yield evidence.make_finding("wiring-outdated", "\n".join(gaps))
 

@@ -58,7 +58,7 @@ def _find_shadowing_modules(evidence: Evidence) -> Iterator[_Shadow]:
     for module, file in file_by_module.items():
         path = file.parent if file.stem == "__init__" else file
         name = module.rpartition(".")[2]  # `google.protobuf` is installed as `protobuf`
-        seen = f"`import {module}` takes {file}"
+        seen = f"`import {module}` loads {file}"
         if path.parent == facts.cwd and facts.cwd not in installation.search_path:
             yield _Shadow(_IN_WORKING_FOLDER, name, path, seen)
             continue
@@ -92,7 +92,7 @@ def _find_shadowing_packages(evidence: Evidence) -> Iterator[_Shadow]:
             continue
         key = _key_for_outside_path(imported.folder, evidence)
         if key:
-            seen = f"{imported} in {imported.folder} hides {own} in {own.folder}"
+            seen = f"{imported} in {imported.folder} is used instead of {own} in {own.folder}"
             yield _Shadow(key, name, imported.folder, seen)
 
 

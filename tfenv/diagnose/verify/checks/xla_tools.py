@@ -46,7 +46,7 @@ def _is_intended_copy(evidence: Evidence, path: Path) -> bool:
 
 def _report_tool(evidence: Evidence, name: str, fallback_path: str) -> Finding:
     key = f"{name}-missing/installed"
-    seen = f"XLA would fall back on {fallback_path}" if fallback_path else f"XLA finds no {name}"
+    seen = f"XLA would use {fallback_path} instead" if fallback_path else f"XLA finds no {name}"
     if is_wiring_off(evidence):
-        return evidence.make_finding(key, seen, cure=wiring_placeholders(evidence)["wire"])
+        return evidence.make_finding(key, seen, repair_advice=wiring_placeholders(evidence)["library_advice"])
     return evidence.make_finding(key, seen)
