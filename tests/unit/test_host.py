@@ -154,7 +154,7 @@ def test_nvidia_smi_is_the_fallback(install_driver, monkeypatch, via):
 
 @linux_only
 @pytest.mark.parametrize("via", [(), ("env",)], ids=["here", "via"])
-@pytest.mark.parametrize(("fault", "said"), [("for (;;) pause()", "did not answer"), ("abort()", "died")])
+@pytest.mark.parametrize(("fault", "said"), [("for (;;) pause()", "did not answer"), ("abort()", "crashed")])
 def test_a_driver_that_hangs_or_crashes_does_not_take_tfenv_with_it(tmp_path, monkeypatch, via, fault, said):
     compile_library(tmp_path / "libnvidia-ml.so.1", f"int nvmlInit_v2() {{ {fault}; }}")
     monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))

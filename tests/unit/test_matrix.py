@@ -156,7 +156,7 @@ def test_a_fault_in_a_teams_file_is_named(tmp_path, monkeypatch, name, text, exp
 
 def test_a_team_folder_that_holds_nothing_is_refused(tmp_path, monkeypatch):
     monkeypatch.setenv("TFENV_MATRIX_DIR", str(tmp_path / "misspelt"))
-    with pytest.raises(BadRequest, match="holds no folder named matrices or recipes"):
+    with pytest.raises(BadRequest, match="has no folder named matrices or recipes"):
         load_matrix()
 
 

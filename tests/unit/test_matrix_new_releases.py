@@ -130,9 +130,9 @@ def test_a_newer_release_is_still_checked_against_the_card(index):
 
 @pytest.mark.parametrize("tensorflow", ["2.23", "2.22.1"])
 def test_a_newer_release_is_taken_to_have_the_newest_known_kernels(index, tensorflow):
-    with pytest.raises(BadRequest, match=r"driver 555\.42\.02 or later"):
+    with pytest.raises(BadRequest, match=r"driver 555\.42\.02 or newer"):
         plan(tensorflow, gpus=("H100",), driver="535.183.01")
-    assert "rests on users' reports" in repr(plan(tensorflow, gpus=("RTX 5090",)).warnings)
+    assert "relies on what users report" in repr(plan(tensorflow, gpus=("RTX 5090",)).warnings)
 
 
 def test_a_whole_wheel_can_be_downloaded(index):

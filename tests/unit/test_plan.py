@@ -177,13 +177,13 @@ def test_ptx_needs_a_driver_that_reads_its_version():
     assert "many minutes" in plan("2.15", with_card("9.0", "530.30.02")).warnings[0]
     with pytest.raises(BadRequest, match=r"530\.30\.02"):
         plan("2.15", with_card("9.0", "525.60.13"))
-    assert "minor-version" in plan("2.15", with_card("8.6", "530.30")).warnings[0]
+    assert "slightly newer CUDA" in plan("2.15", with_card("8.6", "530.30")).warnings[0]
 
 
 def test_an_old_driver_gets_no_ptxas_that_it_could_not_load():
     made = plan("2.3", with_card("7.5", "440.33"))
     assert made.requirements == ("tensorflow==2.3.4",)
-    assert "no ptxas" in made.warnings[-1]
+    assert "cannot install ptxas" in made.warnings[-1]
 
 
 def test_a_card_with_no_driver_is_planned_for_by_its_name_and_loudly():
@@ -263,7 +263,7 @@ def test_a_lock_is_checked_against_the_machine():
     assert review_target(target, with_card("8.6"), matrix) == ()
     with pytest.raises(BadRequest, match=r"525\.60\.13") as refusal:
         review_target(target, with_card("8.6", "470.82"), matrix)
-    assert "`--tf 2.14`" in refusal.value.hint
+    assert "`tfenv create --tf 2.14`" in refusal.value.hint
     assert "470.82" in review_target(target, with_card("8.6", "470.82"), matrix, allow_unsupported=True)[0]
     with pytest.raises(BadRequest, match=r"glibc 2\.28") as refusal:
         review_target(target, replace(LINUX, glibc=Version("2.17")), matrix)

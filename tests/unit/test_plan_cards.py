@@ -57,7 +57,7 @@ def test_blackwell_gets_the_releases_whose_ptx_suits_it(capability, wsl):
     for series in series_on(host):
         made = plan(host, series)
         assert {"nvidia-cuda-nvcc-cu12==12.9.86", "nvidia-cudnn-cu12==9.10.2.21"} <= set(made.requirements)
-        assert any("rests on users' reports" in warning for warning in made.warnings)
+        assert any("relies on what users report" in warning for warning in made.warnings)
 
 
 @pytest.mark.parametrize("series", ["2.16", "2.17", "2.18", "2.19", "2.20"])
@@ -108,7 +108,7 @@ def test_the_driver_must_read_the_ptx_that_the_card_needs(capability, driver, ne
 
 def test_a_refusal_for_ptx_names_the_driver_and_the_release():
     refusal = refusal_of(machine("9.0", driver="535.183.01"), "2.22")
-    assert "driver 555.42.02 or later" in str(refusal)
+    assert "driver 555.42.02 or newer" in str(refusal)
     assert refusal.hint.startswith("Use `--tf 2.16`")
 
 
@@ -118,7 +118,7 @@ def test_a_driver_known_only_by_its_cuda_must_read_the_ptx_too():
 
 
 def test_a_driver_from_before_the_card_is_refused():
-    assert "driver 570.26 or later" in str(refusal_of(machine("12.0", driver="560.35.03")))
+    assert "driver 570.26 or newer" in str(refusal_of(machine("12.0", driver="560.35.03")))
 
 
 @pytest.mark.parametrize("system", [LINUX, WINDOWS], ids=["linux", "windows"])
@@ -158,7 +158,7 @@ def test_a_stack_whose_ptxas_is_older_than_the_card_is_passed_over():
     made = make_plan(Request("2.21"), machine("12.0"), replace(matrix, stacks=(stale, newest)))
     assert "nvidia-cuda-nvcc-cu12==12.9.86" in made.requirements
     made = make_plan(Request("2.21"), machine("12.0"), replace(matrix, stacks=(stale,)))
-    assert "ptxas of CUDA 12.5 is older" in made.warnings[0]
+    assert "(ptxas) of CUDA 12.5 is older" in made.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -213,7 +213,7 @@ def test_with_every_card_hidden_the_plan_says_so():
 
 def test_an_old_card_that_holds_the_plan_back_is_named_with_a_way_round_that_works():
     (warning,) = plan(WORKSTATION).warnings
-    assert "held back by the GTX 970" in warning
+    assert "because of the GTX 970" in warning
     assert "TensorFlow 2.22.0" in warning
     setting = re.search(r"CUDA_VISIBLE_DEVICES=([\w-]+)", warning)[1]
     made = plan(replace(WORKSTATION, visible_devices=setting))
@@ -263,7 +263,7 @@ def target_of_the_named_command(message):
 def test_a_lock_whose_ptx_the_driver_cannot_read_still_installs_and_names_its_fix():
     host = machine("9.0", driver="535.183.01")
     (warning,) = review_target(default_target("2.22"), host, load_matrix())
-    assert "driver 555.42.02 or later" in warning
+    assert "driver 555.42.02 or newer" in warning
     fixed = target_of_the_named_command(warning)
     assert str(fixed.tensorflow) == "2.16.2"
     assert not any(problem.fatal for problem in target_problems(fixed, host, load_matrix()))
@@ -276,7 +276,7 @@ def test_a_lock_that_cannot_run_on_blackwell_names_its_fix(series, fix):
         review_target(default_target(series), host, load_matrix())
     fixed = target_of_the_named_command(refusal.value.hint)
     assert (str(fixed.tensorflow), str(fixed.cuda)) == (fix, "12.9")
-    assert "rests on users' reports" in review_target(fixed, host, load_matrix())[-1]
+    assert "relies on what users report" in review_target(fixed, host, load_matrix())[-1]
     assert (
         "`tfenv lock" in review_target(default_target(series), host, load_matrix(), allow_unsupported=True)[0]
     )

@@ -52,26 +52,26 @@ def test_the_newest_build_that_can_share_the_stack(tf, package, more, expected):
 @pytest.mark.parametrize(
     ("tf", "package", "more", "reason"),
     [
-        ("2.13", "torch", {}, "PyTorch 2.0.1 needs cuDNN 8.5, and TensorFlow 2.13 needs cuDNN 8.6"),
-        ("2.13", "ultralytics", {}, "No build of PyTorch, for ultralytics, can share"),
-        ("2.22", "torch>=2.11", {}, "needs CUDA 13, and TensorFlow 2.22 needs CUDA 12"),
-        ("2.4", "torch", {}, "needs NVIDIA's wheels, and none suit TensorFlow 2.4"),
-        ("2.22", "torch", {"gpus": ("GTX 1080",)}, "PyTorch 2.10.0 has no kernels for"),
-        ("2.18", "torch", {"glibc": "2.17"}, "PyTorch 2.10.0 needs glibc 2.28"),
-        ("2.8", "jax[cuda12]", {}, "needs CUDA 12, and TensorFlow 2.8 needs CUDA 11"),
+        ("2.13", "torch", {}, "PyTorch 2.0.1 needs cuDNN 8.5, but TensorFlow 2.13 needs cuDNN 8.6"),
+        ("2.13", "ultralytics", {}, "No version of PyTorch, for ultralytics, can share"),
+        ("2.22", "torch>=2.11", {}, "needs CUDA 13, but TensorFlow 2.22 needs CUDA 12"),
+        ("2.4", "torch", {}, "but no CUDA there fits TensorFlow 2.4"),
+        ("2.22", "torch", {"gpus": ("GTX 1080",)}, "PyTorch 2.10.0 has no GPU code for"),
+        ("2.18", "torch", {"glibc": "2.17"}, "PyTorch 2.10.0 needs Linux with glibc 2.28"),
+        ("2.8", "jax[cuda12]", {}, "needs CUDA 12, but TensorFlow 2.8 needs CUDA 11"),
         ("2.22", "jax[cuda13]", {}, "needs CUDA 13"),
-        ("2.22", "jax[cuda12]==0.4.21", {}, "The builds for CUDA start at JAX 0.4.22"),
-        ("2.8", "jax[cuda11_pip]", {}, "There is no build of jax[cuda11_pip]"),
+        ("2.22", "jax[cuda12]==0.4.21", {}, "The oldest version for CUDA is JAX 0.4.22"),
+        ("2.8", "jax[cuda11_pip]", {}, "jax[cuda11_pip] is not available"),
         ("2.10", "jax[cuda12]", {"platform": "win-64"}, "Plain `jax` runs on the CPU"),
         (
             "2.18",
             "nvidia-cudnn-cu13",
             {},
-            "nvidia-cudnn-cu13 is for CUDA 13, and TensorFlow 2.18 needs CUDA 12",
+            "nvidia-cudnn-cu13 is for CUDA 13, but TensorFlow 2.18 needs CUDA 12",
         ),
         ("2.18", "nvidia-cublas", {}, "nvidia-cublas is for CUDA 13"),
         ("2.18", "cupy-cuda11x", {}, "cupy-cuda11x is for CUDA 11"),
-        ("2.18", "nvidia-cudnn-cu12==9.1.0.70", {}, "gets nvidia-cudnn-cu12==9.3.0.75"),
+        ("2.18", "nvidia-cudnn-cu12==9.1.0.70", {}, "needs nvidia-cudnn-cu12==9.3.0.75"),
         ("2.8", "nvidia-cudnn-cu11", {"backend": "conda"}, "would be a second copy"),
     ],
 )
@@ -89,12 +89,12 @@ def test_packages_of_the_same_generation_or_of_none_are_welcome(package):
 
 def test_a_cpu_plan_says_how_much_cuda_pytorch_brings():
     reasons = plan("2.18", "torch==2.10.0", device="cpu").reasons
-    assert any(reason.startswith("PyTorch 2.10.0 brings about 3.0 GB of CUDA 12") for reason in reasons)
+    assert any(reason.startswith("PyTorch 2.10.0 downloads about 3.0 GB of CUDA 12") for reason in reasons)
 
 
 def test_a_cpu_plan_refuses_two_named_generations():
     with pytest.raises(
-        BadRequest, match="nvidia-nccl-cu12 is for CUDA 12, and nvidia-nccl-cu13 is for CUDA 13"
+        BadRequest, match="nvidia-nccl-cu12 is for CUDA 12, but nvidia-nccl-cu13 is for CUDA 13"
     ):
         plan("2.18", "nvidia-nccl-cu12", "nvidia-nccl-cu13", device="cpu")
 
@@ -102,4 +102,4 @@ def test_a_cpu_plan_refuses_two_named_generations():
 @pytest.mark.parametrize(("series", "is_older"), [("2.22", True), ("2.18", False)])
 def test_the_plan_says_when_pytorch_takes_nccl_back(series, is_older):
     reasons = plan(series, "torch").reasons
-    assert any(reason.startswith("NCCL 2.27.5, in place of") for reason in reasons) == is_older
+    assert any(reason.startswith("NCCL 2.27.5, instead of") for reason in reasons) == is_older

@@ -20,7 +20,7 @@ def describe_reader_failure(exit_code: int | None, timeout: float) -> str | None
     if exit_code is None:
         return f"the NVIDIA driver did not answer in {timeout:g} s"
     if exit_code != 0:
-        return f"the process that asked the NVIDIA driver died with status {exit_code}"
+        return f"the program that checks the NVIDIA driver crashed with exit code {exit_code}"
     return None
 
 
@@ -85,7 +85,7 @@ def _driver_is_missing(host: Host, nvml: Reading, cuda: Reading) -> bool:
 
 def _describe_cuda_failure(cuda: Reading, library_path: str | None) -> str:
     if not cuda:
-        return "the driver's CUDA library is not where the loader searches"
+        return "the system cannot find the driver's CUDA library"
     if cuda.get("code") is None:  # the library was found, but could not be loaded
         return str(cuda["error"])
     return f"cuInit returned {cuda['code']} ({cuda['error']}) from {library_path}"

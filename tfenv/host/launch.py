@@ -165,6 +165,6 @@ def _no_node_error(launcher: Sequence[str], exit_code: int, messages: str) -> Tf
     return TfenvError(
         f"`{quote_command(launcher)}` ended with status {exit_code}, and no node answered",
         context=messages,
-        hint="The launcher must run the command that follows it and pass on its output, as srun does "
-        "(sbatch does not). The node must see this Python at the same path.",
+        hint="Use a command that runs a program on the node and shows its output. srun does that, but "
+        "sbatch does not. The node must also have this Python at the same path.",
     )

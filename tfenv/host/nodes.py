@@ -97,9 +97,9 @@ def _read_nodes_with(
         host = reader.host()
         if host is None:
             raise TfenvError(
-                f"Cannot read the node {name}",
+                f"tfenv could not read the hardware of the node {name}",
                 context=reader.output_of(_READER_JOB).strip(),
-                hint="Describe its card instead, with `--gpu` and `--driver`.",
+                hint="Check that the node has Python 3. Or name its card with `--gpu` and `--driver`.",
             )
         hosts.append(host)
     return hosts

@@ -51,8 +51,8 @@ def load_matrix() -> Matrix:
         return shipped_matrix()
     if not (team_folder / "matrices").is_dir() and not (team_folder / "recipes").is_dir():
         raise BadRequest(
-            f"{team_folder} holds no folder named matrices or recipes",
-            hint="Point TFENV_MATRIX_DIR, or the project's setting, at the folder that holds them.",
+            f"{team_folder} has no folder named matrices or recipes",
+            hint="Set TFENV_MATRIX_DIR, or `matrix-dir` in the project file, to the folder that has them.",
         )
     tables = _read_tables(team_folder)
     _check_patterns(tables)

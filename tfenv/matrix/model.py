@@ -90,10 +90,26 @@ class Matrix:
                 pythons.update(wheels.platforms[platform].pythons)
         return tuple(sorted(python for python in pythons if python >= self.defaults.oldest_python))
 
-    def era(self, version: Version) -> date:
-        """Return a day soon after the series' last patch, when everything on the index worked with it."""
+    @cached_property
+    def all_pythons(self) -> frozenset[Version]:
+        """Every Python that tfenv can install with some release."""
+        pythons: set[Version] = set()
+        for wheels in self.wheels:
+            for build in wheels.platforms.values():
+                pythons.update(build.pythons)
+        return frozenset(python for python in pythons if python >= self.defaults.oldest_python)
+
+    def last_upload(self, version: Version) -> date:
+        """Return the day on which the newest patch of this version's series came out."""
         series = _series_key(version)
-        last_upload = max(row.uploaded for row in self.wheels if _series_key(row.version) == series)
+        return max(row.uploaded for row in self.wheels if _series_key(row.version) == series)
+
+    def era(self, version: Version) -> date:
+        """Return a day soon after the series' last patch, when everything on the index worked with it.
+
+        For a new release that day has not come yet, so no message may name it.
+        """
+        last_upload = self.last_upload(version)
         days_left_in_calendar = date.max - last_upload  # a team's row may give any date
         return last_upload + min(timedelta(days=self.defaults.era_days), days_left_in_calendar)
 

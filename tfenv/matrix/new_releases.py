@@ -19,6 +19,7 @@ from tfenv.matrix.records import CudaStack, Release, WheelSet
 from tfenv.matrix.versions import boundary_versions, parse_version_range, series_of
 from tfenv.request import Request
 from tfenv.util.requirement_lines import parse_requirement_name
+from tfenv.util.spellings import standard_tensorflow
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
@@ -45,7 +46,7 @@ def matrix_for(request: Request, *, offline: bool = False) -> Matrix:
     The network is used only for a version that the matrix lacks and that could exist by now.
     """
     matrix = load_matrix()
-    requested = parse_version_range(request.tensorflow or "")
+    requested = parse_version_range(standard_tensorflow(request.tensorflow or ""))
     if not requested or any(version in requested for version in matrix.versions):
         return matrix
     newest_known = matrix.versions[-1]
@@ -55,7 +56,7 @@ def matrix_for(request: Request, *, offline: bool = False) -> Matrix:
         raise BadRequest(
             f"This tfenv has no data about TensorFlow {request.tensorflow}, and may not use the network",
             context=f"The newest release that it knows is {newest_known}.",
-            hint="Run `tfenv lock` while connected, and use that lock here.",
+            hint="Run `tfenv lock` on a machine with internet access, and use that lock here.",
         )
 
     from tfenv.network.settings import load_network_settings  # imported late, to keep `plan` quick to start
@@ -89,7 +90,7 @@ def stack_from_extra(version: Version, extra: Sequence["Requirement"]) -> CudaSt
         compiler_cuda=None,
         python=SpecifierSet(),
         min_os=None,
-        reason="the oldest that its wheel's metadata allows",
+        reason="the oldest versions that this TensorFlow's package allows",
         warning="",
     )
 
@@ -158,7 +159,7 @@ def _add_series(matrix: Matrix, version: Version, stack: CudaStack | None) -> Ma
         ptx=None,
         gpu_platforms=(),
         gpu_distribution=PLAIN_DISTRIBUTION,
-        source="its wheel's metadata",
+        source="the information in its package",
     )
     if stack is not None:
         release = replace(release, cuda=stack.cuda, cudnn=stack.cudnn, gpu_platforms=(_GPU_PLATFORM,))

@@ -92,5 +92,5 @@ class PackageIndex:
             raise TfenvError(
                 f"Cannot read {subject}",
                 context=self._settings.redact(str(error)),
-                hint="Check the network and pip's settings, or ask for a release that `tfenv matrix` lists.",
+                hint="Check the network and pip's settings, or choose a release that `tfenv matrix` lists.",
             ) from error

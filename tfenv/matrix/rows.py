@@ -63,7 +63,7 @@ class Row:
         """Parse each text in a list, which is empty if it is left out."""
         texts = self._get(key, list, "must be a list") or []
         if not all(isinstance(text, str) for text in texts):
-            raise self.error(key, "must hold only text in quotes")
+            raise self.error(key, "must contain only text in quotes")
         return tuple(self.parse(key, text, parser) for text in texts)
 
     def flag(self, key: str) -> bool:

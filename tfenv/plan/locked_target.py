@@ -18,7 +18,7 @@ def review_target(
     for problem in problems:
         if problem.fatal and problem.refuses_lock and not allow_unsupported:
             fix = fix_for_target(target, problem, host, matrix)
-            hint = f"{fix} To install the lock all the same, add `--allow-unsupported`.".strip()
+            hint = f"{fix} To install the lock anyway, add `--allow-unsupported`.".strip()
             raise BadRequest(problem.message, context=problem.context, hint=hint)
 
     warnings = list(driver_warnings(host))

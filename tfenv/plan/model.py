@@ -12,7 +12,21 @@ if TYPE_CHECKING:  # every command loads this module, and most need no matrix
     from tfenv.matrix import Matrix
     from tfenv.matrix.frameworks import FrameworkBuild
 
-__all__ = ["Plan", "PlanInputs", "Target"]
+__all__ = ["Origins", "Plan", "PlanInputs", "Target"]
+
+
+_THE_USER_ASKED = "you asked for it"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origins:
+    """Who chose each value of a request. Each text completes a reason that starts like "Python 3.10: "."""
+
+    tensorflow: str = _THE_USER_ASKED
+    python: str = _THE_USER_ASKED
+    device: str = _THE_USER_ASKED
+    backend: str = _THE_USER_ASKED
+    as_of: str = _THE_USER_ASKED
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ def replan_for_frameworks(plan: Plan, frameworks: Mapping[str, str]) -> Plan:
     raise BadRequest(
         f"Your packages need {' and '.join(frameworks)}. {rejection}",
         context=rejection.context,
-        hint=f"{opening} `--device cpu`, or keep those packages in an environment of their own.",
+        hint=f"{opening} `--device cpu`, or put those packages in a separate environment.",
     )
 
 

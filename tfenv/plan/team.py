@@ -1,16 +1,22 @@
 """This module keeps the platforms of one lock on the same TensorFlow and Python, where their wheels allow."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+
+from packaging.version import Version
 
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
+from tfenv.matrix.versions import series_of
 from tfenv.plan.candidate import Candidate
 from tfenv.plan.inputs.checked_request import check_request
+from tfenv.plan.model import Origins, Plan
 from tfenv.plan.rejection import PlanningStep, Rejection
 from tfenv.plan.selection.patches import allowed_patches
 from tfenv.plan.selection.search import try_select_candidate
 from tfenv.platforms import WSL, WSL_PLATFORM, parse_platform
 from tfenv.request import Request
+from tfenv.util.spellings import LATEST, standard_request
 
 # The planner uses a host's facts only for the host's own platform, and this host has none.
 NO_HOST = Host(platform="")
@@ -18,6 +24,7 @@ NO_HOST = Host(platform="")
 
 def split_by_platform(request: Request, default_platform: str) -> list[Request]:
     """Return a copy of the request for each of its platforms. In a lock, `auto` means the GPU."""
+    request = standard_request(request)
     spellings = request.platforms or (default_platform,)
     platforms = list(dict.fromkeys(parse_platform(spelling) for spelling in spellings))
     if WSL in platforms and WSL_PLATFORM in platforms:
@@ -45,6 +52,59 @@ def align_versions(requests: list[Request], matrix: Matrix) -> list[Request]:
     if len({candidate.python for candidate in candidates}) > 1:
         requests = _align_python(requests, candidates)
     return requests
+
+
+def explain_alignment(
+    asked: list[Request], aligned: list[Request], origins: Origins, matrix: Matrix
+) -> Origins:
+    """Return the origins with the true reason for each version that `align_versions` chose."""
+    before, after = asked[0], aligned[0]
+    if after.python != before.python:
+        origins = replace(origins, python="the newest that this TensorFlow supports on every platform")
+    if after.tensorflow != before.tensorflow:
+        reason = "the newest release that fits every platform"
+        if before.tensorflow not in (None, LATEST):
+            reason = f"the newest release that matches {before.tensorflow} and fits every platform"
+        obstacle = _find_obstacle_to_newer(asked, Version(after.tensorflow or ""), matrix)
+        if len({request.tensorflow for request in aligned}) > 1:
+            reason = "the newest release that fits this platform"
+        elif obstacle:
+            reason += f". {obstacle}"
+        origins = replace(origins, tensorflow=reason)
+    return origins
+
+
+def compare_plans(plans: Sequence[Plan], newer_plans: Sequence[Plan]) -> str | None:
+    """Name the newer plans' TensorFlow and the GPUs that they lose, or return None if it is not newer."""
+    versions = sorted({plan.target.tensorflow for plan in newer_plans}, reverse=True)
+    if series_of(versions[0]) <= max(series_of(plan.target.tensorflow) for plan in plans):
+        return None
+    text = f"TensorFlow {versions[0]}"
+    for plan in newer_plans:
+        if plan.target.tensorflow != versions[0]:
+            text += f" ({plan.target.tensorflow} on {plan.target.platform})"
+    pairs = zip((plan.target for plan in plans), (plan.target for plan in newer_plans), strict=True)
+    lose_gpu = [new.platform for old, new in pairs if old.device == "gpu" and new.device == "cpu"]
+    if lose_gpu:
+        text += f", but no GPU on {' or '.join(lose_gpu)}"
+    return text
+
+
+def _find_obstacle_to_newer(requests: list[Request], chosen: Version, matrix: Matrix) -> Rejection | None:
+    """Return why a platform cannot have the next series, or failing that the next patch, that is allowed."""
+    patches: set[Version] = set()
+    for request in requests:
+        patches.update(allowed_patches(check_request(request, NO_HOST, matrix), matrix))
+    newer = sorted(patch for patch in patches if patch > chosen)
+    in_newer_series = [patch for patch in newer if series_of(patch) != series_of(chosen)]
+    for patch in in_newer_series or newer:
+        for request in requests:
+            if find_missing_gpu_build(request, matrix):
+                request = replace(request, device="cpu")
+            result = try_select_candidate(replace(request, tensorflow=str(patch)), NO_HOST, matrix)
+            if isinstance(result, Rejection):
+                return result
+    return None
 
 
 def _align_tensorflow(requests: list[Request], candidates: list[Candidate], matrix: Matrix) -> list[Request]:

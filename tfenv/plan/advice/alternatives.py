@@ -4,12 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from packaging.version import Version
-
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
-from tfenv.matrix.versions import boundary_versions, nearest_first, parse_version_range, series_of
-from tfenv.plan.advice.other_releases import series_nearest_first
+from tfenv.matrix.versions import series_of
+from tfenv.plan.advice.mistyped import nearest_to_typed
 from tfenv.plan.candidate import Candidate
 from tfenv.plan.inputs.checked_request import CheckedRequest
 from tfenv.plan.rejection import PlanningStep, Rejection
@@ -79,13 +77,7 @@ class AlternativeSearch:
         may_help = self._rejection.step in (PlanningStep.PYTHON, PlanningStep.PACKAGES)
         if self._request.python is None or not may_help:
             return
-        known_pythons: set[Version] = set()
-        for wheels in self._matrix.wheels:
-            for build in wheels.platforms.values():
-                known_pythons.update(build.pythons)
-        requested = boundary_versions(self._checked.python)
-        start = requested[0] if requested else max(known_pythons)
-        for python in nearest_first(known_pythons, series_of(start)):
+        for python in nearest_to_typed(self._request.python, self._matrix.all_pythons):
             yield {"python": str(python)}
 
     def _other_backend(self) -> Iterator[RequestEdit]:
@@ -137,16 +129,11 @@ class AlternativeSearch:
             yield {"packages": tuple(line for line in self._request.packages if line.strip() != blamed_line)}
 
     def _every_series(self) -> Iterator[RequestEdit]:
-        for series in series_nearest_first(self._starting_version(), self._matrix):
+        """Yield every series, going outwards from the rejected release, or else from what was typed."""
+        start = str(self._rejection.tensorflow or self._request.tensorflow or "")
+        known_series = {series_of(patch) for patch in self._matrix.versions}
+        for series in nearest_to_typed(start, known_series):
             yield {"tensorflow": str(series)}
-
-    def _starting_version(self) -> Version:
-        """Return the TensorFlow to search outwards from: the rejected one, the typed one, or the newest."""
-        if self._rejection.tensorflow:
-            return self._rejection.tensorflow
-        specifier = parse_version_range(self._request.tensorflow or "")
-        typed_versions = boundary_versions(specifier) if specifier else []
-        return typed_versions[0] if typed_versions else self._matrix.versions[-1]
 
     def _find_combined_edit(self) -> RequestEdit | None:
         """Give up more and more of the request until it works, and then take back all that can be."""

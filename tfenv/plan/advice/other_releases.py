@@ -41,25 +41,26 @@ def fix_for_target(target: Target, problem: HardwareProblem, host: Host, matrix:
     checked = check_request(Request(device=target.device), host, matrix)
     other_series = nearest_series_without(problem, target.tensorflow, checked, matrix)
 
-    working_flags = []
+    working_commands = []
     if other_series:
-        working_flags.append(f"`--tf {other_series}`")
+        working_commands.append(f"`tfenv create --tf {other_series}`")
     if problem.fatal and target.device == "gpu":
         same_series = str(series_of(target.tensorflow))
         if can_plan(Request(tensorflow=same_series, device="cpu"), host, matrix):
-            working_flags.append(f"`--tf {same_series} --device cpu`")
+            working_commands.append(f"`tfenv create --tf {same_series} --device cpu`")
 
     sentences = []
     if problem.needed_driver:
-        sentences.append(f"Install NVIDIA driver {problem.needed_driver}, or change the release.")
-    if working_flags:
-        flags = " or ".join(working_flags)
-        sentences.append(f"Without the lock, `tfenv create` works on this machine with {flags}.")
+        sentences.append(f"Install NVIDIA driver {problem.needed_driver}, or use another TensorFlow.")
+    if working_commands:
+        sentences.append(
+            f"For an environment that works here without the lock, run {' or '.join(working_commands)}."
+        )
     if other_series:
         command = _write_lock_command(other_series, target, checked.machine)
         sentences.append(
             f"To update the lock, run `{command}` with the other options that it was made with. "
-            "In a project, put these in tfenv.toml too."
+            "In a project, also put these values in the project file."
         )
     return " ".join(sentences)
 

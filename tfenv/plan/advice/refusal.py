@@ -43,9 +43,9 @@ def explain_rejection(
             if candidate_in_wsl:
                 context += "\n" + WSL_STEPS.format(series=candidate_in_wsl.release.series)
         if search.try_edit({"allow_unsupported": True}):
-            sentences.append("To try it all the same, add `--allow-unsupported`.")
+            sentences.append("To try it anyway, add `--allow-unsupported`.")
 
-    hint = " ".join(sentences) or "`tfenv matrix` shows every release."
+    hint = " ".join(sentences) or "Run `tfenv matrix` to see every release."
     return BadRequest(str(rejection), context=context, hint=hint)
 
 
@@ -59,7 +59,7 @@ def _join_offers(offers: list[str]) -> str:
 def _describe_edit(edit: RequestEdit, checked: CheckedRequest) -> str:
     """Return what the user must do to make this edit, such as "use `--tf 2.10`"."""
     if edit.keys() == {"driver"}:
-        return f"install NVIDIA driver {edit['driver']} (`{_write_flags(edit)}` plans for it)"
+        return f"install NVIDIA driver {edit['driver']} (to plan for it now, use `{_write_flags(edit)}`)"
     if edit.keys() == {"gpus"}:
         cards = tuple(gpu for gpu in checked.machine.gpus if str(gpu.capability) in edit["gpus"])
         return how_to_select_cards(cards)

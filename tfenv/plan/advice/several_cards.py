@@ -36,7 +36,7 @@ def held_back_warning(candidate: Candidate, checked: CheckedRequest, matrix: Mat
     left_out = [describe_card(gpu) for gpu in all_cards if gpu.capability and gpu not in best_cards]
     old_cards = " and ".join(dict.fromkeys(left_out))
     return (
-        f"The choice of release is held back by {old_cards}. For the rest alone, "
+        f"You get an older TensorFlow because of {old_cards}. For the other cards alone, "
         f"tfenv would choose TensorFlow {best_tensorflow}. To get that, {how_to_select_cards(best_cards)}."
     )
 

@@ -1,4 +1,4 @@
-"""This module writes a plan's reasons: one sentence for each choice, which says who or what decided it."""
+"""This module writes a plan's reasons. Each names one choice, and says who or what decided it."""
 
 from typing import NamedTuple
 
@@ -9,8 +9,9 @@ from tfenv.matrix.records import CudaStack
 from tfenv.matrix.versions import comma_separated, parse_plain_version
 from tfenv.plan.candidate import Candidate
 from tfenv.plan.hardware.model import describe_card
-from tfenv.plan.hardware.system import os_name
+from tfenv.plan.hardware.system import describe_os
 from tfenv.plan.inputs.checked_request import CheckedRequest
+from tfenv.plan.model import Origins
 from tfenv.request import Request
 from tfenv.target import Target
 from tfenv.util.spellings import LATEST
@@ -27,92 +28,103 @@ def write_reasons(
     candidate: Candidate, target: Target, checked: CheckedRequest, matrix: Matrix
 ) -> list[Reason]:
     """Return the reasons for the plan, in the order in which the user sees them."""
-    request = checked.request
-    reasons = [Reason(_explain_release(candidate, request))]
+    request, origins = checked.request, checked.origins
+    reasons = [Reason(_explain_release(candidate, request, origins))]
     if target.distribution != PLAIN_DISTRIBUTION:
-        reasons.append(
-            Reason(f"{target.distribution}: the distribution that holds this build.", is_minor=True)
-        )
-    reasons.append(Reason(_explain_python(target, request, matrix)))
+        text = f"{target.distribution}: the name of the package that holds this build of TensorFlow."
+        reasons.append(Reason(text, is_minor=True))
+    reasons.append(Reason(_explain_python(target, checked, matrix)))
 
     if candidate.stack:
         reasons.append(Reason(_explain_gpu(candidate.stack, checked.machine)))
         reasons.append(Reason(_explain_stack(candidate, candidate.stack, matrix)))
     else:
-        reasons.append(Reason(_explain_cpu(candidate, request)))
-    reasons += [Reason(text, is_minor=True) for text in _explain_details(candidate, target, request, matrix)]
+        reasons.append(Reason(_explain_cpu(candidate, request, origins)))
+    reasons += [Reason(text, is_minor=True) for text in _explain_details(candidate, target, checked, matrix)]
     reasons += [Reason(text) for text in (*candidate.packages.reasons, *candidate.option.framework_reasons)]
 
     os_versions = matrix.system(target.platform)
-    if os_versions and target.min_os != os_versions.default_os:
-        reasons.append(
-            Reason(f"Packages for {os_name(target.platform)} {target.min_os} and later.", is_minor=True)
-        )
+    if os_versions and target.min_os and target.min_os != os_versions.default_os:
+        text = f"The packages are chosen to run on {describe_os(target.platform, target.min_os)} or newer."
+        reasons.append(Reason(text, is_minor=True))
     return reasons
 
 
-def _explain_details(candidate: Candidate, target: Target, request: Request, matrix: Matrix) -> list[str]:
+def _explain_details(
+    candidate: Candidate, target: Target, checked: CheckedRequest, matrix: Matrix
+) -> list[str]:
     """Explain the back end, the age of the dependencies, and the limits on their versions."""
-    tensorflow = target.tensorflow
+    tensorflow, as_of = target.tensorflow, checked.request.as_of
     details = [problem.as_warning() for problem in candidate.problems if problem.minor]
-    details.append(_explain_backend(target, request, matrix))
-    if request.as_of:
-        details.append(f"Every package as on {request.as_of}: you asked for it.")
+    details.append(_explain_backend(target, checked, matrix))
+    if as_of:
+        details.append(f"No package newer than {as_of}: {checked.origins.as_of}.")
     elif tensorflow not in matrix.unlisted:
-        era = matrix.era(tensorflow)
-        details.append(f"TensorFlow's dependencies as on {era}, soon after the series' last patch.")
+        series = candidate.release.series
+        # The era of a new release may not have ended yet, so this names the day of the release instead.
+        details.append(
+            f"The packages that TensorFlow needs: tfenv prefers versions at most {matrix.defaults.era_days} "
+            f"days newer than the latest {series} release, which is from {matrix.last_upload(tensorflow)}."
+        )
     details += [f"{cap.line}. {cap.reason}" for cap in matrix.caps_for(tensorflow, tools=True)]
     return details
 
 
-def _explain_release(candidate: Candidate, request: Request) -> str:
-    requested = (request.tensorflow or "").strip().lower()
-    if requested.lstrip("v=") == str(candidate.tensorflow):
-        return f"TensorFlow {candidate.tensorflow}: you asked for it."
+def _explain_release(candidate: Candidate, request: Request, origins: Origins) -> str:
+    requested = request.tensorflow or LATEST
+    if requested.lstrip("=") == str(candidate.tensorflow):
+        return f"TensorFlow {candidate.tensorflow}: {origins.tensorflow}."
 
-    if not requested or requested == LATEST:
+    if requested == LATEST:
         reason = "the newest release"
-    elif parse_plain_version(requested, parts=(2,)):  # a series, such as 2.8
-        reason = f"the newest patch of {candidate.release.series}"
+    elif parse_plain_version(requested, parts=(1, 2)):  # a series, such as 2.8
+        reason = f"the newest {requested}.x release"
     else:
-        reason = f"the newest release in {requested}"
+        reason = f"the newest release in the range {requested}"
+    if request.as_of:
+        reason += f" up to {request.as_of}"
     if candidate.why_not_newest:
-        reason += f" that fits ({candidate.why_not_newest})"
+        reason += f" that fits. {candidate.why_not_newest}"
     return f"TensorFlow {candidate.tensorflow}: {reason}."
 
 
-def _explain_python(target: Target, request: Request, matrix: Matrix) -> str:
-    names_one_version = parse_plain_version(request.python or "", parts=(2, 3)) is not None
-    if names_one_version:
-        return f"Python {target.python}: you asked for it."
+def _explain_python(target: Target, checked: CheckedRequest, matrix: Matrix) -> str:
+    requested = checked.request.python or ""
+    if parse_plain_version(requested, parts=(2, 3)):
+        return f"Python {target.python}: {checked.origins.python}."
     newest_with_wheel = matrix.pythons(target.tensorflow, target.platform)[-1]
     if target.python == newest_with_wheel:
-        return f"Python {target.python}: the newest that has a wheel."
-    return f"Python {target.python}: the newest that has a wheel and suits the rest of the request."
+        return f"Python {target.python}: the newest that this TensorFlow supports."
+    in_range = f" in the range {requested}" if requested else ""
+    return (
+        f"Python {target.python}: the newest{in_range} that this TensorFlow and the other packages support."
+    )
 
 
-def _explain_cpu(candidate: Candidate, request: Request) -> str:
+def _explain_cpu(candidate: Candidate, request: Request, origins: Origins) -> str:
     if request.device == "cpu":
-        return "CPU: you asked for it."
+        return f"CPU: {origins.device}."
     if candidate.why_not_gpu:
-        return "CPU: there is no GPU build to use."
-    return "CPU: no NVIDIA GPU was found or named. `--device gpu` builds a GPU environment all the same."
+        return "CPU: this TensorFlow cannot use the GPU here."
+    return "CPU: tfenv found no NVIDIA GPU. To build for a GPU anyway, use `--device gpu`."
 
 
 def _explain_gpu(stack: CudaStack, machine: Host) -> str:
     if stack.cuda is None:
-        return "GPU: Apple silicon has one, which TensorFlow reaches through Metal."
+        return "GPU: a Mac with an Apple chip has one. TensorFlow uses it through Apple's Metal plug-in."
 
     descriptions = [describe_card(gpu) if gpu.capability else gpu.name for gpu in machine.gpus]
     cards = comma_separated(dict.fromkeys(descriptions))
-    reason = f"GPU: for {cards}" if cards else "GPU: no card is known, so none was checked"
+    reason = f"GPU: for {cards}" if cards else "GPU: for an NVIDIA card"
     if machine.selected_gpus:
         reason += ", which CUDA_VISIBLE_DEVICES selects"
     if machine.driver:
         reason += f", with driver {machine.driver}"
     reason += "."
+    if not cards:
+        reason += " tfenv does not know which card, so it could not check that the card fits."
     if machine.wsl:
-        reason += " WSL2 uses the Windows driver: install none inside Linux."
+        reason += " WSL2 uses the driver of Windows. Do not install a driver inside Linux."
     return reason
 
 
@@ -128,18 +140,18 @@ def _explain_stack(candidate: Candidate, stack: CudaStack, matrix: Matrix) -> st
         return f"{libraries}: what TensorFlow {release.series} was built and tested with."
 
     tested = f"CUDA {release.cuda} and cuDNN {release.cudnn}"
-    reason = f"{libraries}, in place of the tested {tested}: {stack.reason}."
+    reason = f"{libraries}, instead of the tested {tested}: {stack.reason}."
     if candidate.why_not_preferred_stack:
         reason += f" {candidate.why_not_preferred_stack.message}."
     return reason
 
 
-def _explain_backend(target: Target, request: Request, matrix: Matrix) -> str:
+def _explain_backend(target: Target, checked: CheckedRequest, matrix: Matrix) -> str:
     default = matrix.default_backend(target.tensorflow, target.platform)
-    if request.backend:
-        reason = "you asked for it"
+    if checked.request.backend:
+        reason = checked.origins.backend
     elif target.backend == default.backend:
         reason = default.reason
     else:
-        reason = f"{default.backend} has no stack that suits this machine"
-    return f"The {target.backend} back end: {reason}."
+        reason = f"{default.backend} has no CUDA packages that fit this machine"
+    return f"A {target.backend} environment: {reason}."

@@ -36,9 +36,9 @@ def _release_warnings(candidate: Candidate, machine: Host, matrix: Matrix) -> It
     """Warn of a release that is untested, or that has no build for the machine's GPU."""
     subject = f"TensorFlow {candidate.tensorflow}"
     if candidate.tensorflow in matrix.unlisted:
-        yield f"{subject} is untested: it is newer than the matrix, and planned from its metadata."
+        yield f"{subject} is untested: it is newer than this tfenv. The plan uses what its package lists."
     elif candidate.release.untested:
-        yield f"{subject} is untested with tfenv. Its plan comes from {candidate.release.source}."
+        yield f"{subject} is untested with tfenv. The plan is based on {candidate.release.source}."
 
     if candidate.why_not_gpu:
         sentences = [f"{candidate.why_not_gpu}, so this is a CPU environment."]
@@ -55,7 +55,7 @@ def _hardware_warnings(candidate: Candidate, checked: CheckedRequest, matrix: Ma
         if problem.id == NCCL_HAS_NO_CODE:
             series = nearest_series_without(problem, candidate.tensorflow, checked, matrix)
             if series:
-                warning += f" `--tf {series}` does not have this fault."
+                warning += f" To avoid this problem, use `--tf {series}`."
         yield warning
 
     held_back = held_back_warning(candidate, checked, matrix)
@@ -74,8 +74,11 @@ def _gpu_stack_warnings(candidate: Candidate, machine: Host, matrix: Matrix) -> 
             "the CPU until you unset it. This plan is for all the cards."
         )
     if candidate.release.needs_driver and not machine.driver:
-        yield f"The GPU build of {candidate.release.series} imports only where NVIDIA's driver is installed."
+        yield f"Without an NVIDIA driver, you cannot import the GPU build of {candidate.release.series}."
     if stack.warning:
         yield stack.warning
     if stack.compiler and not driver_supports_compiler(stack, machine, matrix):
-        yield f"XLA will have no ptxas: the oldest on offer needs a driver for CUDA {stack.compiler_cuda}."
+        yield (
+            "tfenv cannot install ptxas, the program that TensorFlow's XLA compiler uses. "
+            f"The oldest available ptxas needs a driver that supports CUDA {stack.compiler_cuda}."
+        )

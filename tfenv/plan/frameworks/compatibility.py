@@ -47,7 +47,7 @@ def find_compatible_builds(
         if must_share_cuda:
             conflict = _find_cuda_conflict(build, release)
         if not conflict and build.nvidia and not has_wheel_stack:
-            conflict = f"{build} needs NVIDIA's wheels, and none suit TensorFlow {release.series}"
+            conflict = f"{build} needs CUDA from pip, but no CUDA there fits TensorFlow {release.series}"
         if not conflict:
             conflict = find_install_conflict(build, patch, pythons)
         conflicts[build.version] = conflict or ""
@@ -65,11 +65,11 @@ def find_compatible_builds(
 def find_install_conflict(build: FrameworkBuild, patch: Version, pythons: Sequence[Version]) -> str | None:
     """Say why this build and this TensorFlow cannot be installed together, whatever their CUDA."""
     if set(pythons).isdisjoint(build.pythons):
-        return f"{build} has no wheel for Python {comma_separated(pythons)}"
+        return f"{build} does not support Python {comma_separated(pythons)}"
     for name, tensorflow_needs in load_frameworks().tensorflow_requires(patch).items():
         build_needs = build.requires.get(name)
         if build_needs is not None and not ranges_overlap(build_needs, tensorflow_needs):
-            return f"{build} needs {name}{build_needs}, and TensorFlow {patch} needs {name}{tensorflow_needs}"
+            return f"{build} needs {name}{build_needs}, but TensorFlow {patch} needs {name}{tensorflow_needs}"
     return None
 
 
@@ -79,7 +79,7 @@ def _find_cuda_conflict(build: FrameworkBuild, release: Release) -> str | None:
     assert release.cudnn is not None
     subject = f"TensorFlow {release.series}"
     if build.cuda != release.cuda.major:
-        return f"{build} needs CUDA {build.cuda}, and {subject} needs CUDA {release.cuda.major}"
+        return f"{build} needs CUDA {build.cuda}, but {subject} needs CUDA {release.cuda.major}"
 
     for name, versions in build.nvidia.items():
         if stack_component(name) != "cudnn":
@@ -87,8 +87,8 @@ def _find_cuda_conflict(build: FrameworkBuild, release: Release) -> str | None:
         cudnn = series_of(lower_bound(versions))
         loadable = SpecifierSet(f">={release.cudnn},<{release.cudnn.major + 1}")
         if cudnn.major != release.cudnn.major or not ranges_overlap(versions, loadable):
-            needed = f"cuDNN {release.cudnn} or a later {release.cudnn.major}.x"
-            return f"{build} needs cuDNN {cudnn}, and {subject} needs {needed}"
+            needed = f"cuDNN {release.cudnn} or a newer {release.cudnn.major}.x"
+            return f"{build} needs cuDNN {cudnn}, but {subject} needs {needed}"
     return None
 
 
@@ -104,9 +104,9 @@ def _write_cap(build: FrameworkBuild, oldest_compatible: Version) -> str:
 def _write_reason(build: FrameworkBuild, conflicts: Mapping[Version, str]) -> str:
     """Return the plan's reason for a build, with what rules out the next newer one."""
     if build.nvidia:
-        reason = f"{build}: the newest build that fits and can share TensorFlow's CUDA."
+        reason = f"{build}: the newest version that fits and can share TensorFlow's CUDA."
     else:
-        reason = f"{build}: the newest build that fits. It keeps a CUDA {build.cuda} inside its own wheel."
+        reason = f"{build}: the newest version that fits. It has its own copy of CUDA {build.cuda}."
     newer_versions = [version for version in conflicts if version > build.version]
     if not newer_versions:
         return reason
@@ -128,7 +128,7 @@ def _no_compatible_build_rejection(
     subject = request.line if is_named_directly else f"{request.title}, for {request.line},"
     return Rejection(
         PlanningStep.PACKAGES,
-        f"No build of {subject} can share CUDA with TensorFlow {release.series}",
+        f"No version of {subject} can share CUDA with TensorFlow {release.series}",
         "\n".join(sentences[:_MOST_CONFLICTS_SHOWN]),
         package=request.line,
     )

@@ -37,7 +37,7 @@ def repin_stack(stack: CudaStack, builds: Sequence[FrameworkBuild]) -> CudaStack
     pinned_lines = [f"{name}=={version}" for name, version in sorted(pins.items())]
     series_by_component = {stack_component(name): series_of(version) for name, version in pins.items()}
     sharers = " and ".join(str(build) for build in builds if build.nvidia)
-    reason = f"NVIDIA's wheels, at versions that suit {sharers} too" if sharers else stack.reason
+    reason = f"these versions also work with {sharers}" if sharers else stack.reason
     glibcs = [build.glibc for build in builds]
     return replace(
         stack,
@@ -71,8 +71,8 @@ def describe_nccl_downgrade(original: CudaStack, repinned: CudaStack) -> list[st
     for name, version in _read_pins(original).items():
         if stack_component(name) == "nccl" and series_of(new_pins[name]) < series_of(version):
             notes.append(
-                f"NCCL {new_pins[name]}, in place of {version}: sharing needs it. Training on one card "
-                "does not use NCCL. With several cards, `tfenv verify` shows whether this one works."
+                f"NCCL {new_pins[name]}, instead of {version}: sharing CUDA needs this version. NCCL is used "
+                "only to train on several cards. If you have several, `tfenv verify` shows whether it works."
             )
     return notes
 

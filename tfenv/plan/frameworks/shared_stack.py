@@ -50,11 +50,11 @@ def _check_cuda_extras_exist(request: FrameworkRequest, platform: str) -> None:
         return
     if is_linux:
         oldest = load_frameworks().builds_of(request.name)[-1]
-        context = f"The builds for CUDA start at {oldest}, and the newest has `{request.name}[cuda]`."
+        context = f"The oldest version for CUDA is {oldest}. For the newest, ask for `{request.name}[cuda]`."
     else:
         line = f'{request.name}[{min(request.cuda_extras)}]; sys_platform == "linux"'
-        context = f"Plain `{request.name}` runs on the CPU. For a team with Linux too, write `{line}`."
-    message = f"There is no build of {request.line} for {platform}"
+        context = f"Plain `{request.name}` runs on the CPU. If your team also uses Linux, write `{line}`."
+    message = f"{request.line} is not available for {platform}"
     raise Rejection(PlanningStep.PACKAGES, message, context, package=request.line)
 
 
@@ -91,7 +91,7 @@ def _adapt_gpu_options(
 
     if not distinct_options:
         lines = " and ".join(request.line for request in requests)
-        message = f"No builds of {lines} can share one CUDA with TensorFlow {release.series}"
+        message = f"No versions of {lines} can share one CUDA with TensorFlow {release.series}"
         raise Rejection(PlanningStep.PACKAGES, message, package=requests[-1].line)
     return list(distinct_options.values())
 
@@ -138,7 +138,7 @@ def _adapt_cpu_option(option: StackOption, request: FrameworkRequest, patch: Ver
     if request.cuda_extras:
         if not builds:
             conflict = find_install_conflict(request.builds[0], patch, option.pythons)
-            message = f"No {request.line} fits TensorFlow {patch}"
+            message = f"No version of {request.line} fits TensorFlow {patch}"
             raise Rejection(PlanningStep.PACKAGES, message, f"{conflict}.", package=request.line)
         newest, oldest = builds[0], builds[-1]
         option = replace(
@@ -153,7 +153,7 @@ def _adapt_cpu_option(option: StackOption, request: FrameworkRequest, patch: Ver
         return option
     build = installable[0]
     size = format_size(build.cuda_bytes)
-    reason = f"{build} brings about {size} of CUDA {build.cuda}, although TensorFlow will use the CPU."
+    reason = f"{build} downloads about {size} of CUDA {build.cuda}, although TensorFlow will use the CPU."
     return replace(option, framework_reasons=(*option.framework_reasons, reason))
 
 

@@ -29,11 +29,15 @@ def card_problems(build: GpuBuild, gpu: Gpu, matrix: Matrix) -> list[HardwarePro
     """Return the problems that this build has on one card."""
     if gpu.capability is None:
         message = f"tfenv cannot tell whether {build.name} runs on the {gpu.name}"
-        return [HardwareProblem("gpu-unknown", message, "Name its capability with `--gpu`.", fatal=False)]
+        return [
+            HardwareProblem(
+                "gpu-unknown", message, "Give its compute capability, like `--gpu 8.6`.", fatal=False
+            )
+        ]
 
     family = matrix.family_of(gpu.capability)
     if family is None or _is_older_than_kernels(gpu.capability, build.code):
-        message = f"{build.name} has no kernels for {describe_card(gpu)}"
+        message = f"{build.name} is too new for {describe_card(gpu)}"
         context = _describe_kernels(build.code) if build.code else ""
         return [HardwareProblem("gpu-too-old", message, context)]
 
@@ -46,7 +50,7 @@ def card_problems(build: GpuBuild, gpu: Gpu, matrix: Matrix) -> list[HardwarePro
     ]
     is_refused = any(problem.fatal for problem in problems)
     if family.reports and not is_refused and not _has_machine_code(build, card):
-        message = f"tfenv's support for {card.description} rests on users' reports"
+        message = f"tfenv was not tested on {card.description}, and relies on what users report"
         problems.append(HardwareProblem("support-from-reports", message, family.reports, fatal=False))
     return problems
 
@@ -61,9 +65,10 @@ def nccl_problems(build: GpuBuild, gpus: Sequence[Gpu]) -> Iterator[HardwareProb
         cards = " or ".join(dict.fromkeys(unsupported))
         yield HardwareProblem(
             NCCL_HAS_NO_CODE,
-            f"Training across several cards will fail: the NCCL inside {build.name} has no code for {cards}",
-            "Training on one card does not use NCCL. To avoid it with several, give `MirroredStrategy` the "
-            "argument `cross_device_ops=tf.distribute.ReductionToOneDevice()`.",
+            "Training across several cards will fail: "
+            f"the NCCL library in {build.name} does not support {cards}",
+            "Training on one card does not use NCCL. To train on several without it, give `MirroredStrategy` "
+            "the argument `cross_device_ops=tf.distribute.ReductionToOneDevice()`.",
             fatal=False,
         )
 
@@ -104,16 +109,14 @@ def _check_kernels(build: GpuBuild, card: _KnownCard) -> Iterator[HardwareProble
     if needs_ptx and ptx_fails:
         context = f"{_describe_kernels(code)} {family.known_failure}".strip()
     elif needs_ptx and is_unknown_model:
-        context = f"{_describe_kernels(code)} tfenv knows no CUDA that supports this card."
+        context = f"{_describe_kernels(code)} tfenv knows of no CUDA version that supports this card."
     elif code.generated and not code.generated.runs_on(card.capability):
-        context = (
-            "Its kernels for simple operations, such as Cast and Mul, were built only for earlier cards."
-        )
+        context = "Its GPU code for simple operations, such as Cast and Mul, was built only for older cards."
         if code.generated.ptx_targets:
-            context += " They stop with CUDA_ERROR_INVALID_PTX."
+            context += " These operations stop with CUDA_ERROR_INVALID_PTX."
     else:
         return
-    yield HardwareProblem(GPU_TOO_NEW, f"{build.name} has no kernels for {card.description}", context)
+    yield HardwareProblem(GPU_TOO_NEW, f"{build.name} is too old for {card.description}", context)
 
 
 def _check_libraries_not_too_old(
@@ -127,19 +130,21 @@ def _check_libraries_not_too_old(
             needed += f" and cuDNN {family.first_cudnn}"
         runs = _runs_as_earlier_card(build, card, matrix)
         effect = (
-            "It will run an earlier card's code." if runs else "It stalls for minutes, and may then fail."
+            "The card will run code that was made for an older card."
+            if runs
+            else "TensorFlow would freeze for minutes, and might then fail."
         )
         yield HardwareProblem(
             GPU_TOO_NEW,
             f"{build.name} with CUDA {build.cuda} and cuDNN {build.cudnn} is older than {card.description}",
-            f"NVIDIA supports {family.name} cards from {needed}. {effect}",
+            f"NVIDIA supports {family.name} cards since {needed}. {effect}",
             fatal=not runs,
         )
     elif build.ptxas and build.ptxas < family.first_cuda:
         yield HardwareProblem(
             GPU_TOO_NEW,
-            f"The ptxas of CUDA {build.ptxas} is older than {card.description}",
-            f"XLA compiles with that program, and can fail with one from before CUDA {family.first_cuda}.",
+            f"The GPU compiler (ptxas) of CUDA {build.ptxas} is older than {card.description}",
+            f"TensorFlow's XLA uses it, and can fail with one older than CUDA {family.first_cuda}.",
             fatal=False,
         )
 
@@ -160,16 +165,15 @@ def _check_first_start(build: GpuBuild, card: _KnownCard) -> Iterator[HardwarePr
     if not _has_machine_code(build, card):
         yield HardwareProblem(
             "slow-first-start",
-            f"{build.name} has no machine code for {card.description}, "
-            "so the driver must compile its kernels",
-            "The first start can take many minutes: about 20 if the driver compiles them all, and much "
-            "less if it compiles only those in use. It keeps the result for later starts.",
+            f"{build.name} has no ready-made GPU code for {card.description}, so the driver must compile it",
+            "The first start can take many minutes: about 20 if the driver compiles all the code, and much "
+            "less if it compiles only what you use. The driver saves the result, so later starts are quick.",
             fatal=False,
         )
     elif code.generated and not code.generated.has_machine_code_for(card.capability):
         yield HardwareProblem(
             "slow-first-start",
-            f"The driver compiles the small kernels of {build.name}, such as Cast and Mul, "
+            f"The driver must compile a few simple operations of {build.name}, such as Cast and Mul, "
             f"for {card.description}",
             "That adds a few seconds to the first start.",
             fatal=False,
@@ -183,4 +187,4 @@ def _has_machine_code(build: GpuBuild, card: _KnownCard) -> bool:
 
 
 def _describe_kernels(code: WheelCode) -> str:
-    return f"Its wheel has kernels for compute capability {comma_separated(code.cpp.machine_code)}."
+    return f"It has GPU code for compute capability {comma_separated(code.cpp.machine_code)}."

@@ -53,7 +53,7 @@ def framework_problems(build: FrameworkBuild, host: Host) -> list[HardwareProble
     """Check a build of PyTorch or JAX against this machine's glibc and cards."""
     problems = []
     if host.glibc and host.glibc < build.glibc:
-        message = f"{build} needs glibc {build.glibc}, and the system has {host.glibc}"
+        message = f"{build} needs Linux with glibc {build.glibc} or newer, but this system has {host.glibc}"
         problems.append(HardwareProblem("os-too-old", message))
     if not build.cards:
         return problems  # nothing is known of its kernels
@@ -63,8 +63,8 @@ def framework_problems(build: FrameworkBuild, host: Host) -> list[HardwareProble
         if gpu.capability and not kernels.has_machine_code_for(gpu.capability):
             problem = HardwareProblem(
                 "framework-no-kernels",
-                f"{build} has no kernels for {describe_card(gpu)}",
-                f"It has them for compute capability {comma_separated(build.cards)}.",
+                f"{build} has no GPU code for {describe_card(gpu)}",
+                f"It has GPU code for compute capability {comma_separated(build.cards)}.",
                 # A build with its own CUDA inside leaves TensorFlow's stack alone, and can use the CPU.
                 fatal=bool(build.nvidia),
             )

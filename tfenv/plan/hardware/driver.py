@@ -44,8 +44,9 @@ def driver_problems(build: GpuBuild, host: Host, matrix: Matrix) -> Iterator[Har
         matching_driver = _oldest_driver(build.cuda, host, matrix, ptx=True)
         yield HardwareProblem(
             "driver-older-than-cuda",
-            f"CUDA {build.cuda} came with driver {matching_driver}, and {_describe_driver(host)}",
-            "It runs through NVIDIA's minor-version compatibility; upgrade the driver if XLA fails.",
+            f"CUDA {build.cuda} came with driver {matching_driver}, but {_describe_driver(host)}",
+            "It should still work, because NVIDIA lets a driver run a slightly newer CUDA. "
+            "If TensorFlow's XLA compiler fails, upgrade the driver.",
             fatal=False,
         )
     yield from _check_dropped_cards(host, matrix)
@@ -57,8 +58,8 @@ def driver_warnings(host: Host) -> tuple[str, ...]:
         return ()
     evidence = host.driver_problem.evidence.rstrip(".")
     warning = (
-        f"THE NVIDIA DRIVER IS NOT WORKING: {evidence}. Nothing can train on the GPU until it does, "
-        "and tfenv never changes a driver. `tfenv doctor` says what to do."
+        f"THE NVIDIA DRIVER IS NOT WORKING: {evidence}. You cannot train on the GPU until it works. "
+        "tfenv never changes a driver. Run `tfenv doctor` to see what to do."
     )
     return (warning,)
 
@@ -73,13 +74,13 @@ def _driver_too_old(build: GpuBuild, unmet_needs: list[_UnmetNeed], host: Host) 
     greatest = max(unmet_needs, key=lambda need: Version(need.needed_driver or "0"))
     needed = "a newer NVIDIA driver"
     if greatest.needed_driver:
-        needed = f"NVIDIA driver {greatest.needed_driver} or later"
+        needed = f"NVIDIA driver {greatest.needed_driver} or newer"
     context = greatest.reason
     if host.wsl:
-        context += " In WSL2 that is the Windows driver; install none inside Linux."
+        context += " WSL2 uses the driver of Windows. Do not install a driver inside Linux."
     return HardwareProblem(
         "driver-too-old",
-        f"{build.name} with CUDA {build.cuda} needs {needed}, and {_describe_driver(host)}",
+        f"{build.name} with CUDA {build.cuda} needs {needed}, but {_describe_driver(host)}",
         context.strip(),
         needed_driver=greatest.needed_driver,
         refuses_lock=any(need.refuses_lock for need in unmet_needs),
@@ -108,8 +109,8 @@ def _check_ptx(build: GpuBuild, host: Host, matrix: Matrix) -> Iterator[_UnmetNe
         for gpu in cards:
             yield _UnmetNeed(
                 _oldest_driver(cuda, host, matrix, ptx=True),
-                f"The driver must compile kernels for {describe_card(gpu)}, and an older one cannot read "
-                "their source code (PTX).",
+                f"The driver must compile TensorFlow's GPU code for {describe_card(gpu)}. An older driver "
+                "cannot read that code (PTX).",
                 # Earlier versions of tfenv checked only the C++ kernels, and their locks must still install.
                 refuses_lock=kernels is build.code.cpp,
             )
@@ -136,7 +137,7 @@ def _check_new_cards(host: Host, matrix: Matrix) -> Iterator[_UnmetNeed]:
         first_driver = _oldest_driver(family.first_cuda, host, matrix, ptx=True)
         # Only the branch counts: a new card's first driver can come out just before its CUDA.
         if first_driver and driver.major < Version(first_driver).major:
-            reason = f"Earlier branches of the driver do not support {describe_card(gpu)}."
+            reason = f"Older drivers do not support {describe_card(gpu)}."
             yield _UnmetNeed(first_driver, reason)
 
 
@@ -151,7 +152,7 @@ def _check_dropped_cards(host: Host, matrix: Matrix) -> Iterator[HardwareProblem
             yield HardwareProblem(
                 "driver-too-new",
                 f"Driver {host.driver} does not support {describe_card(gpu)}",
-                f"The last branch for {family.name} cards is {family.last_driver}.",
+                f"The last driver series for {family.name} cards is {family.last_driver}.",
                 needed_driver=str(family.last_driver),
             )
 
@@ -198,4 +199,4 @@ def _driver_version(host: Host) -> Version | None:
 def _describe_driver(host: Host) -> str:
     if host.driver:
         return f"the driver is {host.driver}"
-    return f"the driver runs only CUDA {host.driver_cuda}"
+    return f"the driver supports only up to CUDA {host.driver_cuda}"

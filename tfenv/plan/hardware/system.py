@@ -9,15 +9,15 @@ from tfenv.platforms import system_of
 
 _MUSL = HardwareProblem(
     "musl",
-    "TensorFlow's wheels need glibc, and this system has musl",
-    "No release has a wheel for it. Use a system or container such as Debian or Ubuntu.",
+    "TensorFlow needs a Linux that uses the glibc library, but this one uses musl",
+    "No release runs on musl. Use another system or container, such as Debian or Ubuntu.",
 )
 _NO_AVX = HardwareProblem(
     "no-avx",
-    "TensorFlow's wheels need a processor with AVX, and this one has none",
-    "The import would stop with 'Illegal instruction', in every release. In a virtual machine, "
-    "pass the host's processor through; on Apple silicon, use an arm64 Python; otherwise build "
-    "TensorFlow from source.",
+    "TensorFlow needs a processor with AVX instructions, but this one does not have them",
+    "In every release, `import tensorflow` would stop with 'Illegal instruction'. In a virtual machine, "
+    "set the processor type to that of the real computer. On a Mac with an Apple chip, use an arm64 Python. "
+    "Otherwise, build TensorFlow from its source code.",
 )
 
 
@@ -36,7 +36,9 @@ def system_problems(
     needed = newest_version(min_os, os_versions.oldest_os) if os_versions else min_os
     found = os_version(host)
     if needed and found and found < needed:
-        message = f"{subject} needs {os_name(host.platform)} {needed}, and the system has {found}"
+        message = (
+            f"{subject} needs {describe_os(host.platform, needed)} or newer, but this system has {found}"
+        )
         problems.append(HardwareProblem("os-too-old", message))
     return problems
 
@@ -46,9 +48,9 @@ def os_version(host: Host) -> Version | None:
     return host.macos if system_of(host.platform) == "osx" else host.glibc
 
 
-def os_name(platform: str) -> str:
-    """Return the name of what `os_version` measures on this platform."""
-    return "macOS" if system_of(platform) == "osx" else "glibc"
+def describe_os(platform: str, version: Version) -> str:
+    """Return a phrase for a value of `os_version`, such as `macOS 12.0` or `Linux with glibc 2.28`."""
+    return f"macOS {version}" if system_of(platform) == "osx" else f"Linux with glibc {version}"
 
 
 def newest_version(*versions: Version | None) -> Version | None:

@@ -1,6 +1,6 @@
 """This module parses the parts of a request that every later step of planning needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from packaging.specifiers import SpecifierSet
 
@@ -8,8 +8,10 @@ from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
 from tfenv.matrix.versions import parse_version_range
+from tfenv.plan.advice.mistyped import nearest_to_typed
 from tfenv.plan.inputs.machine import resolve_machine
 from tfenv.plan.inputs.requirements import UserRequirement, parse_requirements
+from tfenv.plan.model import Origins
 from tfenv.request import Request
 from tfenv.util.spellings import standard_request
 
@@ -25,6 +27,7 @@ class CheckedRequest:
     machine: Host  # the machine to plan for, which need not be the one that tfenv runs on
     python: SpecifierSet  # empty if any Python will do
     packages: tuple[UserRequirement, ...]
+    origins: Origins = field(default_factory=Origins)
 
     @property
     def platform(self) -> str:
@@ -38,18 +41,19 @@ def check_request(request: Request, host: Host, matrix: Matrix) -> CheckedReques
     return CheckedRequest(
         request=request,
         machine=resolve_machine(request, host, matrix),
-        python=_parse_python(request.python),
+        python=_parse_python(request.python, matrix),
         packages=parse_requirements(request.packages),
     )
 
 
-def _parse_python(text: str | None) -> SpecifierSet:
+def _parse_python(text: str | None, matrix: Matrix) -> SpecifierSet:
     if text is None:
         return SpecifierSet()
     specifier = parse_version_range(text)
     if specifier is None:
+        nearest = nearest_to_typed(text, matrix.all_pythons)[0]
         raise BadRequest(
             f"{text!r} is not a Python version",
-            hint="Write it as in `--python 3.10`, or leave `--python` out.",
+            hint=f"Write it like `--python {nearest}`, or leave out `--python`.",
         )
     return specifier

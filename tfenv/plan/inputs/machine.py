@@ -82,7 +82,7 @@ def _validate_driver(text: str) -> str:
     if version is None or version.major < _LOWEST_DRIVER_BRANCH:
         raise BadRequest(
             f"{text!r} is not the version of an NVIDIA driver",
-            hint="Give the one that `nvidia-smi` shows as Driver Version, as in `--driver 570.86`.",
+            hint='Run `nvidia-smi`, and use the number after "Driver Version", like `--driver 570.86`.',
         )
     return text.strip()
 
@@ -92,6 +92,6 @@ def _parse_glibc(text: str) -> Version:
     if version is None or version.major != _GLIBC_MAJOR:
         raise BadRequest(
             f"{text!r} is not a version of glibc",
-            hint="Give the one that `ldd --version` shows, as in `--glibc 2.28`.",
+            hint="Run `ldd --version`, and use the number that it shows, like `--glibc 2.28`.",
         )
     return version

@@ -94,7 +94,7 @@ def _look_up_name(name: str, matrix: Matrix) -> list[Gpu]:
     found = find_cards(name, matrix.cards, matrix.other_vendors)
     if found.other_vendor:
         raise BadRequest(
-            f"{name!r} is made by {found.other_vendor.name}, and `--gpu` names NVIDIA's cards",
+            f"{name!r} is made by {found.other_vendor.name}, but `--gpu` is only for NVIDIA cards",
             hint=found.other_vendor.hint,
         )
     if not found.cards:
@@ -121,7 +121,7 @@ def _look_up_unclear_name(name: str, words: str, matrix: Matrix) -> list[Gpu]:
         raise BadRequest(
             f"{name!r} could be several different cards",
             context="`nvidia-smi -L` shows a card's full name.",
-            hint=f"Say which you mean: {options}.",
+            hint=f"Say which one you mean: {options}.",
         )
     if re.fullmatch(_DESCRIPTION, words) and name.isascii():
         return []
@@ -132,5 +132,5 @@ def _unknown_card_error(name: str) -> BadRequest:
     return BadRequest(
         f"tfenv does not know an NVIDIA card named {name!r}",
         context="`nvidia-smi --query-gpu=compute_cap --format=csv` shows a card's compute capability.",
-        hint="Give the compute capability, as in `--gpu 8.6`, or a name, as in `--gpu 'RTX 3060'`.",
+        hint="Give the compute capability, like `--gpu 8.6`, or a name, like `--gpu 'RTX 3060'`.",
     )

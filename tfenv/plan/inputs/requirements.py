@@ -67,7 +67,7 @@ def _parse_requirement(line: str) -> UserRequirement:
 
 def _malformed_line_error(line: str, reason: str) -> BadRequest:
     return BadRequest(
-        f"{line!r} is not a package requirement",
+        f"{line!r} is not a package name with an optional version",
         context=reason,
-        hint="Write it as pip reads it, one package each time: `--with pandas --with 'scipy<1.11'`.",
+        hint="Write one package at a time, as you would for pip, like `--with pandas --with 'scipy<1.11'`.",
     )

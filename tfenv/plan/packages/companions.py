@@ -58,8 +58,9 @@ class _PackageMatcher:
         if is_tensorflow_wheel(requirement.name):
             raise Rejection(
                 PlanningStep.PACKAGES,
-                f"{requirement.name} cannot be added as a package: it would overwrite the planned TensorFlow",
-                "`--tf` and `--device` choose the release and its build.",
+                f"{requirement.name} cannot be added as a package: tfenv installs TensorFlow itself",
+                "A second copy would overwrite it. Choose the version with `--tf`, "
+                "and the CPU or GPU with `--device`.",
             )
         self._check_caps(requirement)
         companion = self.matrix.companion(requirement.name)
@@ -89,7 +90,7 @@ class _PackageMatcher:
                 continue
             if not ranges_overlap(requirement.specifier, cap.requirement.specifier):
                 needs = f"TensorFlow {self.tensorflow} needs {cap.line}"
-                message = f"{needs}, and you asked for {requirement.line}"
+                message = f"{needs}, but you asked for {requirement.line}"
                 raise Rejection(PlanningStep.PACKAGES, message, cap.reason)
 
     def _add_companion(
@@ -115,11 +116,13 @@ class _PackageMatcher:
         self, requirement: UserRequirement, made_for_tensorflow: SpecifierSet | None
     ) -> None:
         """Give the user the version that they named, with a warning."""
-        right_version = f"{requirement.name}{made_for_tensorflow}" if made_for_tensorflow else "no version"
+        advice = "No version of it was made for this TensorFlow."
+        if made_for_tensorflow:
+            advice = f"The right version is {requirement.name}{made_for_tensorflow}."
         self.matched.lines.append(requirement.line)
         self.matched.warnings.append(
-            f"{requirement.line} was not made for TensorFlow {self.tensorflow}; {right_version} was. "
-            "It may not import."
+            f"{requirement.line} was not made for TensorFlow {self.tensorflow}, so importing it may fail. "
+            f"{advice}"
         )
 
     def _check_distribution(self, companion: Companion) -> None:
@@ -145,14 +148,14 @@ class _PackageMatcher:
                 built_for.update(wheels.platforms[self.platform].pythons)
         subject = self._describe(companion)
         if not built_for:
-            raise Rejection(PlanningStep.PACKAGES, f"{subject} has no wheel for {self.platform}")
+            raise Rejection(PlanningStep.PACKAGES, f"{subject} is not available for {self.platform}")
 
         pythons = [python for python in self.matched.pythons if python in built_for]
         if not pythons:
             raise Rejection(
                 PlanningStep.PACKAGES,
-                f"{subject} has no wheel for Python {comma_separated(self.matched.pythons)}",
-                f"It has wheels for Python {comma_separated(sorted(built_for))}.",
+                f"{subject} does not support Python {comma_separated(self.matched.pythons)}",
+                f"It supports Python {comma_separated(sorted(built_for))}.",
             )
         self.matched.pythons = pythons
 

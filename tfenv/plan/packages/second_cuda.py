@@ -14,8 +14,8 @@ from tfenv.plan.inputs.requirements import UserRequirement
 from tfenv.plan.rejection import PlanningStep, Rejection
 from tfenv.util.requirement_lines import parse_requirement_name
 
-ONE_GENERATION = "An environment holds one CUDA generation, because two would overwrite each other's files."
-_TFENV_CHOOSES = "tfenv chooses NVIDIA's libraries to suit the release, the card and the driver."
+ONE_GENERATION = "An environment can hold only one major version of CUDA. Two would overwrite each other."
+_TFENV_CHOOSES = "tfenv chooses NVIDIA's libraries to fit TensorFlow, the card and the driver."
 
 
 def find_second_cuda(
@@ -43,7 +43,7 @@ def _find_conflict_with_each_other(requirements: list[UserRequirement]) -> Rejec
     first = requirements[0]
     for requirement in requirements[1:]:
         if cuda_generation(requirement.name) != cuda_generation(first.name):
-            message = f"{_describe_generation(first)}, and {_describe_generation(requirement)}"
+            message = f"{_describe_generation(first)}, but {_describe_generation(requirement)}"
             return Rejection(PlanningStep.PACKAGES, message, ONE_GENERATION, package=requirement.line)
     return None
 
@@ -59,10 +59,10 @@ def _find_conflict_with_stack(
         pinned_version = SpecifierSet(pin[len(requirement.name) :])
         if requirement.specifier is not None and ranges_overlap(requirement.specifier, pinned_version):
             return None
-        message = f"{subject} gets {pin}, and you asked for {requirement.line}"
+        message = f"{subject} needs {pin}, but you asked for {requirement.line}"
         context = _TFENV_CHOOSES
     elif cuda_generation(requirement.name) != stack.cuda.major:
-        message = f"{_describe_generation(requirement)}, and {subject} needs CUDA {stack.cuda.major}"
+        message = f"{_describe_generation(requirement)}, but {subject} needs CUDA {stack.cuda.major}"
         context = ONE_GENERATION
     elif stack.conda and stack_component(requirement.name):
         message = f"{requirement.name} would be a second copy of a library that {subject} gets from conda"

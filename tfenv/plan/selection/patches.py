@@ -31,7 +31,7 @@ def _keep_matching(patches: list[Version], text: str, matrix: Matrix) -> list[Ve
     known = f"tfenv knows TensorFlow {matrix.releases[0].series} to {matrix.versions[-1]}."
     specifier = parse_version_range(text)
     if specifier is None:
-        forms = "Give a series (2.8), a patch (2.8.0), a range ('>=2.9,<2.12') or latest."
+        forms = "You can write 2.8, 2.8.0, a range such as '>=2.9,<2.12', or latest."
         raise Rejection(PlanningStep.RELEASE, f"{text!r} is not a TensorFlow version", f"{forms} {known}")
     matching = [patch for patch in patches if patch in specifier]
     if not matching:

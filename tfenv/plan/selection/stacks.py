@@ -47,9 +47,7 @@ def _gpu_options(
         if stack_pythons:
             options.append(StackOption(stack.backend or backend, stack, stack_pythons))
     if not options:
-        message = (
-            f"The GPU packages for TensorFlow {patch} have no wheel for Python {comma_separated(pythons)}"
-        )
+        message = f"The GPU packages for TensorFlow {patch} do not support Python {comma_separated(pythons)}"
         raise Rejection(PlanningStep.PYTHON, message)
     return options
 
@@ -60,7 +58,7 @@ def _stacks_by_preference(
     """Return this back end's stacks, followed by the other's unless the user chose the back end."""
     stacks = matrix.stacks_for(patch, checked.platform)
     if not stacks:
-        message = f"No recipe gives TensorFlow {patch} a GPU on {checked.platform}"
+        message = f"tfenv knows of no GPU packages for TensorFlow {patch} on {checked.platform}"
         raise Rejection(PlanningStep.BACKEND, message)
 
     of_this_backend = [stack for stack in stacks if stack.backend in (None, backend)]
@@ -70,11 +68,10 @@ def _stacks_by_preference(
     if of_this_backend:
         return of_this_backend
 
-    lack = "NVIDIA publishes no wheels" if backend == "pip" else "The recipes have no conda packages"
     raise Rejection(
         PlanningStep.BACKEND,
-        f"The {backend} back end cannot give TensorFlow {series_of(patch)} a GPU",
-        f"{lack} of the CUDA {of_other_backend[0].cuda} libraries that it loads.",
+        f"TensorFlow {series_of(patch)} cannot use a GPU in a {backend} environment",
+        f"It needs CUDA {of_other_backend[0].cuda}, and tfenv knows of no {backend} packages for that.",
     )
 
 

@@ -13,8 +13,8 @@ from tfenv.plan.rejection import PlanningStep, Rejection
 from tfenv.platforms import WSL_PLATFORM, system_of
 from tfenv.request import Device
 
-WSL_STEPS = """To use the GPU through WSL2:
-1. Install NVIDIA's driver on Windows. Install none inside Linux.
+WSL_STEPS = """To use the GPU through WSL2 (Linux inside Windows):
+1. Install NVIDIA's driver on Windows. Do not install a driver inside Linux.
 2. In PowerShell as administrator, run `wsl --install`, and restart.
 3. In Ubuntu, run `sudo apt update && sudo apt install pipx && pipx ensurepath`.
 4. In a new Ubuntu terminal, run `pipx install .` in tfenv's folder.
@@ -56,13 +56,13 @@ def allowed_pythons(wheels: WheelSet, checked: CheckedRequest, matrix: Matrix) -
         raise Rejection(
             PlanningStep.PYTHON,
             f"tfenv cannot build an environment with Python {requested or built_for[-1]}",
-            f"Its installer and its probe need Python {oldest_supported} or later. "
-            f"TensorFlow {wheels.version} has wheels for Python {comma_separated(supported)}.",
+            f"tfenv needs Python {oldest_supported} or newer to install and test an environment. "
+            f"TensorFlow {wheels.version} supports Python {comma_separated(supported)}.",
         )
     raise Rejection(
         PlanningStep.PYTHON,
-        f"TensorFlow {wheels.version} has no wheel for Python {requested}",
-        f"It has wheels for Python {comma_separated(supported)}.",
+        f"TensorFlow {wheels.version} does not support Python {requested}",
+        f"It supports Python {comma_separated(supported)}.",
     )
 
 
@@ -75,8 +75,8 @@ def _no_wheel_rejection(patch: Version, platform: str, matrix: Matrix) -> Reject
     with_wheels = [version for version in matrix.versions if matrix.pythons(version, platform)]
     context = ""
     if with_wheels:
-        context = f"That platform has wheels from {with_wheels[0]} to {with_wheels[-1]}."
-    return Rejection(PlanningStep.PLATFORM, f"TensorFlow {patch} has no wheel for {platform}", context)
+        context = f"That platform has TensorFlow {with_wheels[0]} to {with_wheels[-1]}."
+    return Rejection(PlanningStep.PLATFORM, f"TensorFlow {patch} is not available for {platform}", context)
 
 
 def _no_gpu_build_rejection(patch: Version, machine: Host, matrix: Matrix) -> Rejection:
@@ -95,5 +95,5 @@ def _no_gpu_build_rejection(patch: Version, machine: Host, matrix: Matrix) -> Re
 def _describe_last_gpu_build(platform: str, matrix: Matrix) -> str:
     for version in reversed(matrix.versions):
         if matrix.has_gpu_build(version, platform):
-            return f"The last release with one is {series_of(version)}."
-    return "No release has one."
+            return f"The last release with a GPU build there is {series_of(version)}."
+    return "No release has a GPU build there."
