@@ -12,18 +12,21 @@ from pathlib import Path
 import pytest
 
 from tests.unit.test_store import lay_down
-from tfenv.store.activation import program_dirs
+from tfenv.store.activation import constraints_file_in, program_dirs
 
-REPORT = 'echo "<$MINE|$CONDA_PREFIX|$PATH>" > report; exit 7\n'
-STARTUP = 'export MINE=kept CONDA_PREFIX=/base PATH="/base/bin:$PATH"\n'
-POWERSHELL_REPORT = 'Set-Content report "<$env:MINE|$env:CONDA_PREFIX|$env:PATH>"; prompt; exit 7\n'
+REPORT = 'echo "<$MINE|$UV_CONSTRAINT|$CONDA_PREFIX|$PATH>" > report; exit 7\n'
+STARTUP = 'export MINE=kept UV_CONSTRAINT=mine.txt CONDA_PREFIX=/base PATH="/base/bin:$PATH"\n'
+POWERSHELL_REPORT = (
+    'Set-Content report "<$env:MINE|$env:UV_CONSTRAINT|$env:CONDA_PREFIX|$env:PATH>"; prompt; exit 7\n'
+)
 POSIX_SHELLS = {
     "bash": (".bashrc", STARTUP, REPORT),
     "zsh": (".zshrc", STARTUP, REPORT),
     "fish": (".config/fish/config.fish", STARTUP, REPORT),
     "pwsh": (
         ".config/powershell/profile.ps1",
-        "$env:MINE='kept'; $env:CONDA_PREFIX='/base'; $env:PATH='/base/bin:' + $env:PATH",
+        "$env:MINE='kept'; $env:UV_CONSTRAINT='mine.txt'; "
+        "$env:CONDA_PREFIX='/base'; $env:PATH='/base/bin:' + $env:PATH",
         POWERSHELL_REPORT.replace("\n", "\r"),
     ),
 }
@@ -79,12 +82,15 @@ def test_the_environment_comes_first_after_the_users_start_up_file(shell, awkwar
     monkeypatch.setenv("POWERSHELL_TELEMETRY_OPTOUT", "1")
     monkeypatch.setenv("POWERSHELL_UPDATECHECK", "Off")
     monkeypatch.delenv("ZDOTDIR", raising=False)
+    monkeypatch.setenv("UV_CONSTRAINT", "mine.txt")
+    constraints_file_in(awkward.prefix).touch()
+    constraints = f"mine.txt {constraints_file_in(awkward.prefix).as_uri()}"
     screen = type_at_terminal([sys.executable, "-m", "tfenv", "shell", awkward.prefix], keys, tmp_path)
     assert "(thesis) " in screen
     assert (
         (tmp_path / "report")
         .read_text()
-        .startswith(f"<kept|{awkward.prefix}|{awkward.prefix}/bin:/base/bin:")
+        .startswith(f"<kept|{constraints}|{awkward.prefix}|{awkward.prefix}/bin:/base/bin:")
     )
 
 
