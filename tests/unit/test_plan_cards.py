@@ -299,7 +299,7 @@ def test_explain_agrees_with_the_plan_about_blackwell():
         "'cuModuleLoadData(&module, data)' failed with 'CUDA_ERROR_INVALID_PTX'"
     )
     fix = explain_text(log)[0].fix
-    assert f"No release before {series_on(machine('12.0'))[0]} suits" in fix
+    assert f"need TensorFlow {series_on(machine('12.0'))[0]} or newer" in fix
     card = re.search(r"`tfenv create --gpu (\S+)`", fix)[1]
     assert str(plan(LINUX, gpus=(card,)).target.cuda) == "12.9"
 

@@ -27,7 +27,7 @@ def show_failure(exception: Exception, *, as_json: bool, command_name: str = "")
     if output.verbose:
         import traceback  # it is slow to import, and most runs do not fail
 
-        output.print_message("".join(traceback.format_exception(exception)))
+        output.print_log("".join(traceback.format_exception(exception)))
 
     error = _as_tfenv_error(exception)
     output.print_error(str(error), error.context, error.hint)

@@ -7,9 +7,9 @@ from typing import Any
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
 from tfenv.matrix.versions import series_of
-from tfenv.plan.advice.mistyped import nearest_to_typed
 from tfenv.plan.candidate import Candidate
 from tfenv.plan.inputs.checked_request import CheckedRequest
+from tfenv.plan.inputs.mistyped import nearest_to_typed
 from tfenv.plan.rejection import PlanningStep, Rejection
 from tfenv.plan.selection.search import can_plan, try_select_candidate
 from tfenv.platforms import WSL, system_of

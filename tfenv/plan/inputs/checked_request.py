@@ -8,8 +8,8 @@ from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
 from tfenv.matrix.versions import parse_version_range
-from tfenv.plan.advice.mistyped import nearest_to_typed
 from tfenv.plan.inputs.machine import resolve_machine
+from tfenv.plan.inputs.mistyped import nearest_to_typed
 from tfenv.plan.inputs.requirements import UserRequirement, parse_requirements
 from tfenv.plan.model import Origins
 from tfenv.request import Request
