@@ -7,43 +7,49 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import takewhile
 from typing import Annotated, NoReturn
 
 import typer
+from typer._click.exceptions import NoArgsIsHelpError, UsageError
 
 from tfenv import __version__
 from tfenv.cli import output
 from tfenv.cli.failures import show_failure
+from tfenv.cli.parser import CommandGroup, PlainCommand
 from tfenv.cli.step_display import step_display
 
 # Each is a module in `commands/`. Only the one that runs is imported, so that start-up stays short.
+# `help_content` has their groups and their examples.
 COMMANDS = {
-    "create": "Build a pinned environment, and prove it by training.",
-    "verify": "Prove any environment, or name the cause and the fix.",
-    "run": "Run a command in an environment.",
+    "create": "Build a TensorFlow environment, and test it.",
+    "run": "Run a script or a command in an environment.",
     "shell": "Open a shell in an environment.",
+    "kernel": "Use an environment in Jupyter.",
+    "info": "Show an environment's versions and packages.",
     "list": "List the environments that tfenv made.",
-    "add": "Add packages to the project, its lock and its environment.",
+    "remove": "Delete an environment.",
+    "init": "Start a project.",
+    "add": "Add packages to the project.",
     "uninstall": "Remove packages from the project.",
     "upgrade": "Upgrade packages, or TensorFlow.",
-    "info": "Show an environment's versions and packages.",
-    "kernel": "Register an environment as a Jupyter kernel.",
+    "lock": "Save the exact versions, so that everyone gets the same ones.",
+    "export": "Write the exact versions for pip, conda, Docker or a cluster.",
+    "verify": "Test any environment. If it fails, show the cause and the fix.",
+    "explain": "Find the cause of an error in a log.",
+    "doctor": "Check this machine's GPU, driver and system.",
     "repair": "Fix a broken environment.",
-    "remove": "Delete an environment that tfenv made.",
-    "doctor": "Check this machine's cards, driver and system.",
-    "explain": "Name the cause of the failure in a log.",
     "plan": "Show what would be installed, and why.",
-    "matrix": "Show every release, and which ones this machine can run.",
-    "init": "Write a project file, tfenv.toml.",
-    "lock": "Write a lock, for the same environment everywhere.",
-    "export": "Write a lock as requirements, a container recipe or a module.",
-    "cache": "Fetch, show or clean downloaded packages.",
+    "matrix": "Show which TensorFlow versions run on this machine.",
+    "cache": "Download, show or delete the packages that tfenv keeps.",
 }
 
 _PARSER_SETTINGS = {
     "run": {"allow_interspersed_args": False},  # the remaining words belong to the user's own command
     "explain": {"ignore_unknown_options": True},  # -1073740791 is an exit code, not an option
 }
+
+_HELP_FLAGS = ["-h", "--help"]
 
 _EXIT_INTERRUPTED = 130  # what a shell reports after Ctrl+C
 
@@ -65,7 +71,7 @@ def main() -> NoReturn:
 
 def run_cli(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
-    words = list(arguments)
+    words = _translate_help_command(arguments)
     command_name = _find_command_name(words)
     # After `run`, a word such as `--verbose` belongs to the user's own command.
     own_words = words[: words.index("run")] if command_name == "run" else words
@@ -75,8 +81,7 @@ def run_cli(arguments: Sequence[str]) -> int:
 
     step_display.start()
     try:
-        application = _build_application(command_name)
-        application(args=words, prog_name="tfenv")
+        return _run_application(command_name, words)
     except SystemExit as exit_request:
         return int(exit_request.code or 0)
     except KeyboardInterrupt:
@@ -85,7 +90,32 @@ def run_cli(arguments: Sequence[str]) -> int:
         return show_failure(exception, as_json="--json" in own_words, command_name=command_name)
     finally:
         step_display.stop()
-    return 0
+
+
+def _translate_help_command(arguments: Sequence[str]) -> list[str]:
+    """Return the arguments, with `help create` or `--help create` spelled as `create --help`."""
+    leading_flags = takewhile(lambda word: word.startswith("-"), arguments)
+    if _find_command_name(arguments) != "help" and not set(_HELP_FLAGS).intersection(leading_flags):
+        return list(arguments)
+    names = [word for word in arguments if word != "help" and not word.startswith("-")]
+    return [*names, "--help"]
+
+
+def _run_application(command_name: str, words: list[str]) -> int:
+    application = build_application(command_name)
+    try:
+        # Typer returns the status of a `typer.Exit`, and otherwise what the command returned: None.
+        return application(args=words, prog_name="tfenv", standalone_mode=False) or 0
+    except NoArgsIsHelpError as error:
+        error.show()
+        return error.exit_code
+    except UsageError as error:
+        from tfenv.cli.usage_errors import as_bad_request  # start-up need not wait for it
+
+        raise as_bad_request(error, command_name) from None
+    except typer.Abort:  # the user pressed Ctrl+C or Ctrl+D at a question
+        output.print_message("Stopped.")
+        return 1
 
 
 def _find_command_name(words: Sequence[str]) -> str:
@@ -95,14 +125,15 @@ def _find_command_name(words: Sequence[str]) -> str:
     return ""
 
 
-def _build_application(command_name: str) -> typer.Typer:
+def build_application(command_name: str) -> typer.Typer:
     """Return a Typer that has imported no more commands than this run needs."""
     application = typer.Typer(
+        cls=CommandGroup,
         callback=_global_options,
         no_args_is_help=True,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings={"help_option_names": _HELP_FLAGS},
     )
     if "_TFENV_COMPLETE" in os.environ:  # the shell is asking what the Tab key should offer
         for name in COMMANDS:
@@ -119,10 +150,15 @@ def _build_application(command_name: str) -> typer.Typer:
 def _register_command(application: typer.Typer, name: str) -> None:
     module = import_module(f"tfenv.cli.commands.{name}")
     if hasattr(module, "app"):
-        application.add_typer(module.app, name=name, short_help=COMMANDS[name])
+        for subcommand in module.app.registered_commands:
+            subcommand.cls = PlainCommand
+        application.add_typer(module.app, name=name, cls=CommandGroup, short_help=COMMANDS[name])
     else:
         settings = _PARSER_SETTINGS.get(name, {})
-        application.command(name, short_help=COMMANDS[name], context_settings=settings)(module.command)
+        register = application.command(
+            name, cls=PlainCommand, short_help=COMMANDS[name], context_settings=settings
+        )
+        register(module.command)
 
 
 def _show_version(is_requested: bool) -> None:
@@ -136,10 +172,10 @@ def _global_options(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
     verbose: Annotated[
-        bool, typer.Option("--verbose", help="Show details, and an error's traceback.")
+        bool, typer.Option("--verbose", help="Show more details. Every command takes this.")
     ] = False,
 ) -> None:
-    """Build a pinned TensorFlow environment, and prove it by training a model inside it."""
+    """Build a TensorFlow environment that works, and prove it by training a model."""
 
 
 def _handle_stop_signals() -> None:

@@ -15,7 +15,8 @@ from tfenv.cli.completion import complete_environment, complete_release
 from tfenv.errors import BadRequest
 from tfenv.platforms import PLATFORMS
 
-REPEATABLE = "You can give this more than once."
+REPEATABLE = "Can be repeated."
+_PLATFORM_HELP = f"The system: {', '.join(PLATFORMS)} or wsl2."
 
 
 def _option(*names: str, metavar: str, help: str, **more: Any) -> Any:
@@ -28,51 +29,67 @@ Tf = Annotated[
     _option(
         "--tf",
         metavar="VERSION",
-        help="2.8, 2.8.0, latest, or a range such as '>=2.9,<2.12'. Default: the newest that runs here.",
+        help='The TensorFlow version: 2.8, 2.8.0, latest, or a range such as ">=2.9,<2.12". '
+        "Default: the newest that runs here.",
         autocompletion=complete_release,
     ),
 ]
 Python = Annotated[
-    str | None, _option("--python", metavar="VERSION", help="Such as 3.10. Default: the newest with a wheel.")
+    str | None,
+    _option(
+        "--python", metavar="VERSION", help="The Python version, such as 3.10. Default: the newest that fits."
+    ),
 ]
 Device = Annotated[
     Literal["auto", "gpu", "cpu"] | None,
-    _option("--device", metavar="auto|gpu|cpu", help="Default: auto.", case_sensitive=False),
+    _option(
+        "--device",
+        metavar="auto|gpu|cpu",
+        help="Where to train. Default: auto, which takes the GPU if there is one.",
+        case_sensitive=False,
+    ),
 ]
 Backend = Annotated[
     Literal["conda", "pip"] | None,
-    _option("--backend", metavar="conda|pip", help="Default: chosen for the release.", case_sensitive=False),
+    _option(
+        "--backend",
+        metavar="conda|pip",
+        help="The kind of environment. Default: the best one for this TensorFlow.",
+        case_sensitive=False,
+    ),
 ]
-Platform = Annotated[
-    str | None, _option("--platform", metavar="NAME", help=f"{', '.join(PLATFORMS)} or wsl2.")
-]
+Platform = Annotated[str | None, _option("--platform", metavar="NAME", help=_PLATFORM_HELP)]
 Platforms = Annotated[
     list[str] | None,
-    _option("--platform", metavar="NAME", help=f"{', '.join(PLATFORMS)} or wsl2. {REPEATABLE}"),
+    _option("--platform", metavar="NAME", help=f"{_PLATFORM_HELP} {REPEATABLE}"),
 ]
 Gpus = Annotated[
     list[str] | None,
     _option(
         "--gpu",
         metavar="CARD",
-        help=f"Plan for this card: 'RTX 3060', or a capability such as 8.6. {REPEATABLE}",
+        help=f'The NVIDIA card, such as "RTX 3060", or its compute capability, such as 8.6. {REPEATABLE}',
     ),
 ]
 Driver = Annotated[
-    str | None, _option("--driver", metavar="VERSION", help="Plan for this NVIDIA driver, such as 470.82.")
+    str | None, _option("--driver", metavar="VERSION", help="The NVIDIA driver, such as 470.82.")
 ]
 Glibc = Annotated[
-    str | None, _option("--glibc", metavar="VERSION", help="The oldest glibc to run on, such as 2.17.")
+    str | None, _option("--glibc", metavar="VERSION", help="For an old Linux: its glibc, such as 2.17.")
 ]
 With = Annotated[
-    list[str] | None, _option("--with", metavar="PACKAGE", help=f"Add this package. {REPEATABLE}")
+    list[str] | None, _option("--with", metavar="PACKAGE", help=f"Also install this package. {REPEATABLE}")
 ]
 WithConda = Annotated[
     list[str] | None,
-    _option("--with-conda", metavar="PACKAGE", help=f"Add this conda package, such as ffmpeg. {REPEATABLE}"),
+    _option(
+        "--with-conda",
+        metavar="PACKAGE",
+        help=f"Also install this conda package, such as ffmpeg. {REPEATABLE}",
+    ),
 ]
 AsOf = Annotated[
-    str | None, _option("--as-of", metavar="YYYY-MM-DD", help="Choose no package newer than this day.")
+    str | None, _option("--as-of", metavar="YYYY-MM-DD", help="Use only packages that existed on this day.")
 ]
 From = Annotated[
     Path | None,
@@ -83,26 +100,25 @@ Via = Annotated[
     _option(
         "--via",
         metavar="LAUNCHER",
-        help="Reach a cluster node through this command, such as 'srun --gres=gpu:1'.",
+        help='Use a cluster node, through a command such as "srun --gres=gpu:1".',
     ),
 ]
 Timeout = Annotated[
     float,
-    typer.Option(
-        "--timeout", metavar="SECONDS", min=1, help="Stop a stage of the test after this many seconds."
-    ),
+    typer.Option("--timeout", metavar="SECONDS", min=1, help="The time limit for each step of the test."),
 ]
 AllowUnsupported = Annotated[
-    bool, typer.Option("--allow-unsupported", help="Go on although the card, driver or system does not fit.")
+    bool,
+    typer.Option("--allow-unsupported", help="Continue even if the card, driver or system is not supported."),
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Answer yes to any question.")]
 Offline = Annotated[bool, typer.Option("--offline", help="Use only packages that are already in the cache.")]
 EnvironmentName = Annotated[
     str | None,
     typer.Argument(
         metavar="[NAME|DIR]",
-        help="Default: the project's, else the newest.",
+        help="The environment's name or folder. Default: the project's environment, or else the newest one.",
         show_default=False,
         autocompletion=complete_environment,
     ),
@@ -111,7 +127,8 @@ AnyEnvironment = Annotated[
     str | None,
     typer.Argument(
         metavar="[NAME|DIR|PYTHON]",
-        help="Default: the active environment if it has TensorFlow, else the project's, else the newest.",
+        help="An environment's name, its folder or its Python. Default: the active environment if it has "
+        "TensorFlow, or else the project's, or else the newest one.",
         show_default=False,
         autocompletion=complete_environment,
     ),
@@ -121,7 +138,7 @@ ProbeDevice = Annotated[
     typer.Option(
         "--device",
         metavar="auto|gpu|cpu",
-        help="cpu: pass even if a GPU is not used. gpu: pass only if the training ran on a GPU.",
+        help="With gpu, the test passes only if it trains on a GPU. With cpu, it needs no GPU.",
         case_sensitive=False,
     ),
 ]
@@ -133,7 +150,7 @@ def parse_launcher(via: str | None) -> tuple[str, ...]:
         return ()
     if os.name == "nt":
         via = via.replace("\\", "\\\\")  # shlex would take a path's backslashes for escapes
-    hint = "Give the command that starts a job, such as `--via 'srun --gres=gpu:1'`."
+    hint = 'Give the command that starts a job, such as `--via "srun --gres=gpu:1"`.'
     try:
         words = shlex.split(via)
     except ValueError as error:
@@ -150,4 +167,6 @@ def parse_date(as_of: str | None) -> date | None:
     try:
         return date.fromisoformat(as_of.strip())
     except ValueError as error:
-        raise BadRequest(f"{as_of!r} is not a date", hint="Write it as in `--as-of 2022-12-20`.") from error
+        raise BadRequest(
+            f"{as_of!r} is not a date", hint="Give the year, month and day, such as `--as-of 2022-12-20`."
+        ) from error

@@ -14,13 +14,14 @@ _NARROWEST_COLUMN = 24  # a narrower column of text is hard to read
 _BULLET_OR_LABEL = re.compile(r"[ ]*(?:[-+~*][ ]|[a-z-]{3,12}:[ ]+)(?=\S)")
 _EARLIER_COLUMNS = re.compile(r"[^`]*[ ]{2}(?=\S)")
 
-# The spaces before a word, and the word. The first three kinds of part may have spaces inside.
+# The spaces before a word, and the word. Only the last kind of part has no spaces inside.
 _WORD = re.compile(
     r"""
     (?P<gap>\s*)
     (?P<word>(?:
         `[^`]+`                                       # `tfenv create --force`
       | (?<!\w)'[^'`]{1,30}'(?!\w)                    # 'RTX 3060'
+      | (?<!\w)"[^"`]{1,30}"(?!\w)                    # "RTX 3060"
       | (?<![\w/])(?:[A-Za-z]:|~|\.{1,2})?[/\\][^\s`]+  # C:\Users\Ada Lovelace\envs
         (?:(?<![.,;:])(?:[ ][^\s/\\`,;:]+){1,3}[/\\][^\s`]*)*
       | \S

@@ -22,7 +22,7 @@ Names = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="[PACKAGE]...",
-        help="Only these, such as cudnn, 'nvidia-*' or tensorflow==2.8.4.",
+        help='Only these, such as cudnn, "nvidia-*" or tensorflow==2.8.4.',
         show_default=False,
     ),
 ]

@@ -26,11 +26,15 @@ from tfenv.workflows.steps.projects import using_current_project
 def command(
     via: Annotated[
         str | None,
-        typer.Option("--via", metavar="LAUNCHER", help="Check a cluster node, as in 'srun --gres=gpu:1'."),
+        typer.Option(
+            "--via",
+            metavar="LAUNCHER",
+            help='Check a cluster node, through a command such as "srun --gres=gpu:1".',
+        ),
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Check this machine's cards, driver and system, and say which releases it can run."""
+    """Check this machine's GPU, driver and system, and show which TensorFlow versions it can run."""
     with using_current_project() as project:
         survey = check_machine(project, Terminal(), launcher=options.parse_launcher(via))
         if json:
@@ -114,15 +118,15 @@ def _describe_card(gpu: Gpu) -> str:
 
 def _describe_driver(host: Host) -> str:
     if not host.driver:
-        return "none working"
+        return "no working driver"
     if host.driver_problem:
         return f"{host.driver} (not working)"
     if host.driver_cuda:
-        return f"{host.driver}, runs CUDA up to {host.driver_cuda}"
+        return f"{host.driver}, supports CUDA up to {host.driver_cuda}"
     return host.driver
 
 
 def _describe_releases(releases: Sequence[Version]) -> str:
     if not releases:
-        return "nothing"
+        return "no TensorFlow version"
     return f"TensorFlow {describe_series(releases, load_matrix())}"

@@ -18,13 +18,13 @@ from tfenv.workflows.steps.projects import using_current_project
 def command(
     name: options.EnvironmentName = None,
     remove: Annotated[
-        bool, typer.Option("--remove", help="Take the kernel away, and keep the environment.")
+        bool, typer.Option("--remove", help="Remove the kernel, and keep the environment.")
     ] = False,
     json: options.Json = False,
 ) -> None:
-    """Register an environment as a Jupyter kernel, adding ipykernel to its lock if it has none.
+    """Make an environment a Jupyter kernel. This installs ipykernel if it is missing.
 
-    Jupyter itself may live anywhere: the kernel needs no activation.
+    Any Jupyter on this machine can then use it. You do not need to activate the environment.
     """
     terminal = Terminal(as_json=json)
     with using_current_project(ignore=name is not None):
@@ -49,7 +49,7 @@ def _register(environment: Environment, terminal: Terminal, *, as_json: bool) ->
     else:
         verify_command = quote_command(["tfenv", "verify", "--kernel", kernel.name])
         print_result(f'In Jupyter or VS Code, choose the kernel "{kernel.display_name}".')
-        print_result(f"To prove it, run `{verify_command}`.")
+        print_result(f"To test it, run `{verify_command}`.")
 
 
 def _remove(environment: Environment, *, as_json: bool) -> None:
@@ -57,6 +57,6 @@ def _remove(environment: Environment, *, as_json: bool) -> None:
     if as_json:
         print_json({"removed": removed_names})
     elif removed_names:
-        print_result(f"Removed the kernel {', '.join(removed_names)}")
+        print_result(f"Removed the kernel {', '.join(removed_names)}.")
     else:
-        print_result(f"{environment.name} has no kernel")
+        print_result(f"{environment.name} has no kernel.")

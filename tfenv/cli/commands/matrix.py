@@ -12,7 +12,7 @@ from tfenv.request import Request
 from tfenv.workflows.releases import ReleaseRow, list_releases
 from tfenv.workflows.steps.projects import using_current_project
 
-_HEADER = ("", "TensorFlow", "Python", "CUDA", "cuDNN", "Back end", "Runs on")
+_HEADER = ("", "TensorFlow", "Python", "CUDA", "cuDNN", "Type", "Runs on")
 
 
 def command(
@@ -23,7 +23,7 @@ def command(
     via: options.Via = None,
     json: options.Json = False,
 ) -> None:
-    """Show every release with its tested CUDA and cuDNN, and mark those that this machine can run."""
+    """Show each TensorFlow version with its Python, CUDA and cuDNN, and whether it runs on this machine."""
     hardware = Request(
         platforms=(platform,) if platform else (), gpus=tuple(gpus or ()), driver=driver, glibc=glibc
     )

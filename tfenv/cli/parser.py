@@ -1,0 +1,32 @@
+"""This module gives Typer's commands tfenv's own help, and its own error for an unknown command."""
+
+from typer._click import Command, Context
+from typer.core import TyperCommand, TyperGroup
+
+
+class PlainCommand(TyperCommand):
+    """A command that has options, and no subcommands."""
+
+    def get_help(self, ctx: Context) -> str:
+        return _describe(self, ctx)
+
+
+class CommandGroup(TyperGroup):
+    """A command that has subcommands: `tfenv` itself, or `tfenv cache`."""
+
+    def get_help(self, ctx: Context) -> str:
+        return _describe(self, ctx)
+
+    def resolve_command(self, ctx: Context, args: list[str]) -> tuple[str | None, Command | None, list[str]]:
+        is_completing = ctx.resilient_parsing
+        if args[0] in self.commands or is_completing:
+            return super().resolve_command(ctx, args)
+        from tfenv.cli.usage_errors import unknown_command_error  # start-up need not wait for it
+
+        raise unknown_command_error(args[0], ctx.command_path, self.commands)
+
+
+def _describe(command: Command, context: Context) -> str:
+    from tfenv.cli.help_text import describe_command  # start-up need not wait for it
+
+    return describe_command(command, context)
