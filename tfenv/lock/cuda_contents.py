@@ -9,6 +9,9 @@ from tfenv.progress import format_size
 from tfenv.target import Target
 from tfenv.util.requirement_lines import parse_requirement_name
 
+# Before 0.4.30, JAX requires its compiled half only through an extra.
+JAXLIB_LINES = ("jaxlib", "jax[cpu]")
+
 
 def group_by_cuda_generation(
     names: Iterable[str], target: Target, *, ignored: Iterable[str]

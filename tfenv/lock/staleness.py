@@ -15,6 +15,7 @@ from tfenv.lock.model import Lock
 from tfenv.network.credentials import without_credentials
 from tfenv.plan.model import Plan
 from tfenv.request import Group, LocalPackage, Request
+from tfenv.util.spellings import standard_request
 
 _SPACE_AROUND_OPERATOR = re.compile(r"\s*([<>=!~,|;])\s*")
 
@@ -120,6 +121,7 @@ def _describe_request_differences(recorded: Request, wanted: Request) -> list[st
 
 
 def _normalize_request(request: Request) -> Request:
+    request = standard_request(request)
     if request.tensorflow:
         request = replace(request, tensorflow=request.tensorflow.replace(" ", "").lower())
     if request.python:

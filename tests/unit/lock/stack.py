@@ -59,6 +59,15 @@ def locked(*packages, previous=None, upgrade=False, as_of=None, progress=None, *
     return solve(request, plans, progress or Progress(), previous=previous, upgrade=upgrade)
 
 
+def lock_request(*packages, backend="pip", platforms=("linux-64",), project_dir=None, **fields):
+    """Lock a request with these fields. `previous` and `upgrade` go to `solve`."""
+    options = {key: fields.pop(key) for key in ("previous", "upgrade") if key in fields}
+    request = Request("2.8", packages=packages, platforms=platforms, **fields)
+    changes = {"conda_specs": ("python 3.10.*",)} if backend == "pip" and request.conda_packages else {}
+    plans = [plan_for(*packages, backend=backend, platform=name, **changes) for name in platforms]
+    return solve(request, plans, Progress(), project_dir=project_dir, **options)
+
+
 def by_name(lock):
     return {package.name: package for package in lock.platforms[0].packages}
 

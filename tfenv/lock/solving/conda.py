@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from tfenv.errors import BadRequest, TfenvError
+from tfenv.lock.conda_specs import CondaSpec, is_cuda_package, match_conda_spec
 from tfenv.lock.model import Package
 from tfenv.lock.solving.conda_child import SolvedRecord, SolveTask, solve_task
 from tfenv.lock.tool_errors import explain_network_failure
@@ -13,17 +14,21 @@ from tfenv.network.rattler import ChildFailed, call_in_child
 from tfenv.network.settings import CONDA_CHANNEL, NetworkSettings
 from tfenv.plan.model import Plan
 from tfenv.platforms import system_of
-from tfenv.target import Target
 from tfenv.util.paths import cache_dir
 
 _RETRY_TIMEOUT_FACTOR = 20  # a channel's listing is tens of megabytes
 _DEFAULT_CHANNEL = ""  # as in `Package.index`
 
 
+class NoCondaSolution(BadRequest):
+    """The conda packages cannot all be installed. `context` is the solver's explanation."""
+
+
 def solve_conda(
     plan: Plan,
     settings: NetworkSettings,
     *,
+    user_specs: Sequence[CondaSpec] = (),
     kept: Sequence[Package] = (),
     preferred_versions: Mapping[str, str] | None = None,
 ) -> list[Package]:
@@ -31,13 +36,15 @@ def solve_conda(
 
     The `kept` packages stay where they fit. Each preferred version is taken if the channel has it.
     """
+    specs = [*plan.conda_specs, *map(str, user_specs)]
     errors = []
     for channel in settings.channels or (_DEFAULT_CHANNEL,):
         task = SolveTask(
             channel=settings.with_login(channel) or CONDA_CHANNEL,
             platform=plan.target.platform,
-            specs=list(plan.conda_specs),
-            virtual_packages=_virtual_packages(plan.target),
+            specs=specs,
+            constraints=_caps_as_constraints(plan) if user_specs else [],
+            virtual_packages=_virtual_packages(plan),
             kept_files={package.name: package.filename for package in kept},
             preferred_versions=dict(preferred_versions or {}),
             cache_folder=str(cache_dir() / "repodata"),
@@ -51,6 +58,29 @@ def solve_conda(
         else:
             return [_convert_record(record, channel) for record in records]
     raise errors[0]
+
+
+def plan_has_conda_cuda(plan: Plan) -> bool:
+    """Tell whether the plan takes CUDA from conda, and not from wheels."""
+    return any(is_cuda_package(line.partition(" ")[0]) for line in plan.conda_specs)
+
+
+def find_dependencies(root: str, packages: Sequence[Package]) -> set[str]:
+    """Return the names of all that a conda package needs, directly or through others."""
+    depends = {package.name: package.depends for package in packages}
+    found: set[str] = set()
+    queue = [root]
+    while queue:
+        names = {spec.partition(" ")[0] for spec in depends.get(queue.pop(), ())}
+        queue += names - found
+        found |= names
+    return found
+
+
+def _caps_as_constraints(plan: Plan) -> list[str]:
+    """Return the plan's caps for conda, so that it takes a gdal that is built for TensorFlow's NumPy."""
+    specs = map(match_conda_spec, plan.caps)
+    return [str(spec) for spec in specs if spec and spec.versions and not spec.marker]
 
 
 def _run_rattler(task: SolveTask, settings: NetworkSettings) -> list[SolvedRecord]:
@@ -69,8 +99,9 @@ def _run_rattler(task: SolveTask, settings: NetworkSettings) -> list[SolvedRecor
     return list(answer)
 
 
-def _virtual_packages(target: Target) -> dict[str, str]:
+def _virtual_packages(plan: Plan) -> dict[str, str]:
     """Describe the target's system to conda. Detecting it would tie the lock to this machine."""
+    target = plan.target
     os_version = str(oldest_os_version(target))
     by_system = {
         "linux": {"__unix": "0", "__linux": "3.10", "__glibc": os_version},
@@ -78,7 +109,8 @@ def _virtual_packages(target: Target) -> dict[str, str]:
         "win": {"__win": "10"},
     }
     packages = by_system[system_of(target.platform)]
-    if target.cuda:
+    # Where CUDA comes from wheels, the user's packages must take their builds that need no second one.
+    if target.cuda and plan_has_conda_cuda(plan):
         packages["__cuda"] = str(target.cuda)
     return packages
 
@@ -89,7 +121,7 @@ def _explain_failure(failure: ChildFailed, plan: Plan, settings: NetworkSettings
         return ChildFailed(failure.kind, output)
     if "Cannot solve" not in output and "No candidates" not in output:
         return explain_network_failure(f"the {CONDA_CHANNEL} channel", output)
-    return BadRequest(
+    return NoCondaSolution(
         f"{CONDA_CHANNEL} cannot supply {', '.join(plan.conda_specs)} for {plan.target.platform}",
         context=output,
         hint="Try `--backend pip` or another `--python`. A mirror may hold only part of the channel.",

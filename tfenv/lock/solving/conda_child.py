@@ -16,6 +16,7 @@ class SolveTask(TypedDict):
     channel: str  # a name, or an address with its login
     platform: str
     specs: list[str]
+    constraints: list[str]  # these limit a package's versions, and do not ask for the package
     virtual_packages: dict[str, str]  # versions by name, such as `__glibc`
     kept_files: dict[str, str]  # by package name, the files to keep where they fit
     preferred_versions: dict[str, str]
@@ -53,7 +54,7 @@ async def solve_task(task: SolveTask) -> list[SolvedRecord]:
             platforms=platforms,
             locked_packages=kept,
             virtual_packages=virtual_packages,
-            constraints=constraints,
+            constraints=[*task["constraints"], *constraints],
         )
 
     records = await solve([])

@@ -29,9 +29,15 @@ _GARBLED_AVAILABLE = re.compile(r"versions of \S+ are available some releases of
 _PADDED_PYTHON = re.compile(r"\(>=(?P<python>\d+\.\d+)\.99\)")
 
 
-def explain_conflict(failure: NoSolution, plan: Plan, as_of: date | None, resolve: _Resolver) -> NoSolution:
-    """Reword the resolver's failure. Any version that the hint names has been tried with `resolve`."""
+def explain_conflict(
+    failure: NoSolution, plan: Plan, as_of: date | None, resolve: _Resolver, origins: Mapping[str, str]
+) -> NoSolution:
+    """Reword the resolver's failure. Any version that the hint names has been tried with `resolve`.
+
+    `origins` has a sentence, by name, for each package that is not in the user's plain list.
+    """
     explanation = failure.explanation
+    origin_notes = [sentence for name, sentence in origins.items() if _mentions(explanation, name)]
     if as_of and NO_UPLOAD_TIMES in explanation:
         return failure.reword(
             f"Cannot resolve as of {as_of}",
@@ -43,10 +49,12 @@ def explain_conflict(failure: NoSolution, plan: Plan, as_of: date | None, resolv
         is_named_by_user = unknown["name"] in map(parse_requirement_name, plan.packages)
         return failure.reword(
             f"The index has no package named {unknown['name']}",
-            context="" if is_named_by_user else _shorten(explanation),
+            context=origins.get(unknown["name"], "") if is_named_by_user else _shorten(explanation),
             hint="Check the spelling, and the index that is set for pip or uv.",
         )
-    context = "\n".join([*failure.notes, *_describe_caps(plan, explanation), _shorten(explanation)])
+    context = "\n".join(
+        [*origin_notes, *failure.notes, *_describe_caps(plan, explanation), _shorten(explanation)]
+    )
     message, hint = _find_culprit(plan, explanation, as_of, resolve)
     return failure.reword(message, context=context, hint=hint)
 

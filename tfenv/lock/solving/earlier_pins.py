@@ -9,7 +9,8 @@ from packaging.utils import canonicalize_name
 
 from tfenv.lock.cuda_contents import lacks_jaxlib
 from tfenv.lock.model import Lock, Package, PlatformLock, versions_by_name
-from tfenv.lock.solving.duplicates import python_distributions
+from tfenv.lock.solving.conda_python import python_distributions, wheel_name
+from tfenv.lock.solving.local_folders import FolderRequirements
 from tfenv.lock.staleness import normalize_requirement
 from tfenv.network.credentials import without_credentials
 from tfenv.plan.model import Plan
@@ -43,14 +44,19 @@ class PreviousLock:
     def kept_packages(self, platform: str) -> list[Package]:
         """Return a platform's packages, except those that are being upgraded."""
         packages = self.packages(platform)
-        return [package for package in packages if canonicalize_name(package.name) not in self.upgrading]
+        return [package for package in packages if not self._is_upgrading(package)]
 
     def reuse_entries(self, packages: Sequence[Package], platform: str) -> list[Package]:
         """Give each unchanged file its previous entry, so that another mirror does not change the lock."""
         entries = {_file_identity(package): package for package in self.kept_packages(platform)}
-        return [entries.get(_file_identity(package), package) for package in packages]
+        return [
+            replace(entries.get(_file_identity(package), package), groups=package.groups)
+            for package in packages
+        ]
 
-    def apply_to(self, plan: Plan, as_of: date | None) -> tuple[Plan, EarlierPins]:
+    def apply_to(
+        self, plan: Plan, as_of: date | None, folders: Sequence[FolderRequirements]
+    ) -> tuple[Plan, EarlierPins]:
         """Return the plan with its git packages at their locked commits, and the versions to keep."""
         if self.lock is None or not self.lock.platforms or self.lock.request.as_of != as_of:
             return plan, EarlierPins()
@@ -61,12 +67,17 @@ class PreviousLock:
             same_stack=_is_same_stack(platform_lock.target, plan.target),
             upgrading=self.upgrading,
         )
-        asked_before = {normalize_requirement(line) for line in self.lock.request.packages}
+        asked_before = set(map(normalize_requirement, _lines_asked_before(self.lock, folders)))
         lines = []
         for line in plan.packages:
             is_unchanged = normalize_requirement(line) in asked_before
             lines.append(self._at_locked_commit(line, platform_lock) if is_unchanged else line)
         return replace(plan, packages=tuple(lines)), pins
+
+    def _is_upgrading(self, package: Package) -> bool:
+        if package.kind == "conda" and wheel_name(package.name) in self.upgrading:
+            return True
+        return canonicalize_name(package.name) in self.upgrading
 
     def _at_locked_commit(self, line: str, platform_lock: PlatformLock) -> str:
         """Put the locked commit in place of a git requirement's branch, so that it does not move."""
@@ -85,6 +96,19 @@ class PreviousLock:
         return line
 
 
+def _lines_asked_before(lock: Lock, folders: Sequence[FolderRequirements]) -> list[str]:
+    """Return the requirements that a lock was made from. Those of a folder count if it has not changed."""
+    lines = list(lock.request.packages)
+    for group in lock.request.groups:
+        lines += group.packages
+    fingerprints = {local.path: local.fingerprint for local in lock.request.local_packages}
+    for requirements in folders:
+        local = requirements.folder.local
+        if fingerprints.get(local.path) == local.fingerprint:
+            lines += requirements.lines
+    return lines
+
+
 def _file_identity(package: Package) -> tuple[str, ...]:
     return package.qualified_name, package.filename, package.sha256, package.commit, package.subdirectory
 
@@ -97,7 +121,10 @@ def _python_versions(platform_lock: PlatformLock, plan: Plan) -> dict[str, str]:
     """Return the version of everything that a lock installs into site-packages."""
     versions = {}
     if platform_lock.target.backend == "conda":
-        versions = versions_by_name(python_distributions(platform_lock.conda_packages).values())
+        versions = {
+            name: package.version
+            for name, package in python_distributions(platform_lock.conda_packages).items()
+        }
     versions |= versions_by_name(platform_lock.python_packages)
     if lacks_jaxlib(versions, platform_lock.target, plan.packages):
         del versions["jax"]  # that JAX never ran, so its version is not worth keeping

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from tfenv.lock.cuda_contents import group_by_cuda_generation, lacks_jaxlib
+from tfenv.lock.cuda_contents import JAXLIB_LINES, group_by_cuda_generation, lacks_jaxlib
 from tfenv.lock.model import Package
 from tfenv.lock.solving.uv_errors import NoSolution
 from tfenv.matrix.cuda_packages import cuda_generation
@@ -40,8 +40,7 @@ def resolve_with_one_cuda(plan: Plan, resolve: Resolver, progress: Progress) -> 
     plan, packages = _resolve_with_shared_stack(plan, resolve)
     extended_plan = plan
     if lacks_jaxlib(packages, plan.target, plan.packages):
-        # Before 0.4.30, JAX requires its compiled half only through an extra.
-        extended_plan = replace(plan, packages=(*plan.packages, "jaxlib", "jax[cpu]"))
+        extended_plan = replace(plan, packages=(*plan.packages, *JAXLIB_LINES))
         note = "JAX cannot run without the jaxlib of its own version."
         packages = _resolve_with_notes(extended_plan, resolve, [note])
     return Resolution(plan, _keep_one_generation(extended_plan, packages, resolve, progress))

@@ -4,15 +4,21 @@ TensorFlow's dependencies prefer their versions from the time of its release, th
 packages get their newest versions. Whatever an earlier lock of the same stack chose stays.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+
 from tfenv.errors import BadRequest
-from tfenv.lock.model import Package
+from tfenv.lock.cuda_contents import JAXLIB_LINES, lacks_jaxlib
+from tfenv.lock.model import DIRECT, Package
 from tfenv.lock.solving.earlier_pins import EarlierPins
 from tfenv.lock.solving.prefer_wheels import resolve_preferring_wheels
+from tfenv.lock.solving.stand_ins import StandIn
 from tfenv.lock.solving.uv_errors import NO_UPLOAD_TIMES, NoSolution
-from tfenv.lock.solving.uv_resolver import ResolverInput
+from tfenv.lock.solving.uv_resolver import ResolverInput, run_resolver
 from tfenv.matrix.distributions import interchangeable_names
 from tfenv.network.settings import NetworkSettings
 from tfenv.plan.model import Plan
@@ -30,6 +36,7 @@ def resolve_python_packages(
     *,
     as_of: date | None = None,
     earlier: EarlierPins | None = None,
+    stand_ins: Sequence[StandIn] = (),
 ) -> dict[str, Package]:
     """Return the plan's Python packages by name. Raise NoSolution if the requirements conflict."""
     earlier = earlier or EarlierPins()
@@ -40,7 +47,7 @@ def resolve_python_packages(
         preferences |= _find_era_versions(plan, inputs, settings, progress)
     for name in earlier.upgrading:
         preferences.pop(name, None)
-    inputs = replace(inputs, preferences=preferences)
+    inputs = replace(inputs, preferences=preferences, stand_ins=tuple(stand_ins))
 
     packages = resolve_preferring_wheels(inputs, settings)
     upgraded = sorted(packages.keys() & set(earlier.upgrading))
@@ -51,6 +58,50 @@ def resolve_python_packages(
 
     other_tensorflows = _other_tensorflow_names(plan)
     return {name: package for name, package in packages.items() if name not in other_tensorflows}
+
+
+def find_needed_names(
+    plan: Plan,
+    lines: Sequence[str],
+    solution: Mapping[str, Package],
+    settings: NetworkSettings,
+    stand_ins: Sequence[StandIn],
+) -> set[str]:
+    """Return the names in a plan's solution that TensorFlow and just these requirements need."""
+    inputs = _resolver_input(replace(plan, packages=tuple(map(_without_versions, lines))), as_of=None)
+    from_index = [
+        package for package in solution.values() if package.kind != "git" and package.index != DIRECT
+    ]
+    pins = [f"{package.name}=={package.version}" for package in from_index]
+    # A line that is not among these may say where one of their packages comes from.
+    others = [_parse(line) for line in plan.packages if line not in lines]
+    addresses = {
+        parse_requirement_name(other.name): other.url
+        for other in others
+        if other and other.url and not other.marker
+    }
+    inputs = replace(
+        inputs, constraints=(*inputs.constraints, *pins), stand_ins=tuple(stand_ins), addresses=addresses
+    )
+    names = set(run_resolver(inputs, settings))
+    if lacks_jaxlib(names, plan.target, lines) and "jaxlib" in solution:
+        return find_needed_names(plan, [*lines, *JAXLIB_LINES], solution, settings, stand_ins)
+    return names
+
+
+def _without_versions(line: str) -> str:
+    requirement = _parse(line)
+    if requirement is None or requirement.url:
+        return line
+    requirement.specifier = SpecifierSet()
+    return str(requirement)
+
+
+def _parse(line: str) -> Requirement | None:
+    try:
+        return Requirement(line)
+    except InvalidRequirement:  # an address with no name before it
+        return None
 
 
 def _resolver_input(plan: Plan, as_of: date | None) -> ResolverInput:

@@ -1,8 +1,9 @@
 """This module runs uv's resolver once, for one target, and turns its answer into packages."""
 
+import json
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cache
@@ -13,6 +14,7 @@ import tomli
 
 from tfenv.errors import BadRequest
 from tfenv.lock.model import DIRECT, Package, archive_kind
+from tfenv.lock.solving.stand_ins import StandIn, create_stand_in
 from tfenv.lock.solving.uv_errors import classify_uv_failure
 from tfenv.lock.wheel_tags import oldest_os_version, uv_platform, wheel_rank
 from tfenv.matrix.data_files import read_shipped
@@ -21,6 +23,7 @@ from tfenv.network.urls import origin_of
 from tfenv.network.uv import run_uv
 from tfenv.platforms import system_of
 from tfenv.target import Target
+from tfenv.util.process import quote_command
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class ResolverInput:
     undated: tuple[str, ...] = ()  # names that `last_day` does not hold back
     wheels_only: tuple[str, ...] = ()  # names that must not come from source
     excluded: tuple[str, ...] = ()  # names that are left out, even where a package requires them
+    stand_ins: tuple[StandIn, ...] = ()  # packages that come from elsewhere, and are left out of the answer
+    addresses: Mapping[str, str] = field(default_factory=dict)  # where a name comes from, if it is required
 
 
 def run_resolver(inputs: ResolverInput, settings: NetworkSettings) -> dict[str, Package]:
@@ -42,16 +47,21 @@ def run_resolver(inputs: ResolverInput, settings: NetworkSettings) -> dict[str, 
     with tempfile.TemporaryDirectory(prefix="tfenv-") as scratch:
         folder = Path(scratch)
         _write_input_files(inputs, folder)
+        stand_in_lines = [create_stand_in(stand_in, folder) for stand_in in inputs.stand_ins]
+        addresses = {_address_variable(name): url for name, url in inputs.addresses.items()}
         finished = run_uv(
             _uv_arguments(inputs),
             settings=settings,
             cwd=folder,
-            input="\n".join(inputs.requirements),  # a line may hold a credential, so it is in no file
-            variables=_uv_variables(inputs.target),
+            # A line or an address may hold a credential, so it is in no file.
+            input="\n".join([*inputs.requirements, *stand_in_lines]),
+            variables=_uv_variables(inputs.target) | addresses,
         )
         if finished.returncode:
             raise classify_uv_failure(inputs.target, finished.stderr)
+        stand_in_names = {stand_in.name for stand_in in inputs.stand_ins}
         entries = tomli.loads(finished.stdout).get("packages", [])
+        entries = [entry for entry in entries if entry["name"] not in stand_in_names]
         return {entry["name"]: _convert_entry(entry, inputs.target, settings, folder) for entry in entries}
 
 
@@ -66,21 +76,33 @@ def known_source_packages() -> dict[tuple[str, str], list[str]]:
 
 
 def _write_input_files(inputs: ResolverInput, folder: Path) -> None:
+    address_lines = [f"{name} @ ${{{_address_variable(name)}}}" for name in inputs.addresses]
     files = {
-        "constraints.txt": "\n".join(inputs.constraints),
+        "constraints.txt": "\n".join([*inputs.constraints, *address_lines]),
         "excluded.txt": "\n".join(inputs.excluded),
-        "uv.toml": _render_known_dependencies(),
+        "uv.toml": _render_known_dependencies(inputs.stand_ins),
         "pylock.toml": _render_preferences(inputs.preferences),
     }
     for name, text in files.items():
         (folder / name).write_text(text, encoding="utf-8")
 
 
-def _render_known_dependencies() -> str:
-    lines = []
+def _address_variable(name: str) -> str:
+    return "TFENV_ADDRESS_OF_" + name.upper().replace("-", "_")
+
+
+def _render_known_dependencies(stand_ins: Sequence[StandIn]) -> str:
+    rows: list[dict[str, object]] = []
     for (name, version), dependencies in known_source_packages().items():
-        lines += ["[[dependency-metadata]]", f'name = "{name}"', f'version = "{version}"']
-        lines.append(f"requires-dist = {dependencies}")  # a list of plain strings is valid TOML
+        rows.append({"name": name, "version": version, "requires-dist": dependencies})
+    for stand_in in stand_ins:
+        row: dict[str, object] = {"name": stand_in.name, "version": str(stand_in.version)}
+        rows.append(row | {"requires-dist": stand_in.requires, "provides-extra": stand_in.provided_extras})
+    lines = []
+    for row in rows:
+        lines.append("[[dependency-metadata]]")
+        # In JSON, a text and a list of texts are valid TOML.
+        lines += [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in row.items()]
     return "\n".join(lines)
 
 
@@ -143,9 +165,10 @@ def _convert_entry(entry: dict[str, Any], target: Target, settings: NetworkSetti
     if "vcs" in entry:
         return replace(convert_file(entry["vcs"]), kind="git", commit=entry["vcs"]["commit-id"])
     if "directory" in entry:
+        path = (folder / entry["directory"]["path"]).resolve()
         raise BadRequest(
-            f"{name} is a local folder, which has no hash to lock",
-            hint="Name it by its git address, or run `pip install -e` in the finished environment.",
+            f"{name} is a local folder, and is not listed as editable",
+            hint=f"Add the folder with `{quote_command(['tfenv', 'add', '-e', path])}`.",
         )
     if "archive" in entry:
         return replace(convert_file(entry["archive"]), index=DIRECT)

@@ -1,0 +1,86 @@
+"""This module turns what local packages require into input for the resolver, for one target.
+
+Their ordinary requirements join the user's own packages, so the planner matches them to TensorFlow in the
+same way. A requirement on TensorFlow, under any of its names, is only checked against the planned version.
+"""
+
+from collections.abc import Collection, Sequence
+from copy import copy
+from dataclasses import dataclass
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tfenv.errors import BadRequest
+from tfenv.lock.solving.folder_metadata import FolderMetadata
+from tfenv.lock.solving.stand_ins import StandIn
+from tfenv.matrix.distributions import is_tensorflow_wheel
+from tfenv.target import Target
+from tfenv.util.markers import marker_holds
+
+
+@dataclass(frozen=True)
+class FolderRequirements:
+    """What one local package adds to a solve."""
+
+    folder: FolderMetadata
+    lines: tuple[str, ...]  # the requirements that hold on the target, with no marker left
+    stand_in: StandIn  # the package itself, with the rest of its requirements
+
+
+def list_folder_requirements(folders: Sequence[FolderMetadata], target: Target) -> list[FolderRequirements]:
+    """Raise BadRequest if a folder cannot work on the target."""
+    local_names = {folder.local.name for folder in folders}
+    return [_split_requirements(folder, target, local_names) for folder in folders]
+
+
+def _split_requirements(
+    folder: FolderMetadata, target: Target, local_names: Collection[str]
+) -> FolderRequirements:
+    _check_python(folder, target)
+    lines = []
+    for_stand_in = []
+    for requirement in map(copy, folder.requires):
+        name = canonicalize_name(requirement.name)
+        is_needed = _is_needed(requirement, folder, target)
+        if is_tensorflow_wheel(name):
+            if is_needed:
+                _check_tensorflow(requirement, folder, target)
+            # An extra such as `and-cuda` would bring a CUDA that the plan did not choose.
+            requirement.name, requirement.extras, requirement.url = target.distribution, set(), None
+            for_stand_in.append(str(requirement))
+        elif name in local_names:
+            requirement.url = None
+            for_stand_in.append(str(requirement))
+        elif is_needed:
+            requirement.marker = None
+            lines.append(str(requirement))
+        else:
+            for_stand_in.append(str(requirement))  # another package may ask for that extra
+    local = folder.local
+    stand_in = StandIn(local.name, folder.version, tuple(for_stand_in), folder.provided_extras, local.extras)
+    return FolderRequirements(folder, tuple(lines), stand_in)
+
+
+def _is_needed(requirement: Requirement, folder: FolderMetadata, target: Target) -> bool:
+    marker = str(requirement.marker or "")
+    extras = ("", *folder.local.extras)
+    return any(marker_holds(marker, target.platform, target.python, extra) for extra in extras)
+
+
+def _check_python(folder: FolderMetadata, target: Target) -> None:
+    # A target holds only Python's series, so any patch of it may be the one that the package allows.
+    if not any(folder.python.contains(f"{target.python}.{patch}") for patch in range(100)):
+        raise BadRequest(
+            f"Python {target.python} does not fit {folder.title}, which needs Python {folder.python}",
+            hint="Choose a Python in that range, or change `requires-python` in that package.",
+        )
+
+
+def _check_tensorflow(requirement: Requirement, folder: FolderMetadata, target: Target) -> None:
+    if not requirement.specifier.contains(target.tensorflow, prereleases=True):
+        raise BadRequest(
+            f"TensorFlow {target.tensorflow} does not fit {folder.title}, "
+            f"which needs {requirement.name}{requirement.specifier}",
+            hint="Choose a TensorFlow in that range, or change the requirement in that package.",
+        )
