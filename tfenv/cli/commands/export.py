@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from tfenv.cli import options
-from tfenv.cli.output import print_json, print_result
+from tfenv.cli.output import print_json, print_result, print_verbatim
 from tfenv.cli.terminal import Terminal
 from tfenv.export.model import DEFAULT_BASE_IMAGE
 from tfenv.workflows.export import FORMAT_CHOICES, ExportOptions, export_lock
@@ -91,4 +91,4 @@ def command(
     elif output:
         print_result(f"Wrote {output} for {exported.platform}.")
     else:
-        print_result(exported.text.removesuffix("\n"))
+        print_verbatim(exported.text.removesuffix("\n"))
