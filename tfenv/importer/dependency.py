@@ -25,6 +25,8 @@ class Dependency:
     extras: tuple[str, ...] = ()
     marker: str = ""
     url: str = ""
+    local_path: str = ""  # the file or folder that it is installed from, as the line spells it
+    index_url: str = ""  # on a line that names no package, but a place to find packages in
     from_conda: bool = False
     conda_build: str = ""  # the build string, such as `py39haa95532_0`
     built_for_python: Version | None = None  # as its wheel's name or its build string shows
@@ -59,6 +61,6 @@ class Dependency:
         """Return a copy that allows any version."""
         return self.with_reason(reason, specifier=ANY_VERSION)
 
-    def drop(self, reason: str) -> "Dependency":
+    def drop(self, reason: str, **fields: Any) -> "Dependency":
         """Return a copy that is left out of the request. The reason replaces any earlier ones."""
-        return replace(self, dropped=True, reasons=(reason,))
+        return replace(self, dropped=True, reasons=(reason,), **fields)

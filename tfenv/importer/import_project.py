@@ -29,7 +29,8 @@ from tfenv.plan.model import Plan
 from tfenv.platforms import parse_lock_platform
 from tfenv.request import Request
 from tfenv.util.process import quote_command
-from tfenv.util.requirement_lines import parse_requirement_name
+from tfenv.util.requirement_lines import normalize_name, parse_conda_name, parse_requirement_name
+from tfenv.util.spellings import standard_request
 
 _MAX_UNREADABLE_LINES_SHOWN = 3
 
@@ -42,10 +43,11 @@ def import_project(
     Whatever the command line's `flags` set wins over the file. `platform`, in any spelling, decides which
     of the file's TensorFlow lines count where they have markers.
     """
+    flags = standard_request(flags)
     with suppress(BadRequest):  # the planner refuses an unknown platform, with better advice
         platform = parse_lock_platform(platform)
 
-    file = read_project(path)
+    file = read_project(path, platform)
     stated = find_stated_versions(file.dependencies, platform, matrix)
     if not (flags.tensorflow or stated.tensorflow_lines or stated.tensorflow):
         raise _no_tensorflow_error(file)
@@ -72,6 +74,9 @@ def _drop_if_overridden(package: Dependency, flags: Request) -> Dependency:
     """Drop the project's line for a package that `--with` names too."""
     if package.dropped:
         return package
+    for spec in flags.conda_packages:
+        if normalize_name(parse_conda_name(spec)) == package.name:
+            return package.drop(f"`--with-conda {spec}` takes its place")
     for line in flags.packages:
         if parse_requirement_name(line) == package.name:
             return package.drop(f"`--with {line}` takes its place")
@@ -134,7 +139,7 @@ def _no_tensorflow_error(file: DependencyFile) -> BadRequest:
     return BadRequest(
         f"{file.path} does not say which TensorFlow the project needs",
         context="\n".join(unreadable_lines[:_MAX_UNREADABLE_LINES_SHOWN]),
-        hint="Add the release, as in `--tf 2.10`, or `--tf latest`.",
+        hint="Name the version, as in `--tf 2.10` or `--tf latest`.",
     )
 
 
@@ -144,6 +149,6 @@ def _reword_refusal(refusal: BadRequest, *, given_path: Path, file_path: Path) -
     hint = refusal.hint.replace("`--tf ", f"`{from_flag} --tf ")
     hint = hint.replace("`--device ", f"`{from_flag} --device ")
     if hint != refusal.hint and "--tf " in hint:
-        hint += " With another release, tfenv lists the pins that it has to relax."
+        hint += " With another release, tfenv lists the package versions that it has to change."
     context = f"{refusal.context}\nThe project is read from {file_path}.".strip()
     return BadRequest(str(refusal), context=context, hint=hint)

@@ -8,6 +8,7 @@ from packaging.specifiers import SpecifierSet
 from tfenv.importer.dependency import ANY_VERSION, Dependency
 from tfenv.importer.rules import load_rules, matches_any
 from tfenv.matrix.versions import ranges_overlap
+from tfenv.util.requirement_lines import normalize_name, parse_conda_name
 
 # A placeholder on the index, such as `sklearn==0.0`, has only versions below these.
 _REAL_VERSIONS = SpecifierSet(">=0.1")
@@ -15,7 +16,7 @@ _REAL_VERSIONS = SpecifierSet(">=0.1")
 
 def normalize_dependencies(dependencies: Sequence[Dependency]) -> list[Dependency]:
     """Drop, rename and merge a project's lines. The result has one item for each, in the same order."""
-    return _merge_duplicates([_normalize(dependency) for dependency in dependencies])
+    return merge_duplicates([_normalize(dependency) for dependency in dependencies])
 
 
 def _normalize(dependency: Dependency) -> Dependency:
@@ -38,12 +39,15 @@ def _reason_to_drop(dependency: Dependency) -> str | None:
     if dependency.name in load_rules().conda_only and not dependency.url:
         return f"pip cannot install it; {_suggest_conda(dependency)}"
     if dependency.from_conda and not _is_python_package(dependency):
-        return "it is a conda library or program, not a Python package; wheels bring their own"
+        return f"it is a conda library or program, not a Python package; {_suggest_conda(dependency)}"
     return None
 
 
 def _suggest_conda(dependency: Dependency) -> str:
-    return f"if you need it, use `--with-conda {dependency.name}` or `tfenv add --conda {dependency.name}`"
+    name = parse_conda_name(dependency.original_text)
+    if normalize_name(name) != dependency.name:  # the line is an address
+        name = dependency.name
+    return f"`--with-conda {name}` or `tfenv add --conda {name}` installs it"
 
 
 def _is_python_package(dependency: Dependency) -> bool:
@@ -60,15 +64,13 @@ def _use_published_name(dependency: Dependency) -> Dependency:
     """Replace conda's name for a package, or the name that people import, with its name on the index."""
     rules = load_rules()
     if dependency.from_conda and dependency.name in rules.conda_renames:
-        return dependency.with_reason(
-            "conda has another name for it", name=rules.conda_renames[dependency.name]
-        )
+        return dependency.with_reason("pip knows it by that name", name=rules.conda_renames[dependency.name])
     if dependency.name in rules.renames and not dependency.url:
         specifier = dependency.specifier
         if not ranges_overlap(specifier, _REAL_VERSIONS):
             specifier = ANY_VERSION  # a placeholder's version says nothing about the real package's
         name = rules.renames[dependency.name]
-        return dependency.with_reason("it is published under that name", name=name, specifier=specifier)
+        return dependency.with_reason("that is the real name of the package", name=name, specifier=specifier)
     return dependency
 
 
@@ -88,12 +90,12 @@ def _remove_local_version(dependency: Dependency) -> Dependency:
         return dependency
     public_clauses = [str(clause).partition("+")[0] for clause in dependency.specifier]
     return dependency.with_reason(
-        "builds with a `+` in their version come from other indexes",
+        "the public index has no versions with a `+`",
         specifier=SpecifierSet(",".join(public_clauses)),
     )
 
 
-def _merge_duplicates(dependencies: Sequence[Dependency]) -> list[Dependency]:
+def merge_duplicates(dependencies: Sequence[Dependency]) -> list[Dependency]:
     """Merge the lines that name the same package into one, and drop the others.
 
     Where two lines conflict, pip's wins, because it was installed over conda's. A constraint comes last,
@@ -114,7 +116,7 @@ def _merge_duplicates(dependencies: Sequence[Dependency]) -> list[Dependency]:
             kept_index = kept_indexes[key]
             result[kept_index], result[index] = _merge(result[kept_index], dependency)
         elif dependency.is_constraint:
-            result[index] = dependency.drop("it is a constraint on a package that the project does not list")
+            result[index] = dependency.drop("it only limits a package that the project does not list")
         else:
             kept_indexes[key] = index
     return result

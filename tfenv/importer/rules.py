@@ -54,6 +54,7 @@ class ImportRules:
     renames: Mapping[str, str]
     conda_only: Mapping[str, str]  # for each name, why it must come from conda
     conda_programs: Mapping[str, str]  # for each Python package, the conda package whose program it runs
+    conda_channels: tuple[str, ...]
     conda_traps: Mapping[str, str]
     conda_libraries: tuple[str, ...]
     conda_python_packages: tuple[str, ...]
@@ -82,6 +83,7 @@ def load_rules() -> ImportRules:
         renames=data["names"],
         conda_only=data["conda"]["only"],
         conda_programs=data["conda"]["programs"],
+        conda_channels=tuple(data["conda"]["public_channels"]),
         conda_traps=data["conda"]["traps"],
         conda_libraries=tuple(data["conda"]["libraries"]),
         conda_python_packages=tuple(data["conda"]["python_packages"]),

@@ -18,6 +18,19 @@ PUBLIC_INDEX_NAME = "pypi"  # as uv, Poetry and Pipenv call it
 _ARCHIVE_SUFFIXES = (".whl", ".zip", ".tar.gz")
 
 
+class PrivatePackage(BadRequest):
+    """A refusal of a package that must come from one named index."""
+
+    def __init__(self, name: str, index_name: object, path: Path) -> None:
+        super().__init__(
+            f"{path} takes {name} from the index {index_name!r}, and tfenv cannot tie a package to one index",
+            context="On the public index, a stranger's package may have the same name.",
+            hint=f"Give {name} a `url`, `git` or `path` source instead. "
+            "Or add that index to your own pip or uv settings, and delete the source from the file.",
+        )
+        self.index_name = index_name
+
+
 class Sources:
     """The table `[tool.uv.sources]` of one package, with what the package inherits from its workspace."""
 
@@ -40,11 +53,20 @@ class Sources:
         for name, details in self._tables.get_table("tool", "poetry", "dependencies").items():
             index_name = get_table(details).get("source")
             if index_name and str(index_name).lower() != PUBLIC_INDEX_NAME:
-                raise _private_package_error(name, index_name, self._tables.path)
+                raise PrivatePackage(name, index_name, self._tables.path)
+        for url in self.list_shared_indexes():
+            if not is_configured_index(url):
+                raise unknown_index_error(url, self._tables.path)
+
+    def list_shared_indexes(self) -> Iterator[str]:
+        """Yield the addresses of the indexes in which uv may find any of this package's dependencies."""
         for tables in self._list_files():
-            for url in list_shared_indexes(tables):
-                if not is_configured_index(url):
-                    raise unknown_index_error(url, tables.path)
+            settings = tables.get_table("tool", "uv")
+            for index in map(get_table, _as_list(settings.get("index"))):
+                if "url" in index and not index.get("explicit") and index.get("name") != PUBLIC_INDEX_NAME:
+                    yield str(index["url"])
+            for key in ("index-url", "extra-index-url"):
+                yield from map(str, _as_list(settings.get(key)))
 
     def _list_files(self) -> list[StandardTables]:
         """Return the files whose settings count for this package, strongest first."""
@@ -56,7 +78,7 @@ class Sources:
         choices = [get_table(choice) for choice in (source if isinstance(source, list) else [source])]
         for choice in choices:
             if "index" in choice and str(choice["index"]).lower() != PUBLIC_INDEX_NAME:
-                raise _private_package_error(name, choice["index"], tables.path)
+                raise PrivatePackage(name, choice["index"], tables.path)
         if all("index" in choice for choice in choices):
             return None
         if len(choices) > 1 or "marker" in choices[0]:
@@ -112,17 +134,6 @@ class Sources:
         )
 
 
-def list_shared_indexes(tables: StandardTables) -> Iterator[str]:
-    """Yield the addresses of the indexes in which uv may find any of this project's packages."""
-    settings = tables.get_table("tool", "uv")
-    for index in _as_list(settings.get("index")):
-        details = get_table(index)
-        if "url" in details and not details.get("explicit") and details.get("name") != PUBLIC_INDEX_NAME:
-            yield str(details["url"])
-    for key in ("index-url", "extra-index-url"):
-        yield from map(str, _as_list(settings.get(key)))
-
-
 def is_configured_index(url: str) -> bool:
     """Tell whether the user's own settings for pip or uv make tfenv ask this index."""
     from tfenv.network.settings import load_network_settings  # slow, and few projects name an index
@@ -141,15 +152,6 @@ def unknown_index_error(url: str, path: Path) -> BadRequest:
         "Elsewhere, a stranger's package may have the same name as a private one.",
         hint=f"Add the index to your settings, or set the variable `UV_INDEX={url}`. "
         "If the packages are all public, you can delete the index from the file instead.",
-    )
-
-
-def _private_package_error(name: str, index_name: object, path: Path) -> BadRequest:
-    return BadRequest(
-        f"{path} takes {name} from the index {index_name!r}, and tfenv cannot tie a package to one index",
-        context="On the public index, a stranger's package may have the same name.",
-        hint=f"Give {name} a `url`, `git` or `path` source instead. "
-        "Or add that index to your own pip or uv settings, and delete the source from the file.",
     )
 
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from tfenv.errors import BadRequest
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.model import DependencyFile
-from tfenv.importer.readers.dispatch import read_dependency_file
+from tfenv.importer.readers.dispatch import SUPPORTED_FILES, read_dependency_file
+from tfenv.importer.readers.local_lines import explain_local_lines
 from tfenv.importer.stated_versions import names_python, names_tensorflow
 from tfenv.importer.syntax.tables import parse_python_range
 from tfenv.util.text import read_text
@@ -27,25 +28,33 @@ _FILE_PATTERNS = (
     "requirements*.in",
     "requirements/*.txt",
 )
+# A lock comes after all of those, since it does not show which packages the project itself asked for.
+_LOCK_PATTERNS = ("conda-lock.y*ml", "pylock.toml", "*conda-lock.y*ml", "pylock.*.toml")
 
 _PYTHON_VERSION_FILES = (".python-version", "runtime.txt")
 # The series in pyenv's `3.9.7` or Heroku's `python-3.9.7`.
 _PYTHON_SERIES = re.compile(r"\s*(?:python-)?(?P<series>\d\.\d\d?)\b")
 
 
-def read_project(path: Path) -> DependencyFile:
+def read_project(path: Path, platform: str) -> DependencyFile:
     """Read a project's file or, given a folder, the best file in it.
 
     If that file does not name a Python, one is added from a file such as `.python-version` beside it.
     """
     is_folder = os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises on a name that is too long
-    file = _read_best_file(path) if is_folder else read_dependency_file(path)
+    file = _read_best_file(path, platform) if is_folder else read_dependency_file(path, platform)
+    file = explain_local_lines(file)
     if any(names_python(dependency) for dependency in file.dependencies):
         return file
     python = _read_python_version_file(file.path.parent)
     if python is None:
         return file
     return replace(file, dependencies=(python, *file.dependencies))
+
+
+def find_lock_files(folder: Path) -> list[Path]:
+    """Return the files in a folder that are named like a lock, best first."""
+    return _matching_files(folder, _LOCK_PATTERNS)
 
 
 def _read_python_version_file(folder: Path) -> Dependency | None:
@@ -59,13 +68,15 @@ def _read_python_version_file(folder: Path) -> Dependency | None:
     return None
 
 
-def _read_best_file(folder: Path) -> DependencyFile:
+def _read_best_file(folder: Path, platform: str) -> DependencyFile:
     """Return the first file that requires TensorFlow, or else the one that comes closest."""
     other_files = []
     errors = []
-    for path in _matching_files(folder):
+    locks = find_lock_files(folder)
+    lists = [path for path in _matching_files(folder, _FILE_PATTERNS) if path not in locks]
+    for path in (*lists, *locks):
         try:
-            file = read_dependency_file(path)
+            file = read_dependency_file(path, platform)
         except BadRequest as error:
             # Skipping the very file that names TensorFlow would bring back some other environment.
             if _may_name_tensorflow(path):
@@ -83,11 +94,11 @@ def _read_best_file(folder: Path) -> DependencyFile:
     raise _no_file_error(folder)
 
 
-def _matching_files(folder: Path) -> list[Path]:
-    """Return the files in the folder that may list packages, best first."""
+def _matching_files(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
+    """Return the files in the folder that match the patterns, in the order of the patterns."""
     paths = sorted(path for path in (*folder.iterdir(), *folder.glob("requirements/*")) if path.is_file())
     matches = []
-    for pattern in _FILE_PATTERNS:
+    for pattern in patterns:
         for path in paths:
             relative_name = path.relative_to(folder).as_posix().lower()
             if fnmatchcase(relative_name, pattern) and path not in matches:
@@ -109,8 +120,8 @@ def _usefulness(file: DependencyFile) -> tuple[bool, bool]:
 
 
 def _no_file_error(folder: Path) -> BadRequest:
-    context = "tfenv looks for requirements.txt, environment.yml, pyproject.toml, Pipfile and setup.cfg."
-    hint = "Give `--from` the file itself."
+    context = f"tfenv looks for {SUPPORTED_FILES}."
+    hint = "If the file has another name, give `--from` the path of the file."
     if (folder / "setup.py").is_file():
         context += " It never runs setup.py."
         hint = "Copy `install_requires` from setup.py into requirements.txt."

@@ -8,9 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 from tfenv.importer.dependency import Dependency
+from tfenv.importer.readers.indexes import NamedIndexes
 from tfenv.importer.syntax.tables import parse_table_dependency
 
-INVALID_FILE_HINT = "Fix the file, or give `--from` another that lists the packages."
+INVALID_FILE_HINT = "Fix the file, or give `--from` another file that lists the packages."
 
 
 def lookup(document: Any, *keys: str) -> Any:
@@ -35,13 +36,14 @@ def as_strings(value: Any) -> list[str]:
     return [string for string in strings if string]
 
 
-def read_dependency_table(table: Any) -> Iterator[Dependency]:
+def read_dependency_table(table: Any, indexes: NamedIndexes) -> Iterator[Dependency]:
     """Yield the dependencies in one of Poetry's or Pipenv's tables."""
     for name, value in table_items(table):
         # Poetry allows a list of alternatives, such as one for each platform.
         alternatives = value if isinstance(value, list) else [value]
         for alternative in alternatives:
-            yield parse_table_dependency(name, alternative)
+            index_name = lookup(alternative, "source") or lookup(alternative, "index")
+            yield indexes.drop_if_private(parse_table_dependency(name, alternative), index_name)
 
 
 def mark_optional(dependencies: Iterable[Dependency], group: str) -> Iterator[Dependency]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.readers.documents import lookup, mark_optional, read_dependency_table
+from tfenv.importer.readers.indexes import NamedIndexes
 from tfenv.importer.syntax.tables import parse_python_range
 
 
@@ -15,5 +16,8 @@ def read_pipfile(document: Any) -> Iterator[Dependency]:
         if python:
             yield parse_python_range(str(python), original_text=f'{key} = "{python}"')
             break
-    yield from read_dependency_table(lookup(document, "packages"))
-    yield from mark_optional(read_dependency_table(lookup(document, "dev-packages")), "dev-packages")
+    indexes = NamedIndexes(lookup(document, "source"))
+    # A package that names no index comes from the first one.
+    yield from indexes.describe(indexes.tables[:1])
+    yield from read_dependency_table(lookup(document, "packages"), indexes)
+    yield from mark_optional(read_dependency_table(lookup(document, "dev-packages"), indexes), "dev-packages")

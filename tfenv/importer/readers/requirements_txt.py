@@ -9,13 +9,17 @@ from pathlib import Path
 from tfenv.errors import BadRequest
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.display import shorten
+from tfenv.importer.readers.indexes import describe_index
 from tfenv.importer.syntax.conda import looks_like_conda_spec, parse_conda_spec
 from tfenv.importer.syntax.pip import parse_pip_requirement
+from tfenv.importer.syntax.urls import looks_like_url
+from tfenv.util.documents import check_no_merge_conflict
 from tfenv.util.text import read_text
 
 MAX_INCLUDED_FILES = 32
+PIP_OPTION = "it is an option for pip, not a package"
 
-_INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links", "--trusted-host")
+_INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links")
 
 # A line that is an option: `-r base.txt` or `--requirement=base.txt`.
 _OPTION_LINE = re.compile(r"(?P<option>--[a-z-]+|-[a-z])[\s=]*(?P<value>.*)", re.DOTALL)
@@ -29,6 +33,7 @@ _COMMENT = re.compile(r"(?:^|\s)#.*")
 
 def read_requirements_txt(path: Path, text: str) -> Iterator[Dependency]:
     """Yield the dependencies in the text of a requirements file, and in the files that it includes."""
+    check_no_merge_conflict(text, path)
     return RequirementsReader(path).read_lines(logical_lines(text), path.parent)
 
 
@@ -73,19 +78,21 @@ class RequirementsReader:
     def read_included_file(self, name: str, folder: Path, *, line: str) -> Iterator[Dependency]:
         """Yield the dependencies in a requirements file. `line` is the text that includes it."""
         if name.startswith(("http://", "https://")):
-            yield Dependency(line).drop("tfenv reads only local files; save that one and name it here")
+            yield Dependency(line).drop("tfenv reads only local files; download that one and name the copy")
             return
         path = folder / name.removeprefix("file:").replace("\\", "/")
         if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on a name that is too long
             raise BadRequest(
                 f"{self._include_chain[-1]} includes {shorten(name)}, which is not a file",
-                hint="Restore that file, or take the line out.",
+                hint="Restore that file, or delete the line.",
             )
         real_path = os.path.realpath(path)
         self._refuse_loop(real_path, line)
         self._count_included_file()
         self._include_chain.append(real_path)
-        yield from self.read_lines(logical_lines(read_text(path)), path.parent)
+        text = read_text(path)
+        check_no_merge_conflict(text, path)
+        yield from self.read_lines(logical_lines(text), path.parent)
         self._include_chain.pop()
 
     def _read_option(self, line: str, option: str, value: str, folder: Path) -> Iterator[Dependency]:
@@ -97,9 +104,9 @@ class RequirementsReader:
         elif option in ("-e", "--editable"):
             yield _parse_editable(line, value)
         elif option in _INDEX_OPTIONS:
-            yield Dependency(line).drop("tfenv takes indexes from your own pip or uv settings")
+            yield describe_index(line, value)
         else:
-            yield Dependency(line).drop("it is an option for pip, not a package")
+            yield Dependency(line).drop(PIP_OPTION)
 
     def _refuse_loop(self, real_path: str, line: str) -> None:
         if real_path not in self._include_chain:
@@ -107,7 +114,7 @@ class RequirementsReader:
         loop_start = self._include_chain.index(real_path)
         names = [Path(path).name for path in (*self._include_chain[loop_start:], real_path)]
         raise BadRequest(
-            f"The files include each other in a loop: {' -> '.join(names)}", hint=f"Take out `{line}`."
+            f"The files include each other in a loop: {' -> '.join(names)}", hint=f"Delete the line `{line}`."
         )
 
     def _count_included_file(self) -> None:
@@ -115,7 +122,7 @@ class RequirementsReader:
         if self._included_count > MAX_INCLUDED_FILES:
             raise BadRequest(
                 f"{self._project_file} includes more than the limit of {MAX_INCLUDED_FILES} files",
-                hint="Join them into one.",
+                hint="Join them into one file.",
             )
 
 
@@ -127,9 +134,9 @@ def _parse_requirement(line: str) -> Dependency:
 
 
 def _parse_editable(line: str, location: str) -> Dependency:
-    if "/" not in location and "\\" not in location:
+    if not looks_like_url(location) and "@" not in location:
         location = f"./{location}"  # `-e lab` names a folder, and not a package on the index
     dependency = parse_pip_requirement(location, original_text=line)
     if dependency.dropped:
         return dependency
-    return dependency.with_reason("a lock holds no editable install")
+    return dependency.with_reason("only a local folder can be editable")

@@ -1,14 +1,18 @@
 """This module parses a pip requirement that gives a URL or a path in place of a version."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.syntax.common import parse_standard_requirement, python_in_build_tag, with_version_range
+from tfenv.network.urls import file_url_to_path
 
 # The start of `https://host`, `file:x`, `git+git@host`, `./x`, `~/x` or `C:\x`.
 _URL_OR_PATH_START = re.compile(r"(?:[a-z][a-z0-9+]*://|file:|git\+|[.~/\\]|[a-z]:[\\/])", re.IGNORECASE)
+# `libs/lab` or `libs/lab[test]`. No name on an index has a slash.
+_RELATIVE_PATH = re.compile(r"[\w.-]+[/\\][\w./\\-]*(?:\[[\w,-]*\])?")
 # The end of `wheels/lab-1.0.tar.gz`.
 _ARCHIVE_SUFFIX = re.compile(r"\.(?:whl|zip|tar\.gz|tar\.bz2|tgz)$", re.IGNORECASE)
 # `lab-1.0-py3-none-any.whl` or `lab-1.0.tar.gz`
@@ -43,7 +47,12 @@ class _Location:
 
 def looks_like_url(text: str) -> bool:
     """Return whether a requirement is a bare URL or path, with no name before it."""
-    return bool(_URL_OR_PATH_START.match(text) or _ARCHIVE_SUFFIX.search(text))
+    return bool(_URL_OR_PATH_START.match(text) or _RELATIVE_PATH.fullmatch(text)) or is_archive(text)
+
+
+def is_archive(path: str) -> bool:
+    """Return whether a path names a wheel or a source archive, and so not a folder."""
+    return _ARCHIVE_SUFFIX.search(path) is not None
 
 
 def parse_url_requirement(original_text: str, url: str, *, package: str, marker: str) -> Dependency:
@@ -58,14 +67,23 @@ def parse_url_requirement(original_text: str, url: str, *, package: str, marker:
     if dependency.dropped:
         return dependency
     if "${" in url:
-        return dependency.drop("it takes part of its address from an environment variable")
+        return dependency.drop("a part of its address comes from an environment variable")
     if location.is_remote:
         return replace(dependency, url=location.url_without_egg)
     if url.startswith(_OTHER_VERSION_CONTROL):
-        return dependency.drop("of the version control systems, tfenv can lock only git")
+        return dependency.drop("it is not in git, and tfenv supports no other version control system")
     if dependency.name and _CONDA_BUILD_FOLDER.search(location.path):
-        return dependency.with_reason("the address is only the folder where conda built it", from_conda=True)
-    return dependency.drop("a lock cannot hold a local file or folder; install it with pip afterwards")
+        return dependency.with_reason("its address is only the folder where conda built it", from_conda=True)
+    return dependency.drop("it is a local file or folder", local_path=_to_local_path(url))
+
+
+def _to_local_path(url: str) -> str:
+    """Return the path in a `file:` address or a plain path, without any `#egg=`."""
+    path, _, _fragment = url.partition("#")
+    if path.startswith("file://"):
+        with suppress(ValueError, OSError):
+            return str(file_url_to_path(path))
+    return path.removeprefix("file:").replace("\\", "/")
 
 
 def _normalize_git_url(url: str) -> str:
