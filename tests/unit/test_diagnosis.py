@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from tests.tiny_packages import locked
 from tests.unit.made_up_runs import (
     GPU_STACK,
     RTX_3060,
@@ -20,9 +21,10 @@ from tests.unit.made_up_runs import (
 from tfenv.diagnose.build_info import BuildInfo, parse_build_info
 from tfenv.diagnose.cuda_files import has_own_cuda
 from tfenv.diagnose.tensorflow_needs import find_tensorflow_needs
+from tfenv.diagnose.verify.activation import activation_changes
 from tfenv.diagnose.verify.anonymize import hide_user
 from tfenv.diagnose.verify.causes import diagnose
-from tfenv.diagnose.verify.drift import compare_with_lock
+from tfenv.diagnose.verify.lock_comparison import ExtraPackage, describe_changed_packages, find_extra_packages
 from tfenv.diagnose.verify.markdown import render_report
 from tfenv.diagnose.verify.report import NodeReport, Report
 from tfenv.diagnose.verify.verdict import judge
@@ -285,16 +287,65 @@ def test_no_build_record_raises(pieces):
 
 
 def test_drift_tells_changed_and_missing_from_added():
-    locked = [
+    packages = [
         Package("conda", "cudnn", "8.1.0.77", ""),
         Package("wheel", "NumPy", "1.23.5", ""),
         Package("wheel", "absl_py", "1.0", ""),
+        Package("conda", "graphviz", "12.0", ""),
     ]
-    drift = compare_with_lock(
-        locked, {("pip", "numpy"): "2.0.2", ("pip", "absl-py"): "1.0.0", ("pip", "rich"): "13.0"}
-    )
-    assert drift.changed == ("cudnn is gone; the lock has 8.1.0.77", "NumPy is 2.0.2; the lock has 1.23.5")
-    assert drift.added == ("rich 13.0",)
+    installed = {
+        ("pip", "numpy"): "2.0.2",
+        ("pip", "absl-py"): "1.0.0",
+        ("conda", "graphviz"): "12.0",
+        ("pip", "graphviz"): "0.20",
+    }
+    assert describe_changed_packages(packages, installed) == [
+        "cudnn is missing; the lock has 8.1.0.77",
+        "NumPy is 2.0.2; the lock has 1.23.5",
+    ]
+    assert find_extra_packages(locked(*packages), installed) == [ExtraPackage("graphviz", "0.20", "pip")]
+
+
+def with_editable(prefix, name, folder):
+    """Return the installation, with this package installed from a folder that is on its search path."""
+    metadata = add_distribution(prefix / "lib" / "python3.10" / "site-packages", name, "2.8.0")
+    origin = {"url": folder.as_uri(), "dir_info": {"editable": True}}
+    (metadata / "direct_url.json").write_text(json.dumps(origin), encoding="utf-8")
+    install(prefix)
+    return installation_at(prefix, metadata.parent, folder)
+
+
+def started_in(folder, **origins):
+    origins = {"tensorflow": "/env/tensorflow/__init__.py", **origins}
+    return Stage("interpreter", "passed", facts={"cwd": str(folder), "origins": origins})
+
+
+def test_a_stray_file_is_found_in_the_folder_of_an_editable_package(prefix, tmp_path):
+    project = tmp_path / "project"
+    stray = touch(project / "keras.py")
+    run = run_on("CPU", started_in(project, keras=stray), raised("import", "ImportError: no"))
+    first = findings_of(evidence_of(with_editable(prefix, "lab", project), run))[0]
+    assert (first.id, first.severity) == ("module-shadowed", "error")
+    assert first.fix.startswith(f"Rename {stray}")
+
+
+def test_an_editable_package_does_not_hide_itself(prefix, tmp_path):
+    project = tmp_path / "project"
+    own_file = touch(project / "keras" / "__init__.py")
+    run = run_on("CPU", started_in(project, keras=own_file))
+    assert findings_of(evidence_of(with_editable(prefix, "keras", project), run)) == []
+
+
+def test_an_error_in_an_editable_module_is_not_called_a_stray_file(prefix, tmp_path):
+    project = tmp_path / "project"
+    module = touch(project / "lab.py")
+    run = run_on("CPU", started_in(project), raised("import", f'File "{module}"\nKeyError: 1'))
+    findings = findings_of(evidence_of(with_editable(prefix, "lab", project), run))
+    assert ids(findings) == [("stage-failed", "error")]
+
+
+def test_the_limits_for_uv_are_no_reason_to_try_activation():
+    assert activation_changes({}, {"UV_CONSTRAINT": "constraints.txt", "PATH": "bin"}) == {"PATH": "bin"}
 
 
 @pytest.mark.parametrize(("home", "name", "text", "expected"), [

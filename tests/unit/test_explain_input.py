@@ -84,7 +84,7 @@ def test_standard_input(cli, monkeypatch):
         assert "[glibc-too-old]" in cli("explain", *words).stdout
 
 
-@pytest.mark.parametrize(("text", "words"), [("", "is empty"), ("hello\n", "does not know the cause")])
+@pytest.mark.parametrize(("text", "words"), [("", "is empty"), ("hello\n", "found no known problem")])
 def test_nothing_is_guessed(cli, tmp_path, text, words):
     (tmp_path / "a.log").write_text(text)
     assert words in cli("explain", tmp_path / "a.log").stdout

@@ -60,7 +60,7 @@ def test_only_what_training_does_not_depend_on_is_a_warning(name, facts, trainin
 
 
 @pytest.mark.parametrize(("stage", "finding"), [
-    (Stage("driver", "warning", detail="CUDA did not start: error 100"), "driver-check-failed"),
+    (Stage("driver", "warning", detail="CUDA cannot start: error 100"), "driver-check-failed"),
     (Stage("xla", "warning", exit_code=-6), "xla-failed"),
     (Stage("multi-gpu", "warning", hung=True), "multi-gpu-failed"),
     (Stage("multi-gpu", "warning", facts={"mismatch": True}), "multi-gpu-failed"),

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tfenv.diagnose.installation import is_inside
 from tfenv.platforms import is_virtual_environment
-from tfenv.store.activation import make_activated_variables
+from tfenv.store.activation import UV_CONSTRAINT, make_activated_variables
 from tfenv.util.process import Argv, run_child
 
 _PATH_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "PYTHONPATH")
@@ -75,7 +75,7 @@ def activation_changes(before: Mapping[str, str], after: Mapping[str, str]) -> d
 
 
 def _is_bookkeeping(name: str) -> bool:
-    return name in _SHELL_VARIABLES or name in _PREFIX_VARIABLES or "VIRTUAL_" in name
+    return name in (*_SHELL_VARIABLES, *_PREFIX_VARIABLES, UV_CONSTRAINT) or "VIRTUAL_" in name
 
 
 def _names_environment(name: str, value: str, prefix: Path) -> bool:

@@ -25,7 +25,7 @@ def start_driver(probe: Probe) -> str:
     if code != 0:
         error_name = _error_name(driver, code)
         probe.report(init=code, init_name=error_name or None, count=0)
-        raise _no_gpu(probe, "CUDA did not start: error {} {}".format(code, error_name).strip())
+        raise _no_gpu(probe, "CUDA cannot start: error {} {}".format(code, error_name).strip())
 
     count = ctypes.c_int()
     driver.cuDeviceGetCount(ctypes.byref(count))

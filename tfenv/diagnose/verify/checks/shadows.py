@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from tfenv.diagnose.dependencies import dependency_closure, find_violations
 from tfenv.diagnose.finding import Finding
 from tfenv.diagnose.installation import Installation, is_inside
 from tfenv.diagnose.verify.evidence import Evidence
+from tfenv.install.editables import find_editables
 from tfenv.install.installed_packages import Distribution
 
 _IN_WORKING_FOLDER = "module-shadowed/folder"
@@ -55,16 +58,31 @@ def _find_shadowing_modules(evidence: Evidence) -> Iterator[_Shadow]:
     if facts.cwd:
         file_by_module.update(_find_suspect_scripts(facts.cwd, evidence))
 
+    editable_folders = {editable.name: editable.folder for editable in find_editables(installation.prefix)}
     for module, file in file_by_module.items():
         path = file.parent if file.stem == "__init__" else file
         name = module.rpartition(".")[2]  # `google.protobuf` is installed as `protobuf`
+        own_folder = editable_folders.get(canonicalize_name(name))
+        if own_folder and is_inside(path, own_folder):
+            continue  # this is the installed package itself, which the user is working on
         seen = f"`import {module}` loads {file}"
-        if path.parent == facts.cwd and facts.cwd not in installation.search_path:
-            yield _Shadow(_IN_WORKING_FOLDER, name, path, seen)
-            continue
         key = _key_for_outside_path(path, evidence)
-        if key and _find_own_copy(installation, name):
+        # An editable package can put the working folder on the search path too. That does not excuse it.
+        is_installed_there = facts.cwd in installation.search_path and (
+            key or _is_installed_module(path, evidence)
+        )
+        if path.parent == facts.cwd and not is_installed_there:
+            yield _Shadow(_IN_WORKING_FOLDER, name, path, seen)
+        elif key and _find_own_copy(installation, name):
             yield _Shadow(key, name, path, seen)
+
+
+def _is_installed_module(path: Path, evidence: Evidence) -> bool:
+    """Tell whether a module is part of Python or of an installed package, and so not a stray file."""
+    installation = evidence.installation
+    if is_inside(path, installation.prefix) or is_inside(path, installation.base_prefix):
+        return True
+    return any(package.folder == path.parent for package in installation.find_all(path.stem))
 
 
 def _find_suspect_scripts(folder: Path, evidence: Evidence) -> dict[str, Path]:
