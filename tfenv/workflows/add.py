@@ -1,100 +1,56 @@
-"""This module does the job of `tfenv add`: it locks again with more packages, and rebuilds."""
+"""This module does the job of `tfenv add`: it adds packages to a project, or to one environment."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-from tfenv import store
 from tfenv.errors import BadRequest
 from tfenv.host.model import Host
-from tfenv.lock.changes import describe_changes
 from tfenv.lock.staleness import was_asked_for
-from tfenv.project.editing import render_with_packages
-from tfenv.project.file import read_project
+from tfenv.project.editing import ProjectEdit
+from tfenv.project.local_packages import read_local_package
 from tfenv.project.model import Project
-from tfenv.store import Environment, exclusive_project_access, write_together
+from tfenv.store import Environment
 from tfenv.util.process import quote_command
-from tfenv.util.requirement_lines import merge_requirements
-from tfenv.workflows.steps.building import rebuild_environment
-from tfenv.workflows.steps.environments import changing, check_is_ready
-from tfenv.workflows.steps.lock_files import find_lock_for_this_machine
-from tfenv.workflows.steps.resolved_lock import (
-    ResolvedLock,
-    follow_project_lock,
-    render_locks,
-    solve_with_more_packages,
-)
-from tfenv.workflows.steps.team_locks import make_project_locks
-from tfenv.workflows.steps.user_additions import ask_before_deleting, find_user_additions
-from tfenv.workflows.steps.warnings import warn_of_unused_cuda
+from tfenv.workflows.steps.add_arguments import leave_out_tensorflow, refuse_tensorflow, split_off_folders
+from tfenv.workflows.steps.applying import ChangeResult, apply_change
+from tfenv.workflows.steps.building import needs_rebuild
+from tfenv.workflows.steps.change_scope import Scope, open_environment, open_scope
+from tfenv.workflows.steps.package_names import correct_names
+from tfenv.workflows.steps.user_additions import find_user_additions
 from tfenv.workflows.user_interface import UserInterface
+
+
+@dataclass(frozen=True, kw_only=True)
+class AddOptions:
+    """These options say what to add, and where. Each is an argument or a flag of `tfenv add`."""
+
+    packages: Sequence[str] = ()
+    conda: bool = False  # the packages are conda's
+    folders: Sequence[Path] = ()
+    requirement_files: Sequence[Path] = ()
+    group: str | None = None
+    environment_name: str | None = None
 
 
 @dataclass(frozen=True)
 class AddResult:
-    """This is what `add` changed."""
+    """This is what `add` did."""
 
-    files: list[Path]
-    environment: Environment | None  # None for a project that has no environment on this machine
-
-
-def add_to_project(project: Project, packages: Sequence[str], ui: UserInterface) -> AddResult:
-    """Add packages to a project's file, its locks and its environment: to all of them, or to none."""
-    with exclusive_project_access(project.path, ui):
-        project = read_project(project.path)  # another run may have changed it while this one waited
-        request = replace(project.request, packages=merge_requirements(project.request.packages, packages))
-        project_text = render_with_packages(project, packages)
-        locks = make_project_locks(request, project.directory, ui)
-        new_files = {project.path: project_text, **render_locks(locks)}
-
-        environment = store.find_project_environment(project.directory, wait_with=ui)
-        lock_path = find_lock_for_this_machine(locks)
-        if environment is None or not environment.is_ready or lock_path is None:
-            for lock in locks.values():
-                warn_of_unused_cuda(lock, ui)
-            write_together(new_files)
-            return AddResult(list(new_files), environment=None)
-
-        with changing(environment, ui) as old:
-            resolved = follow_project_lock(old, locks[lock_path], new_files[lock_path], ui)
-            warn_of_unused_cuda(resolved.lock, ui)
-            ask_before_deleting(old, find_user_additions(old, resolved), ui)
-            new = rebuild_environment(old, resolved, ui, project_files=new_files)
-    return AddResult(list(new_files), new)
+    added: Sequence[str]  # under their right names
+    change: ChangeResult
 
 
-def add_to_environment(
-    environment: Environment,
-    packages: Sequence[str],
-    ui: UserInterface,
-    *,
-    host: Host | None = None,
-    may_ask_to_delete: bool = True,
-) -> AddResult:
-    """Add packages to one environment and its own lock. A project's files stay as they are.
-
-    The rebuild deletes what the user put there by hand, so the user is asked first. Without
-    `may_ask_to_delete`, such an environment is refused.
-    """
-    with changing(environment, ui) as old:
-        check_is_ready(old)
-        own_lock = ResolvedLock.from_environment(old)
-        resolved = solve_with_more_packages(own_lock, packages, ui, host)
-        for change in describe_changes(own_lock.lock, resolved.lock):
-            ui.note(change)
-        warn_of_unused_cuda(resolved.lock, ui)
-
-        additions = find_user_additions(old, resolved)
-        if additions and not may_ask_to_delete:
-            add_command = quote_command(["tfenv", "add", "-n", old.name, *packages])
-            raise BadRequest(
-                f"Adding to {old.name} rebuilds it from its lock, which lacks what you put there",
-                context="\n".join(additions),
-                hint=f"Run `{add_command}`: it asks first.",
-            )
-        ask_before_deleting(old, additions, ui)
-        new = rebuild_environment(old, resolved, ui)
-    return AddResult([new.lockfile], new)
+def add_packages(project: Project | None, options: AddOptions, ui: UserInterface) -> AddResult:
+    """Add packages to a project's file, its locks and its environment, or else to one environment."""
+    _check_options(options)
+    with open_scope(project, options.environment_name, ui) as scope:
+        edit = _make_edit(options, scope, ui)
+        _check_scope_can_take(edit, scope)
+        change = apply_change(scope.propose(edit, ui), ui)
+    folders = [local.name or local.path for local in edit.add_local_packages]
+    return AddResult([*edit.add_packages, *edit.add_conda_packages, *folders], change)
 
 
 def add_editor_packages(
@@ -104,8 +60,83 @@ def add_editor_packages(
 
     The user asked only for an editor, so this never deletes anything of theirs.
     """
-    with changing(environment, ui) as current:
-        own_lock = ResolvedLock.from_environment(current).lock
-        if not was_asked_for(own_lock, packages):
-            add_to_environment(current, packages, ui, host=host, may_ask_to_delete=False)
+    with open_environment(environment, ui, host) as scope:
+        old = scope.environment
+        if was_asked_for(scope.own_lock.lock, packages):
+            return old
+        change = scope.propose(ProjectEdit(add_packages=packages), ui)
+        if change.resolved and needs_rebuild(old, change.resolved):
+            additions = find_user_additions(old, change.resolved)
+            if additions:
+                raise BadRequest(
+                    f"To add packages, tfenv builds {old.name} again. That would delete what you put there",
+                    context="\n".join(additions),
+                    hint=f"Run {scope.spell_command('add', *packages)}. It asks before it deletes anything.",
+                )
+        apply_change(change, ui)
     return Environment(environment.prefix)
+
+
+def _check_options(options: AddOptions) -> None:
+    if not (options.packages or options.folders or options.requirement_files):
+        raise BadRequest("You named no package to add", hint="Name one, as in `tfenv add pandas`.")
+    if options.conda and options.requirement_files:
+        raise BadRequest(
+            "A requirements file lists Python packages, not conda packages", hint="Leave `--conda` out."
+        )
+    if options.conda and not options.packages:
+        raise BadRequest("You named no conda package", hint="Name one, as in `tfenv add --conda ffmpeg`.")
+    if options.group is not None and options.folders:
+        raise BadRequest("A group cannot hold a local folder", hint="Leave `--group` out to add the folder.")
+
+
+def _make_edit(options: AddOptions, scope: Scope, ui: UserInterface) -> ProjectEdit:
+    """Work out which packages and folders the user means."""
+    refuse_tensorflow(options.packages, scope)
+    conda_specs = options.packages if options.conda else ()
+    lines, folders = split_off_folders(() if options.conda else options.packages, scope, ui)
+    folders += options.folders
+
+    for path in options.requirement_files:
+        from tfenv.importer.requirement_files import read_requirement_file  # it is slow to import
+
+        file = read_requirement_file(Path(os.path.expanduser(path)))  # noqa: PTH111 - Path's own can raise
+        for note in file.notes:
+            ui.note(note)
+        lines += leave_out_tensorflow(file.packages, path, scope, ui)
+        folders += file.folders
+    if not (lines or conda_specs or folders):
+        raise BadRequest("The file lists no package to add", hint="Check that you named the right file.")
+    if options.group is not None and folders:
+        ui.note("A group cannot hold a local folder, so the folder is added for everyone.")
+
+    named = correct_names(lines, conda_specs, ui, existing=[scope.request])
+    return ProjectEdit(
+        add_packages=named.packages,
+        group=options.group,
+        add_conda_packages=named.conda_packages,
+        add_local_packages=[read_local_package(folder, scope.project_dir) for folder in folders],
+    )
+
+
+def _check_scope_can_take(edit: ProjectEdit, scope: Scope) -> None:
+    """Refuse what only a project can hold, and what a group cannot."""
+    conda_arguments = ["--conda", *edit.add_conda_packages] if edit.add_conda_packages else []
+    if edit.group is not None and conda_arguments:
+        raise BadRequest(
+            "A group can hold only Python packages, not conda packages",
+            hint=f"Run {scope.spell_command('add', *conda_arguments)}, with no `--group`.",
+        )
+    if edit.group is not None and scope.project_dir is None:
+        raise BadRequest(
+            f"Only a project has groups, and this command changes {scope.label} alone",
+            hint="Leave `--group` out. Or run the command in a project's folder, with no `--name`.",
+        )
+    if scope.owner_dir and (conda_arguments or edit.add_local_packages):
+        command = ["tfenv", "add", *conda_arguments]
+        for local in edit.add_local_packages:
+            command += ["-e", local.path]
+        raise BadRequest(
+            f"Conda packages and local folders must go into the project that {scope.label} belongs to",
+            hint=f"Run `{quote_command(command)}` in {scope.owner_dir}.",
+        )

@@ -16,9 +16,9 @@ from tfenv.progress import Progress
 from tfenv.project.model import Project
 from tfenv.request import Request
 from tfenv.util.paths import team_data_dir
-from tfenv.workflows.lock import choose_destination, complete_from_old_locks
+from tfenv.workflows.lock import build_lock_request, choose_destination
 from tfenv.workflows.steps.lock_files import LockDestination
-from tfenv.workflows.steps.requests import RequestOptions, build_request
+from tfenv.workflows.steps.requests import RequestOptions
 from tfenv.workflows.steps.team_locks import describe_unused_locks, plan_for_destination
 
 
@@ -26,10 +26,9 @@ def check_locks(
     asked: RequestOptions, project: Project | None, output: str | None, progress: Progress
 ) -> list[Path]:
     """Return the lock files that the request needs. Raise an error if one is missing or stale."""
-    request = build_request(asked, project, progress)
     destination = choose_destination(output, project)
     locks = destination.read_existing(force=False)
-    request = complete_from_old_locks(request, project, destination, locks)
+    request = build_lock_request(asked, project, destination, locks, progress)
     _warn_of_known_faults(locks, progress, belong_to_project=project is not None and not output)
 
     request, plans_by_file = _plan_needed_files(request, destination, locks)
@@ -42,7 +41,7 @@ def check_locks(
         problems += [f"{path.name}: {difference}" for difference in differences]
     if problems:
         raise TfenvError(
-            "The lock is stale" if locks else "There is no lock",
+            "The lock is out of date" if locks else "There is no lock",
             context="\n".join(problems),
             hint="Run `tfenv lock`, and commit the result.",
         )

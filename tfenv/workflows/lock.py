@@ -1,8 +1,8 @@
 """This module does the job of `tfenv lock`: it writes locks for any platforms, from any machine."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfenv.lock.changes import describe_changes
@@ -13,12 +13,15 @@ from tfenv.lock.staleness import describe_staleness
 from tfenv.lock.storage import read_lock, write_lock
 from tfenv.progress import Progress
 from tfenv.project.file import read_project
+from tfenv.project.local_packages import format_folder
 from tfenv.project.model import Project
 from tfenv.request import Request
 from tfenv.store import exclusive_project_access
+from tfenv.util.requirement_lines import normalize_name
 from tfenv.workflows.steps.lock_files import LockDestination
 from tfenv.workflows.steps.requests import RequestOptions, build_request
 from tfenv.workflows.steps.team_locks import Upgrade, describe_unused_locks, keep_chosen_format, make_locks
+from tfenv.workflows.steps.version_limits import explain_what_holds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,14 +60,13 @@ def write_locks(
     """Plan and solve every platform of the request, and write a lock for each back end that they need."""
     with ExitStack() as stack:
         if project:
-            # `add` takes the same file lock, so that neither undoes the other's work.
+            # Every command that edits a project takes the same file lock, so none undoes another's work.
             stack.enter_context(exclusive_project_access(project.path, progress))
             project = read_project(project.path)  # another run may have changed it while this one waited
 
-        request = build_request(asked, project, progress, check_pins_online=True)
         destination = choose_destination(options.output, project)
         old_locks = destination.read_existing(force=options.force)
-        request = complete_from_old_locks(request, project, destination, old_locks)
+        request = build_lock_request(asked, project, destination, old_locks, progress, check_pins_online=True)
         locks = make_locks(
             request,
             destination,
@@ -79,14 +81,16 @@ def write_locks(
     if project:
         for warning in describe_unused_locks(old_locks, locks.keys(), request):
             progress.warn(warning)
-    if (
-        project
-        and not options.output
-        and any(describe_staleness(lock, project.request) for lock in locks.values())
-    ):
-        progress.warn(
-            f"These options differ from {project.path.name}, so `create` will lock again. Put them there."
-        )
+    if project and not options.output:
+        _warn_if_options_differ(project, list(locks.values()), progress)
+    if not isinstance(options.upgrade, bool):
+        label = project.path.name if project else "the lock"
+        for name in map(normalize_name, options.upgrade):
+            explanation = explain_what_holds(
+                name, request, list(old_locks.values()), list(locks.values()), label=label
+            )
+            if explanation:
+                progress.note(explanation)
     return [WrittenLock(path, lock, old_locks.get(path)) for path, lock in locks.items()]
 
 
@@ -105,14 +109,43 @@ def choose_destination(output: str | None, project: Project | None) -> LockDesti
     return LockDestination(project.directory if project else Path.cwd())
 
 
-def complete_from_old_locks(
-    request: Request, project: Project | None, destination: LockDestination, old_locks: Mapping[Path, Lock]
+def build_lock_request(
+    asked: RequestOptions,
+    project: Project | None,
+    destination: LockDestination,
+    old_locks: Mapping[Path, Lock],
+    progress: Progress,
+    *,
+    check_pins_online: bool = False,
 ) -> Request:
-    """Return the request, with what the user left unsaid taken from the locks that are there already."""
-    if project is None and request == Request() and old_locks:
+    """Return the request to lock. What the user left unsaid comes from the locks that are there already."""
+    locked_requests = [lock.request for lock in old_locks.values()]
+    request = build_request(
+        asked, project, progress, locked_requests=locked_requests, check_pins_online=check_pins_online
+    )
+    if project is None and request == Request() and locked_requests:
         # With no project and no options, `tfenv lock` repeats the request of the existing lock.
-        first_lock, *_ = old_locks.values()
-        request = first_lock.request
+        request = locked_requests[0]
+    if project and destination.directory != project.directory:
+        request = _with_folders_seen_from(destination.directory, request, project)
     if project or destination.file:
         return keep_chosen_format(request, old_locks)
     return request
+
+
+def _with_folders_seen_from(lock_dir: Path, request: Request, project: Project) -> Request:
+    """Respell the local folders for a lock in another place. Every tool reads them from the lock's folder."""
+    local_packages = [
+        replace(local, path=format_folder(project.directory / local.path, lock_dir))
+        for local in request.local_packages
+    ]
+    return replace(request, local_packages=tuple(local_packages))
+
+
+def _warn_if_options_differ(project: Project, locks: Sequence[Lock], progress: Progress) -> None:
+    if any(describe_staleness(lock, project.request) for lock in locks):
+        name = project.path.name
+        progress.warn(
+            f"Your options differ from {name}, so `tfenv create` will replace this lock. "
+            f"To keep them, write them in {name}."
+        )

@@ -65,8 +65,8 @@ def _adopt_unlocked_packages(
     new_lock: ResolvedLock, old: Environment, old_lock: ResolvedLock, progress: Progress
 ) -> ResolvedLock:
     """Take what the user installed with pip into the lock: at the same versions if those fit, else at any."""
-    locked_names = {parse_requirement_name(package.name) for package in old_lock.platform_lock.packages}
-    pinned_lines = find_unlocked_packages(old.python, locked_names)
+    with progress.step("Looking for packages that you installed with pip"):
+        pinned_lines = find_unlocked_packages(old.python, old_lock.package_names)
     if not pinned_lines:
         return new_lock
     # A line such as `name @ https://...` says where the package comes from, so it cannot be loosened.

@@ -57,7 +57,7 @@ def test_platforms_with_different_back_ends_get_two_files(cli):
     assert cli("lock", "--check").returncode == 0
     assert "need two locks" in cli("lock", "--output", "one").stderr
     project('tf = "2.10"\nplatforms = ["linux-64"]')
-    assert "pylock.toml is stale" in cli("lock").stderr
+    assert "pylock.toml is out of date" in cli("lock").stderr
     assert cli("lock", "--check").returncode == 1
 
 

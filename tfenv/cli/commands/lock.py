@@ -11,7 +11,7 @@ from tfenv.cli.output import print_json, print_result
 from tfenv.cli.terminal import Terminal
 from tfenv.errors import BadRequest
 from tfenv.lock.model import PlatformLock
-from tfenv.progress import format_size
+from tfenv.progress import format_count, format_size
 from tfenv.workflows.check_lock import check_locks
 from tfenv.workflows.lock import LockOptions, WrittenLock, update_lock_file, write_locks
 from tfenv.workflows.steps.projects import using_current_project
@@ -22,7 +22,9 @@ from tfenv.workflows.steps.warnings import warn_about_lock_file
 def command(
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[PACKAGE]...", help="With --upgrade: move only these.", show_default=False),
+        typer.Argument(
+            metavar="[PACKAGE]...", help="With --upgrade: upgrade only these.", show_default=False
+        ),
     ] = None,
     tf: options.Tf = None,
     python: options.Python = None,
@@ -36,6 +38,7 @@ def command(
     driver: options.Driver = None,
     glibc: options.Glibc = None,
     packages: options.With = None,
+    conda_packages: options.WithConda = None,
     as_of: options.AsOf = None,
     from_path: options.From = None,
     allow_unsupported: options.AllowUnsupported = False,
@@ -44,30 +47,38 @@ def command(
         typer.Option(
             "--format",
             metavar="conda|pip",
-            help="One file in this format, for every platform.",
+            help="Write one file in this format, for all platforms.",
             case_sensitive=False,
         ),
     ] = None,
     output: Annotated[
         str | None,
         typer.Option(
-            "--output", "-o", metavar="FILE|DIR", help="Default: the project's folder, or this one."
+            "--output",
+            "-o",
+            metavar="FILE|DIR",
+            help="Where to write. Default: the project's folder, or this one.",
         ),
     ] = None,
     lock_file: Annotated[
         Path | None,
-        typer.Option("--lock", metavar="FILE", help="Update this lock where it is, from its own request."),
+        typer.Option(
+            "--lock", metavar="FILE", help="Update this lock file. It remembers what it was made for."
+        ),
     ] = None,
-    check: Annotated[bool, typer.Option("--check", help="Write nothing; fail if the lock is stale.")] = False,
-    upgrade: Annotated[bool, typer.Option("--upgrade", "-U", help="Move the pins that could stay.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Write nothing, and fail if the lock is out of date.")
+    ] = False,
+    upgrade: Annotated[bool, typer.Option("--upgrade", "-U", help="Upgrade packages.")] = False,
     force: Annotated[
         bool, typer.Option("--force", help="Replace a damaged lock, or a file that tfenv did not write.")
     ] = False,
     json: options.Json = False,
 ) -> None:
-    """Write conda-lock.yml or pylock.toml, for any platforms, from any machine.
+    """Write the exact version of every package to a lock file.
 
-    Locking again keeps every pin that still fits.
+    The file is conda-lock.yml or pylock.toml. Any machine can write it for any platform. When you lock
+    again, every version that still fits stays. It also fixes a git merge conflict in the lock.
     """
     _check_flags(names, lock_format, backend, check=check, upgrade=upgrade)
     asked = RequestOptions(
@@ -80,6 +91,7 @@ def command(
         driver=driver,
         glibc=glibc,
         packages=packages or (),
+        conda_packages=conda_packages or (),
         as_of=options.parse_date(as_of),
         allow_unsupported=allow_unsupported,
         from_path=from_path,
@@ -90,8 +102,8 @@ def command(
     if lock_file:
         if check or asked != RequestOptions() or lock_options != LockOptions():
             raise BadRequest(
-                "`--lock` repeats the request that the file holds, so it takes no other options",
-                hint="Give `--lock FILE` alone, or give the whole request with `--output FILE`.",
+                "`--lock` takes no other options, because the file remembers what it was made for",
+                hint="Give `--lock FILE` alone. To write a lock with other options, use `--output FILE`.",
             )
         _show_written([update_lock_file(lock_file.absolute(), terminal)], terminal, as_json=json)
         return
@@ -109,13 +121,13 @@ def _check_flags(
     if names and not upgrade:
         raise BadRequest(
             f"`lock` does not know what to do with {names[0]!r}",
-            hint="`--with NAME` adds a package, `--upgrade NAME` moves one, and `--tf` names a release.",
+            hint="To add a package, use `--with NAME`. To upgrade one, use `--upgrade NAME`.",
         )
     if check and upgrade:
         raise BadRequest("`--check` changes nothing, so it cannot upgrade", hint="Leave one of the two out.")
     if lock_format and backend and lock_format != backend:
         raise BadRequest(
-            f"The {backend} back end cannot be locked in the {lock_format} format",
+            f"`--backend {backend}` and `--format {lock_format}` do not go together",
             hint="Give `--format` alone.",
         )
 
@@ -147,7 +159,7 @@ def _show_one_lock(written: WrittenLock, terminal: Terminal) -> None:
 
     fixed_faults = written.fixed_faults
     if fixed_faults:
-        terminal.note(f"This fixes what was known to be wrong with {path.name}:")
+        terminal.note(f"This fixes known problems in {path.name}:")
         for fault in fixed_faults:
             terminal.note(f"  {fault}")
     warn_about_lock_file(written.lock, path, terminal)
@@ -159,5 +171,5 @@ def _describe_platform(platform_lock: PlatformLock) -> str:
     size = format_size(sum(package.size or 0 for package in platform_lock.packages))
     return (
         f"{target.platform}: TensorFlow {target.tensorflow}, Python {target.python}, {device}; "
-        f"{len(platform_lock.packages)} packages, {size}"
+        f"{format_count(len(platform_lock.packages), 'package')}, {size}"
     )

@@ -72,7 +72,7 @@ class LockDestination:
         """Return the file for each back end. Without `force`, refuse one that is not tfenv's to replace."""
         if self.file and len(backends) > 1:
             raise BadRequest(
-                "These platforms need two locks, one for conda and one for pip",
+                "These platforms need two locks, one for conda and one for pip, but you named one file",
                 hint="Give `--output` a folder, or choose one format with `--format pip`.",
             )
         paths = {backend: self._path_for(backend) for backend in sorted(backends)}

@@ -10,7 +10,8 @@ from tfenv.host.model import Host
 from tfenv.progress import Progress
 from tfenv.project.model import Project
 from tfenv.request import Backend, Device, Group, LocalPackage, Request
-from tfenv.util.requirement_lines import merge_requirements
+from tfenv.util.requirement_lines import merge_conda_specs, merge_requirements
+from tfenv.util.spellings import standard_platform, standard_python, standard_tensorflow
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,22 +41,22 @@ class RequestOptions:
         """Return the base request, with each option that was given in place of its own value."""
         request = replace(
             base,
-            tensorflow=base.tensorflow if self.tensorflow is None else self.tensorflow,
-            python=base.python if self.python is None else self.python,
+            tensorflow=base.tensorflow if self.tensorflow is None else standard_tensorflow(self.tensorflow),
+            python=base.python if self.python is None else standard_python(self.python),
             device=self.device or base.device,
             backend=self.backend or base.backend,
-            platforms=tuple(self.platforms) or base.platforms,
+            platforms=tuple(dict.fromkeys(map(standard_platform, self.platforms))) or base.platforms,
             gpus=tuple(self.gpus) or base.gpus,
             driver=base.driver if self.driver is None else self.driver,
             glibc=base.glibc if self.glibc is None else self.glibc,
-            conda_packages=tuple(dict.fromkeys((*base.conda_packages, *self.conda_packages))),
+            conda_packages=merge_conda_specs(base.conda_packages, self.conda_packages),
             groups=tuple(self.groups) or base.groups,
             local_packages=tuple(self.local_packages) or base.local_packages,
             as_of=self.as_of or base.as_of,
             allow_unsupported=self.allow_unsupported or base.allow_unsupported,
         )
         if self.packages:
-            return replace(request, packages=merge_requirements(base.packages, self.packages))
+            request = replace(request, packages=merge_requirements(base.packages, self.packages))
         return request
 
 
@@ -64,17 +65,27 @@ def build_request(
     project: Project | None,
     progress: Progress,
     *,
+    locked_requests: Sequence[Request] = (),
     host: Host | None = None,
     check_pins_online: bool = False,
     offline: bool = False,
 ) -> Request:
     """Return the whole request. The user's options win over the project's file, and over `--from`.
 
+    A well-known wrong name such as `cv2` is corrected, unless the project or a locked request lists it.
+
     The last three arguments matter only with `--from`. The old project's TensorFlow is chosen to suit the
     `host`. With `check_pins_online`, its pins that the index cannot supply are relaxed.
     `offline` forbids every use of the network, that one included.
     """
-    request = options.apply_to(project.request if project else Request())
+    base = project.request if project else Request()
+    if options.packages or options.conda_packages:
+        from tfenv.workflows.steps.package_names import correct_names  # most commands add no package
+
+        existing = [base, *locked_requests]
+        named = correct_names(options.packages, options.conda_packages, progress, existing=existing)
+        options = replace(options, packages=named.packages, conda_packages=named.conda_packages)
+    request = options.apply_to(base)
     if options.from_path is None:
         return request
     from tfenv.workflows.steps.old_projects import import_request  # the importer is slow to import

@@ -1,12 +1,11 @@
 """This module plans and solves the locks for several platforms: one lock for each back end that they need.
 
-It writes nothing. `lock`, `create`, `add` and `repair --update` all get a project's locks from here.
+It writes nothing. Every command that changes a project's locks gets them from here.
 """
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from difflib import get_close_matches
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -15,7 +14,7 @@ from packaging.version import Version
 from tfenv.errors import BadRequest
 from tfenv.lock.changes import describe_changes
 from tfenv.lock.model import Lock, PlatformLock
-from tfenv.lock.staleness import describe_staleness
+from tfenv.lock.staleness import describe_staleness, with_packages_of
 from tfenv.lock.storage import backend_of
 from tfenv.matrix.new_releases import matrix_for
 from tfenv.plan.model import Plan
@@ -23,6 +22,14 @@ from tfenv.plan.planner import make_team_plans
 from tfenv.platforms import current_platform
 from tfenv.progress import Progress
 from tfenv.request import Backend, Request
+from tfenv.target import Target
+from tfenv.workflows.steps.breaking_changes import warn_of_breaking_changes
+from tfenv.workflows.steps.listed_packages import (
+    find_nearest_name,
+    list_locked,
+    list_requested,
+    names_tensorflow,
+)
 from tfenv.workflows.steps.lock_files import LockDestination, read_locks_in
 
 # The names of the packages to upgrade, or True for all of them, or False for none.
@@ -41,20 +48,44 @@ def make_locks(
     """Plan and solve every platform, and return each lock by the path that it should be written to.
 
     Every version in the old locks that still fits is kept, except those that `upgrade` names.
+    The request's local folders must be relative to the destination's folder.
     """
     from tfenv.lock.solve import solve  # the solvers are slow to import, and a current lock needs none
 
     request, plans = plan_for_destination(request, destination, old_locks, upgrade=upgrade)
     paths = destination.choose_paths({plan.target.backend for plan in plans}, force=force)
-    _check_upgrade_names(upgrade, old_locks)
+    check_upgrade_names(upgrade, old_locks)
     warn_once_each(plans, progress)
+    warn_of_breaking_changes(list_targets(old_locks), [plan.target for plan in plans], progress)
 
     locks = {}
     for backend, path in paths.items():
         backend_plans = [plan for plan in plans if plan.target.backend == backend]
         previous = _merge_old_locks(old_locks, backend)
-        locks[path] = solve(request, backend_plans, progress, previous=previous, upgrade=upgrade)
+        locks[path] = solve(
+            request,
+            backend_plans,
+            progress,
+            previous=previous,
+            upgrade=upgrade,
+            project_dir=destination.directory,
+        )
     return locks
+
+
+def make_locks_in(
+    directory: Path,
+    request: Request,
+    old_locks: Mapping[Path, Lock],
+    progress: Progress,
+    *,
+    upgrade: Upgrade = False,
+) -> dict[Path, Lock]:
+    """Return the locks that take the place of a project's old ones. A format that the user chose stays."""
+    request = keep_chosen_format(request, old_locks)
+    return make_locks(
+        request, LockDestination(directory), list(old_locks.values()), progress, upgrade=upgrade
+    )
 
 
 def make_project_locks(
@@ -62,15 +93,44 @@ def make_project_locks(
 ) -> dict[Path, Lock]:
     """Return new locks for the project in this folder. They keep the old versions and the old format."""
     old_locks = read_locks_in(directory)
-    request = keep_chosen_format(request, old_locks)
-    locks = make_locks(request, LockDestination(directory), list(old_locks.values()), progress)
+    locks = make_locks_in(directory, request, old_locks, progress)
     for warning in describe_unused_locks(old_locks, locks.keys(), request):
         progress.warn(warning)
-    for path, lock in locks.items():
-        if report_changes and path in old_locks:
-            for change in describe_changes(old_locks[path], lock):
-                progress.note(change)
+    if report_changes:
+        for change in describe_changes_in_all(list(old_locks.values()), list(locks.values())):
+            progress.note(change)
     return locks
+
+
+def describe_changes_in_all(old_locks: Sequence[Lock], new_locks: Sequence[Lock]) -> list[str]:
+    """Return a line for each package that comes, goes or changes, however many lock files hold it."""
+    if not old_locks:
+        return []
+    # If two old files cover one platform, the one in the format that is still in use counts.
+    new_backends = {backend_of(lock) for lock in new_locks}
+    in_use_first = sorted(old_locks, key=lambda lock: backend_of(lock) not in new_backends)
+    return describe_changes(_join_locks(in_use_first), _join_locks(new_locks))
+
+
+def list_targets(locks: Sequence[Lock]) -> list[Target]:
+    """Return the target of every platform of these locks."""
+    return [platform_lock.target for lock in locks for platform_lock in lock.platforms]
+
+
+def find_replaced_locks(old_locks: Mapping[Path, Lock], new_locks: Mapping[Path, Lock]) -> list[Path]:
+    """Return the old files whose platforms have all moved to the other format, along with TensorFlow.
+
+    A file whose format the user chose is never among them.
+    """
+    new_versions = {target.platform: target.tensorflow for target in list_targets(list(new_locks.values()))}
+    replaced = []
+    for path, lock in old_locks.items():
+        if path in new_locks or lock.request.backend:
+            continue
+        targets = list_targets([lock])
+        if all(new_versions.get(target.platform) not in (None, target.tensorflow) for target in targets):
+            replaced.append(path)
+    return replaced
 
 
 def keep_chosen_format(request: Request, old_locks: Mapping[Path, Lock]) -> Request:
@@ -84,14 +144,14 @@ def keep_chosen_format(request: Request, old_locks: Mapping[Path, Lock]) -> Requ
 def describe_unused_locks(
     old_locks: Mapping[Path, Lock], needed: Collection[Path], request: Request
 ) -> list[str]:
-    """Return a warning for each stale lock in the other format. tfenv never deletes one unasked."""
+    """Return a warning for each lock in the other format that is out of date."""
     in_any_format = replace(request, backend=None)
     warnings = []
     for path, lock in old_locks.items():
         if path not in needed and describe_staleness(lock, in_any_format):
             warnings.append(
-                f"{path.name} is stale, and this request does not use it. Delete it, or update it with "
-                f"`tfenv lock --format {backend_of(lock)}`."
+                f"{path.name} is out of date, and the project no longer uses it. "
+                f"Delete it, or update it with `tfenv lock --format {backend_of(lock)}`."
             )
     return warnings
 
@@ -130,59 +190,65 @@ def _plan_keeping_tensorflow(
     request: Request, old_locks: Sequence[Lock], upgrade: Upgrade, *, offline: bool
 ) -> tuple[Plan, ...]:
     """Plan every platform. Like any other package, TensorFlow stays as it was locked until it is upgraded."""
-    plans = _plan_platforms(request, offline=offline)
+    plans = plan_platforms(request, offline=offline)
     locked_versions = _locked_tensorflow_versions(request, old_locks)
     planned_versions = {plan.target.tensorflow for plan in plans}
     if len(locked_versions) != 1 or locked_versions == planned_versions:
         return plans
-    if _upgrades_tensorflow(upgrade, plans[0]):
+    if _upgrades_tensorflow(upgrade):
         return plans
     (locked_version,) = locked_versions
     with suppress(BadRequest):  # today's data may refuse the locked version
-        return _plan_platforms(replace(request, tensorflow=f"=={locked_version}"), offline=offline)
+        return plan_platforms(replace(request, tensorflow=f"=={locked_version}"), offline=offline)
     return plans
 
 
-def _plan_platforms(request: Request, *, offline: bool) -> tuple[Plan, ...]:
+def plan_platforms(request: Request, *, offline: bool = False) -> tuple[Plan, ...]:
+    """Return a plan for each of the request's platforms."""
     return make_team_plans(request, matrix_for(request, offline=offline), current_platform())
 
 
 def _locked_tensorflow_versions(request: Request, old_locks: Sequence[Lock]) -> set[Version]:
-    """Return the versions in those old locks whose request differs from this one only in its packages."""
+    """Return the versions in the old locks whose request differs only in its packages or its Python."""
     versions: set[Version] = set()
     for lock in old_locks:
-        if not describe_staleness(lock, replace(request, packages=lock.request.packages)):
-            versions.update(platform_lock.target.tensorflow for platform_lock in lock.platforms)
+        as_locked = replace(with_packages_of(request, lock.request), python=lock.request.python)
+        if not describe_staleness(lock, as_locked):
+            versions.update(target.tensorflow for target in list_targets([lock]))
     return versions
 
 
-def _upgrades_tensorflow(upgrade: Upgrade, plan: Plan) -> bool:
+def _upgrades_tensorflow(upgrade: Upgrade) -> bool:
     if isinstance(upgrade, bool):
         return upgrade
-    return any(canonicalize_name(name) in ("tensorflow", plan.target.distribution) for name in upgrade)
+    return any(names_tensorflow(name) for name in upgrade)
 
 
 def _merge_old_locks(old_locks: Sequence[Lock], backend: Backend) -> Lock | None:
     """Return one lock with every old package. Those of the same back end come first, and so they win."""
     if not old_locks:
         return None
-    ordered = sorted(old_locks, key=lambda lock: backend_of(lock) != backend)
-    platform_locks: list[PlatformLock] = []
-    for lock in ordered:
-        platform_locks += lock.platforms
-    return Lock(ordered[0].request, tuple(platform_locks))
+    return _join_locks(sorted(old_locks, key=lambda lock: backend_of(lock) != backend))
 
 
-def _check_upgrade_names(upgrade: Upgrade, old_locks: Sequence[Lock]) -> None:
+def _join_locks(locks: Sequence[Lock]) -> Lock:
+    """Return one lock with every platform of these. Of two parts for one platform, the first counts."""
+    platform_locks: dict[str, PlatformLock] = {}
+    for lock in locks:
+        for platform_lock in lock.platforms:
+            platform_locks.setdefault(platform_lock.target.platform, platform_lock)
+    return Lock(locks[0].request, tuple(platform_locks.values()))
+
+
+def check_upgrade_names(upgrade: Upgrade, old_locks: Sequence[Lock]) -> None:
     """Refuse to upgrade a package that no old lock holds, since its name is probably mistyped."""
     if isinstance(upgrade, bool) or not old_locks:
         return
-    locked_names = {"tensorflow"}
+    locked_names = {"tensorflow", *(canonicalize_name(package.name) for package in list_locked(old_locks))}
     for lock in old_locks:
-        for platform_lock in lock.platforms:
-            locked_names.update(canonicalize_name(package.name) for package in platform_lock.packages)
+        locked_names.update(listed.name for listed in list_requested(lock.request))
     for name in upgrade:
         if canonicalize_name(name) not in locked_names:
-            similar_names = get_close_matches(name, sorted(locked_names), n=1)
-            hint = f"Did you mean `{similar_names[0]}`?" if similar_names else "`tfenv add` adds a package."
+            nearest = find_nearest_name(name, locked_names)
+            hint = f"Did you mean `{nearest}`?" if nearest else "To add a package, use `tfenv add`."
             raise BadRequest(f"The lock has no package named {name!r} to upgrade", hint=hint)

@@ -1,0 +1,230 @@
+"""This module does the job of `tfenv upgrade`: it moves packages or TensorFlow to newer versions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from packaging.version import Version
+
+from tfenv.diagnose.verify import Report
+from tfenv.errors import BadRequest, TfenvError
+from tfenv.host.detect import detect_host
+from tfenv.matrix import load_matrix
+from tfenv.matrix.versions import boundary_versions, parse_version_range
+from tfenv.plan.locked_target import review_target
+from tfenv.progress import Progress
+from tfenv.project.editing import ProjectEdit
+from tfenv.project.model import Project
+from tfenv.store import Environment
+from tfenv.util.process import quote_command
+from tfenv.util.requirement_lines import parse_requirement_name, split_requirement
+from tfenv.workflows.steps.applying import ChangeResult, apply_change, preview_change
+from tfenv.workflows.steps.change_scope import Change, Scope, open_scope
+from tfenv.workflows.steps.listed_packages import (
+    list_added_names,
+    list_requested,
+    names_tensorflow,
+    read_tensorflow_version,
+)
+from tfenv.workflows.steps.new_release import choose_release
+from tfenv.workflows.steps.team_locks import Upgrade
+from tfenv.workflows.steps.version_limits import (
+    explain_what_holds,
+    find_oldest_version,
+    has_upper_limit,
+    is_exact_pin,
+)
+from tfenv.workflows.user_interface import UserInterface
+from tfenv.workflows.verify import ProbeOptions, verify_interpreter
+
+_MOST_LIMITS_NAMED = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class UpgradeOptions:
+    """These options say what to upgrade. Each is an argument or a flag of `tfenv upgrade`."""
+
+    packages: Sequence[str] = ()  # names, or requirements that take the place of the listed ones
+    tensorflow: str | None = None
+    python: str | None = None
+    environment_name: str | None = None
+    dry_run: bool = False
+    verify: bool = True
+    allow_unsupported: bool = False
+
+
+@dataclass(frozen=True)
+class UpgradeResult:
+    """This is what `upgrade` did, or would do."""
+
+    change: ChangeResult
+    report: Report | None = None  # None unless a new TensorFlow or Python was tested
+
+
+def upgrade_packages(project: Project | None, options: UpgradeOptions, ui: UserInterface) -> UpgradeResult:
+    """Upgrade a project's file, its locks and its environment together, or else one environment."""
+    options = _take_tensorflow_from_packages(options)
+    names = [parse_requirement_name(line) for line in options.packages]
+    with open_scope(project, options.environment_name, ui) as scope:
+        _check_scope_owns(names, options, scope)
+        tensorflow, python = choose_release(scope, options.tensorflow, options.python, ui)
+        edit = ProjectEdit(tensorflow=tensorflow, python=python)
+        upgrade = _choose_what_moves(names, options)
+        edit = _with_new_versions(edit, options.packages, scope)
+        edit = _with_moved_pins(edit, names, upgrade, scope, ui)
+
+        change = scope.propose(edit, ui, upgrade=upgrade)
+        if options.dry_run:
+            result = UpgradeResult(preview_change(change, ui))
+        else:
+            result = _apply_and_test(change, options, ui)
+        _explain_limits(names, upgrade, scope, change, result.change.environment, ui)
+    return result
+
+
+def _take_tensorflow_from_packages(options: UpgradeOptions) -> UpgradeOptions:
+    """Read `upgrade tensorflow==2.16` as `upgrade --tf 2.16`."""
+    lines = [line for line in options.packages if names_tensorflow(line)]
+    versions = [version for version in map(read_tensorflow_version, lines) if version]
+    if options.tensorflow is not None:
+        versions.append(options.tensorflow)
+    if not versions:
+        return options
+    if len(set(versions)) > 1:
+        raise BadRequest("You named more than one version of TensorFlow", hint="Name only one, with `--tf`.")
+    packages = [line for line in options.packages if line not in lines]
+    return replace(options, packages=packages, tensorflow=versions[0])
+
+
+def _check_scope_owns(names: Sequence[str], options: UpgradeOptions, scope: Scope) -> None:
+    """Refuse to move a project's environment away from the project's lock, or the other way round."""
+    environment = scope.environment
+    added_names = list_added_names(environment) if environment else set()
+    if environment and scope.project_dir:
+        for name in sorted(set(names) & added_names - {one.name for one in list_requested(scope.request)}):
+            raise BadRequest(
+                f"{name} is not in {scope.label}. It was added to the environment {environment.name} alone",
+                hint=f"Run `{quote_command(['tfenv', 'upgrade', '-n', environment.name, name])}`.",
+            )
+    changes_release = options.tensorflow is not None or options.python is not None
+    if scope.owner_dir and (changes_release or not names or not added_names.issuperset(names)):
+        raise BadRequest(
+            f"The versions in {scope.label} come from its project",
+            hint=f"Run the same command in {scope.owner_dir}, with no `--name`.",
+        )
+
+
+def _choose_what_moves(names: Sequence[str], options: UpgradeOptions) -> Upgrade:
+    if options.tensorflow is not None:
+        return [*names, "tensorflow"]
+    if options.python is not None:
+        return names
+    return names or True
+
+
+def _with_new_versions(edit: ProjectEdit, lines: Sequence[str], scope: Scope) -> ProjectEdit:
+    """Put the versions that the user typed, as in `pandas>=2`, in the place of the listed ones."""
+    new_lines = dict(edit.replace_lines)
+    for line in lines:
+        typed = split_requirement(line)
+        if not typed.versions:
+            continue
+        listed = [one for one in list_requested(scope.request) if one.name == typed.name]
+        if not listed or listed[0].kind == "folder":
+            raise BadRequest(
+                f"There is no version of {typed.name} to change in {scope.label}",
+                hint=f"To list it there, run {scope.spell_command('add', line)}.",
+            )
+        for package in listed:
+            is_conda = package.kind == "conda"
+            new_lines[package.line] = line if is_conda else _with_versions(package.line, typed.versions)
+    return replace(edit, replace_lines=new_lines)
+
+
+def _with_moved_pins(
+    edit: ProjectEdit, names: Sequence[str], upgrade: Upgrade, scope: Scope, progress: Progress
+) -> ProjectEdit:
+    """Move the exact pin of each named package to the newest version that fits."""
+    pinned = [
+        package
+        for package in list_requested(scope.request)
+        if package.name in names and is_exact_pin(package) and package.line not in edit.replace_lines
+    ]
+    if not pinned:
+        return edit
+    unpinned_lines = {package.line: _with_versions(package.line, "") for package in pinned}
+    unpinned_edit = replace(edit, replace_lines={**edit.replace_lines, **unpinned_lines})
+    with progress.step("Looking for newer versions"):
+        trial = scope.propose(unpinned_edit, Progress(), upgrade=upgrade)
+
+    new_lines = dict(edit.replace_lines)
+    for package in pinned:
+        version = find_oldest_version(package.name, trial.new_locks)
+        allowed = parse_version_range(split_requirement(package.line).versions)
+        # Pins for several platforms can differ, and the newest of them must not move back.
+        if version and allowed and Version(version) > max(boundary_versions(allowed)):
+            new_lines[package.line] = _with_versions(package.line, f"=={version}")
+    return replace(edit, replace_lines=new_lines)
+
+
+def _with_versions(line: str, versions: str) -> str:
+    """Return a requirement with other versions, and with its own extras and marker."""
+    parts = split_requirement(line)
+    return line if parts.versions == versions else parts._replace(versions=versions).line
+
+
+def _apply_and_test(change: Change, options: UpgradeOptions, ui: UserInterface) -> UpgradeResult:
+    """Make the change. A new TensorFlow or Python must train a model first, or everything is put back."""
+    if change.environment is None or change.resolved is None:
+        return UpgradeResult(apply_change(change, ui))
+    old, new = change.environment.target, change.resolved.target
+    if (old.tensorflow, old.python) == (new.tensorflow, new.python):
+        return UpgradeResult(apply_change(change, ui))
+
+    host = detect_host(on_message=ui.note)
+    for warning in review_target(new, host, load_matrix(), allow_unsupported=options.allow_unsupported):
+        ui.warn(warning)
+    report = None
+
+    def train(environment: Environment) -> None:
+        nonlocal report
+        report = verify_interpreter(environment.python, host, ProbeOptions(), ui)
+        if report.verdict == "failed":
+            raise TfenvError(
+                f"TensorFlow {new.tensorflow} failed its test, so nothing was changed",
+                context=report.findings[0].summary if report.findings else "",
+                hint="Fix the cause above. Or add `--no-verify` to upgrade without the test.",
+            )
+
+    result = apply_change(change, ui, check=train if options.verify else None)
+    return UpgradeResult(result, report)
+
+
+def _explain_limits(
+    names: Sequence[str],
+    upgrade: Upgrade,
+    scope: Scope,
+    change: Change,
+    environment: Environment | None,
+    progress: Progress,
+) -> None:
+    """Say what kept each named package from a newer version. With no names, list the limits."""
+    for name in names:
+        explanation = explain_what_holds(
+            name,
+            change.request,
+            change.old_locks,
+            change.new_locks,
+            label=scope.label,
+            environment=environment,
+            upgrade_command=scope.command_words("upgrade"),
+            pins_were_tried=True,
+        )
+        if explanation:
+            progress.note(explanation)
+
+    limited = list(filter(has_upper_limit, list_requested(change.request)))
+    if upgrade is True and limited:
+        lines = ", ".join(f"`{package.line}`" for package in limited[:_MOST_LIMITS_NAMED])
+        more = " and others" if len(limited) > _MOST_LIMITS_NAMED else ""
+        command = scope.spell_command("upgrade", limited[0].name)
+        progress.note(f"These limits in {scope.label} stay: {lines}{more}. To move one, name it: {command}.")
