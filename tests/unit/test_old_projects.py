@@ -238,7 +238,7 @@ def test_includes_and_constraints(read, tmp_path):
 
 def test_a_folder_gives_the_file_that_names_tensorflow_and_no_code_runs(tmp_path):
     (tmp_path / "setup.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')", encoding="utf-8")
-    with pytest.raises(BadRequest, match="holds no file"):
+    with pytest.raises(BadRequest, match="has no file"):
         imported(tmp_path)
     (tmp_path / "requirements.txt").write_text("-e .\n", encoding="utf-8")
     (tmp_path / "Requirements-GPU.txt").write_text("tensorflow==2.8.0\n", encoding="utf-8")

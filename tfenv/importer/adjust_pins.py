@@ -105,7 +105,7 @@ class _PinAdjuster:
         is_dependency = package.name in load_rules().tensorflow_dependencies
         if not (self.choice.is_other_series and is_dependency and _has_upper_bound(package)):
             return package
-        reason = f"it was pinned for another TensorFlow, and {self.choice.tensorflow} asks for its own"
+        reason = f"that version was chosen for another TensorFlow than {self.choice.tensorflow}"
         return self._relax(package, reason)
 
     def _apply_cap(self, package: Dependency) -> Dependency:
@@ -121,7 +121,7 @@ class _PinAdjuster:
         """Relax a pin that is too old to have a wheel for this Python."""
         if ranges_overlap(package.specifier, self._versions_with_wheels(package.name)):
             return package
-        return self._relax(package, f"that version has no wheel for Python {self.choice.python}")
+        return self._relax(package, f"that version is not available for Python {self.choice.python}")
 
     def _match_companion(self, package: Dependency) -> Dependency:
         """Unpin a package such as tensorflow-addons that is tied to another TensorFlow.
@@ -136,7 +136,7 @@ class _PinAdjuster:
         is_outdated = self.choice.is_other_series and not pin_matches
         if not is_outdated and self._planner_refusal(package) is None:
             return package
-        unpinned = package.unpin("its version must follow TensorFlow's") if package.specifier else package
+        unpinned = package.unpin("its version must match TensorFlow's") if package.specifier else package
         refusal = self._planner_refusal(unpinned)
         return unpinned if refusal is None else package.drop(str(refusal))
 
@@ -145,7 +145,7 @@ class _PinAdjuster:
         is_pinned_framework = package.name in FRAMEWORK_TITLES and bool(package.specifier)
         if not is_pinned_framework or self._planner_refusal(package) is None:
             return package
-        unpinned = package.unpin(f"that version cannot share CUDA with TensorFlow {self.choice.tensorflow}")
+        unpinned = package.unpin(f"that version needs another CUDA than TensorFlow {self.choice.tensorflow}")
         return unpinned if self._planner_refusal(unpinned) is None else package
 
     def _relax(self, package: Dependency, reason: str) -> Dependency:

@@ -55,7 +55,7 @@ def repin_to_available_wheel(
     platforms = ", ".join(target.platform for target in targets)
     python_and_platforms = f"Python {targets[0].python} on {platforms}"
     if not any(files.has_file_for_any(targets) for files in releases.values()):
-        return package.drop(f"the index has no file of it for {python_and_platforms}")
+        return package.drop(f"it is not available for {python_and_platforms}")
 
     usable_versions = [
         version
@@ -66,8 +66,10 @@ def repin_to_available_wheel(
         return package
     new_pin = SpecifierSet(f"=={_nearest_version(package.specifier, usable_versions)}")
     if allowed_releases:
-        return package.with_reason(f"that version has no wheel for {python_and_platforms}", specifier=new_pin)
-    return package.with_reason("the index lacks that version", specifier=new_pin)
+        return package.with_reason(
+            f"that version is not available for {python_and_platforms}", specifier=new_pin
+        )
+    return package.with_reason("that version is not on the package index", specifier=new_pin)
 
 
 def _group_by_version(filenames: Sequence[str]) -> dict[Version, _ReleaseFiles]:

@@ -37,7 +37,7 @@ def relax_uninstallable_pins(
     check_against_index = partial(_check_against_index, targets=targets, settings=settings)
     try_resolving = partial(_try_resolving, project=project, planner=planner, settings=settings)
 
-    with progress.step("Checking the project's pins"):
+    with progress.step("Checking the project's package versions"):
         with ThreadPoolExecutor(_PARALLEL_REQUESTS) as pool:
             packages = list(pool.map(check_against_index, project.dependencies))
         packages = relax_conflicting_pins(packages, try_resolving)

@@ -32,7 +32,7 @@ def relax_conflicting_pins(packages: Sequence[Dependency], try_resolving: TryRes
         missing_indexes = [index for index, package in enumerate(current) if _is_missing(package, failure)]
         if missing_indexes:
             for index in missing_indexes:
-                current[index] = current[index].drop("the index has no package of that name")
+                current[index] = current[index].drop("no package of that name is on the package index")
             continue
 
         blamed_indexes = [index for index, package in enumerate(current) if _is_blamed_pin(package, failure)]
@@ -104,11 +104,11 @@ def _blame_text(failure: ResolverFailure) -> str:
 def _describe_conflict(failure: ResolverFailure, package: Dependency, packages: Sequence[Dependency]) -> str:
     """Return the reason to give the user for relaxing this package's pin."""
     if isinstance(failure, BuildFailed):
-        return "that version has no wheel, and does not build from source"
+        return "that version comes only as source code, and its build failed"
     others = [other.line for other in packages if other.name != package.name and _is_blamed(other, failure)]
     culprits = others[:_MAX_CONFLICTS_NAMED]
     if any(is_tensorflow_wheel(name) for name in _PINNED_NAME.findall(failure.explanation)):
         culprits.insert(0, "this TensorFlow")
     if not culprits:
-        return "it does not resolve for this stack"
+        return "that version does not work with this TensorFlow and Python"
     return f"it conflicts with {', '.join(culprits)}"

@@ -37,9 +37,9 @@ def _explain_tensorflow_line(
     if version_reason:
         reasons.append(version_reason)
     if line.url or line.dropped:
-        reasons.append("tfenv installs the official wheel")
+        reasons.append("tfenv installs the official TensorFlow")
     if line.name != target.distribution:
-        reasons.append("tfenv picks the distribution that fits the platform and the device")
+        reasons.append("tfenv picks the TensorFlow package that fits the system and the device")
     if line.extras:
         reasons.append("tfenv chooses the GPU libraries itself")
     if not reasons:
@@ -54,11 +54,11 @@ def _reason_for_other_version(
     if allowed_versions([line], keep_patch=True).contains(chosen, prereleases=True):
         if line.specifier.contains(chosen, prereleases=True):
             return None
-        return "tfenv takes that for the series, whose newest patch this is"
+        return "tfenv takes the newest bug-fix release of that version"
     if flags.tensorflow:
         return f"you asked for `--tf {flags.tensorflow}`"
     if allows_series(line.specifier, chosen):
-        return "the index has no wheel of that patch"
+        return "that exact version is not on the package index"
     return f"the project also asks for {stated.tensorflow_lines[0].original_text}"
 
 
@@ -70,5 +70,5 @@ def _explain_python_line(line: Dependency, target: Target, flags: Request) -> Li
     elif flags.python:
         reason = f"you asked for `--python {flags.python}`"
     else:
-        reason = f"it is the nearest that tfenv can give TensorFlow {target.tensorflow}"
+        reason = f"it is the nearest Python that works with TensorFlow {target.tensorflow}"
     return LineChange(line.original_text, f"Python {target.python}", reason)

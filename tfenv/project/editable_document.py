@@ -1,6 +1,7 @@
 """This module changes the keys and lists of a TOML file in place, and keeps its comments and layout."""
 
 import codecs
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from tfenv.errors import BadRequest
+from tfenv.util.documents import check_no_merge_conflict
 from tfenv.util.requirement_lines import merge_lines, normalize_name
 from tfenv.util.text import read_text
 
@@ -19,13 +21,15 @@ Place = tuple[str, ...]
 class EditableDocument:
     """A TOML file that is being edited in memory."""
 
-    def __init__(self, path: Path) -> None:
-        text = read_text(path)
+    def __init__(self, path: Path, *, missing_ok: bool = False) -> None:
+        is_new = missing_ok and not os.path.lexists(path)
+        text = "" if is_new else read_text(path)
+        check_no_merge_conflict(text, path)
         try:
             self._document = tomlkit.parse(text)
         except TOMLKitError as error:
-            raise BadRequest(f"tfenv cannot edit {path}: {error}", hint="Change the file by hand.") from error
-        self._original_bytes = path.read_bytes()
+            raise BadRequest(f"tfenv cannot edit {path}: {error}", hint="Correct that line.") from error
+        self._original_bytes = b"" if is_new else path.read_bytes()
 
     @property
     def text(self) -> str:

@@ -1,6 +1,7 @@
 """This module works out a project file's new text for `add`, `uninstall` and `upgrade`."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -53,7 +54,7 @@ def edit_project(project: Project, edit: ProjectEdit) -> tuple[Project, str]:
     for place in (*lists, *layout.list_group_places(), *layout.list_extra_places()):
         document.rewrite_lines(place, lambda line: edit.replace_lines.get(line, line))
     if edit.add_packages:
-        _add_packages(document, layout, project, edit.add_packages, group)
+        add_packages(document, layout, edit.add_packages, group, project_name=project.name)
     document.add_lines(layout.setting("conda-packages"), edit.add_conda_packages, parse_conda_name)
     for package in edit.add_local_packages:
         _add_local_package(document, layout, project, package)
@@ -70,19 +71,20 @@ def render_with_packages(project: Project, lines: Sequence[str]) -> str:
     return edit_project(project, ProjectEdit(add_packages=lines))[1]
 
 
-def _add_packages(
-    document: EditableDocument, layout: Layout, project: Project, lines: Sequence[str], group: str | None
+def add_packages(
+    document: EditableDocument, layout: Layout, lines: Sequence[str], group: str | None, *, project_name: str
 ) -> None:
+    """Add requirements to the main list of a document, or to a group."""
     if layout.is_pyproject:
         for line in lines:
-            _check_is_standard(line, project.path)
+            _check_is_standard(line, layout.path)
         if group is None:
-            prepare_dependencies(document, project.path, project.name)
+            _prepare_dependencies(document, layout.path, project_name)
     place = layout.packages if group is None else layout.group(group)
     document.add_lines(place, lines, parse_requirement_name)
 
 
-def prepare_dependencies(document: EditableDocument, path: Path, name: str) -> None:
+def _prepare_dependencies(document: EditableDocument, path: Path, name: str) -> None:
     """Make sure that a pyproject.toml can take lines in `dependencies`, or raise BadRequest."""
     has_project_table = document.get(("project",)) is not None
     is_built_from_other_files = not has_project_table and document.get(("build-system",)) is not None
@@ -93,8 +95,8 @@ def prepare_dependencies(document: EditableDocument, path: Path, name: str) -> N
             "Then run `tfenv create`.",
         )
     if not has_project_table:
-        package_name = normalize_name(name)
-        document.set(("project", "name"), package_name if is_valid_name(package_name) else "project")
+        words = re.findall("[a-z0-9]+", name.lower())
+        document.set(("project", "name"), "-".join(words) or "project")
         document.set(("project", "version"), "0.1.0")
 
 

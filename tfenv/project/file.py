@@ -70,7 +70,7 @@ def read_project(path: Path) -> Project:
 def parse_project(text: str, path: Path) -> Project:
     """Return the project that the file at this path describes when it holds this text."""
     # As a number, an unquoted 2.10 would be 2.1.
-    document = parse_toml(text, path, hint=_SYNTAX_HINT, parse_float=str)
+    document = parse_toml(text.removeprefix("\ufeff"), path, hint=_SYNTAX_HINT, parse_float=str)
     directory = path.absolute().parent
     if path.name == PYPROJECT_FILE:
         tables = StandardTables(document, path)

@@ -1,10 +1,13 @@
-"""This module gives the text of a new `tfenv.toml`."""
+"""This module gives the text of a new `tfenv.toml`, or of a new table `[tool.tfenv]`."""
 
 from collections.abc import Sequence
 from datetime import date
+from pathlib import Path
 
-from tfenv.project.editable_document import quote_text
+from tfenv.project.editable_document import EditableDocument, quote_text
+from tfenv.project.editing import add_packages
 from tfenv.project.keys import PROJECT_FORMAT
+from tfenv.project.layout import Layout
 from tfenv.request import Request
 
 _COMMENT_COLUMN = 28
@@ -33,9 +36,47 @@ def render_project(name: str, request: Request) -> str:
         "",
         _render_key("as-of", request.as_of, "resolve as on this day", example="2022-12-20"),
         "# Your other packages, as pip spells them. `tfenv add` extends the list.",
-        *_render_packages(request.packages),
+        *_render_list("packages", request.packages),
     ]
+    if request.conda_packages:
+        lines += ["", "# Programs and libraries from conda-forge. `tfenv add --conda` extends the list."]
+        lines += _render_list("conda-packages", request.conda_packages)
     return "\n".join(lines) + "\n"
+
+
+def render_pyproject(
+    path: Path, name: str | None, request: Request, *, may_install_itself: bool = True
+) -> str:
+    """Return the text of a pyproject.toml, new or not, with a `[tool.tfenv]` for this request.
+
+    The request's packages join `[project].dependencies`. Without a name, the project's own name counts.
+    """
+    document = EditableDocument(path, missing_ok=True)
+    layout = Layout(document, path)
+    if request.packages or not document.text.strip():
+        add_packages(document, layout, request.packages, None, project_name=name or path.parent.name)
+
+    values = {
+        "format": PROJECT_FORMAT,
+        "name": name,
+        "tf": request.tensorflow,
+        "python": request.python,
+        "device": None if request.device == "auto" else request.device,
+        "backend": request.backend,
+        "platforms": list(request.platforms),
+        "gpus": list(request.gpus),
+        "driver": request.driver,
+        "glibc": request.glibc,
+        "as-of": request.as_of,
+        "conda-packages": list(request.conda_packages),
+    }
+    document.delete(("tool", "tfenv"))
+    for key, value in values.items():
+        if value:
+            document.set(layout.setting(key), value)
+    if layout.installs_itself and not may_install_itself:
+        document.set(layout.setting("install-project"), False)
+    return document.text_to_save
 
 
 def _render_key(key: str, value: _Value, comment: str, *, example: str = "") -> str:
@@ -51,6 +92,6 @@ def _render_key(key: str, value: _Value, comment: str, *, example: str = "") -> 
     return f"{setting:<{_COMMENT_COLUMN}}  # {comment}"
 
 
-def _render_packages(requirements: Sequence[str]) -> list[str]:
+def _render_list(key: str, requirements: Sequence[str]) -> list[str]:
     items = [f"    {quote_text(requirement)}," for requirement in requirements]
-    return ["packages = [", *items, "]"]
+    return [f"{key} = [", *items, "]"]

@@ -34,15 +34,15 @@ def apply_stated_versions(request: Request, tables: StandardTables) -> Request:
     allowed = _intersect_lines(lines, tables.path)
     if _disagrees(request.tensorflow, allowed):
         raise BadRequest(
-            f'{tables.path} has `tf = "{request.tensorflow}"`, but its dependencies ask for {_join(lines)}',
-            hint="Change one of the two so that they agree, or delete the `tf` line.",
+            f"{tables.path} asks for {_join(lines)}, so it cannot have TensorFlow {request.tensorflow}",
+            hint="Change that dependency, or choose a version that it allows (`tf` under [tool.tfenv]).",
         )
 
     if main_lines and all(is_cpu_only(split_requirement(line).name) for line in main_lines):
         if request.device == "gpu":
             raise BadRequest(
-                f'{tables.path} has `device = "gpu"`, but {_join(main_lines)} cannot use a GPU',
-                hint="In `dependencies`, change that name to `tensorflow`.",
+                f"{tables.path} asks for {_join(main_lines)}, which cannot use a GPU",
+                hint='Change that name to `tensorflow`, or set `device = "cpu"` under [tool.tfenv].',
             )
         request = replace(request, device="cpu")
 
@@ -101,8 +101,8 @@ def _apply_requires_python(request: Request, tables: StandardTables) -> Request:
     allowed = parse_specifier(text, line, tables.path)
     if _disagrees(request.python, allowed):
         raise BadRequest(
-            f'{tables.path} has `python = "{request.python}"`, but also `{line}`',
-            hint="Change one of the two so that they agree, or delete the `python` line.",
+            f"{tables.path} has `{line}`, so it cannot have Python {request.python}",
+            hint="Change that line, or choose a version that it allows (`python` under [tool.tfenv]).",
         )
     return replace(request, python=_narrow(request.python, allowed))
 

@@ -8,15 +8,19 @@ import typer
 from tfenv.cli import options
 from tfenv.cli.output import print_json, print_result
 from tfenv.cli.terminal import Terminal
-from tfenv.project.file import PROJECT_FILE
 from tfenv.workflows.init import init_project
 from tfenv.workflows.steps.requests import RequestOptions
 
 
 def command(
-    directory: Annotated[Path, typer.Argument(metavar="[DIR]", help="The project's folder.")] = Path(),
+    directory: Annotated[
+        Path, typer.Argument(metavar="[DIR]", help="The project's folder. Default: this one.")
+    ] = Path(),
     name: Annotated[
-        str | None, typer.Option("--name", "-n", metavar="NAME", help="Default: the folder's name.")
+        str | None,
+        typer.Option(
+            "--name", "-n", metavar="NAME", help="The environment's name. Default: the folder's name."
+        ),
     ] = None,
     tf: options.Tf = None,
     python: options.Python = None,
@@ -27,15 +31,19 @@ def command(
     driver: options.Driver = None,
     glibc: options.Glibc = None,
     packages: options.With = None,
+    conda_packages: options.WithConda = None,
     from_path: options.From = None,
     as_of: options.AsOf = None,
     offline: Annotated[
-        bool, typer.Option("--offline", help="With --from, do not try the pins against the index.")
+        bool, typer.Option("--offline", help="With --from, do not check the package versions online.")
     ] = False,
-    force: Annotated[bool, typer.Option("--force", help=f"Overwrite an existing {PROJECT_FILE}.")] = False,
+    pyproject: Annotated[
+        bool, typer.Option("--pyproject", help="Write [tool.tfenv] into pyproject.toml, and no tfenv.toml.")
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace the project's tfenv settings.")] = False,
     json: options.Json = False,
 ) -> None:
-    """Write a project file, tfenv.toml. Inside a project, the other commands need no arguments."""
+    """Start a project by writing its file, tfenv.toml. Inside a project, other commands need no arguments."""
     asked = RequestOptions(
         tensorflow=tf,
         python=python,
@@ -46,10 +54,13 @@ def command(
         driver=driver,
         glibc=glibc,
         packages=packages or (),
+        conda_packages=conda_packages or (),
         as_of=options.parse_date(as_of),
         from_path=from_path,
     )
-    project = init_project(directory, asked, Terminal(), name=name, force=force, offline=offline)
+    project = init_project(
+        directory, asked, Terminal(), name=name, force=force, offline=offline, pyproject=pyproject
+    )
 
     if json:
         plans = [plan.as_json() for plan in project.plans]
@@ -60,4 +71,6 @@ def command(
         target = plan.target
         versions = f"TensorFlow {target.tensorflow}, Python {target.python}"
         print_result(f"  {target.platform}: {versions}, {target.device.upper()}")
-    print_result("Next: `tfenv lock` pins every package, and `tfenv create` builds the environment.")
+    for note in project.notes:
+        print_result(note)
+    print_result("Next: `tfenv lock` chooses every package's version. `tfenv create` builds the environment.")

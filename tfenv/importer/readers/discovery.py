@@ -125,4 +125,4 @@ def _no_file_error(folder: Path) -> BadRequest:
     if (folder / "setup.py").is_file():
         context += " It never runs setup.py."
         hint = "Copy `install_requires` from setup.py into requirements.txt."
-    return BadRequest(f"{folder} holds no file that lists a project's packages", context=context, hint=hint)
+    return BadRequest(f"{folder} has no file that lists a project's packages", context=context, hint=hint)

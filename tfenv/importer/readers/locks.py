@@ -1,7 +1,7 @@
 """This module reads the conda-lock.yml or pylock.toml of any tool, as a list of exact versions."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from tfenv.importer.syntax.common import python_in_build_tag
 from tfenv.importer.syntax.conda import parse_conda_spec
 from tfenv.importer.syntax.pip import parse_pip_requirement
 from tfenv.importer.syntax.tables import parse_python_range
+from tfenv.matrix.distributions import tensorflow_distributions
 from tfenv.network.settings import load_network_settings
 from tfenv.network.urls import origin_of
 from tfenv.progress import format_count
@@ -62,10 +63,14 @@ def read_conda_lock(document: Any, platform: str) -> Iterator[Dependency]:
     if platforms and platform not in platforms:
         platform = platforms[0]
     packages = [package for package in packages if lookup(package, "platform") == platform]
-    needed_names = {name for package in packages for name, _ in table_items(lookup(package, "dependencies"))}
+    needed_names = _list_needed_names(packages)
+    # `tensorflow-cpu` needs `tensorflow`, which needs `tensorflow-base`. Only the first was asked for.
+    tensorflow_parts = _list_needed_names(package for package in packages if _is_tensorflow(package))
 
     library_count = 0
     for package in packages:
+        if _is_tensorflow(package) and str(lookup(package, "name")) in tensorflow_parts:
+            continue
         dependency = _read_conda_lock_package(package)
         if _is_library(package, dependency) and str(lookup(package, "name")) in needed_names:
             library_count += 1
@@ -74,7 +79,15 @@ def read_conda_lock(document: Any, platform: str) -> Iterator[Dependency]:
         yield dependency if category == "main" else replace(dependency, optional_group=category)
     if library_count:
         line = format_count(library_count, "conda package")
-        yield Dependency(line).drop("only other conda packages need them")
+        yield Dependency(line).drop("only other conda packages need these libraries")
+
+
+def _list_needed_names(packages: Iterable[Any]) -> set[str]:
+    return {name for package in packages for name, _ in table_items(lookup(package, "dependencies"))}
+
+
+def _is_tensorflow(package: Any) -> bool:
+    return str(lookup(package, "name")) in tensorflow_distributions()
 
 
 def _read_pylock_package(package: Any, default_groups: list[str]) -> Dependency:
@@ -123,6 +136,8 @@ def _read_conda_lock_package(package: Any) -> Dependency:
         return _pin(name, version, [url])
 
     dependency = replace(parse_conda_spec(url), original_text=f"{name}={version}")
+    if lookup(package, "dependencies", "python") is not None:
+        dependency = replace(dependency, conda_build="")  # a build string without `py` would mark a library
     channel = _CHANNEL.search(url)
     if channel is None or channel["channel"] in load_rules().conda_channels:
         return dependency

@@ -13,7 +13,7 @@ from tfenv.importer.dependency import Dependency
 # The limit keeps the regular expressions quick on a file that is not a list of packages at all.
 MAX_LINE_CHARACTERS = 2000
 TOO_LONG = f"it is longer than the limit of {MAX_LINE_CHARACTERS} characters"
-UNREADABLE = "tfenv cannot read it as a requirement"
+UNREADABLE = "tfenv cannot read it as a package and its version"
 
 # A package's name: `Flask_Cors`, or conda's `_libgcc_mutex`.
 NAME_PATTERN = r"[A-Za-z0-9_](?:[A-Za-z0-9._-]*[A-Za-z0-9])?"
@@ -53,7 +53,7 @@ def with_version_range(dependency: Dependency, text: str) -> Dependency:
     try:
         return replace(dependency, specifier=_parse_range(text))
     except ValueError:
-        return dependency.unpin("its version is not one that pip knows")
+        return dependency.unpin("pip cannot read its version")
 
 
 def python_in_build_tag(text: str) -> Version | None:

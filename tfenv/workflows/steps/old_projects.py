@@ -5,13 +5,15 @@ from pathlib import Path
 
 from tfenv.host.model import Host
 from tfenv.importer.import_project import import_project
+from tfenv.importer.readers.discovery import find_lock_files
 from tfenv.matrix import load_matrix
 from tfenv.matrix.new_releases import matrix_for
 from tfenv.plan.model import Plan
 from tfenv.plan.planner import make_plan, make_team_plans
 from tfenv.platforms import current_platform
-from tfenv.progress import Progress
+from tfenv.progress import Progress, format_count
 from tfenv.request import Request
+from tfenv.util.process import quote_command
 
 
 def import_request(
@@ -37,7 +39,8 @@ def import_request(
         return (make_plan(request, host, matrix),)
 
     platform = given.platforms[0].lower() if given.platforms else default_platform
-    imported = import_project(path, given, load_matrix(), make_plans, platform=platform)
+    with progress.step("Reading the old project"):
+        imported = import_project(path, given, load_matrix(), make_plans, platform=platform)
     if check_pins_online and not offline:
         # The solvers are slow to import.
         from tfenv.importer.check_pins import relax_uninstallable_pins
@@ -46,12 +49,20 @@ def import_request(
 
     request = imported.request
     count = len([dependency for dependency in imported.dependencies if not dependency.dropped])
-    noun = "package" if count == 1 else "packages"
-    progress.note(f"Read {imported.path}: TensorFlow, and {count} other {noun}.")
+    progress.note(f"Read {imported.path}: TensorFlow, and {format_count(count, 'other package')}.")
     for change in imported.changes:
         progress.note(f"  {change}")
     if count and not check_pins_online:
         progress.note(
-            "`lock` and `create` also try the pins against the index, and list any more that must give way."
+            "`tfenv lock` and `tfenv create` also check these versions online, and may change more."
         )
+    _mention_unread_lock(path, imported.path, progress)
     return request
+
+
+def _mention_unread_lock(given_path: Path, read_path: Path, progress: Progress) -> None:
+    """Say how to start from the folder's lock, if a list of packages was chosen ahead of it."""
+    locks = find_lock_files(given_path) if given_path.is_dir() else []
+    if locks and read_path not in locks:
+        flag = quote_command(["--from", locks[0]])
+        progress.note(f"To keep the exact versions in {locks[0].name}, use `{flag}` instead.")
