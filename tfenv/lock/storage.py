@@ -9,22 +9,31 @@ from pathlib import Path
 
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.lock.formats.conda_import import load_conda_writer
-from tfenv.lock.formats.fields import DamagedLock, ForeignLock, NewerLock
+from tfenv.lock.formats.fields import DamagedLock, ForeignLock, MergedLock, NewerLock
 from tfenv.lock.model import Lock, PlatformLock
 from tfenv.lock.staleness import request_without_credentials
 from tfenv.request import Backend, Request
-from tfenv.util.documents import read_toml, read_yaml
+from tfenv.util.documents import MergeConflict, check_no_merge_conflict, read_toml, read_yaml
 from tfenv.util.files import write_atomically
+from tfenv.util.process import quote_command
 from tfenv.util.text import read_text
 
 _HEADER = (
     "# Written by tfenv. Do not edit: `tfenv lock` updates it, and `tfenv create --lock FILE` installs it."
 )
-_RESTORE_HINT = "Restore the file from version control, or write it again with `tfenv lock --force`."
+_RESTORE_HINT = "Get the file back from git, or write it again with `tfenv lock --force`."
 
-_MERGE_CONFLICT = re.compile(r"^<<<<<<< ", re.MULTILINE)
 _PYLOCK_KEY = re.compile(r"^[ \t]*lock-version[ \t]*=", re.MULTILINE)
 _CONDA_LOCK_KEY = re.compile(r"^metadata[ \t]*:", re.MULTILINE)
+
+
+class ConflictedLock(BadRequest):
+    """A refusal of a lock that git could not merge. `merge_conflicts` can still read its versions."""
+
+    def __init__(self, path: Path, message: str) -> None:
+        hint = "Run `tfenv lock`. It writes the file again, and keeps the versions of both sides."
+        super().__init__(message, hint=hint)
+        self.path = path
 
 
 def lock_name(backend: Backend) -> str:
@@ -42,8 +51,8 @@ def for_platform(lock: Lock, platform: str) -> PlatformLock:
     if platform_lock is None:
         raise BadRequest(
             f"The lock is for {', '.join(lock.platform_names)}, not for {platform}",
-            hint=f'Add "{platform}" to `platforms` in tfenv.toml (or pass `--platform`), '
-            "and run `tfenv lock`.",
+            hint=f'Add "{platform}" to `platforms` in the project file, and run `tfenv lock`. '
+            f"Outside a project, run `tfenv lock --platform {platform}`.",
         )
     return platform_lock
 
@@ -51,16 +60,15 @@ def for_platform(lock: Lock, platform: str) -> PlatformLock:
 def read_lock(path: Path) -> Lock:
     """Read a lock that tfenv wrote. Its content decides the format, whatever the file is called."""
     text = read_text(path)
-    if _MERGE_CONFLICT.search(text):
-        raise BadRequest(
-            f"{path} holds an unfinished merge", hint="Keep either side's whole file, then run `tfenv lock`."
-        )
     try:
-        lock = _parse(path, text)
+        check_no_merge_conflict(text, path)
+        lock = parse_lock(path, text)
+    except MergeConflict as error:
+        raise ConflictedLock(path, str(error)) from None
+    except MergedLock as error:
+        raise ConflictedLock(path, f"{path} was merged by git or edited: {error}") from None
     except NewerLock as error:
-        raise BadRequest(
-            f"{path} is in a newer format than this tfenv reads", context=str(error), hint="Upgrade tfenv."
-        ) from None
+        raise newer_format_error(path, error) from None
     except DamagedLock as error:
         raise _damaged_error(path, str(error)) from None
     except ForeignLock:
@@ -107,17 +115,24 @@ def render_lock(lock: Lock) -> str:
     return f"{_HEADER}\n{render_pylock(lock)}"
 
 
-def _parse(path: Path, text: str) -> Lock:
+def parse_lock(path: Path, text: str, *, lenient: bool = False) -> Lock:
+    """Hand a file, whose text is given, to the reader of its format. Most callers want `read_lock`."""
     hint = f"The file may be cut off. {_RESTORE_HINT}"
     if _PYLOCK_KEY.search(text):
         from tfenv.lock.formats.pylock_reader import parse_pylock  # saves start-up time
 
-        return parse_pylock(read_toml(path, hint=hint))
+        return parse_pylock(read_toml(path, hint=hint), lenient=lenient)
     if _CONDA_LOCK_KEY.search(text):
         from tfenv.lock.formats.conda_reader import parse_conda_lock  # saves start-up time
 
-        return parse_conda_lock(read_yaml(path, hint=hint))
+        return parse_conda_lock(read_yaml(path, hint=hint), lenient=lenient)
     raise ForeignLock
+
+
+def newer_format_error(path: Path, error: NewerLock) -> BadRequest:
+    return BadRequest(
+        f"{path} is in a newer format than this tfenv reads", context=str(error), hint="Upgrade tfenv."
+    )
 
 
 def _no_record_error(path: Path, text: str) -> BadRequest:
@@ -126,11 +141,12 @@ def _no_record_error(path: Path, text: str) -> BadRequest:
     if not beginning:
         return _damaged_error(path, "it is empty")
     if _HEADER.startswith(beginning):
-        return _damaged_error(path, "it holds no record from tfenv")
+        return _damaged_error(path, "the part that tfenv writes is missing")
+    command = quote_command(["tfenv", "init", "--from", path])
     return BadRequest(
         f"{path} is not a lock that tfenv wrote",
-        hint="Install it with the tool that made it, or read requirements with `--from PATH`. "
-        "`tfenv lock --force` replaces it.",
+        hint=f"To start a project from its versions, run `{command}`. "
+        "To replace it with a lock from tfenv, run `tfenv lock --force`.",
     )
 
 

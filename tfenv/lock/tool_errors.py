@@ -96,7 +96,7 @@ def explain_network_failure(subject: str, output: str) -> TfenvError:
 def explain_build_failure(requirement: str, output: str) -> TfenvError:
     """Return the error for a source package that did not build, naming what it lacks if the output shows."""
     alternative = "choose a version that has a wheel for this Python and platform."
-    return _explain_build(f"Cannot build {requirement} from source", output, alternative)
+    return explain_build(f"Cannot build {requirement} from source", output, alternative)
 
 
 def explain_folder_build_failure(path: str, output: str) -> TfenvError:
@@ -104,10 +104,11 @@ def explain_folder_build_failure(path: str, output: str) -> TfenvError:
     if "Failed to fetch" in output:
         return explain_network_failure("the package index", output)
     alternative = "write its version and requirements in `[project]` of its pyproject.toml."
-    return _explain_build(f"Cannot build the package in the folder {path}", output, alternative)
+    return explain_build(f"Cannot build the package in the folder {path}", output, alternative)
 
 
-def _explain_build(message: str, output: str, alternative: str) -> TfenvError:
+def explain_build(message: str, output: str, alternative: str) -> TfenvError:
+    """Return the error for any failed build. The hint ends in `alternative`, which is another way out."""
     last_lines = "\n".join(output.strip().splitlines()[-_BUILD_LINES_SHOWN:])
     for cause in _BUILD_CAUSES:
         match = re.search(cause.pattern, output[-_BUILD_CHARACTERS_SEARCHED:])

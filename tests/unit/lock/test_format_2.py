@@ -6,6 +6,7 @@ import pytest
 
 from tests.unit.lock.sample import sample_lock, sample_lock_v2
 from tfenv.errors import BadRequest
+from tfenv.lock.changes import describe_changes
 from tfenv.lock.staleness import describe_staleness, has_same_packages, request_without_credentials
 from tfenv.lock.storage import read_lock, render_lock
 from tfenv.request import Group, LocalPackage, Request
@@ -88,3 +89,26 @@ def test_a_group_is_recorded_without_its_credentials():
     request = Request(groups=(Group("dev", ("kit @ https://me:secret@packages.example/kit.zip",)),))
     (group,) = request_without_credentials(request).groups
     assert group.packages == ("kit @ https://packages.example/kit.zip",)
+
+
+def test_changes_name_conda_packages_groups_and_folders():
+    old, new = sample_lock("pip"), sample_lock_v2("pip")
+    assert describe_changes(old, new) == [
+        "+ colorama 1.0 (linux-64)",
+        "+ colorama 1.0 in the group dev (win-64)",
+        "+ ffmpeg 6.1 from conda",
+        "+ pytest 1.0 in the group dev",
+        "+ sphinx 1.0 in the group main",
+        "+ thesis from the project's folder, with [plots]",
+        "+ tools from the folder ../our tools",
+        "+ zipp 1.0 in the groups dev, main",
+    ]
+    linux = new.platforms[0]
+    own, _tools = linux.local_packages
+    packages = tuple(replace(one, groups=()) if one.name == "pytest" else one for one in linux.packages)
+    changed = replace(linux, packages=packages, local_packages=(replace(own, fingerprint="other"),))
+    assert describe_changes(replace(new, platforms=(linux,)), replace(new, platforms=(changed,))) == [
+        "~ pytest 1.0: now for everyone",
+        "~ thesis: its requirements or scripts have changed",
+        "- tools from the folder ../our tools",
+    ]

@@ -159,7 +159,7 @@ def test_a_lock_that_is_cut_off_anywhere_is_refused(backend, read):
         (r"(format\W+)1", r"\g<1>3", "newer format"),
         (r"(?m)^((lock-)?version\W+)1", r"\g<1>2", "newer format"),
         (r"tfenv(?=[].])", "other", "not a lock that tfenv wrote"),
-        (r"\Z", "<<<<<<< HEAD\n=======\n>>>>>>> theirs\n", "unfinished merge"),
+        (r"\Z", "<<<<<<< HEAD\n=======\n>>>>>>> theirs\n", "git merge conflict"),
     ],
 )
 def test_a_damaged_lock_is_refused_with_the_reason(backend, old, new, reason, read):

@@ -6,6 +6,7 @@ conda-lock refuses keys that it does not know, so tfenv's record is JSON text un
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -25,8 +26,11 @@ from tfenv.lock.model import Lock, Package, PlatformLock, archive_kind
 _GIT_ADDRESS = re.compile(r"git\+(?P<url>[^#]*)@(?P<commit>[^@#]*)")
 
 
-def parse_conda_lock(document: Any) -> Lock:
-    """Turn a YAML document whose scalars are all text into a lock, or raise one of the errors in `fields`."""
+def parse_conda_lock(document: Any, *, lenient: bool = False) -> Lock:
+    """Turn a YAML document whose scalars are all text into a lock, or raise one of the errors in `fields`.
+
+    With `lenient`, an entry that cannot be read is left out, and nothing is counted.
+    """
     if not isinstance(document, dict) or "metadata" not in document:
         raise ForeignLock
     check_format_version(document.get("version"), supported=1, label="conda-lock version")
@@ -42,8 +46,9 @@ def parse_conda_lock(document: Any) -> Lock:
     platforms = []
     for name in read_lines(metadata, "platforms", "the metadata"):
         record = _read_json(custom_metadata, f"tfenv.{name}")
-        platforms.append(_read_platform(name, record, entries))
-    if sum(map(count_entries, platforms)) != len(entries):
+        read_platform = _salvage_platform if lenient else _read_platform
+        platforms.append(read_platform(name, record, entries))
+    if not lenient and sum(map(count_entries, platforms)) != len(entries):
         raise DamagedLock("its packages and its list of platforms disagree")
     request = request_from_record(_read_json(custom_metadata, "tfenv.request"))
     return Lock(request, tuple(platforms))
@@ -63,13 +68,24 @@ def _read_platform(name: str, record: Any, entries: list[Any]) -> PlatformLock:
             package = _with_size_and_index(_read_package(entry), record)
             check_package(package)
             packages.append((package, _read_category(entry, package.name)))
-    platform_lock = platform_from_record(record, "conda", merge_categories(packages))
+    platform_lock = platform_from_record(record, "conda", merge_categories(packages), lenient=False)
     # A file that is cut off between two entries of one package still has the right number of packages.
     if read_field(record, "entries", int, "the record", default=len(packages)) != len(packages):
         raise DamagedLock(f"a package for {name} has lost one of its groups")
     if platform_lock.target.platform != name:
         raise DamagedLock(f"the record for {name} is about another platform")
     return platform_lock
+
+
+def _salvage_platform(name: str, record: Any, entries: list[Any]) -> PlatformLock:
+    packages = []
+    for entry in entries:
+        with suppress(DamagedLock):
+            if read_field(entry, "platform", str, "a package") == name:
+                package = _with_size_and_index(_read_package(entry), record)
+                check_package(package)
+                packages.append(package)
+    return platform_from_record(record, "conda", packages, lenient=True)
 
 
 def _read_package(entry: Any) -> Package:

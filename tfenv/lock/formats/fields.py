@@ -17,6 +17,10 @@ class DamagedLock(Exception):
     """The lock is cut off or was edited. The message is a clause that says what is wrong."""
 
 
+class MergedLock(DamagedLock):
+    """The lock has more packages than it was written with, as when git has merged two of its versions."""
+
+
 class ForeignLock(Exception):
     """Another tool wrote the file."""
 

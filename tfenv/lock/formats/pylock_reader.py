@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -30,20 +31,25 @@ from tfenv.lock.model import DIRECT, Lock, Package, archive_kind
 _Download = pylock.PackageArchive | pylock.PackageSdist | pylock.PackageWheel
 
 
-def parse_pylock(document: dict[str, Any]) -> Lock:
-    """Turn a parsed TOML document into a lock, or raise one of the errors in `fields`."""
+def parse_pylock(document: dict[str, Any], *, lenient: bool = False) -> Lock:
+    """Turn a parsed TOML document into a lock, or raise one of the errors in `fields`.
+
+    With `lenient`, a Python package that cannot be read is left out, and nothing is counted.
+    """
     record = _read_tool_table(document)
     platform_records = read_field(record, "platforms", list, "`tool.tfenv`")
     names = [
         read_field(platform_record, "platform", str, "a platform's record")
         for platform_record in platform_records
     ]
-    python_packages = _read_python_packages(document, names)
+    read_python_packages = _salvage_python_packages if lenient else _read_python_packages
+    python_packages = read_python_packages(document, names)
     platforms = []
     for name, platform_record in zip(names, platform_records, strict=True):
         entries = read_field(platform_record, "base-python", list, f"the record for {name}", default=[])
         base_python = [_read_conda_package(entry) for entry in entries]
-        platforms.append(platform_from_record(platform_record, "pip", base_python + python_packages[name]))
+        packages = base_python + python_packages[name]
+        platforms.append(platform_from_record(platform_record, "pip", packages, lenient=lenient))
     request = request_from_record(read_field(record, "request", dict, "`tool.tfenv`"))
     return Lock(request, tuple(platforms))
 
@@ -75,6 +81,16 @@ def _read_python_packages(document: dict[str, Any], platforms: Sequence[str]) ->
             raise DamagedLock(f"the marker of {entry.name} is not one that tfenv writes")
         for name in set(scope.platforms):
             packages[name].append(replace(package, groups=scope.groups))
+    return packages
+
+
+def _salvage_python_packages(document: dict[str, Any], platforms: Sequence[str]) -> dict[str, list[Package]]:
+    """Read each entry as if it were the only one in the file."""
+    packages: dict[str, list[Package]] = {name: [] for name in platforms}
+    for entry in read_field(document, "packages", list, "the file", default=[]):
+        with suppress(DamagedLock):
+            for name, found in _read_python_packages({**document, "packages": [entry]}, platforms).items():
+                packages[name] += found
     return packages
 
 
@@ -143,7 +159,7 @@ def _only_file(entry: pylock.Package) -> _Download | pylock.PackageVcs:
 
 
 def _read_conda_package(entry: Any) -> Package:
-    where = "a package of the base Python"
+    where = "a conda package"
     package = Package(
         "conda",
         name=read_field(entry, "name", str, where),

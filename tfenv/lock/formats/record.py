@@ -11,10 +11,11 @@ from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from tfenv.lock.formats.fields import DamagedLock, parse_version, read_field, read_lines
+from tfenv.lock.formats.fields import DamagedLock, MergedLock, parse_version, read_field, read_lines
 from tfenv.lock.formats.package_checks import NAME_PATTERN
 from tfenv.lock.model import Lock, Package, PlatformLock, sort_packages
 from tfenv.platforms import PLATFORMS
+from tfenv.progress import format_count
 from tfenv.request import Backend, Group, LocalPackage, Request
 from tfenv.target import Target
 
@@ -63,7 +64,7 @@ def request_from_record(record: Any) -> Request:
         values[key] = read_field(record, key, str, where, default="") or None
     values["device"] = read_field(record, "device", str, where, default="auto")
     if values["device"] not in ("auto", "gpu", "cpu") or values["backend"] not in (None, "conda", "pip"):
-        raise DamagedLock("the request names an unknown device or back end")
+        raise DamagedLock("the request names an unknown `device` or `backend`")
     values["as_of"] = _parse_day(read_field(record, "as_of", str, where, default=""))
     values["allow_unsupported"] = read_field(record, "allow_unsupported", bool, where, default=False)
     values["groups"] = tuple(map(_read_group, read_field(record, "groups", list, where, default=[])))
@@ -80,13 +81,22 @@ def platform_to_record(platform_lock: PlatformLock) -> dict[str, Any]:
     return record
 
 
-def platform_from_record(record: Any, backend: Backend, packages: Sequence[Package]) -> PlatformLock:
-    """Join a platform's record to the packages that the file lists for that platform."""
+def platform_from_record(
+    record: Any, backend: Backend, packages: Sequence[Package], *, lenient: bool
+) -> PlatformLock:
+    """Join a platform's record to the packages that the file lists for that platform.
+
+    With `lenient`, which is for one side of a merge conflict, only the target must be whole.
+    """
     target = _read_target(record, backend)
+    if lenient:
+        return PlatformLock(target, sort_packages(packages))
     where = f"the record for {target.platform}"
     count = read_field(record, "count", int, where)
     if len(packages) != count:
-        raise DamagedLock(f"it lists {len(packages)} packages for {target.platform}, and should list {count}")
+        error = MergedLock if len(packages) > count else DamagedLock
+        listed = format_count(len(packages), "package")
+        raise error(f"it lists {listed} for {target.platform}, and should list {count}")
     if len({package.qualified_name for package in packages}) != count:
         raise DamagedLock(f"it lists a package twice for {target.platform}")
     constraints = read_lines(record, "pins", where)

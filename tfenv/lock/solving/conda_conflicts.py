@@ -81,7 +81,7 @@ def _explain_one(
         if _has_no_candidates(failure, spec.name):
             misfit = f"{CONDA_CHANNEL} has no {spec} for {target.platform}"
         hint = f"The newest that fits is {version}: ask for `{spec.name}={version}` or `{spec.name}`."
-        return BadRequest(misfit, context=_shorten(failure.context), hint=hint)
+        return BadRequest(misfit, hint=hint)
 
     if _has_no_candidates(any_version, spec.name):
         hint = "Check the spelling. A package can have another name for conda than for pip."

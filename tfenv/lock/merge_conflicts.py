@@ -1,0 +1,100 @@
+"""This module saves the versions from a lock that git could not merge, so that locking again keeps them.
+
+Neither side of such a file is a whole lock, since git has already mixed in the other side's clean changes.
+So each side is read leniently, and the result is fit only to be the `previous` lock of a solve.
+"""
+
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from tfenv.errors import BadRequest
+from tfenv.lock.formats.fields import DamagedLock, ForeignLock, NewerLock
+from tfenv.lock.model import Lock, Package, PlatformLock, sort_packages
+from tfenv.lock.staleness import describe_staleness
+from tfenv.lock.storage import newer_format_error, parse_lock
+from tfenv.request import Request
+from tfenv.util.text import read_text
+
+# With `merge.conflictStyle = diff3`, git also shows the text that both sides started from.
+_MARKER = re.compile(r"(?P<kind>[<|=>])(?P=kind){6}(?: .*)?")
+_SIDES_AFTER_MARKER = {"<": ("ours",), "|": (), "=": ("theirs",), ">": ("ours", "theirs")}
+
+
+def read_conflicted_lock(path: Path, request: Request | None = None) -> list[Lock]:
+    """Return what can be read of a file's two sides, which may be nothing. Never install or write these.
+
+    Each side gets the packages that only the other has, and the newer of two versions. The side that is
+    nearer to `request` comes first.
+    """
+    try:
+        readings = [_read_side(text) for text in _split_sides(read_text(path))]
+    except NewerLock as error:
+        raise newer_format_error(path, error) from None
+    sides = [side for side in readings if side and side.platforms]
+    if request is not None:
+        sides.sort(key=lambda side: len(describe_staleness(side, request)))
+    return [_complete(side, sides) for side in sides]
+
+
+def _split_sides(text: str) -> list[str]:
+    """Return the text as it would be if one side won every conflict, for each side."""
+    lines: dict[str, list[str]] = {"ours": [], "theirs": []}
+    current = _SIDES_AFTER_MARKER[">"]
+    for line in text.split("\n"):
+        marker = _MARKER.fullmatch(line)
+        if marker:
+            current = _SIDES_AFTER_MARKER[marker["kind"]]
+            continue
+        for side in current:
+            lines[side].append(line)
+    return list(dict.fromkeys("\n".join(side_lines) for side_lines in lines.values()))
+
+
+def _read_side(text: str) -> Lock | None:
+    with tempfile.TemporaryDirectory(prefix="tfenv-") as scratch:
+        path = Path(scratch, "side")
+        path.write_text(text, encoding="utf-8")
+        try:
+            return parse_lock(path, text, lenient=True)
+        except (BadRequest, DamagedLock, ForeignLock):
+            return None
+
+
+def _complete(side: Lock, all_sides: Sequence[Lock]) -> Lock:
+    """Add to one side what the others have for the same TensorFlow and Python."""
+    all_platforms = [platform_lock for lock in all_sides for platform_lock in lock.platforms]
+    platforms = [_merge_platform(platform_lock, all_platforms) for platform_lock in side.platforms]
+    platforms += [other for other in all_platforms if other.target.platform not in side.platform_names]
+    # A git package stays at its commit only if the previous request has its line.
+    lines = [line for lock in all_sides for line in lock.request.packages]
+    groups = [group for lock in all_sides for group in lock.request.groups]
+    request = replace(side.request, packages=tuple(dict.fromkeys(lines)), groups=tuple(dict.fromkeys(groups)))
+    return Lock(request, tuple(platforms))
+
+
+def _merge_platform(own: PlatformLock, others: Sequence[PlatformLock]) -> PlatformLock:
+    packages = {package.qualified_name: package for package in own.packages}
+    for other in others:
+        if other.target.platform != own.target.platform:
+            continue
+        is_same_base = (other.target.tensorflow, other.target.python) == (
+            own.target.tensorflow,
+            own.target.python,
+        )
+        for package in other.packages:
+            known = packages.get(package.qualified_name)
+            if known is None or (is_same_base and _is_newer(package, known)):
+                packages[package.qualified_name] = package
+    return replace(own, packages=sort_packages(packages.values()))
+
+
+def _is_newer(package: Package, other: Package) -> bool:
+    try:
+        return Version(package.version) > Version(other.version)
+    except InvalidVersion:  # conda allows versions that pip cannot compare
+        return False
