@@ -67,6 +67,8 @@ def write_locks(
         destination = choose_destination(options.output, project)
         old_locks = destination.read_existing(force=options.force)
         request = build_lock_request(asked, project, destination, old_locks, progress, check_pins_online=True)
+        if request.local_packages:  # a path such as `../lab` leads nowhere from a folder that is missing
+            destination.directory.mkdir(parents=True, exist_ok=True)
         locks = make_locks(
             request,
             destination,
