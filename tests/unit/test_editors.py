@@ -98,7 +98,7 @@ def test_the_advice_names_only_a_conda_that_is_installed(tmp_path, backend, prog
     if program:
         put_program(tmp_path / "nothing", program)
     advice = dict(editor_instructions(environment))
-    assert advice["PyCharm"].endswith(f"> {dialog}")
+    assert advice["PyCharm"].endswith(f"type {dialog}")
     assert advice.get("Activate", "").partition(" activate ")[0] == (activator or "")
 
 

@@ -14,7 +14,7 @@ import typer
 from typer._click.exceptions import NoArgsIsHelpError, UsageError
 
 from tfenv import __version__
-from tfenv.cli import output
+from tfenv.cli import hints, output
 from tfenv.cli.failures import show_failure
 from tfenv.cli.parser import CommandGroup, PlainCommand
 from tfenv.cli.step_display import step_display
@@ -103,6 +103,7 @@ def _translate_help_command(arguments: Sequence[str]) -> list[str]:
 
 def _run_application(command_name: str, words: list[str]) -> int:
     application = build_application(command_name)
+    hints.running_command = hints.RunningCommand(application, words)
     try:
         # Typer returns the status of a `typer.Exit`, and otherwise what the command returned: None.
         return application(args=words, prog_name="tfenv", standalone_mode=False) or 0

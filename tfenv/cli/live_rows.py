@@ -92,6 +92,6 @@ def _render(rows: Sequence[Row]) -> "RenderableType":
             table.add_column(width=_BAR_COLUMNS, no_wrap=True)
             cells.append(ProgressBar(total=1, completed=row.fraction_done, width=_BAR_COLUMNS))
         table.add_column(no_wrap=True)
-        table.add_row(*cells, row.figures)
+        table.add_row(*cells, f"({row.figures})" if row.fraction_done is None else row.figures)
         tables.append(table)
     return Group(*tables)

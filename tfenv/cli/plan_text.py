@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from tfenv.cli.hints import adapt_flags
+
 if TYPE_CHECKING:  # it is slow to import, and the quick commands make no plan
     from tfenv.plan.model import Plan
 
@@ -13,7 +15,7 @@ def describe_plan(plan: "Plan", *, brief: bool = False) -> str:
     """
     target = plan.target
     if target.cuda:
-        device = f"GPU with CUDA {target.cuda} and cuDNN {target.cudnn}"
+        device = f"GPU with CUDA {target.cuda}, cuDNN {target.cudnn}"
     elif target.device == "gpu":
         device = "GPU with Metal"
     else:
@@ -23,4 +25,4 @@ def describe_plan(plan: "Plan", *, brief: bool = False) -> str:
     lines = [f"{versions}, {device} ({target.backend}, {target.platform})"]
     lines += [f"  - {reason}" for reason in reasons]
     lines += [f"warning: {warning}" for warning in plan.warnings]
-    return "\n".join(lines)
+    return adapt_flags("\n".join(lines))

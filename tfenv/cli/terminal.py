@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from tfenv.cli import output, screen
+from tfenv.cli.hints import adapt_flags
 from tfenv.cli.live_rows import live_rows
 from tfenv.cli.output import lay_out, print_log, print_message, print_result
 from tfenv.cli.plan_text import describe_plan
@@ -41,10 +42,10 @@ class Terminal(UserInterface):
             yield advance
 
     def note(self, text: str) -> None:
-        print_message(text)
+        print_message(adapt_flags(text))
 
     def warn(self, text: str) -> None:
-        print_message(f"warning: {text}")
+        print_message(f"warning: {adapt_flags(text)}")
 
     def detail(self, text: str) -> None:
         if output.verbose:
@@ -62,6 +63,8 @@ class Terminal(UserInterface):
             print_result()
 
     def announce_test(self) -> None:
+        if self._brief:
+            self.show_result("")
         self._held_stages = [] if self._brief else None
         step_display.set_activity("Starting the test")
 

@@ -14,7 +14,7 @@ from tfenv.util.process import quote_command
 # Each program that can activate a conda environment, and the variable that its shell set-up leaves.
 _VARIABLES_BY_ACTIVATOR = {"conda": "CONDA_EXE", "mamba": None, "micromamba": "MAMBA_EXE"}
 
-_PYCHARM_MENU = "Settings > Interpreter > Add Interpreter > existing"
+_PYCHARM_MENU = "Settings > Python Interpreter > Add Interpreter > Select existing"
 _VS_CODE_MENU = "Command Palette > Python: Select Interpreter > Enter path"
 _SPYDER_MENU = "Preferences > Python interpreter"
 
@@ -24,7 +24,10 @@ def editor_instructions(environment: Environment) -> list[tuple[str, str]]:
     activator = _find_activator() if environment.target.backend == "conda" else None
     # PyCharm's Conda dialog needs the conda program. Its plain dialog takes any interpreter.
     interpreter_type = "Conda" if activator == "conda" else "Python"
-    instructions = [("PyCharm", f"{_PYCHARM_MENU} > {interpreter_type}"), ("VS Code", _VS_CODE_MENU)]
+    instructions = [
+        ("PyCharm", f"{_PYCHARM_MENU}, with the type {interpreter_type}"),
+        ("VS Code", _VS_CODE_MENU),
+    ]
     if any(line.startswith(SPYDER_KERNELS) for line in environment.record.added_packages):
         instructions.append(("Spyder", f"{_SPYDER_MENU}, then open a new console"))
     elif next(find_installed_spyders(), None):

@@ -102,7 +102,7 @@ def fetch(
 @app.command()
 def show(names: Names = None, json: options.Json = False) -> None:
     """Show where the cache is, and what it holds."""
-    contents = list_cache(names or ())
+    contents = list_cache(names or (), Terminal())
     usage = contents.usage
     if json:
         sizes = {"bytes": usage.size, "shared_bytes": usage.shared}
@@ -111,7 +111,7 @@ def show(names: Names = None, json: options.Json = False) -> None:
 
     summary = f"{cache_dir()} holds {_count_packages(contents)} in {format_size(usage.size)}."
     if usage.shared:
-        summary += f" Environments use {format_size(usage.shared)} of that."
+        summary += f"\nEnvironments use {format_size(usage.shared)} of that."
     print_result(summary)
     if contents.packages:
         print_result(f"\n{_describe_packages(contents, show_all=output.verbose or bool(names))}")

@@ -1,9 +1,11 @@
 """This module is the command `tfenv matrix`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import groupby
 
-from tfenv.cli import options
+from tfenv.cli import options, output
 from tfenv.cli.output import format_table, print_json, print_result
 from tfenv.cli.terminal import Terminal
 from tfenv.host.model import Host
@@ -23,7 +25,10 @@ def command(
     via: options.Via = None,
     json: options.Json = False,
 ) -> None:
-    """Show each TensorFlow version with its Python, CUDA and cuDNN, and whether it runs on this machine."""
+    """Show each TensorFlow version with its Python, CUDA and cuDNN, and whether it runs on this machine.
+
+    With `--verbose`, it gives the reason for every version that does not run.
+    """
     hardware = Request(
         platforms=(platform,) if platform else (), gpus=tuple(gpus or ()), driver=driver, glibc=glibc
     )
@@ -36,20 +41,44 @@ def command(
     else:
         print_result(format_table(_HEADER, [_as_cells(row) for row in releases.rows]))
         print_result(f"\n* runs on {_describe_machine(releases.machine)}")
+        obstacles = _describe_obstacles(releases.rows, show_all=output.verbose)
+        if obstacles:
+            print_result("\n".join(["", "Why the others do not:", *obstacles]))
 
 
 def _as_cells(row: ReleaseRow) -> list[str]:
     if row.device is None:
-        runs_on = f"nothing: {row.obstacle}"
+        runs_on = "nothing"
     elif row.runs:
         runs_on = row.device.upper()
     else:
-        runs_on = f"{row.device.upper()} only: {row.obstacle}"
+        runs_on = f"{row.device.upper()} only"
 
     mark = "*" if row.runs else ""
     pythons = _describe_range(row.pythons)
     facts = [fact or "-" for fact in (row.tensorflow, pythons, row.cuda, row.cudnn, row.backend)]
     return [mark, *facts, runs_on]
+
+
+def _describe_obstacles(rows: Sequence[ReleaseRow], *, show_all: bool) -> list[str]:
+    """Return a line for each obstacle. Neighbours whose obstacles differ only in their numbers share one."""
+
+    def kind_of(row: ReleaseRow) -> str:
+        obstacle = row.obstacle or ""
+        return obstacle if show_all else re.sub(r"\d[\d.]*", "", obstacle)
+
+    lines = []
+    for kind, group in groupby(rows, key=kind_of):
+        if not kind:
+            continue
+        newest, *older = group
+        if not older:
+            lines.append(f"  - {newest.series}: {newest.obstacle}.")
+        elif all(row.obstacle == newest.obstacle for row in older):
+            lines.append(f"  - {older[-1].series} to {newest.series}: {newest.obstacle}.")
+        else:
+            lines.append(f"  - {older[-1].series} to {newest.series}. For example: {newest.obstacle}.")
+    return lines
 
 
 def _describe_range(versions: Sequence[str]) -> str:
