@@ -5,6 +5,7 @@ Enter at `installer.install`, or at `prefetch.prefetch` to fill the cache for a 
 - `layout`: where things go in an environment.
 - `python`: sets up the interpreter.
 - `conda` and `conda_child`: link conda packages, with rattler.
+- `conda_setup`: runs the few commands that finish the install of a conda package.
 - `wheels`, `wheel_source` and `wheel_destination`: link wheels, with the `installer` library.
 - `local_packages`: installs the user's own folders as editable, with uv.
 - `linking`: makes the hard links.

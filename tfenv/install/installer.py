@@ -9,6 +9,7 @@ from tfenv.cache.entries import CacheEntry, cache_entries
 from tfenv.cache.file_locks import claim_entries
 from tfenv.cache.tree import SealedTree
 from tfenv.cache.unpacked_packages import ensure_built, ensure_unpacked
+from tfenv.install.conda_setup import set_up_conda_packages
 from tfenv.install.constraints import write_constraints
 from tfenv.install.layout import Layout
 from tfenv.install.linking import link_bytecode
@@ -40,6 +41,7 @@ def install(
         trees = ensure_unpacked(entries, progress, offline=offline)
         with progress.step(f"Installing {format_count(len(entries), 'package')}"):
             _link_packages(entries, trees, layout, progress, offline=offline)
+    set_up_conda_packages([package.name for package in locked.conda_packages], layout.conda_prefix, progress)
     install_local_packages(locked, layout, project_dir, progress, offline=offline)
     write_constraints(locked, prefix)
 

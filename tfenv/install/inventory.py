@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tfenv.cache.tree import walk_files
+from tfenv.install.conda_setup import find_setup_files
 from tfenv.install.installed_packages import (
     Distribution,
     all_distributions_in,
@@ -53,6 +54,7 @@ def find_foreign_files(prefix: Path) -> list[Path]:
         owned_files.update(distribution.read_files())
     for package in conda_packages(prefix).values():
         owned_files.update(prefix / name for name in package.read_files() or ())
+    owned_files.update(find_setup_files(prefix))
 
     is_venv = is_virtual_environment(prefix)
     found = []

@@ -13,13 +13,14 @@ from tfenv.errors import BadRequest
 from tfenv.export.formats import FORMATS, Format, find_format, list_caveats
 from tfenv.export.layout import SIGNATURE
 from tfenv.export.model import ExportInput
+from tfenv.lock.conda_specs import match_conda_spec
 from tfenv.lock.model import Lock, PlatformLock
 from tfenv.lock.staleness import describe_staleness
 from tfenv.lock.storage import for_platform, read_lock
 from tfenv.platforms import current_platform, parse_lock_platform, system_of
 from tfenv.progress import Progress
 from tfenv.project.model import Project
-from tfenv.request import DEFAULT_GROUP
+from tfenv.request import DEFAULT_GROUP, Request
 from tfenv.store import Environment
 from tfenv.util.files import write_atomically
 from tfenv.util.text import read_text
@@ -80,7 +81,7 @@ def export_lock(
         name=store.nearest_valid_name(source.name),
         prefix=_choose_prefix(options.prefix, source.environment),
         base_image=options.base_image,
-        asked_conda_packages=request.conda_packages,
+        asked_conda_packages=_find_asked_conda_packages(request, platform_lock),
         project_path=_find_path_to_project(source.project_dir, options.output),
     )
     text = export_format.render(subject)
@@ -93,6 +94,13 @@ def export_lock(
     for caveat in caveats:
         progress.note(f"note: {caveat}")
     return ExportResult(export_format.name, platform_lock.target.platform, text)
+
+
+def _find_asked_conda_packages(request: Request, platform_lock: PlatformLock) -> tuple[str, ...]:
+    """Return the names of the user's conda packages on this platform. A marker can leave one out."""
+    locked_names = {package.name for package in platform_lock.conda_packages}
+    specs = [match_conda_spec(line) for line in request.conda_packages]
+    return tuple(spec.name for spec in specs if spec and spec.name in locked_names)
 
 
 def _describe_left_out_groups(platform_lock: PlatformLock, decided_groups: Sequence[str]) -> list[str]:
