@@ -29,6 +29,7 @@ class EditableDocument:
             self._document = tomlkit.parse(text)
         except TOMLKitError as error:
             raise BadRequest(f"tfenv cannot edit {path}: {error}", hint="Correct that line.") from error
+        self._path = path
         self._original_bytes = b"" if is_new else path.read_bytes()
 
     @property
@@ -74,6 +75,11 @@ class EditableDocument:
             if spelling not in table:
                 table[spelling] = tomlkit.table(is_super_table=key == "tool")
             table = table[spelling]
+            if not isinstance(table, dict):
+                raise BadRequest(
+                    f"`{spelling}` in {self._path} must be a table",
+                    hint=f"Write it as a heading, [{spelling}].",
+                )
         table[_find_spelling(table, place[-1])] = _as_item(value)
 
     def delete(self, place: Place) -> None:

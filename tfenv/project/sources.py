@@ -93,7 +93,7 @@ class Sources:
         if "url" in choice:
             subdirectory = f"#subdirectory={choice['subdirectory']}" if "subdirectory" in choice else ""
             return f"{choice['url']}{subdirectory}"
-        if "path" in choice:
+        if "path" in choice and "\0" not in str(choice["path"]):
             path = tables.folder / str(choice["path"]).replace("\\", "/")
             if path.name.endswith(_ARCHIVE_SUFFIXES):
                 return Path(os.path.realpath(path)).as_uri()
