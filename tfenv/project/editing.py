@@ -66,11 +66,6 @@ def edit_project(project: Project, edit: ProjectEdit) -> tuple[Project, str]:
     return parse_project(document.text, project.path), document.text_to_save
 
 
-def render_with_packages(project: Project, lines: Sequence[str]) -> str:
-    """Return the text that the project's file has once these requirements are added."""
-    return edit_project(project, ProjectEdit(add_packages=lines))[1]
-
-
 def add_packages(
     document: EditableDocument, layout: Layout, lines: Sequence[str], group: str | None, *, project_name: str
 ) -> None:
