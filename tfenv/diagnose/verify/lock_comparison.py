@@ -27,7 +27,9 @@ class ExtraPackage:
 
 def describe_changed_packages(locked: Sequence[Package], installed: Installed) -> list[str]:
     """Return a line for each locked package that is missing, or has another version."""
-    versions = {(tool, canonicalize_name(name)): version for (tool, name), version in installed.items()}
+    versions: Installed = {
+        (tool, canonicalize_name(name)): version for (tool, name), version in installed.items()
+    }
     lines = []
     for package in locked:
         version = versions.get(_key_of(package))
@@ -68,12 +70,10 @@ def list_commands_to_keep(
 
     `whole_lock` has every group. A package of a group that is not installed needs only that group.
     """
-    editable_folders: dict[str, Path] = {
-        editable.name: editable.folder for editable in find_editables(environment.prefix)
-    }
+    editable_folders = {editable.name: editable.folder for editable in find_editables(environment.prefix)}
     groups_by_key = {_key_of(package): package.groups for package in whole_lock.packages}
     is_in_project = environment.record.project is not None
-    add = ["tfenv", "add"]
+    add: list[str | Path] = ["tfenv", "add"]
     if not is_in_project:
         add += ["--name", store.get_name_or_prefix(environment)]
 
