@@ -8,7 +8,7 @@ import typer
 from tfenv.cli.completion import complete_environment
 from tfenv.network.credentials import hide_credentials
 from tfenv.progress import format_count
-from tfenv.workflows.steps.applying import ChangeResult
+from tfenv.workflows.steps.changes.applying import ChangeResult
 
 _MOST_NAMES_SHOWN = 5
 

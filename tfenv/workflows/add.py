@@ -13,10 +13,16 @@ from tfenv.project.local_packages import read_local_package
 from tfenv.project.model import Project
 from tfenv.store import Environment
 from tfenv.util.process import quote_command
-from tfenv.workflows.steps.add_arguments import leave_out_tensorflow, refuse_tensorflow, split_off_folders
-from tfenv.workflows.steps.applying import ChangeResult, apply_change
 from tfenv.workflows.steps.building import needs_rebuild
-from tfenv.workflows.steps.change_scope import Scope, open_environment, open_scope
+from tfenv.workflows.steps.changes.add_arguments import (
+    leave_out_tensorflow,
+    refuse_tensorflow,
+    split_off_folders,
+)
+from tfenv.workflows.steps.changes.applying import ChangeResult, apply_change
+from tfenv.workflows.steps.changes.environment_scope import open_environment
+from tfenv.workflows.steps.changes.opening import open_scope
+from tfenv.workflows.steps.changes.scope import Scope
 from tfenv.workflows.steps.package_names import correct_names
 from tfenv.workflows.steps.user_additions import find_user_additions
 from tfenv.workflows.user_interface import UserInterface

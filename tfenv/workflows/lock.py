@@ -5,12 +5,14 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tfenv.errors import BadRequest
 from tfenv.lock.changes import describe_changes
 from tfenv.lock.known_faults import faults_of_lock
+from tfenv.lock.merge_conflicts import read_conflicted_lock
 from tfenv.lock.model import Lock
 from tfenv.lock.relocking import lock_again
 from tfenv.lock.staleness import describe_staleness
-from tfenv.lock.storage import read_lock, write_lock
+from tfenv.lock.storage import ConflictedLock, read_lock, write_lock
 from tfenv.progress import Progress
 from tfenv.project.file import read_project
 from tfenv.project.local_packages import format_folder
@@ -40,6 +42,7 @@ class WrittenLock:
     path: Path
     lock: Lock
     previous: Lock | None  # what the file held before
+    had_conflict: bool = False  # git could not merge it, so `previous` is what could be saved from it
 
     @property
     def changes(self) -> list[str]:
@@ -64,8 +67,11 @@ def write_locks(
             stack.enter_context(exclusive_project_access(project.path, progress))
             project = read_project(project.path)  # another run may have changed it while this one waited
 
-        destination = choose_destination(options.output, project)
-        old_locks = destination.read_existing(force=options.force)
+        destination, old_locks = _read_old_locks(
+            choose_destination(options.output, project), project, options
+        )
+        if destination.conflicted and not (old_locks or project) and asked == RequestOptions():
+            raise _unreadable_conflict_error(destination.conflicted[0])
         request = build_lock_request(asked, project, destination, old_locks, progress, check_pins_online=True)
         if request.local_packages:  # a path such as `../lab` leads nowhere from a folder that is missing
             destination.directory.mkdir(parents=True, exist_ok=True)
@@ -78,30 +84,35 @@ def write_locks(
             force=options.force,
         )
         for path, lock in locks.items():
-            write_lock(lock, path, overwrite=options.force)
+            write_lock(lock, path, overwrite=options.force or path in destination.conflicted)
 
     if project:
         for warning in describe_unused_locks(old_locks, locks.keys(), request):
             progress.warn(warning)
     if project and not options.output:
         _warn_if_options_differ(project, list(locks.values()), progress)
-    if not isinstance(options.upgrade, bool):
-        label = project.path.name if project else "the lock"
-        for name in map(normalize_name, options.upgrade):
-            explanation = explain_what_holds(
-                name, request, list(old_locks.values()), list(locks.values()), label=label
-            )
-            if explanation:
-                progress.note(explanation)
-    return [WrittenLock(path, lock, old_locks.get(path)) for path, lock in locks.items()]
+    for path in set(destination.conflicted) - set(locks):
+        progress.warn(f"{path.name} still has a merge conflict. It is no longer used, so delete it.")
+    _explain_limits(options.upgrade, request, old_locks, locks, project, progress)
+    return [
+        WrittenLock(path, lock, old_locks.get(path), had_conflict=path in destination.conflicted)
+        for path, lock in locks.items()
+    ]
 
 
 def update_lock_file(path: Path, progress: Progress) -> WrittenLock:
     """Lock the request that a file holds again, with today's data, and write it back."""
-    previous = read_lock(path)
+    had_conflict = False
+    try:
+        previous = read_lock(path)
+    except ConflictedLock:
+        sides = read_conflicted_lock(path)
+        if not sides:
+            raise _unreadable_conflict_error(path) from None
+        previous, had_conflict = sides[0], True
     lock = lock_again(previous, progress)
-    write_lock(lock, path)
-    return WrittenLock(path, lock, previous)
+    write_lock(lock, path, overwrite=had_conflict)
+    return WrittenLock(path, lock, previous, had_conflict)
 
 
 def choose_destination(output: str | None, project: Project | None) -> LockDestination:
@@ -135,6 +146,28 @@ def build_lock_request(
     return request
 
 
+def _read_old_locks(
+    destination: LockDestination, project: Project | None, options: LockOptions
+) -> tuple[LockDestination, dict[Path, Lock]]:
+    """Return the destination with its merge conflicts noted, and what can be read of its locks."""
+    try:
+        old_locks = destination.read_existing(force=options.force)
+    except ConflictedLock as conflict:
+        destination = replace(destination, conflicted=(*destination.conflicted, conflict.path))
+        destination, old_locks = _read_old_locks(destination, project, options)  # the other file may be next
+        sides = read_conflicted_lock(conflict.path, project.request if project else None)
+        if sides:
+            old_locks[conflict.path] = sides[0]
+    return destination, old_locks
+
+
+def _unreadable_conflict_error(path: Path) -> BadRequest:
+    return BadRequest(
+        f"{path} has a merge conflict, and tfenv cannot read what it was made for",
+        hint="Keep the whole file of one side. Then run the same command again.",
+    )
+
+
 def _with_folders_seen_from(lock_dir: Path, request: Request, project: Project) -> Request:
     """Respell the local folders for a lock in another place. Every tool reads them from the lock's folder."""
     local_packages = [
@@ -142,6 +175,26 @@ def _with_folders_seen_from(lock_dir: Path, request: Request, project: Project) 
         for local in request.local_packages
     ]
     return replace(request, local_packages=tuple(local_packages))
+
+
+def _explain_limits(
+    upgrade: Upgrade,
+    request: Request,
+    old_locks: Mapping[Path, Lock],
+    new_locks: Mapping[Path, Lock],
+    project: Project | None,
+    progress: Progress,
+) -> None:
+    """Say what kept each package that `--upgrade` names from a newer version."""
+    if isinstance(upgrade, bool):
+        return
+    label = project.path.name if project else "the lock"
+    for name in map(normalize_name, upgrade):
+        explanation = explain_what_holds(
+            name, request, list(old_locks.values()), list(new_locks.values()), label=label
+        )
+        if explanation:
+            progress.note(explanation)
 
 
 def _warn_if_options_differ(project: Project, locks: Sequence[Lock], progress: Progress) -> None:

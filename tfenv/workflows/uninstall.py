@@ -14,8 +14,9 @@ from tfenv.project.model import Project
 from tfenv.store import Environment
 from tfenv.util.process import quote_command
 from tfenv.util.requirement_lines import normalize_name, parse_conda_name, parse_requirement_name
-from tfenv.workflows.steps.applying import ChangeResult, apply_change
-from tfenv.workflows.steps.change_scope import Change, Scope, open_scope
+from tfenv.workflows.steps.changes.applying import ChangeResult, apply_change
+from tfenv.workflows.steps.changes.opening import open_scope
+from tfenv.workflows.steps.changes.scope import Change, Scope
 from tfenv.workflows.steps.groups import check_groups_exist
 from tfenv.workflows.steps.listed_packages import (
     ListedPackage,

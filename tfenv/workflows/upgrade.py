@@ -3,35 +3,32 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from packaging.version import Version
-
 from tfenv.diagnose.verify import Report
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.host.detect import detect_host
 from tfenv.matrix import load_matrix
-from tfenv.matrix.versions import boundary_versions, parse_version_range
 from tfenv.plan.locked_target import review_target
 from tfenv.progress import Progress
 from tfenv.project.editing import ProjectEdit
 from tfenv.project.model import Project
 from tfenv.store import Environment
 from tfenv.util.process import quote_command
-from tfenv.util.requirement_lines import parse_requirement_name, split_requirement
-from tfenv.workflows.steps.applying import ChangeResult, apply_change, preview_change
-from tfenv.workflows.steps.change_scope import Change, Scope, open_scope
+from tfenv.util.requirement_lines import parse_requirement_name
+from tfenv.workflows.steps.changes.applying import ChangeResult, apply_change, preview_change
+from tfenv.workflows.steps.changes.new_release import choose_release
+from tfenv.workflows.steps.changes.opening import open_scope
+from tfenv.workflows.steps.changes.pin_edits import with_moved_pins, with_typed_versions
+from tfenv.workflows.steps.changes.scope import Change, Scope
 from tfenv.workflows.steps.listed_packages import (
     list_added_names,
     list_requested,
     names_tensorflow,
     read_tensorflow_version,
 )
-from tfenv.workflows.steps.new_release import choose_release
 from tfenv.workflows.steps.team_locks import Upgrade
 from tfenv.workflows.steps.version_limits import (
     explain_what_holds,
-    find_oldest_version,
     has_upper_limit,
-    is_exact_pin,
 )
 from tfenv.workflows.user_interface import UserInterface
 from tfenv.workflows.verify import ProbeOptions, verify_interpreter
@@ -69,8 +66,8 @@ def upgrade_packages(project: Project | None, options: UpgradeOptions, ui: UserI
         tensorflow, python = choose_release(scope, options.tensorflow, options.python, ui)
         edit = ProjectEdit(tensorflow=tensorflow, python=python)
         upgrade = _choose_what_moves(names, options)
-        edit = _with_new_versions(edit, options.packages, scope)
-        edit = _with_moved_pins(edit, names, upgrade, scope, ui)
+        edit = with_typed_versions(edit, options.packages, scope)
+        edit = with_moved_pins(edit, names, upgrade, scope, ui)
 
         change = scope.propose(edit, ui, upgrade=upgrade)
         if options.dry_run:
@@ -119,57 +116,6 @@ def _choose_what_moves(names: Sequence[str], options: UpgradeOptions) -> Upgrade
     if options.python is not None:
         return names
     return names or True
-
-
-def _with_new_versions(edit: ProjectEdit, lines: Sequence[str], scope: Scope) -> ProjectEdit:
-    """Put the versions that the user typed, as in `pandas>=2`, in the place of the listed ones."""
-    new_lines = dict(edit.replace_lines)
-    for line in lines:
-        typed = split_requirement(line)
-        if not typed.versions:
-            continue
-        listed = [one for one in list_requested(scope.request) if one.name == typed.name]
-        if not listed or listed[0].kind == "folder":
-            raise BadRequest(
-                f"There is no version of {typed.name} to change in {scope.label}",
-                hint=f"To list it there, run {scope.spell_command('add', line)}.",
-            )
-        for package in listed:
-            is_conda = package.kind == "conda"
-            new_lines[package.line] = line if is_conda else _with_versions(package.line, typed.versions)
-    return replace(edit, replace_lines=new_lines)
-
-
-def _with_moved_pins(
-    edit: ProjectEdit, names: Sequence[str], upgrade: Upgrade, scope: Scope, progress: Progress
-) -> ProjectEdit:
-    """Move the exact pin of each named package to the newest version that fits."""
-    pinned = [
-        package
-        for package in list_requested(scope.request)
-        if package.name in names and is_exact_pin(package) and package.line not in edit.replace_lines
-    ]
-    if not pinned:
-        return edit
-    unpinned_lines = {package.line: _with_versions(package.line, "") for package in pinned}
-    unpinned_edit = replace(edit, replace_lines={**edit.replace_lines, **unpinned_lines})
-    with progress.step("Looking for newer versions"):
-        trial = scope.propose(unpinned_edit, Progress(), upgrade=upgrade)
-
-    new_lines = dict(edit.replace_lines)
-    for package in pinned:
-        version = find_oldest_version(package.name, trial.new_locks)
-        allowed = parse_version_range(split_requirement(package.line).versions)
-        # Pins for several platforms can differ, and the newest of them must not move back.
-        if version and allowed and Version(version) > max(boundary_versions(allowed)):
-            new_lines[package.line] = _with_versions(package.line, f"=={version}")
-    return replace(edit, replace_lines=new_lines)
-
-
-def _with_versions(line: str, versions: str) -> str:
-    """Return a requirement with other versions, and with its own extras and marker."""
-    parts = split_requirement(line)
-    return line if parts.versions == versions else parts._replace(versions=versions).line
 
 
 def _apply_and_test(change: Change, options: UpgradeOptions, ui: UserInterface) -> UpgradeResult:

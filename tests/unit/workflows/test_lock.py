@@ -73,3 +73,24 @@ def test_the_check_of_a_release_newer_than_the_matrix_compares_platforms(
     monkeypatch.setattr("tfenv.workflows.check_lock.current_platform", lambda: checked_on)
 
     assert cli("lock", "--check").returncode == exit_code
+
+
+def test_a_merge_conflict_is_fixed_with_the_versions_of_both_sides(locked_project, registry, tfenv, cli):
+    sides = []
+    for package in ("ipython", "tqdm"):
+        write_project("pandas", package)
+        tfenv("lock")
+        sides.append(LOCK.read_text())
+    LOCK.write_text("<<<<<<< HEAD\n{}=======\n{}>>>>>>> theirs\n".format(*sides))
+    write_project("pandas", "ipython", "tqdm")
+    publish(registry, "tqdm", "5.0")
+    publish(registry, "ipython", "9.0")
+
+    for words in (["lock", "--check"], ["add", "numpy"], ["uninstall", "tqdm"], ["upgrade"]):
+        refused = cli(*words)
+        assert (refused.returncode, "Run `tfenv lock`" in refused.stderr) == (2, True)
+    assert "Fixed the merge conflict" in cli("lock").stdout
+
+    versions = {package.name: package.version for package in read_lock(LOCK).platforms[0].packages}
+    assert (versions["tqdm"], versions["ipython"]) == ("4.0", "8.22.0")
+    assert cli("lock", "--check").returncode == 0

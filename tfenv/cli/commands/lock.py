@@ -151,7 +151,12 @@ def _show_written(written_locks: Sequence[WrittenLock], terminal: Terminal, *, a
 
 def _show_one_lock(written: WrittenLock, terminal: Terminal) -> None:
     path = written.path
-    terminal.show_result(f"{path} is unchanged." if written.lock == written.previous else f"Wrote {path}")
+    if written.had_conflict:
+        terminal.show_result(f"Fixed the merge conflict in {path}")
+    elif written.lock == written.previous:
+        terminal.show_result(f"{path} is unchanged.")
+    else:
+        terminal.show_result(f"Wrote {path}")
     for platform_lock in written.lock.platforms:
         terminal.show_result(f"  {_describe_platform(platform_lock)}")
     for change in written.changes:

@@ -8,10 +8,9 @@
   gets it.
 - `destination` chooses the folder of a new environment, and `building` fills it.
 - `user_additions` protects what the user has put into an environment.
-- `change_scope` works out what `add`, `uninstall` or `upgrade` would change, and `applying` changes it.
-- `add_arguments` and `package_names` read what the user wants to add, and `listed_packages` finds a package
-  that is there already.
-- `new_release` chooses a new TensorFlow and Python, `breaking_changes` warns of what breaks on the way, and
-  `version_limits` says what holds a package back.
+- `changes/` changes a project's file, its locks and its environment together.
+- `package_names` corrects a wrong name such as `cv2`, and `listed_packages` finds a package by its name.
+- `breaking_changes` warns of what breaks between two releases, and `version_limits` says what holds a
+  package back.
 - `warnings` tells the user what is known to be wrong with a lock.
 """

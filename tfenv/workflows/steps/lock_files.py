@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tfenv.errors import BadRequest
 from tfenv.lock.model import Lock
-from tfenv.lock.storage import lock_name, read_lock
+from tfenv.lock.storage import ConflictedLock, lock_name, read_lock
 from tfenv.platforms import current_platform
 from tfenv.request import Backend
 
@@ -36,6 +36,7 @@ class LockDestination:
 
     directory: Path
     file: Path | None = None
+    conflicted: tuple[Path, ...] = ()  # the files with a git merge conflict that are to be written again
 
     @classmethod
     def from_output(cls, output: str) -> "LockDestination":
@@ -54,15 +55,18 @@ class LockDestination:
         """Return the locks that are here already.
 
         In a folder, a file that cannot be read is passed over: `choose_paths` refuses it later if it is
-        in the way. A file that the user named is passed over only with `force`.
+        in the way. A file that the user named is passed over only with `force`. A merge conflict is an
+        error, unless the file is among the `conflicted`.
         """
         paths = [self.file] if self.file else _usual_paths(self.directory)
         locks = {}
         for path in paths:
-            if not path.exists():
+            if not path.exists() or path in self.conflicted:
                 continue
             try:
                 locks[path] = read_lock(path)
+            except ConflictedLock:
+                raise
             except BadRequest:
                 if self.file and not force:
                     raise
@@ -77,7 +81,7 @@ class LockDestination:
             )
         paths = {backend: self._path_for(backend) for backend in sorted(backends)}
         for path in paths.values():
-            may_overwrite = force and path.is_file()
+            may_overwrite = path in self.conflicted or (force and path.is_file())
             if path.exists() and not may_overwrite:
                 read_lock(path)  # it raises an error that says why the file is not a lock of tfenv's
         return paths

@@ -8,7 +8,7 @@ from tfenv.progress import Progress, format_count
 from tfenv.store import Environment, write_together
 from tfenv.util.requirement_lines import parse_requirement_name
 from tfenv.workflows.steps.building import keep_environment, needs_rebuild, rebuild_environment
-from tfenv.workflows.steps.change_scope import Change
+from tfenv.workflows.steps.changes.scope import Change
 from tfenv.workflows.steps.listed_packages import list_requested, names_tensorflow
 from tfenv.workflows.steps.team_locks import describe_changes_in_all
 from tfenv.workflows.steps.user_additions import ask_before_deleting, find_user_additions

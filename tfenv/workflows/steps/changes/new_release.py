@@ -12,7 +12,7 @@ from tfenv.plan.model import Plan
 from tfenv.progress import Progress
 from tfenv.request import Request
 from tfenv.util.spellings import LATEST, standard_python, standard_tensorflow
-from tfenv.workflows.steps.change_scope import Scope
+from tfenv.workflows.steps.changes.scope import Scope
 
 
 def choose_release(

@@ -13,7 +13,7 @@ from tfenv.progress import Progress
 from tfenv.project.local_packages import split_folder_and_extras
 from tfenv.util.markers import marker_holds
 from tfenv.util.requirement_lines import split_requirement
-from tfenv.workflows.steps.change_scope import Scope
+from tfenv.workflows.steps.changes.scope import Scope
 from tfenv.workflows.steps.listed_packages import names_tensorflow, read_tensorflow_version
 from tfenv.workflows.steps.package_names import AS_TYPED_PREFIX
 
