@@ -126,7 +126,18 @@ def test_a_refusal_outside_a_project_names_only_flags_that_work(cli, command):
             "add tqdm",
             "Use `tfenv upgrade --python 3.10`, or `tfenv upgrade --tf 2.16`.",
         ),
-        ('tf = "2.8"\npython = "3.12"', "lock", "Use `--python 3.10`, or `--tf 2.16`."),
+        ('tf = "2.8"\npython = "3.12"', "upgrade", "Use `--python 3.10`, or `--tf 2.16`."),
+        ('tf = "2.8"', "lock --python 3.12", "Use `--python 3.10`, or `--tf 2.16`."),
+        (
+            'tf = "2.8"\npython = "3.12"',
+            "lock",
+            "Use `tfenv upgrade --python 3.10`, or `tfenv upgrade --tf 2.16`.",
+        ),
+        (
+            'tf = "2.3"\nbackend = "pip"',
+            "create",
+            'Use `backend = "conda"` in tfenv.toml, or `tfenv upgrade --tf 2.5`, or `--device cpu`.',
+        ),
         (
             'tf = "2.18"',
             "add tensorflow-addons",
@@ -135,7 +146,7 @@ def test_a_refusal_outside_a_project_names_only_flags_that_work(cli, command):
         (
             'tf = "2.18"\npackages = ["tensorflow-addons"]',
             "lock",
-            "Use `--tf 2.15`, or leave out `tensorflow-addons` in tfenv.toml.",
+            "Use `tfenv upgrade --tf 2.15`, or leave out `tensorflow-addons` in tfenv.toml.",
         ),
         (
             'tf = "2.18"',

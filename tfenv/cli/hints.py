@@ -6,6 +6,7 @@ Code below `cli/` does not know the command. It writes the flags of `create`, in
 - in a project, the key of the project's file, or `tfenv upgrade --tf X`, or `tfenv add X`;
 - elsewhere, a whole command that has the flag.
 
+The same happens if the value that must change is in the project's file, since a flag would help only once.
 A sentence about a flag for which nothing else can stand is left out.
 """
 
@@ -14,11 +15,14 @@ import shlex
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from tfenv.errors import TfenvError
+
+if TYPE_CHECKING:  # the quick commands do not need it
+    from tfenv.project.model import Project
 
 # The key that stands for each flag in a project's file.
 _KEYS = {
@@ -33,6 +37,16 @@ _KEYS = {
     "--gpu": "gpus",
 }
 _LIST_KEYS = ("platforms", "gpus")
+# The field of a request for each flag whose value a whole team shares. One machine may well want a
+# `--device` or a `--platform` of its own.
+_LASTING_FIELDS = {
+    "--tf": "tensorflow",
+    "--python": "python",
+    "--backend": "backend",
+    "--driver": "driver",
+    "--glibc": "glibc",
+    "--gpu": "gpus",
+}
 _UPGRADE_FLAGS = ("--tf", "--python")  # `tfenv upgrade` changes these keys, and the lock with them
 # The command that does the work of each flag that adds a package.
 _ADD_COMMANDS = {"--with": "tfenv add", "--with-conda": "tfenv add --conda"}
@@ -44,7 +58,7 @@ _WITHOUT_SUBSTITUTE = "--allow-unsupported"
 _PROJECT_COMMANDS = ("add", "uninstall", "upgrade", "lock", "create", "plan", "fetch")
 _FLAGS_THAT_IGNORE_PROJECT = {"--from", "--lock"}
 
-_FLAGS_IN_BACKTICKS = r"(?P<leave_out>[Ll]eave out )?`(?P<flags>--[^`]+)`"
+_FLAGS_IN_BACKTICKS = r"(?P<leave_out>[Ll]eave (?:out )?)?`(?P<flags>--[^`]+)`"
 _SENTENCE_WITHOUT_SUBSTITUTE = rf"(?:^|(?<=\.) )(?:(?!\. ).)*`{_WITHOUT_SUBSTITUTE}`[^.]*\.?"
 
 _Option = tuple[str, str | None]  # a flag and its value
@@ -74,8 +88,8 @@ class RunningCommand:
         return any(text in (word, *word.split("=", 1)) for word in self._words)
 
     @cached_property
-    def project_file(self) -> Path | None:
-        """The file that the command takes its request from, if there is one."""
+    def project(self) -> "Project | None":
+        """The project that the command takes its request from, if there is one."""
         from tfenv.project.file import find_project  # the quick commands do not need it
 
         names_environment = self.parser.name != "create" and (
@@ -85,10 +99,20 @@ class RunningCommand:
         if self.parser.name not in _PROJECT_COMMANDS or ignores_project:
             return None
         try:
-            project = find_project(Path.cwd())
+            return find_project(Path.cwd())
         except (TfenvError, OSError):  # this may be the very failure that is being shown
             return None
-        return project.path if project else None
+
+    @property
+    def project_file(self) -> Path | None:
+        """The file of that project."""
+        return self.project.path if self.project else None
+
+    def takes_from_project(self, flag: str) -> bool:
+        """Tell whether the project's file sets this flag's value, and no flag changes the request."""
+        if flag not in _LASTING_FIELDS or any(map(self.was_given, (*_KEYS, *_ADD_COMMANDS))):
+            return False
+        return self.project is not None and bool(getattr(self.project.request, _LASTING_FIELDS[flag]))
 
 
 running_command: RunningCommand | None = None  # `run_cli` sets this
@@ -111,7 +135,11 @@ def _adapt_match(match: re.Match[str], command: RunningCommand) -> str:
         return match[0]  # it belongs to another program, or to the command that wrote the text
     if match["leave_out"]:
         return match["leave_out"] + (_name_what_to_leave_out(options[0], command) or f"`{match['flags']}`")
-    if all(command.has(flag) for flag, _ in options):
+    # `upgrade` writes its flags to the project's file. For any other command, a flag lasts for one run.
+    must_change_file = command.parser.name != "upgrade" and all(
+        value and command.takes_from_project(flag) for flag, value in options
+    )
+    if all(command.has(flag) for flag, _ in options) and not must_change_file:
         return match[0]
     return _name_substitute(match["flags"], options, command.project_file)
 

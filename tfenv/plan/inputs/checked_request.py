@@ -51,9 +51,10 @@ def _parse_python(text: str | None, matrix: Matrix) -> SpecifierSet:
         return SpecifierSet()
     specifier = parse_version_range(text)
     if specifier is None:
-        nearest = nearest_to_typed(text, matrix.all_pythons)[0]
+        has_number = any(character.isdigit() for character in text)
+        example = nearest_to_typed(text, matrix.all_pythons)[0] if has_number else "3.10"
         raise BadRequest(
             f"{text!r} is not a Python version",
-            hint=f"Write it like `--python {nearest}`, or leave out `--python`.",
+            hint=f"Use a version such as `--python {example}`, or leave out `--python`.",
         )
     return specifier
