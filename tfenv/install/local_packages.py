@@ -17,7 +17,7 @@ from tfenv.install.editables import folder_of
 from tfenv.install.layout import Layout
 from tfenv.install.linking import link_files
 from tfenv.lock.model import PlatformLock
-from tfenv.lock.tool_errors import explain_build_failure, explain_network_failure
+from tfenv.lock.tool_errors import explain_build, explain_network_failure
 from tfenv.platforms import meta_dir_in
 from tfenv.progress import Progress
 from tfenv.request import LocalPackage
@@ -147,9 +147,5 @@ def _explain_failure(package: LocalPackage, folder: Path, output: str, *, offlin
             hint="Use Python 3.7 or later, and allow a newer tool under `[build-system]` in pyproject.toml. "
             "On Python 3.6, build the package with `flit_core`.",
         )
-    build_failure = explain_build_failure(package.name, output)
-    return TfenvError(
-        f"Cannot build {package.name} from {folder}",
-        context=build_failure.context,
-        hint="Fix the error that is shown above, then run the same command again.",
-    )
+    alternative = "check that the package's build settings are right. Then run the same command again."
+    return explain_build(f"Cannot build {package.name} from {folder}", output, alternative)
