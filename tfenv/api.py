@@ -19,9 +19,10 @@ from tfenv.diagnose.verify import Report
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.plan.model import Plan
 from tfenv.progress import Advance, Progress
-from tfenv.project.file import PROJECT_FILE, read_project
+from tfenv.project.file import PROJECT_FILE, find_project_file, read_project
+from tfenv.project.local_packages import format_entry, read_local_package
 from tfenv.project.model import Project
-from tfenv.request import Device, Request
+from tfenv.request import Device, Group, LocalPackage, Request
 from tfenv.workflows.create import CreateOptions, CreateResult, create_environment
 from tfenv.workflows.defaults import STAGE_TIMEOUT_SECONDS
 from tfenv.workflows.lock import LockOptions, write_locks
@@ -37,6 +38,8 @@ __all__ = [
     "CreateResult",
     "Explanation",
     "Finding",
+    "Group",
+    "LocalPackage",
     "Plan",
     "Progress",
     "Report",
@@ -101,15 +104,21 @@ def create(
     offline: bool = False,
     dry_run: bool = False,
     progress: Progress | None = None,
+    groups: Collection[str] = (),
+    without_groups: Collection[str] = (),
 ) -> CreateResult:
     """Build an environment, and prove it by training a model inside it.
 
     A new environment that fails to train raises no error: the result's `report` has the verdict.
     """
+    _refuse_single_string("groups", groups)
+    _refuse_single_string("without_groups", without_groups)
     options = CreateOptions(
         name=name,
         prefix=None if prefix is None else Path(prefix),
         lock_file=None if lock_file is None else Path(lock_file),
+        groups=tuple(groups),
+        without_groups=tuple(without_groups),
         verify=verify,
         force=force,
         offline=offline,
@@ -163,10 +172,11 @@ class _Unattended(UserInterface):
 def _using_project_in(folder: StrPath | None) -> AbstractContextManager[Project | None]:
     if folder is None:
         return using_project(None)
-    path = Path(folder).resolve() / PROJECT_FILE
-    if not path.is_file():
+    directory = Path(folder).resolve()
+    path = find_project_file(directory)
+    if path is None:
         raise BadRequest(
-            f"There is no {PROJECT_FILE} in {path.parent}",
+            f"There is no {PROJECT_FILE} in {directory}, and no pyproject.toml with [tool.tfenv]",
             hint="Give the project's folder, or write the file with `tfenv init`.",
         )
     return using_project(read_project(path))
@@ -177,7 +187,8 @@ def _as_options(request: Request | None) -> RequestOptions:
     if request is None:
         return RequestOptions()
     _check_field_types(request)
-    options = RequestOptions(**vars(request))
+    local_packages = [read_local_package(Path(format_entry(one)), None) for one in request.local_packages]
+    options = replace(RequestOptions(**vars(request)), local_packages=local_packages)
     return replace(options, device=None) if request.device == "auto" else options
 
 
@@ -185,7 +196,7 @@ def _check_field_types(request: Request) -> None:
     """Refuse the wrong values that a program can pass, and the command line cannot."""
     _check_choice("device", request.device, _DEVICES)
     _check_choice("backend", request.backend, _BACKENDS)
-    for name in ("platforms", "gpus", "packages", "conda_packages"):
+    for name in ("platforms", "gpus", "packages", "conda_packages", "groups", "local_packages"):
         _refuse_single_string(name, getattr(request, name))
     for name in ("tensorflow", "python", "driver", "glibc"):
         version = getattr(request, name)

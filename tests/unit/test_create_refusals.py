@@ -26,7 +26,7 @@ def assert_untouched():
         pytest.param(["--tf", "2.8", "--with=--index-url=x"], "--with", id="option-as-package"),
         pytest.param(["--tf", "2.8", "--via", "srun 'open"], "--via", id="launcher"),
         pytest.param(["--tf", "2.8", "--lock", "pylock.toml"], "--lock pylock.toml", id="lock-and-release"),
-        pytest.param(["--tf", "2.8", "--offline"], "tfenv lock", id="offline-with-no-lock"),
+        pytest.param(["--tf", "2.8", "--offline"], "tfenv cache fetch", id="offline-with-no-lock"),
         pytest.param(
             ["--tf", "2.16", "--platform", "linux-aarch64"], "tfenv lock --platform", id="elsewhere"
         ),

@@ -58,7 +58,7 @@ def test_other_tools_names_are_found(folder, monkeypatch):
 
 @pytest.mark.parametrize(("words", "said"), [
     ([], "There is no environment to look at"),
-    ([""], "empty or malformed"),
+    ([""], "empty or not valid"),
     (["nowhere"], "There is no environment named 'nowhere'"),
     (["x" * 5000], "There is no environment named"),
     (["~nobody-at-all/env"], "There is no file or folder"),

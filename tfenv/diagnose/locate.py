@@ -28,7 +28,7 @@ def find_interpreter(text: str, *, wait_with: Progress | None = None) -> Path:
     """
     if not text.strip() or "\0" in text:
         raise BadRequest(
-            "The environment's name is empty or malformed", hint="Give a name, a folder or a Python."
+            "The environment's name is empty or not valid", hint="Give a name, a folder or a Python."
         )
     environment = store.find_environment(text, wait_with=wait_with)
     if environment:
@@ -125,7 +125,7 @@ def _not_found_error(text: str, path: Path, *, other_names: Iterable[str]) -> Ba
         return BadRequest(
             f"{path} holds no Python",
             context=f"There is no {interpreter_in(path)}.",
-            hint="Give the environment's own folder, or the path that `import sys; sys.executable` shows.",
+            hint="Give the environment's folder, or the path that `import sys; print(sys.executable)` shows.",
         )
     own_names = [environment.name for environment in store.list_environments()]
     similar_names = difflib.get_close_matches(text, [*own_names, *other_names], n=1)

@@ -7,6 +7,8 @@ nothing, because the next command undoes what was left half done.
 - `environment` is the layout of one environment's folder, and `record` what it stores about itself.
 - `names` validates names, and `paths` says where a named environment lies.
 - `registry` lists the folders that may hold an environment, and `lookup` finds one.
+- `project_environments` finds a project's environments, and `project_links` knows a project's folder
+  again after a rename.
 - `file_locks` keeps two runs from changing the same environment or project.
 - `folders` claims and deletes a folder, `replacing` swaps one for a new build, and `edits` changes
   a project's files along with it.
@@ -19,18 +21,26 @@ from tfenv.store.file_locks import exclusive_access, exclusive_project_access, r
 from tfenv.store.folders import check_vacant, claim_folder, delete_environment
 from tfenv.store.lookup import (
     find_environment,
-    find_project_environment,
     get_name_or_prefix,
     list_environments,
 )
 from tfenv.store.names import nearest_valid_name, validate_name
 from tfenv.store.paths import named_prefix, path_key, real_path
+from tfenv.store.project_environments import (
+    attach_to_project,
+    find_project_environment,
+    list_project_environments,
+    select_newest,
+    was_carried_along,
+)
+from tfenv.store.project_links import find_linked_folder, link_to_project
 from tfenv.store.record import EnvironmentRecord
 from tfenv.store.replacing import replace_environment
 
 __all__ = [
     "Environment",
     "EnvironmentRecord",
+    "attach_to_project",
     "check_vacant",
     "claim_folder",
     "delete_environment",
@@ -38,15 +48,20 @@ __all__ = [
     "exclusive_access",
     "exclusive_project_access",
     "find_environment",
+    "find_linked_folder",
     "find_project_environment",
     "get_name_or_prefix",
+    "link_to_project",
     "list_environments",
+    "list_project_environments",
     "named_prefix",
     "nearest_valid_name",
     "path_key",
     "real_path",
     "recover_and_find",
     "replace_environment",
+    "select_newest",
     "validate_name",
+    "was_carried_along",
     "write_together",
 ]

@@ -31,8 +31,10 @@ def exclusive_access(environment: Environment, wait_with: Progress | None) -> It
     """
     is_nested = environment.prefix in _locked_paths
     with _hold_file_lock(environment.prefix, wait_with):
-        if not is_nested:  # otherwise a replacement that is under way is this run's own
-            roll_back_replacement(environment)
+        # In a nested block, a replacement that is under way is this run's own.
+        if not is_nested and has_unfinished_replacement(environment):
+            with (wait_with or Progress()).step("Cleaning up after an interrupted command"):
+                roll_back_replacement(environment)
         yield
 
 
@@ -72,7 +74,8 @@ def _hold_file_lock(path: Path, wait_with: Progress | None) -> Iterator[None]:
         if wait_with is None:
             raise _FileLockIsBusy from None
         wait_with.note(f"Waiting for another tfenv that is changing {path}")
-        file_lock.acquire()
+        with wait_with.step("Waiting"):
+            file_lock.acquire()
 
     _locked_paths.add(path)
     try:

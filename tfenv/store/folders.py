@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.store.environment import Environment
+from tfenv.store.paths import last_check_file
 from tfenv.store.record import EnvironmentRecord
 from tfenv.store.registry import register_prefix, unregister_prefix
 from tfenv.util.files import DRAFT_SUFFIX, delete_tree, write_atomically
@@ -59,6 +60,7 @@ def delete_environment(environment: Environment) -> None:
     """Delete an environment, and take it off tfenv's list. The caller needs `exclusive_access`."""
     delete_folder(environment, keep_empty_folder=not environment.record.made_folder)
     unregister_prefix(environment.prefix)
+    last_check_file(environment.prefix).unlink(missing_ok=True)
 
 
 def delete_folder(environment: Environment, *, keep_empty_folder: bool) -> None:

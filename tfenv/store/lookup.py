@@ -1,4 +1,4 @@
-"""This module finds environments by name, by folder or by project.
+"""This module finds environments by name or by folder.
 
 Every look-up first undoes an interrupted replacement. Another run may be replacing the environment at
 that moment. A look-up that is given `wait_with` reports that to it, and waits for the other run.
@@ -43,15 +43,6 @@ def find_environment(name_or_dir: str | Path, *, wait_with: Progress | None = No
             if candidate.name == text:
                 return recover_and_find(candidate.prefix, wait_with=wait_with)
     return recover_and_find(real_path(Path(text)), wait_with=wait_with)
-
-
-def find_project_environment(directory: Path, *, wait_with: Progress | None = None) -> Environment | None:
-    """Return the newest environment that was made for the project in this folder."""
-    project = str(real_path(directory))
-    for environment in reversed(list_environments()):
-        if environment.record.project == project:
-            return recover_and_find(environment.prefix, wait_with=wait_with)
-    return None
 
 
 def get_name_or_prefix(environment: Environment) -> str | Path:

@@ -30,6 +30,11 @@ def path_key(path: Path) -> str:
     return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
 
 
+def last_check_file(prefix: Path) -> Path:
+    """Return the file that says when an environment last agreed with its project. It is only a short cut."""
+    return home_dir() / "checks-v1" / path_key(prefix)
+
+
 def hidden_sibling(path: Path, role: Literal["previous", "discarded", "lock"]) -> Path:
     """Return a place such as `.thesis.tfenv-previous`, which one rename can move a whole folder to."""
     return path.with_name(f".{path.name}.tfenv-{role}")

@@ -16,6 +16,15 @@ RECORD_FORMAT = 1
 
 
 @dataclass(frozen=True)
+class ProjectLink:
+    """The facts by which a project's folder is known again after a rename. `project_links` explains them."""
+
+    id: str
+    device: int
+    inode: int
+
+
+@dataclass(frozen=True)
 class EnvironmentRecord:
     """The facts about an environment that tfenv stores inside it.
 
@@ -34,6 +43,10 @@ class EnvironmentRecord:
     added_conda_packages: tuple[str, ...] = ()
     added_local_packages: tuple[LocalPackage, ...] = ()
     local_base: str | None = None  # the folder that its lock's relative paths started from, if it has any
+    project_link: ProjectLink | None = None  # None if the project's folder could not be written to
+    is_cpu_form: bool = False  # it is its project's second environment, from `create --device cpu`
+    built_inside_project: bool = False  # it lies in the project's folder, and so it moves with that
+    was_moved: bool = False  # it is not where it was built, so the paths in its files are wrong
 
     def render(self) -> str:
         """Return the text of the record's file. Its keys are a stored format, and must not change."""
@@ -57,6 +70,14 @@ class EnvironmentRecord:
             stored["added_local"] = [asdict(package) for package in self.added_local_packages]
         if self.local_base:
             stored["local_base"] = self.local_base
+        if self.project_link:
+            stored["project_link"] = asdict(self.project_link)
+        if self.is_cpu_form:
+            stored["cpu_form"] = True
+        if self.built_inside_project:
+            stored["inside_project"] = True
+        if self.was_moved:
+            stored["moved"] = True
         return json.dumps(stored, indent=2)
 
 
@@ -65,7 +86,7 @@ def read_record(path: Path, prefix: Path) -> EnvironmentRecord:
     try:
         stored = json.loads(path.read_bytes())
         if stored["format"] > RECORD_FORMAT:
-            raise BadRequest(f"A newer tfenv made {prefix}", hint="Upgrade tfenv to use it.")
+            raise BadRequest(f"A newer tfenv made {prefix}", hint="Upgrade tfenv to use this environment.")
         return EnvironmentRecord(
             name=stored["name"],
             target=_parse_target(stored["target"]),
@@ -79,6 +100,10 @@ def read_record(path: Path, prefix: Path) -> EnvironmentRecord:
             added_conda_packages=tuple(stored.get("added_conda", ())),
             added_local_packages=tuple(_parse_local_package(one) for one in stored.get("added_local", ())),
             local_base=stored.get("local_base"),
+            project_link=_parse_project_link(stored.get("project_link")),
+            is_cpu_form=stored.get("cpu_form", False),
+            built_inside_project=stored.get("inside_project", False),
+            was_moved=stored.get("moved", False),
         )
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise BadRequest(
@@ -103,6 +128,10 @@ def _parse_target(stored: Mapping[str, Any]) -> Target:
 
 def _parse_local_package(stored: Mapping[str, Any]) -> LocalPackage:
     return LocalPackage(stored["path"], stored["name"], tuple(stored["extras"]), stored["fingerprint"])
+
+
+def _parse_project_link(stored: Mapping[str, Any] | None) -> ProjectLink | None:
+    return ProjectLink(stored["id"], stored["device"], stored["inode"]) if stored else None
 
 
 def _parse_optional_version(text: str | None) -> Version | None:

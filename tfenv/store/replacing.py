@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tfenv.errors import TfenvError
+from tfenv.progress import Progress
 from tfenv.store.edits import prepare_undo, undo_edits
 from tfenv.store.environment import Environment
 from tfenv.store.folders import delete_folder, list_contents
@@ -21,12 +22,15 @@ from tfenv.util.files import delete_tree, write_atomically
 
 
 @contextmanager
-def replace_environment(environment: Environment, edits: Mapping[Path, str]) -> Iterator[None]:
+def replace_environment(
+    environment: Environment, edits: Mapping[Path, str], progress: Progress | None = None
+) -> Iterator[None]:
     """Move an environment aside while the block builds its successor. The caller needs `exclusive_access`.
 
     If the block ends well, the files in `edits` get their new text and the old environment is deleted.
     Otherwise the old environment comes back, and the files stay as they were.
     """
+    progress = progress or Progress()
     undo_file = _undo_file(environment)
     write_atomically(undo_file, json.dumps({"format": RECORD_FORMAT, "files": prepare_undo(edits)}))
     try:
@@ -34,16 +38,21 @@ def replace_environment(environment: Environment, edits: Mapping[Path, str]) -> 
     except OSError as error:
         undo_file.unlink()
         raise TfenvError(
-            f"Cannot set the old environment aside: {error.strerror}: {environment.prefix}",
-            hint="Close every program that uses it. Failing that, `tfenv remove` it, and create it again.",
+            f"Cannot move the old environment {environment.prefix} out of the way: {error.strerror}",
+            hint="Close every program that uses it. If that does not help, delete it with `tfenv remove`, "
+            "and create it again.",
         ) from error
     try:
         yield
         for path, text in edits.items():
             write_atomically(path, text)
         environment.previous_dir.rename(environment.discarded_dir)
-    finally:
-        roll_back_replacement(environment)  # after the commit, this only deletes the old folder
+    except BaseException:
+        with progress.step("Putting the old environment back"):
+            roll_back_replacement(environment)
+        raise
+    with progress.step("Deleting the old environment"):
+        delete_tree(environment.discarded_dir)
 
 
 def has_unfinished_replacement(environment: Environment) -> bool:
@@ -73,8 +82,8 @@ def roll_back_replacement(environment: Environment) -> None:
         if not is_ours and list_contents(environment):
             raise TfenvError(
                 f"Cannot put an environment back at {environment.prefix}: other files are there now",
-                context=f"A replacement was interrupted, and the old environment is in {previous.prefix}.",
-                hint="Move those files elsewhere, then run the same command again.",
+                context=f"A rebuild was interrupted. The old environment is safe in {previous.prefix}.",
+                hint="Move the other files away, then run the same command again.",
             )
         delete_folder(environment, keep_empty_folder=False)
     previous.prefix.rename(environment.prefix)

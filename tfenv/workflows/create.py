@@ -7,33 +7,41 @@ from tfenv import store
 from tfenv.cache.entries import missing_bytes
 from tfenv.diagnose.verify import Report
 from tfenv.editors.kernels import install_kernel
-from tfenv.editors.requirements import editor_requirements, select_editor_requirements
-from tfenv.errors import BadRequest, TfenvError
+from tfenv.editors.requirements import editor_requirements
+from tfenv.errors import TfenvError
 from tfenv.host.detect import detect_host
-from tfenv.install.installer import install
 from tfenv.lock.cuda_contents import cpu_download_warning
 from tfenv.plan.model import Plan
-from tfenv.progress import Progress, format_size
+from tfenv.progress import format_count, format_size
 from tfenv.project.model import Project
 from tfenv.request import DEFAULT_GROUP
 from tfenv.store import Environment, EnvironmentRecord, exclusive_access, write_together
 from tfenv.target import Target
-from tfenv.util.process import quote_command
-from tfenv.wiring.wire import wire
 from tfenv.workflows.add import add_editor_packages
 from tfenv.workflows.steps.added_packages import AddedPackages
 from tfenv.workflows.steps.building import (
-    check_space_and_path_length,
+    check_can_install,
+    install_lock,
     make_record,
     making_room,
     new_environment,
+    wire_lock,
 )
-from tfenv.workflows.steps.create_source import CreateSource, choose_source
+from tfenv.workflows.steps.choose_source import choose_source
+from tfenv.workflows.steps.cpu_form import describe_cpu_choice
+from tfenv.workflows.steps.create_source import CreateSource, LockSource
 from tfenv.workflows.steps.destination import choose_default_prefix, choose_given_prefix, name_after_folder
 from tfenv.workflows.steps.groups import choose_groups
+from tfenv.workflows.steps.old_environment import (
+    ask_about_losses,
+    check_may_replace,
+    is_already_right,
+    keep_with_project,
+    select_packages_to_keep,
+)
+from tfenv.workflows.steps.origins import find_origins
 from tfenv.workflows.steps.requests import RequestOptions, build_request
 from tfenv.workflows.steps.resolved_lock import ResolvedLock, check_nothing_to_add_offline
-from tfenv.workflows.steps.user_additions import ask_before_deleting, ask_before_dropping, find_user_additions
 from tfenv.workflows.steps.warnings import warn_of_faults_in_environment
 from tfenv.workflows.user_interface import UserInterface
 from tfenv.workflows.verify import ProbeOptions, verify_interpreter
@@ -90,45 +98,40 @@ def create_environment(
         jupyter=options.jupyter, spyder=options.spyder, spyder_version=options.spyder_version, progress=ui
     )
     # The source is what the environment is built from: the request, a lock file or the project's lock.
-    source = choose_source(request, project, options.lock_file, host, ui, offline=options.offline)
-    prefix = given_prefix or choose_default_prefix(source.plan.target, source.project)
-    ui.show_plan(source.plan)
-
+    origins = find_origins(asked, project, request)
+    source = choose_source(
+        request, project, options.lock_file, host, ui, offline=options.offline, origins=origins
+    )
+    prefix = given_prefix or choose_default_prefix(source)
     old = _find_old_environment(prefix, options, ui)
     source = _with_chosen_groups(source, old, options)
+    ui.show_plan(source.shown_plan)
     if old and _can_keep(old, source, options):
         return _keep_environment(old, source, for_editors, options, ui)
-    _check_may_replace(old, source, options)
+    _offer_cpu_form(source, options, ui)
 
     # 2. Lock: choose the exact file of every package.
-    resolved = source.get_lock(_choose_added_packages(old, source, for_editors, options, ui), ui)
+    resolved = source.get_lock(_choose_added_packages(old, source, for_editors, ui), ui)
     download_bytes = _announce_download(resolved, ui)
-    check_space_and_path_length(resolved, prefix)
+    check_can_install(resolved, prefix, ui)
     if options.dry_run:
-        return CreateResult(source.plan, prefix, resolved.target, download_bytes=download_bytes)
+        return CreateResult(source.shown_plan, prefix, resolved.target, download_bytes=download_bytes)
 
     with exclusive_access(Environment(prefix), ui):
         old = store.environment_at(prefix)  # another run may have built it while this one waited
         if old and _can_keep(old, source, options):
             return _keep_environment(old, source, for_editors, options, ui)
-        _check_may_replace(old, source, options)
         if old:
-            _ask_about_losses(old, source, resolved, options, ui)
+            ask_about_losses(old, source, resolved, ui)
         record = _make_new_record(prefix, old, resolved, source, options)
         fallback_name = old.name if old and old.is_ready else None  # it comes back if the new one fails
 
-        with making_room(old, source.new_lock_files):
+        with making_room(old, source.new_lock_files, ui):
             with new_environment(prefix, record, resolved) as environment:
                 # 3. Install: download the packages into the cache, and link them into the folder.
-                install(
-                    resolved.platform_lock,
-                    prefix,
-                    ui,
-                    offline=options.offline,
-                    project_dir=resolved.project_dir,
-                )
+                install_lock(resolved, prefix, ui, offline=options.offline)
                 # 4. Wire: make `import tensorflow` load this environment's own CUDA, with no activation.
-                wire(prefix, resolved.target)
+                wire_lock(resolved, prefix)
 
             # 5. Probe: train a model in the environment, and judge the result.
             report = None
@@ -138,7 +141,7 @@ def create_environment(
                 raise _replacement_error(fallback_name, report)
 
     return CreateResult(
-        source.plan,
+        source.shown_plan,
         prefix,
         resolved.target,
         environment=environment,
@@ -166,27 +169,13 @@ def _with_chosen_groups(
 
 
 def _can_keep(old: Environment, source: CreateSource, options: CreateOptions) -> bool:
-    """Tell whether the existing environment is already what was asked for."""
-    if not old.is_ready or options.force:
+    """Tell whether the old environment stays. Raise an error if it may neither stay nor be replaced."""
+    if options.force:
         return False
-    added = AddedPackages.from_record(old.record)
-    return source.is_satisfied_by(old) and added == added.read_folders_again(Progress())
-
-
-def _check_may_replace(old: Environment | None, source: CreateSource, options: CreateOptions) -> None:
-    """Refuse to replace a finished environment without `--force`."""
-    if old is None or options.force or not old.is_ready:
-        return
-    if source.project and old.record.project == _project_folder(source):
-        return  # a project's environment is rebuilt whenever its lock changes
-    target = old.target
-    add_command = quote_command(["tfenv", "add", "--name", old.name])
-    raise BadRequest(
-        f"{old.name} exists, and is not what you asked for",
-        context=f"It has TensorFlow {target.tensorflow} ({target.device}) on Python {target.python}.",
-        hint="Replace it with `--force`, choose another `--name` or `--prefix`, or add packages with "
-        f"`{add_command} PACKAGE`.",
-    )
+    if is_already_right(old, source):
+        return True
+    check_may_replace(old, source)
+    return False
 
 
 def _keep_environment(
@@ -199,9 +188,10 @@ def _keep_environment(
     """Add any packages that editors need to the existing environment, and test it."""
     if options.dry_run:
         warn_of_faults_in_environment(old, ui)
-        return CreateResult(source.plan, old.prefix, old.target)
+        return CreateResult(source.shown_plan, old.prefix, old.target)
 
     write_together(source.new_lock_files)
+    old = keep_with_project(old, source, ui)
     environment = old
     if for_editors and options.offline:
         check_nothing_to_add_offline(ResolvedLock.from_environment(old), for_editors)
@@ -209,7 +199,9 @@ def _keep_environment(
         environment = add_editor_packages(old, for_editors, ui, source.host)
     installed = environment.record != old.record
     if not installed:
-        ui.note(f"{old.name} already exists, so there is nothing to install. `--force` rebuilds it.")
+        ui.note(
+            f"{old.name} already exists, so there is nothing to install. To build it again, add `--force`."
+        )
 
     report = None
     if options.verify:
@@ -217,7 +209,7 @@ def _keep_environment(
     else:
         warn_of_faults_in_environment(environment, ui)  # a report would have included this warning
     return CreateResult(
-        source.plan,
+        source.shown_plan,
         environment.prefix,
         environment.target,
         environment=environment,
@@ -228,35 +220,23 @@ def _keep_environment(
 
 
 def _choose_added_packages(
-    old: Environment | None,
-    source: CreateSource,
-    for_editors: tuple[str, ...],
-    options: CreateOptions,
-    ui: UserInterface,
+    old: Environment | None, source: CreateSource, for_editors: tuple[str, ...], ui: UserInterface
 ) -> AddedPackages:
     """Return the packages to add to this environment only. They do not go into the project's lock."""
     added_now = AddedPackages(for_editors)
-    if old is None or options.offline:
+    if old is None or source.offline:
         return added_now  # to carry packages over, tfenv must solve again, and that needs the network
-    return _packages_to_carry_over(old, source).read_folders_again(ui).merge(added_now)
+    return select_packages_to_keep(old, source).read_folders_again(ui).merge(added_now)
 
 
-def _packages_to_carry_over(old: Environment, source: CreateSource) -> AddedPackages:
-    """Return those packages that were added to the old environment, and that the new one needs too."""
-    added = AddedPackages.from_record(old.record)
-    if source.project:
-        return added  # what one member of a team added must survive a change of the project's lock
-    # The user's own code must stay installed, and a Jupyter kernel or a Spyder must go on working.
-    return replace(added, packages=select_editor_requirements(added.packages))
+def _offer_cpu_form(source: CreateSource, options: CreateOptions, ui: UserInterface) -> None:
+    """Name the smaller choice if a project's CUDA is about to go onto a machine that has no GPU.
 
-
-def _ask_about_losses(
-    old: Environment, source: CreateSource, resolved: ResolvedLock, options: CreateOptions, ui: UserInterface
-) -> None:
-    """Ask before the new environment takes away anything that the user put into the old one."""
-    if options.offline:
-        ask_before_dropping(old, _packages_to_carry_over(old, source), resolved, ui)
-    ask_before_deleting(old, find_user_additions(old, resolved), ui)
+    Everything is installed anyway, because this may be a cluster's login node.
+    """
+    has_no_gpu = not source.host.has_nvidia_card and not options.probe.launcher
+    if has_no_gpu and isinstance(source, LockSource) and source.project and source.plan.target.cuda:
+        ui.note(describe_cpu_choice(source.resolved.with_groups(source.groups).platform_lock))
 
 
 def _announce_download(resolved: ResolvedLock, ui: UserInterface) -> int:
@@ -265,9 +245,10 @@ def _announce_download(resolved: ResolvedLock, ui: UserInterface) -> int:
     download_bytes = missing_bytes(resolved.platform_lock)
     cached_bytes = sum(package.size or 0 for package in packages) - download_bytes
     about_cache = f"; {format_size(cached_bytes)} is in the cache" if cached_bytes > 0 else ""
-    ui.note(f"{len(packages)} packages: {format_size(download_bytes)} to download{about_cache}.")
+    to_download = format_size(download_bytes) if download_bytes else "nothing"
+    ui.note(f"{format_count(len(packages), 'package')}: {to_download} to download{about_cache}.")
     if resolved.target.cuda:
-        ui.note("NVIDIA's packages (CUDA, cuDNN) come under NVIDIA's own licence, not tfenv's.")
+        ui.note("CUDA and cuDNN come under NVIDIA's own licence.")
     warning = cpu_download_warning(resolved.platform_lock)
     if warning and download_bytes:
         ui.warn(warning)
@@ -286,17 +267,13 @@ def _make_new_record(
     else:
         default_name, made_folder = name_after_folder(prefix), not prefix.exists()
     name = options.name or default_name
-    return make_record(resolved, name=name, project=_project_folder(source), made_folder=made_folder)
-
-
-def _project_folder(source: CreateSource) -> str | None:
-    """Return the project's folder, spelled as an environment's record holds it."""
-    return str(store.real_path(source.project.directory)) if source.project else None
+    project_dir = source.project.directory if source.project else None
+    return make_record(resolved, prefix, name=name, project=project_dir, made_folder=made_folder)
 
 
 def _replacement_error(name: str, report: Report) -> TfenvError:
     return TfenvError(
         f"The new environment failed, so {name} is back as it was",
         context=report.findings[0].summary if report.findings else "",
-        hint="Fix the cause above, or add `--no-verify` to keep the new one anyway.",
+        hint="Fix the problem above. To keep the new environment anyway, add `--no-verify`.",
     )

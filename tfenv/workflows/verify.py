@@ -1,10 +1,12 @@
 """This module does the job of `tfenv verify`: it trains a model in an environment, and reports on it."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from tfenv.diagnose.locate import owning_environment
 from tfenv.diagnose.verify import Report, verify
 from tfenv.diagnose.verify.anonymize import anonymize
 from tfenv.diagnose.verify.markdown import TITLE, render_report
@@ -17,6 +19,7 @@ from tfenv.request import Device
 from tfenv.util.files import write_atomically
 from tfenv.workflows.defaults import STAGE_TIMEOUT_SECONDS
 from tfenv.workflows.steps.interpreters import choose_interpreter
+from tfenv.workflows.steps.up_to_date import warn_if_behind
 from tfenv.workflows.user_interface import UserInterface
 
 
@@ -45,6 +48,10 @@ def verify_environment(
         python = choose_interpreter(name, project, ui)
     else:
         python = _find_kernel_interpreter(options.kernel, name, options)
+    environment = owning_environment(python)
+    if environment:
+        with suppress(BadRequest):  # the report names a damaged record
+            warn_if_behind(environment, ui)
     report = verify_interpreter(python, detect_host_for_probe(options), options, ui)
     if report_file:
         markdown = anonymize(render_report(report))
@@ -55,6 +62,7 @@ def verify_environment(
 
 def verify_interpreter(python: Path, host: Host, options: ProbeOptions, ui: UserInterface) -> Report:
     """Run the probe in this Python. Show each stage as it ends, and then the verdict."""
+    ui.announce_test()
     report = verify(
         python,
         host,
@@ -83,8 +91,8 @@ def _find_kernel_interpreter(kernel: str, name: str | None, options: ProbeOption
 
     if name is not None or options.launcher:
         raise BadRequest(
-            "A kernel has its own interpreter, and its own way of starting it",
-            hint="Give `--kernel` with no environment and no `--via`.",
+            "A kernel has its own interpreter, so `--kernel` cannot be used with an environment or `--via`",
+            hint="Give only `--kernel NAME`.",
         )
     return find_kernel(kernel).python
 

@@ -5,7 +5,7 @@ from tfenv.cli import options
 from tfenv.cli.output import format_table, print_json, print_message, print_result
 from tfenv.store import Environment
 
-_HEADER = ("Name", "TensorFlow", "Python", "Device", "Back end", "Folder")
+_HEADER = ("Name", "TensorFlow", "Python", "Device", "Type", "Project", "Folder")
 
 
 def command(json: options.Json = False) -> None:
@@ -28,7 +28,8 @@ def command(json: options.Json = False) -> None:
         print_message("No environments yet. Make one with `tfenv create`.")
     for environment in unfinished:
         print_message(
-            f"{environment.name} is unfinished: let its command end, run that again, or `tfenv remove` it."
+            f"{environment.name} is unfinished. Wait for the command that builds it, run that again, "
+            f"or delete it with `tfenv remove {environment.name}`."
         )
 
 
@@ -38,11 +39,19 @@ def _as_json(environment: Environment) -> dict[str, object]:
         "prefix": environment.prefix,
         "interpreter": environment.python,
         **environment.target.as_json(),
+        "project": store.find_linked_folder(environment.record),
     }
 
 
 def _as_row(environment: Environment) -> list[str]:
     target = environment.target
     device = f"{target.device} (CUDA {target.cuda})" if target.cuda else target.device
-    cells = (environment.name, target.tensorflow, target.python, device, target.backend, environment.prefix)
-    return [str(cell) for cell in cells]
+    cells = [environment.name, str(target.tensorflow), str(target.python), device, target.backend]
+    return [*cells, _describe_project(environment), str(environment.prefix)]
+
+
+def _describe_project(environment: Environment) -> str:
+    record = environment.record
+    if record.project is None:
+        return "-"
+    return record.project if store.find_linked_folder(record) else f"{record.project} (moved or deleted)"

@@ -4,6 +4,7 @@ from tfenv.cli import options
 from tfenv.cli.output import print_json, print_result
 from tfenv.cli.plan_text import describe_plan
 from tfenv.cli.terminal import Terminal
+from tfenv.request import Request
 from tfenv.workflows.plan import plan_environment
 from tfenv.workflows.steps.projects import using_current_project
 from tfenv.workflows.steps.requests import RequestOptions
@@ -15,6 +16,7 @@ def command(
     device: options.Device = None,
     backend: options.Backend = None,
     packages: options.With = None,
+    conda_packages: options.WithConda = None,
     from_path: options.From = None,
     as_of: options.AsOf = None,
     platform: options.Platform = None,
@@ -25,7 +27,10 @@ def command(
     via: options.Via = None,
     json: options.Json = False,
 ) -> None:
-    """Show what would be installed, and why. Nothing is downloaded or changed."""
+    """Show what `tfenv create` would install, and why. Nothing is downloaded or changed.
+
+    In a project, this shows what the project's lock holds.
+    """
     asked = RequestOptions(
         tensorflow=tf,
         python=python,
@@ -36,6 +41,7 @@ def command(
         driver=driver,
         glibc=glibc,
         packages=packages or (),
+        conda_packages=conda_packages or (),
         as_of=options.parse_date(as_of),
         allow_unsupported=allow_unsupported,
         from_path=from_path,
@@ -50,6 +56,7 @@ def command(
             "pip": plan.requirements,
             "caps": plan.caps,
             "packages": plan.packages,
+            "conda_packages": asked.apply_to(project.request if project else Request()).conda_packages,
         }
         print_json({**plan.as_json(), **requirements})
     else:

@@ -18,7 +18,10 @@ def command(
     yes: options.Yes = False,
     json: options.Json = False,
 ) -> None:
-    """Delete an environment that tfenv made. If you added files or packages to it, ask first."""
+    """Delete an environment that tfenv made. tfenv asks first if you put files or packages into it.
+
+    To remove a package, use `tfenv uninstall`.
+    """
     removed = remove_environment(name, Terminal(as_json=json, yes=yes))
     if json:
         print_json({"name": removed.name, "prefix": removed.prefix})

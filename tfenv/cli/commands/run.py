@@ -13,6 +13,7 @@ from tfenv.cli.hand_over import hand_over
 from tfenv.cli.terminal import Terminal
 from tfenv.store.activation import make_activated_variables
 from tfenv.workflows.steps.environments import choose_environment
+from tfenv.workflows.steps.up_to_date import warn_if_behind
 
 
 def command(
@@ -30,22 +31,26 @@ def command(
             "--prefix",
             "-p",
             metavar="NAME|DIR",
-            help="The environment.",
+            help="The environment to use.",
             autocompletion=complete_environment,
         ),
     ] = None,
 ) -> None:
-    """Run a command in an environment: the named one, else the project's, else the newest.
+    """Run a command or a Python script in an environment.
 
-    A `.py` file runs with the environment's Python, and no command at all starts that Python.
-    The command gets its arguments and signals as they are, and its exit code is tfenv's.
+    If you name no environment, tfenv uses the project's. Outside a project, it uses the newest.
+
+    A `.py` file runs with the environment's Python. With no command, tfenv starts that Python.
+    tfenv ends with the command's own exit code.
     """
     argv = list(words or ())
     if name is None and _starts_with_environment(argv):
         name = argv.pop(0)
     if argv[:1] == ["--"]:
         argv.pop(0)
-    environment = choose_environment(name, Terminal())
+    terminal = Terminal()
+    environment = choose_environment(name, terminal)
+    warn_if_behind(environment, terminal)
     if not argv or argv[0].endswith(".py"):
         argv.insert(0, str(environment.python))
     hand_over(argv, make_activated_variables(environment.prefix, os.environ))

@@ -13,6 +13,7 @@ from tfenv.cli.terminal import Terminal
 from tfenv.editors.shells import SHELLS, find_user_shell, shell_command
 from tfenv.errors import BadRequest
 from tfenv.workflows.steps.environments import choose_environment
+from tfenv.workflows.steps.up_to_date import warn_if_behind
 
 
 def command(
@@ -28,8 +29,10 @@ def command(
         ),
     ] = None,
 ) -> None:
-    """Open a shell in which `python` and `pip` are the environment's. `exit` leaves it."""
-    environment = choose_environment(name, Terminal())
+    """Open a shell in which `python` and `pip` belong to the environment. Type `exit` to leave it."""
+    terminal = Terminal()
+    environment = choose_environment(name, terminal)
+    warn_if_behind(environment, terminal)
     program = _find_shell(find_user_shell() if shell is None else shell)
     print_message(f"Entering {environment.name}. Type `exit` to leave.")
     argv, variables = shell_command(program, environment, os.environ)

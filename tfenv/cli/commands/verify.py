@@ -9,8 +9,11 @@ from tfenv.cli import options
 from tfenv.cli.completion import complete_kernel
 from tfenv.cli.output import print_json
 from tfenv.cli.terminal import Terminal
+from tfenv.errors import BadRequest
+from tfenv.project.file import find_project
+from tfenv.project.model import Project
 from tfenv.workflows.defaults import STAGE_TIMEOUT_SECONDS
-from tfenv.workflows.steps.projects import using_current_project
+from tfenv.workflows.steps.projects import using_project
 from tfenv.workflows.verify import ProbeOptions, verify_environment
 
 
@@ -21,7 +24,7 @@ def command(
         typer.Option(
             "--kernel",
             metavar="NAME",
-            help="Run the probe inside this Jupyter kernel.",
+            help="Run the test inside this Jupyter kernel.",
             autocompletion=complete_kernel,
         ),
     ] = None,
@@ -29,20 +32,31 @@ def command(
     report_file: Annotated[
         Path | None,
         typer.Option(
-            "--report", metavar="FILE", help="Also write Markdown to post, without your name or home."
+            "--report", metavar="FILE", help="Also write a report for a forum post. It hides your user name."
         ),
     ] = None,
     via: options.Via = None,
     timeout: options.Timeout = STAGE_TIMEOUT_SECONDS,
     json: options.Json = False,
 ) -> None:
-    """Prove any environment by training in it, or name the cause and the fix. Nothing in it is changed.
+    """Test an environment by training a small model in it. If that fails, name the cause and the fix.
 
-    Exits 0 if it trained, 3 if it is a GPU environment on a machine with no GPU, and 1 if it failed.
+    Any environment will do, whichever tool made it. No package in it is changed.
+
+    The exit code is 0 if the model trained, 1 if it failed, and 3 for a GPU environment on a machine with
+    no GPU.
     """
     probe = ProbeOptions(device=device, launcher=options.parse_launcher(via), kernel=kernel, timeout=timeout)
-    with using_current_project() as project:
+    with using_project(_find_readable_project()) as project:
         report = verify_environment(name, project, probe, Terminal(as_json=json), report_file=report_file)
     if json:
         print_json(report.as_json())
     raise typer.Exit(report.exit_code)
+
+
+def _find_readable_project() -> Project | None:
+    """Return the current project. A broken project file only gets a warning, later, and stops no test."""
+    try:
+        return find_project(Path.cwd())
+    except BadRequest:
+        return None

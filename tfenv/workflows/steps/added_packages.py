@@ -58,16 +58,20 @@ class AddedPackages:
         added_entries = {*self.packages, *self.conda_packages, *self.local_packages}
         return bool(old_entries - added_entries - new_entries)
 
+    def have_folders_changed(self) -> bool:
+        """Tell whether a local package's folder is gone, or declares other things than it did."""
+        return self.read_folders_again(Progress()) != self
+
     def read_folders_again(self, progress: Progress) -> "AddedPackages":
         """Return the local packages as their folders are now. Leave one out if its folder is gone."""
         if not self.local_packages:
             return self
-        from tfenv.project.local_packages import read_local_package  # slow to import, and seldom needed
+        from tfenv.project.local_packages import format_entry, read_local_package  # slow to import
 
         current = []
         for package in self.local_packages:
             if Path(package.path).is_dir():
-                current.append(replace(read_local_package(Path(package.path), None), extras=package.extras))
+                current.append(read_local_package(Path(format_entry(package)), None))
             else:
                 progress.warn(f"The folder {package.path} is gone, so its editable package is left out.")
         return replace(self, local_packages=tuple(current))

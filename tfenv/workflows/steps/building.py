@@ -5,12 +5,15 @@ The caller needs `store.exclusive_access` to the environment throughout.
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
+from tfenv import store
 from tfenv.editors.registration import register_environment
 from tfenv.errors import BadRequest
 from tfenv.install.in_use import check_not_in_use
 from tfenv.install.installer import install
+from tfenv.install.local_packages import check_local_folders
 from tfenv.install.space import check_space
 from tfenv.install.windows_paths import check_windows_prefix
 from tfenv.lock.storage import lock_name
@@ -29,31 +32,42 @@ from tfenv.workflows.steps.resolved_lock import ResolvedLock
 
 
 def make_record(
-    resolved: ResolvedLock, *, name: str, project: str | None, made_folder: bool
+    resolved: ResolvedLock, prefix: Path, *, name: str, project: Path | None, made_folder: bool
 ) -> EnvironmentRecord:
-    """Return what an environment that is built from this lock records about itself."""
-    local_packages = resolved.platform_lock.local_packages
-    has_relative_paths = any(not Path(package.path).is_absolute() for package in local_packages)
-    return EnvironmentRecord(
+    """Return what an environment that is built from this lock records about itself.
+
+    The folder of its `project` gets a marker, so that the environment can follow it.
+    """
+    project = store.real_path(project) if project else None
+    record = EnvironmentRecord(
         name=name,
         target=resolved.target,
         lock_name=lock_name(resolved.target.backend),
-        cpu_requested=resolved.lock.request.device == "cpu",
-        project=project,
-        base_digest=resolved.base_digest,
-        added_packages=resolved.added.packages,
+        project=str(project) if project else None,
+        project_link=store.link_to_project(project) if project else None,
+        built_inside_project=project is not None and prefix.is_relative_to(project),
         made_folder=made_folder,
-        groups=resolved.groups,
-        added_conda_packages=resolved.added.conda_packages,
-        added_local_packages=resolved.added.local_packages,
-        local_base=str(resolved.project_dir) if has_relative_paths and resolved.project_dir else None,
     )
+    return _update_record(record, resolved)
 
 
-def check_space_and_path_length(resolved: ResolvedLock, prefix: Path) -> None:
-    """Refuse, before any download, a folder whose path is too long or whose disk is too full."""
-    check_windows_prefix(resolved.platform_lock, prefix)
-    check_space(resolved.platform_lock, prefix)
+def check_can_install(resolved: ResolvedLock, prefix: Path, progress: Progress) -> None:
+    """Refuse, before any download, a path that is too long, a full disk, or a local folder that is gone."""
+    platform_lock = resolved.platform_lock
+    check_local_folders(platform_lock, resolved.project_dir)
+    check_windows_prefix(platform_lock, prefix)
+    with progress.step("Checking the free disk space"):
+        check_space(platform_lock, prefix)
+
+
+def install_lock(resolved: ResolvedLock, prefix: Path, progress: Progress, *, offline: bool) -> None:
+    """Download the lock's packages into the cache, and link them into the folder."""
+    install(resolved.platform_lock, prefix, progress, offline=offline, project_dir=resolved.project_dir)
+
+
+def wire_lock(resolved: ResolvedLock, prefix: Path) -> None:
+    """Make the environment's Python find its own CUDA and conda programs, with no activation."""
+    wire(prefix, resolved.target, with_conda_packages=bool(resolved.lock.request.conda_packages))
 
 
 @contextmanager
@@ -71,7 +85,9 @@ def new_environment(prefix: Path, record: EnvironmentRecord, resolved: ResolvedL
 
 
 @contextmanager
-def making_room(old: Environment | None, project_files: Mapping[Path, str]) -> Iterator[None]:
+def making_room(
+    old: Environment | None, project_files: Mapping[Path, str], progress: Progress
+) -> Iterator[None]:
     """Empty the old environment's folder for the block to build in, and write the project's new files.
 
     A working environment is only moved aside. If the block fails, it comes back and the project's files
@@ -79,11 +95,12 @@ def making_room(old: Environment | None, project_files: Mapping[Path, str]) -> I
     """
     if old and old.is_ready:
         check_not_in_use(old.prefix)
-        with replace_environment(old, project_files):
+        with replace_environment(old, project_files, progress):
             yield
     else:
         if old:
-            delete_environment(old)
+            with progress.step("Deleting the unfinished environment"):
+                delete_environment(old)
         write_together(project_files)
         yield
 
@@ -103,15 +120,13 @@ def rebuild_environment(
     environment, and an error from it brings the old one back.
     """
     prefix = old.prefix
-    record = _make_next_record(old, resolved)
-    check_space_and_path_length(resolved, prefix)
+    record = replace(_update_record(old.record, resolved), was_moved=False)
+    check_can_install(resolved, prefix, progress)
     check_not_in_use(prefix)
-    with replace_environment(old, project_files or {}):
+    with replace_environment(old, project_files or {}, progress):
         with new_environment(prefix, record, resolved) as environment:
-            install(
-                resolved.platform_lock, prefix, progress, offline=offline, project_dir=resolved.project_dir
-            )
-            wire(prefix, resolved.target)
+            install_lock(resolved, prefix, progress, offline=offline)
+            wire_lock(resolved, prefix)
         if check:
             check(environment)
     return environment
@@ -123,22 +138,36 @@ def needs_rebuild(old: Environment, resolved: ResolvedLock) -> bool:
         installed = ResolvedLock.from_environment(old)
     except BadRequest:
         return True
-    new_base = _make_next_record(old, resolved).local_base
-    return _describe_contents(installed) != _describe_contents(resolved) or old.record.local_base != new_base
+    if old.record.was_moved or old.record.local_base != _update_record(old.record, resolved).local_base:
+        return True
+    return _describe_contents(installed) != _describe_contents(resolved)
 
 
 def keep_environment(
     old: Environment, resolved: ResolvedLock, project_files: Mapping[Path, str] | None = None
 ) -> Environment:
     """Give an environment a lock for which it needs no rebuild, and write the project's files with it."""
-    record = _make_next_record(old, resolved)
+    record = _update_record(old.record, resolved)
     write_together({**(project_files or {}), old.lockfile: resolved.text, old.record_file: record.render()})
     return Environment(old.prefix)
 
 
-def _make_next_record(old: Environment, resolved: ResolvedLock) -> EnvironmentRecord:
-    return make_record(
-        resolved, name=old.name, project=old.record.project, made_folder=old.record.made_folder
+def _update_record(record: EnvironmentRecord, resolved: ResolvedLock) -> EnvironmentRecord:
+    """Return the record with the facts of this lock."""
+    local_packages = resolved.platform_lock.local_packages
+    has_relative_paths = any(not Path(package.path).is_absolute() for package in local_packages)
+    return replace(
+        record,
+        target=resolved.target,
+        lock_name=lock_name(resolved.target.backend),
+        cpu_requested=resolved.lock.request.device == "cpu" or resolved.is_cpu_form,
+        is_cpu_form=resolved.is_cpu_form,
+        base_digest=resolved.base_digest,
+        groups=resolved.groups,
+        added_packages=resolved.added.packages,
+        added_conda_packages=resolved.added.conda_packages,
+        added_local_packages=resolved.added.local_packages,
+        local_base=str(resolved.project_dir) if has_relative_paths and resolved.project_dir else None,
     )
 
 

@@ -1,7 +1,7 @@
-"""This module chooses the source that `create` builds from: a request, a lock file, or a project's lock.
+"""This module defines the sources that `create` builds from: a request, a lock, or the CPU form of a lock.
 
-`choose_source` returns one of two classes. Both have a plan to show to the user, can produce the lock to
-install, and can tell whether an existing environment is already what was asked for.
+Each has a plan to show to the user, can produce the lock to install, and can tell whether an existing
+environment is already what was asked for. `choose_source` picks one.
 """
 
 from abc import ABC, abstractmethod
@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from tfenv import store
 from tfenv.cache.solved_locks import find_lock_for_plan, find_lock_for_request, remember_lock
 from tfenv.errors import BadRequest
 from tfenv.host.model import Host
@@ -21,24 +20,23 @@ from tfenv.matrix import load_matrix
 from tfenv.matrix.frameworks import FRAMEWORK_TITLES
 from tfenv.matrix.new_releases import matrix_for
 from tfenv.plan.locked_target import review_target
-from tfenv.plan.model import Plan
+from tfenv.plan.model import Origins, Plan
 from tfenv.plan.planner import make_plan
 from tfenv.platforms import current_platform
 from tfenv.progress import Progress
 from tfenv.project.model import Project
 from tfenv.request import DEFAULT_GROUP, LocalPackage, Request
 from tfenv.store import Environment
-from tfenv.util.process import quote_command
-from tfenv.util.text import read_text
 from tfenv.workflows.steps.added_packages import AddedPackages, locate_local_package
+from tfenv.workflows.steps.cpu_form import CPU_FORM_REASON, describe_other_versions
 from tfenv.workflows.steps.lock_files import find_lock_for_this_machine, read_locks_in
 from tfenv.workflows.steps.resolved_lock import (
     ResolvedLock,
     check_nothing_to_add_offline,
-    render_locks,
+    compute_digest,
+    resolve_cpu_form,
     solve_with_more_packages,
 )
-from tfenv.workflows.steps.team_locks import make_project_locks
 from tfenv.workflows.steps.warnings import warn_of_known_faults
 
 
@@ -55,6 +53,11 @@ class CreateSource(ABC):
     # The text of the project's new lock files, which are not on disk yet.
     new_lock_files: Mapping[Path, str] = field(default_factory=dict)
 
+    @property
+    def shown_plan(self) -> Plan:
+        """The plan as the user should see it."""
+        return self.plan
+
     @abstractmethod
     def get_lock(self, added: AddedPackages, progress: Progress) -> ResolvedLock:
         """Return the lock to install, with these packages added to it. This may run the solvers."""
@@ -62,6 +65,14 @@ class CreateSource(ABC):
     @abstractmethod
     def is_satisfied_by(self, environment: Environment) -> bool:
         """Tell whether an existing environment is already what was asked for."""
+
+    def _add_packages(self, resolved: ResolvedLock, added: AddedPackages, progress: Progress) -> ResolvedLock:
+        if not added:
+            return resolved
+        if self.offline:
+            check_nothing_to_add_offline(resolved, added.packages)
+            return replace(resolved, added=added)
+        return solve_with_more_packages(resolved, added, progress, self.host)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,14 +89,14 @@ class RequestSource(CreateSource):
     def get_lock(self, added: AddedPackages, progress: Progress) -> ResolvedLock:
         """Solve the plan. With no network, take the lock that the cache kept from an earlier solve."""
         request = added.add_to(self.request)
-        plan = _plan_for_this_machine(request, self.host, offline=self.offline) if added else self.plan
+        plan = plan_for_this_machine(request, self.host, offline=self.offline) if added else self.plan
         if self.offline:
             resolved = self._read_cached_lock(request, plan)
             advice = "Run this command again with `--force`, without `--offline`."
             warn_of_known_faults("The lock in the cache", resolved, lambda: advice, progress)
         else:
             resolved = self._solve(request, plan, progress)
-            remember_lock(plan, request.as_of, resolved.text)
+            remember_lock(plan, request.as_of, resolved.text, request=request)
         return replace(resolved, added=added)
 
     def is_satisfied_by(self, environment: Environment) -> bool:
@@ -123,11 +134,12 @@ class RequestSource(CreateSource):
         return False
 
     def _read_cached_lock(self, request: Request, plan: Plan) -> ResolvedLock:
-        path = find_lock_for_plan(plan, request.as_of) or find_lock_for_request(request, plan.target)
+        path = find_lock_for_plan(plan, request.as_of, request=request)
+        path = path or find_lock_for_request(request, plan.target)
         if path is None:
             raise BadRequest(
-                "`--offline` needs a lock, and the cache holds none for this request",
-                hint="Run `tfenv lock` and `tfenv cache fetch` while connected, then add `--lock FILE`.",
+                "`--offline` needs a lock, and the cache has none for these options",
+                hint="While you are connected, run `tfenv cache fetch` with the same options.",
             )
         lock, text = read_lock_for_request(path, request)
         resolved = ResolvedLock.from_lock(lock, text, groups=self.groups, project_dir=self._project_dir)
@@ -157,71 +169,85 @@ class LockSource(CreateSource):
         resolved = self.resolved.with_groups(self.groups)
         name = str(self.outside_file) if self.outside_file else "The project's lock"
         warn_of_known_faults(name, resolved, self._update_advice, progress)
-        if not added:
-            return resolved
-        if self.offline:
-            check_nothing_to_add_offline(resolved, added.packages)
-            return replace(resolved, added=added)
-        return solve_with_more_packages(resolved, added, progress, self.host)
+        return self._add_packages(resolved, added, progress)
 
     def is_satisfied_by(self, environment: Environment) -> bool:
         """Tell whether the environment was built from the same packages as the lock has."""
         record = environment.record
         has_same_packages = record.base_digest == self.resolved.with_groups(self.groups).base_digest
-        return has_same_packages and record.groups == self.groups
+        return not record.is_cpu_form and has_same_packages and record.groups == self.groups
 
     def _update_advice(self) -> str:
         lock = self.resolved.lock
         return advice_for_file(self.outside_file, lock) if self.outside_file else advice_for_project(lock)
 
 
-def choose_source(
-    request: Request,
-    project: Project | None,
-    lock_file: Path | None,
-    host: Host,
-    progress: Progress,
-    *,
-    offline: bool,
-) -> CreateSource:
-    """Plan the environment: from the lock file if one is given, else from the project, else from the request.
+@dataclass(frozen=True, kw_only=True)
+class CpuFormSource(CreateSource):
+    """The project's lock has chosen every version, and the environment leaves out what is for the GPU."""
 
-    If the user's options differ from the project's file, the environment is a separate one, and the project
-    is not changed. A project whose lock is missing or stale is locked here, because its plan is its lock.
-    """
-    default_request = project.request if project else Request()
-    has_options = request != replace(default_request, allow_unsupported=request.allow_unsupported)
-    if lock_file and has_options:
+    project: Project
+    project_lock: Lock
+
+    @property
+    def shown_plan(self) -> Plan:
+        """The plan, with the lock as its only reason."""
+        return replace(self.plan, reasons=(CPU_FORM_REASON,))
+
+    def get_lock(self, added: AddedPackages, progress: Progress) -> ResolvedLock:
+        """Solve for the CPU, with the versions of the project's lock."""
+        resolved = resolve_cpu_form(
+            self.project_lock, self.plan, self.groups, self.project.directory, progress, offline=self.offline
+        )
+        warn_of_known_faults("The project's lock", resolved, self._update_advice, progress)
+        return self._add_packages(resolved, added, progress)
+
+    def is_satisfied_by(self, environment: Environment) -> bool:
+        """Tell whether the environment is the CPU form of this very lock."""
+        record = environment.record
+        if record.project is None:
+            return self.can_adopt(environment)
+        has_same_packages = record.base_digest == self.digest
+        return record.is_cpu_form and has_same_packages and record.groups == self.groups
+
+    @property
+    def digest(self) -> str:
+        """The `base_digest` of an environment that is built from this source."""
+        return compute_digest(self.project_lock, self.groups, self.project.directory)
+
+    def can_adopt(self, environment: Environment) -> bool:
+        """Tell whether an environment of no project already holds just what this source would install.
+
+        Earlier releases of tfenv made such an environment for `create --device cpu` in a project.
+        """
+        if environment.record.project or not environment.is_ready or environment.record.groups != self.groups:
+            return False
+        try:
+            own = ResolvedLock.from_environment(environment)
+        except BadRequest:
+            return False
+        return (
+            own.target == self.plan.target
+            and not self.request.local_packages
+            and not describe_staleness(own.lock, own.added.add_to(self.request))
+            and not describe_other_versions(self.project_lock, own.lock)
+        )
+
+    def _update_advice(self) -> str:
+        return advice_for_project(self.project_lock)
+
+
+def plan_for_this_machine(
+    request: Request, host: Host, *, offline: bool, origins: Origins | None = None
+) -> Plan:
+    """Plan a request, and refuse it if it names another platform."""
+    plan = make_plan(request, host, matrix_for(request, offline=offline), origins=origins)
+    if plan.target.platform != current_platform():
         raise BadRequest(
-            "A lock already settles the release, the device and every package",
-            hint=f"Run `tfenv create --lock {quote_command([lock_file])}` without those options.",
+            f"An environment for {plan.target.platform} cannot be built on {current_platform()}",
+            hint=f"Leave `--platform` out, or run `tfenv lock --platform {plan.target.platform}`.",
         )
-
-    if lock_file:
-        resolved = ResolvedLock.from_file(lock_file)
-        plan = _plan_from_lock(resolved, str(lock_file), request, host)
-        source = LockSource(
-            request=resolved.lock.request, plan=plan, host=host, offline=offline, resolved=resolved
-        )
-        if project and store.real_path(lock_file).parent == store.real_path(project.directory):
-            return replace(source, project=project)
-        return replace(source, outside_file=lock_file)
-
-    if project and not has_options:
-        resolved, new_files = _read_or_make_project_lock(request, project, progress, offline=offline)
-        plan = _plan_from_lock(resolved, "the project's lock", request, host)
-        return LockSource(
-            request=request,
-            plan=plan,
-            host=host,
-            offline=offline,
-            project=project,
-            new_lock_files=new_files,
-            resolved=resolved,
-        )
-
-    plan = _plan_for_this_machine(request, host, offline=offline)
-    return RequestSource(plan=plan, host=host, request=request, offline=offline, nearby_project=project)
+    return plan
 
 
 def _describe_folders(packages: tuple[LocalPackage, ...], project_dir: Path | None) -> set[LocalPackage]:
@@ -235,61 +261,3 @@ def _lines_in_groups(request: Request, names: tuple[str, ...]) -> set[str]:
         if group.name in names:
             lines.update(normalize_requirement(line) for line in group.packages)
     return lines
-
-
-def _plan_for_this_machine(request: Request, host: Host, *, offline: bool) -> Plan:
-    plan = make_plan(request, host, matrix_for(request, offline=offline))
-    if plan.target.platform != current_platform():
-        raise BadRequest(
-            f"An environment for {plan.target.platform} cannot be built on {current_platform()}",
-            hint=f"Leave `--platform` out, or run `tfenv lock --platform {plan.target.platform}`.",
-        )
-    return plan
-
-
-def _plan_from_lock(resolved: ResolvedLock, lock_label: str, request: Request, host: Host) -> Plan:
-    """Check that the lock suits the host, and describe it as a plan."""
-    warnings = review_target(
-        resolved.target, host, load_matrix(), allow_unsupported=request.allow_unsupported
-    )
-    return Plan(
-        resolved.target,
-        conda_specs=(),
-        requirements=(),
-        packages=resolved.lock.request.packages,
-        reasons=(f"Every version comes from {lock_label}.",),
-        warnings=warnings,
-    )
-
-
-def _read_or_make_project_lock(
-    request: Request, project: Project, progress: Progress, *, offline: bool
-) -> tuple[ResolvedLock, dict[Path, str]]:
-    """Return the project's lock for this machine, and the files to write if it had to be locked again."""
-    current_locks = {}
-    reasons_to_lock_again = []
-    for lock_path, lock in read_locks_in(project.directory).items():
-        differences = describe_staleness(lock, request)
-        reasons_to_lock_again += differences
-        if not differences:
-            current_locks[lock_path] = lock
-
-    path = find_lock_for_this_machine(current_locks)
-    if path:
-        return ResolvedLock.from_lock(current_locks[path], read_text(path), project_dir=project.directory), {}
-    if offline:
-        raise BadRequest(
-            "The project has no current lock for this machine, and locking needs the network",
-            context="\n".join(reasons_to_lock_again),
-            hint="On a connected machine, run `tfenv lock` and `tfenv cache fetch`.",
-        )
-
-    new_locks = make_project_locks(request, project.directory, progress)
-    path = find_lock_for_this_machine(new_locks)
-    if path is None:
-        raise BadRequest(
-            f"The project does not list this machine's platform, {current_platform()}",
-            hint=f'Add "{current_platform()}" to `platforms` in tfenv.toml.',
-        )
-    texts = render_locks(new_locks)
-    return ResolvedLock.from_lock(new_locks[path], texts[path], project_dir=project.directory), texts

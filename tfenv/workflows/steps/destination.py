@@ -1,11 +1,11 @@
 """This module chooses the folder and the name of a new environment."""
 
+import itertools
 from pathlib import Path
 
 from tfenv import store
-from tfenv.project.model import Project
 from tfenv.store import Environment, check_vacant
-from tfenv.target import Target
+from tfenv.workflows.steps.create_source import CpuFormSource, CreateSource
 
 _HASH_LENGTH_IN_NAMES = 6
 
@@ -27,15 +27,20 @@ def choose_given_prefix(name: str | None, prefix: Path | None) -> Path | None:
     return folder
 
 
-def choose_default_prefix(target: Target, project: Project | None) -> Path:
+def choose_default_prefix(source: CreateSource) -> Path:
     """Return the folder of the project's environment, or else one with a name such as `tf2.8-gpu`."""
-    if project is None:
-        name = f"tf{target.tensorflow.major}.{target.tensorflow.minor}-{target.device}"
-    else:
-        existing = store.find_project_environment(project.directory)
+    target = source.plan.target
+    name = f"tf{target.tensorflow.major}.{target.tensorflow.minor}-{target.device}"
+    if source.project:
+        is_cpu_form = isinstance(source, CpuFormSource)
+        environments = store.list_project_environments(source.project.directory)
+        existing = store.select_newest(environments, cpu_form=is_cpu_form)
         if existing:
             return existing.prefix
-        name = _choose_name_for_project(project)
+        if not is_cpu_form:
+            name = store.nearest_valid_name(source.project.name)
+        if not _can_adopt_namesake(name, source):
+            name = _find_free_name(name, source.project.directory)
     folder = store.named_prefix(name)
     _check_is_usable(folder)
     return folder
@@ -47,14 +52,18 @@ def name_after_folder(prefix: Path) -> str:
     return store.nearest_valid_name(folder.name)
 
 
-def _choose_name_for_project(project: Project) -> str:
-    """Return the project's name, with a hash of its path if another environment has that name already."""
-    name = store.nearest_valid_name(project.name)
-    directory = store.real_path(project.directory)
+def _can_adopt_namesake(name: str, source: CreateSource) -> bool:
     namesake = store.environment_at(store.named_prefix(name))
-    if namesake and namesake.record.project != str(directory):
-        return f"{name}-{store.path_key(directory)[:_HASH_LENGTH_IN_NAMES]}"
-    return name
+    return namesake is not None and isinstance(source, CpuFormSource) and source.can_adopt(namesake)
+
+
+def _find_free_name(name: str, project_dir: Path) -> str:
+    """Return the name, with a hash of the project's path if another environment has that name already."""
+    hashed_name = f"{name}-{store.path_key(store.real_path(project_dir))[:_HASH_LENGTH_IN_NAMES]}"
+    # Several projects can have been at one path, one after another.
+    numbered_names = (f"{hashed_name}-{number}" for number in itertools.count(2))
+    candidates = itertools.chain([name, hashed_name], numbered_names)
+    return next(one for one in candidates if store.recover_and_find(store.named_prefix(one)) is None)
 
 
 def _check_is_usable(folder: Path) -> None:

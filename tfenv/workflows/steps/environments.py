@@ -9,6 +9,7 @@ from tfenv import store
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.progress import Progress
 from tfenv.store import Environment
+from tfenv.util.process import quote_command
 
 
 def choose_environment(name: str | None, progress: Progress, *, must_be_ready: bool = True) -> Environment:
@@ -26,7 +27,7 @@ def check_is_ready(environment: Environment) -> None:
     """Refuse an environment that was only half built."""
     if not environment.is_ready:
         raise TfenvError(
-            f"The environment {environment.name} is unfinished: a command on it was cut short",
+            f"The environment {environment.name} is unfinished, because a command was interrupted",
             hint=f"Run that command again, or delete it with `tfenv remove {environment.name}`.",
         )
 
@@ -36,12 +37,34 @@ def list_ready_environments() -> list[Environment]:
     return [environment for environment in store.list_environments() if environment.is_ready]
 
 
+def find_current_project_dir() -> Path | None:
+    """Return the folder of the project that the user is in, even if its file is broken."""
+    from tfenv.project.file import find_project_file  # a TOML parser is slow to import, and a name needs none
+
+    try:
+        start = Path.cwd()
+    except OSError:
+        return None  # the working folder was deleted
+    for folder in (start, *start.parents):
+        if find_project_file(folder):
+            return folder
+    return None
+
+
 def find_project_environment(directory: Path, progress: Progress) -> Environment:
     """Return the environment of the project in this folder, or raise an error if it has none."""
     environment = store.find_project_environment(directory, wait_with=progress)
-    if environment is None:
-        raise BadRequest(f"The project in {directory} has no environment yet", hint="Run `tfenv create`.")
-    return environment
+    if environment is not None:
+        return environment
+    hint = "Run `tfenv create`."
+    for other in store.list_environments():
+        if other.record.project == str(store.real_path(directory)) and not other.record.is_cpu_form:
+            command = quote_command(["tfenv", "create", "--prefix", other.prefix])
+            hint = (
+                f"Run `tfenv create`. The environment {other.name} was made for an earlier folder with this "
+                f"name. To take it over, run `{command}`."
+            )
+    raise BadRequest(f"The project in {directory} has no environment yet", hint=hint)
 
 
 @contextmanager
@@ -72,11 +95,9 @@ def _find_by_name(name: str, progress: Progress) -> Environment:
 
 
 def _find_default(progress: Progress) -> Environment:
-    from tfenv.project.file import find_project  # a TOML parser is slow to import, and a name needs none
-
-    project = find_project(Path.cwd())
-    if project is not None:
-        return find_project_environment(project.directory, progress)
+    directory = find_current_project_dir()
+    if directory is not None:
+        return find_project_environment(directory, progress)
     ready = list_ready_environments()
     if not ready:
         raise BadRequest("tfenv has made no environment yet", hint="Make one with `tfenv create`.")

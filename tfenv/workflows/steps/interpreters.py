@@ -8,6 +8,7 @@ from tfenv.progress import Progress
 from tfenv.project.model import Project
 from tfenv.workflows.steps.environments import (
     choose_environment,
+    find_current_project_dir,
     find_project_environment,
     list_ready_environments,
 )
@@ -32,9 +33,10 @@ def _find_default(project: Project | None, progress: Progress) -> Path:
         progress.note(f"Using the active environment: {active}")
         return active
 
-    if project is not None:
-        environment = find_project_environment(project.directory, progress)
-        progress.note(f"Using {environment.name}, the environment of the project in {project.directory}.")
+    directory = project.directory if project else find_current_project_dir()
+    if directory is not None:
+        environment = find_project_environment(directory, progress)
+        progress.note(f"Using {environment.name}, the environment of the project in {directory}.")
         return environment.python
 
     ready = list_ready_environments()
@@ -43,7 +45,9 @@ def _find_default(project: Project | None, progress: Progress) -> Path:
         progress.note(f"Using {newest.name}, the newest environment that tfenv made.")
         return newest.python
 
-    about_active = f"The active one ({active}) has no TensorFlow" if active else "None is active"
+    about_active = (
+        f"The active environment ({active}) has no TensorFlow" if active else "No environment is active"
+    )
     raise BadRequest(
         "There is no environment to look at",
         context=f"{about_active}, and tfenv has made none.",

@@ -23,6 +23,7 @@ from tfenv.store import Environment
 from tfenv.target import Target
 from tfenv.util.text import read_text
 from tfenv.workflows.steps.added_packages import AddedPackages, locate_local_package
+from tfenv.workflows.steps.cpu_form import plan_cpu_form, select_team_platform, solve_cpu_form
 from tfenv.workflows.steps.groups import choose_groups
 
 
@@ -40,6 +41,7 @@ class ResolvedLock:
     groups: tuple[str, ...] = (DEFAULT_GROUP,)  # the groups to install, where the lock has them
     project_dir: Path | None = None  # the paths of the lock's local packages start from this folder
     added: AddedPackages = field(default_factory=AddedPackages)
+    is_cpu_form: bool = False  # it was made from a project's lock; `base_digest` is then that lock's
 
     @property
     def platform_lock(self) -> PlatformLock:
@@ -69,11 +71,11 @@ class ResolvedLock:
         project_dir: Path | None = None,
     ) -> "ResolvedLock":
         """Take this machine's part of a lock. `text` is the lock's file, if that is known already."""
-        platform_lock = for_platform(lock, current_platform()).with_groups(groups)
+        for_platform(lock, current_platform())  # it raises an error if the lock is for other machines
         return cls(
             lock=lock,
             text=text or render_lock(lock),
-            base_digest=_digest(platform_lock, project_dir),
+            base_digest=compute_digest(lock, groups, project_dir),
             groups=groups,
             project_dir=store.real_path(project_dir) if project_dir else None,
         )
@@ -81,7 +83,7 @@ class ResolvedLock:
     @classmethod
     def from_file(cls, path: Path) -> "ResolvedLock":
         """Read a lock file, and take this machine's part of it."""
-        return cls.from_lock(read_lock(path), read_text(path), project_dir=_find_project_dir(path))
+        return cls.from_lock(read_lock(path), read_text(path), project_dir=find_project_dir(path))
 
     @classmethod
     def from_environment(cls, environment: Environment) -> "ResolvedLock":
@@ -93,7 +95,8 @@ class ResolvedLock:
             groups=record.groups,
             project_dir=environment.project_dir,
         )
-        return replace(resolved, base_digest=record.base_digest, added=AddedPackages.from_record(record))
+        added = AddedPackages.from_record(record)
+        return replace(resolved, base_digest=record.base_digest, added=added, is_cpu_form=record.is_cpu_form)
 
     def with_groups(self, groups: tuple[str, ...]) -> "ResolvedLock":
         """Return the same lock with another choice of groups. Do this before any package is added."""
@@ -128,7 +131,7 @@ def solve_changed_request(
     new = ResolvedLock.from_lock(lock, groups=old.groups, project_dir=old.project_dir)
 
     old_request = old.lock.request
-    new = replace(new, added=old.added.after_change(old_request, request))
+    new = replace(new, added=old.added.after_change(old_request, request), is_cpu_form=old.is_cpu_form)
     if keeps_versions and not old.added.takes_other_packages_away(old_request, request):
         return replace(new, base_digest=old.base_digest)
     return new
@@ -154,8 +157,8 @@ def check_nothing_to_add_offline(resolved: ResolvedLock, packages: Sequence[str]
             unmet.append(line)
     if unmet:
         raise BadRequest(
-            f"The lock lacks {', '.join(unmet)}, and `--offline` cannot add packages to it",
-            hint="Run this command while connected, or leave `--jupyter` and `--spyder` out.",
+            f"The lock lacks {', '.join(unmet)}, and tfenv cannot add packages without the network",
+            hint="Leave `--offline` out, or leave `--jupyter` and `--spyder` out.",
         )
 
 
@@ -164,29 +167,40 @@ def follow_project_lock(
 ) -> ResolvedLock:
     """Return what a project's environment should hold, now that the project has this lock.
 
-    The environment keeps its groups, and the packages that were added to it alone.
+    The environment keeps its groups and the packages that were added to it alone. A CPU form stays one.
     """
     groups = choose_groups(lock.request, environment.record.groups, more=more_groups)
-    resolved = ResolvedLock.from_lock(lock, text, groups=groups, project_dir=environment.project_dir)
+    if environment.record.is_cpu_form:
+        plan = plan_cpu_form(lock, Host(current_platform()), allow_unsupported=True)
+        resolved = resolve_cpu_form(lock, plan, groups, environment.project_dir, progress)
+    else:
+        resolved = ResolvedLock.from_lock(lock, text, groups=groups, project_dir=environment.project_dir)
     added = AddedPackages.from_record(environment.record).read_folders_again(progress)
     if added:
         return solve_with_more_packages(resolved, added, progress)
     return resolved
 
 
-def _plan_same_target(old: ResolvedLock, request: Request, host: Host | None, progress: Progress) -> Plan:
-    """Plan the request for the old lock's TensorFlow and Python, and tell the user if CUDA must change."""
-    if host is None and old.target.cuda:
-        host = detect_host(on_message=progress.note)
-    plan = plan_for_locked_target(old.platform_lock, request, host)
-    if plan.target != old.target:
-        for reason in plan.framework_reasons:
-            progress.note(reason)
-        progress.note(f"The environment moves to CUDA {plan.target.cuda} and cuDNN {plan.target.cudnn}.")
-    return plan
+def resolve_cpu_form(
+    lock: Lock,
+    plan: Plan,
+    groups: tuple[str, ...],
+    project_dir: Path | None,
+    progress: Progress,
+    *,
+    offline: bool = False,
+) -> ResolvedLock:
+    """Return what the CPU environment of a project with this lock holds. `plan_cpu_form` makes the plan."""
+    own_part = lock.find_platform(current_platform())
+    if own_part and own_part.target.device == "cpu":
+        cpu_lock, text = lock, None  # this platform has no GPU build, so there is nothing to leave out
+    else:
+        cpu_lock, text = solve_cpu_form(lock, plan, project_dir, progress, offline=offline)
+    resolved = ResolvedLock.from_lock(cpu_lock, text, groups=groups, project_dir=project_dir)
+    return replace(resolved, base_digest=compute_digest(lock, groups, project_dir), is_cpu_form=True)
 
 
-def _find_project_dir(lock_file: Path) -> Path | None:
+def find_project_dir(lock_file: Path) -> Path | None:
     """Return the folder that a lock file's relative paths start from."""
     folder = lock_file.absolute().parent
     environment = store.environment_at(folder.parent) if folder.name == META_FOLDER else None
@@ -198,10 +212,26 @@ def _find_project_dir(lock_file: Path) -> Path | None:
         return folder  # an environment with a damaged record is built again from this very file
 
 
-def _digest(platform_lock: PlatformLock, project_dir: Path | None) -> str:
-    """Return a hash of exactly these files and folders. Environments store it, so it must never change."""
+def compute_digest(lock: Lock, groups: Sequence[str], project_dir: Path | None) -> str:
+    """Return a hash of the files and folders that this machine takes from a lock.
+
+    Environments store it, so it must never change.
+    """
+    platform_lock = select_team_platform(lock).with_groups(groups)
     lines = [f"{package.name} {package.sha256 or package.commit}" for package in platform_lock.packages]
     for local in platform_lock.local_packages:
         lines.append(f"{local.name} {locate_local_package(local, project_dir)} {local.fingerprint}")
     text = "\n".join(sorted(lines))
     return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
+
+
+def _plan_same_target(old: ResolvedLock, request: Request, host: Host | None, progress: Progress) -> Plan:
+    """Plan the request for the old lock's TensorFlow and Python, and tell the user if CUDA must change."""
+    if host is None and old.target.cuda:
+        host = detect_host(on_message=progress.note)
+    plan = plan_for_locked_target(old.platform_lock, request, host)
+    if plan.target != old.target:
+        for reason in plan.framework_reasons:
+            progress.note(reason)
+        progress.note(f"The environment changes to CUDA {plan.target.cuda} and cuDNN {plan.target.cudnn}.")
+    return plan

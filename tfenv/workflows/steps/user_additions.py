@@ -1,10 +1,17 @@
 """This module finds what the user has put into an environment, and asks before any of it is deleted."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
+from tfenv import store
+from tfenv.diagnose.verify.lock_comparison import find_extra_packages
 from tfenv.errors import BadRequest
+from tfenv.install.editables import find_editables
 from tfenv.install.inventory import find_foreign_files, read_installed_versions
+from tfenv.lock.solving.conda_python import python_distributions
+from tfenv.progress import Progress
 from tfenv.store import Environment
+from tfenv.util.process import quote_command
 from tfenv.util.requirement_lines import parse_requirement_name
 from tfenv.wiring.wire import wiring_files
 from tfenv.workflows.steps.added_packages import AddedPackages
@@ -24,7 +31,9 @@ _STANDARD_NAMES = frozenset(
 _STANDARD_ENDINGS = (".dll", ".exe", ".pdb", ".tmp", "-linux-gnu")
 
 
-def find_user_additions(environment: Environment, new_lock: ResolvedLock | None = None) -> list[str]:
+def find_user_additions(
+    environment: Environment, new_lock: ResolvedLock | None = None, progress: Progress | None = None
+) -> list[str]:
     """Return a line for each package or file that the user would lose with the environment.
 
     A package that `new_lock` installs again is not lost.
@@ -34,23 +43,9 @@ def find_user_additions(environment: Environment, new_lock: ResolvedLock | None 
     try:
         own_lock = ResolvedLock.from_environment(environment)
     except BadRequest:
-        return ["any package that you added: its lock cannot be read, so tfenv cannot tell"]
-
-    locked_names = own_lock.package_names
-    if new_lock:
-        locked_names |= new_lock.package_names
-
-    prefix = environment.prefix
-    additions = []
-    for (_installer, name), version in sorted(read_installed_versions(prefix).items()):
-        if parse_requirement_name(name) not in locked_names:
-            additions.append(f"package {name} {version}")
-
-    files_of_no_package = {prefix / path for path in find_foreign_files(prefix)}
-    files_of_tfenv = set(wiring_files(prefix, environment.target))
-    for path in sorted(files_of_no_package - files_of_tfenv):
-        additions.append(f"file {path.relative_to(prefix)}")
-    return additions
+        return ["any package that you installed yourself (the lock is damaged, so tfenv cannot list them)"]
+    with (progress or Progress()).step(f"Looking for your own files in {environment.name}"):
+        return _find_unlocked_packages(environment, own_lock, new_lock) + _find_foreign_files(environment)
 
 
 def ask_before_deleting(environment: Environment, additions: Sequence[str], ui: UserInterface) -> None:
@@ -65,7 +60,7 @@ def ask_before_deleting(environment: Environment, additions: Sequence[str], ui: 
     if not ui.confirm("Delete them?"):
         raise BadRequest(
             f"{environment.name} was left as it is",
-            hint="Move out what you want to keep, or pass `--yes` to delete it.",
+            hint="Move the files that you want to keep, or add `--yes` to delete everything above.",
         )
 
 
@@ -79,14 +74,53 @@ def ask_before_dropping(
     dropped += [package.path for package in added.local_packages if package.name not in locked_names]
     if not dropped:
         return
-    ui.note(f"These were added to {environment.name}, and `--offline` cannot add them to the new lock:")
+    ui.note(f"You added these to {environment.name}. Without the network, tfenv cannot add them again:")
     for line in dropped:
         ui.note(f"  {line}")
     if not ui.confirm("Build it without them?"):
         raise BadRequest(
             f"{environment.name} was left as it is",
-            hint="Leave `--offline` out to keep them, or pass `--yes` to go on without them.",
+            hint="Leave `--offline` out to keep them, or add `--yes` to go on without them.",
         )
+
+
+def _find_unlocked_packages(
+    environment: Environment, own_lock: ResolvedLock, new_lock: ResolvedLock | None
+) -> list[str]:
+    locks = [own_lock.platform_lock, new_lock.platform_lock] if new_lock else [own_lock.platform_lock]
+    installed = read_installed_versions(environment.prefix)
+    editables = find_editables(environment.prefix)
+    extras = find_extra_packages(own_lock.platform_lock, installed)
+    for platform_lock in locks:
+        local_names = {package.name for package in platform_lock.local_packages}
+        editables = [editable for editable in editables if editable.name not in local_names]
+        # After `pip install -U pip`, the package is pip's and not conda's. It has changed, and is not new.
+        from_conda = python_distributions(platform_lock.conda_packages)
+        not_in_lock = find_extra_packages(platform_lock, installed)
+        extras = [extra for extra in extras if extra in not_in_lock and extra.name not in from_conda]
+
+    lines = []
+    for editable in editables:
+        keep_command = _make_keep_command(environment, editable.folder)
+        lines.append(f"editable package {editable.name} (to keep it, run `{keep_command}`)")
+    editable_names = {editable.name for editable in editables}
+    lines += [f"package {extra.name} {extra.version}" for extra in extras if extra.name not in editable_names]
+    return lines
+
+
+def _make_keep_command(environment: Environment, folder: Path) -> str:
+    """Return the command that makes an editable package a part of the project, or of the environment."""
+    project_dir = store.find_linked_folder(environment.record)
+    if project_dir and store.real_path(Path.cwd()).is_relative_to(project_dir):
+        return quote_command(["tfenv", "add", "-e", folder])
+    return quote_command(["tfenv", "add", "-e", folder, "--name", store.get_name_or_prefix(environment)])
+
+
+def _find_foreign_files(environment: Environment) -> list[str]:
+    prefix = environment.prefix
+    files_of_no_package = {prefix / path for path in find_foreign_files(prefix)}
+    files_of_tfenv = set(wiring_files(prefix, environment.target))
+    return [f"file {path.relative_to(prefix)}" for path in sorted(files_of_no_package - files_of_tfenv)]
 
 
 def _find_additions_to_unfinished(environment: Environment) -> list[str]:

@@ -1,0 +1,94 @@
+"""This module describes what `create` would take from a project's lock, as a plan for `tfenv plan`."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from tfenv.errors import BadRequest
+from tfenv.host.model import Host
+from tfenv.lock.model import Lock
+from tfenv.lock.relocking import plan_for_locked_target
+from tfenv.matrix import load_matrix
+from tfenv.matrix.new_releases import matrix_for
+from tfenv.plan.locked_target import review_target
+from tfenv.plan.model import Origins, Plan
+from tfenv.plan.planner import make_plan
+from tfenv.platforms import current_platform
+from tfenv.project.model import Project
+from tfenv.request import Request
+from tfenv.workflows.steps.cpu_form import CPU_FORM_REASON, plan_cpu_form, select_team_platform
+from tfenv.workflows.steps.current_locks import (
+    asks_for_cpu_form,
+    choose_lock,
+    describe_differences,
+    has_own_options,
+    select_current_locks,
+)
+from tfenv.workflows.steps.lock_files import LockDestination, read_locks_in
+from tfenv.workflows.steps.team_locks import keep_chosen_format, plan_for_destination
+
+
+def plan_from_project_lock(request: Request, project: Project, host: Host, origins: Origins) -> Plan | None:
+    """Return what `create` would install from the project's lock, or None if it would not use one."""
+    is_cpu_form = asks_for_cpu_form(request, project)
+    if has_own_options(request, project) and not is_cpu_form:
+        return None
+    try:
+        locks = read_locks_in(project.directory)
+    except BadRequest as error:
+        plan = make_plan(request, host, matrix_for(request), origins=origins)
+        return _add_warning(plan, f"This plan does not use the project's lock: {error}. {error.hint}")
+
+    current_locks = select_current_locks(locks, project.request)
+    path = choose_lock(current_locks, any_platform=is_cpu_form)
+    if path and is_cpu_form:
+        plan = plan_cpu_form(locks[path], host, allow_unsupported=request.allow_unsupported)
+        return replace(plan, reasons=(CPU_FORM_REASON,))
+    if path:
+        return _describe_lock(locks[path], path, request, host, origins)
+
+    path = choose_lock(locks, any_platform=is_cpu_form)
+    if path is None:
+        return None
+    next_plan = None if is_cpu_form else _plan_next_lock(request, project, locks)
+    plan = next_plan or make_plan(request, host, matrix_for(request), origins=origins)
+    locked_tensorflow = select_team_platform(locks[path]).target.tensorflow
+    differences = "; ".join(describe_differences(locks[path], project.request))
+    return _add_warning(
+        plan,
+        f"{path.name} has TensorFlow {locked_tensorflow}, and is out of date ({differences}). "
+        "The plan above is for the new lock, which `tfenv create` or `tfenv lock` writes.",
+    )
+
+
+def _describe_lock(lock: Lock, path: Path, request: Request, host: Host, origins: Origins) -> Plan:
+    """Return the plan of a current lock. It keeps the planner's reasons if the planner still agrees."""
+    platform_lock = select_team_platform(lock)
+    target = platform_lock.target
+    warnings = review_target(target, host, load_matrix(), allow_unsupported=request.allow_unsupported)
+    source = f"Every version comes from the project's lock, {path.name}."
+
+    with suppress(BadRequest):
+        fresh_plan = make_plan(request, host, matrix_for(request), origins=origins)
+        if fresh_plan.target == target:
+            return replace(fresh_plan, reasons=(source, *fresh_plan.reasons))
+    plan = Plan(target, conda_specs=(), requirements=(), packages=lock.request.packages)
+    with suppress(BadRequest):  # today's data may refuse an old lock, which `create` still installs
+        plan = plan_for_locked_target(platform_lock, lock.request, host)
+    return replace(plan, target=target, reasons=(source,), warnings=warnings)
+
+
+def _plan_next_lock(request: Request, project: Project, old_locks: Mapping[Path, Lock]) -> Plan | None:
+    """Return this machine's part of the lock that would replace the old ones."""
+    request = keep_chosen_format(request, old_locks)
+    _, plans = plan_for_destination(request, LockDestination(project.directory), list(old_locks.values()))
+    for plan in plans:
+        if plan.target.platform == current_platform():
+            # It may have kept the locked TensorFlow, which its own reasons would put down to the user.
+            return replace(plan, reasons=("Every version in the project's lock stays, if it still fits.",))
+    return None
+
+
+def _add_warning(plan: Plan, warning: str) -> Plan:
+    return replace(plan, warnings=(*plan.warnings, warning))
