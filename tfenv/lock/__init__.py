@@ -3,9 +3,11 @@
 Enter at `solve.solve` to make a lock, and at `storage.read_lock` and `storage.write_lock` for its file.
 
 - `model` holds a lock in memory. `solving/` chooses its packages, and `formats/` holds the two file formats.
+- `conda_specs` reads the conda packages that a user asks for.
 - `staleness` compares a lock with a request, and `changes` compares two locks.
 - `known_faults` checks an old lock against today's data, `update_advice` names the command that fixes it,
   and `relocking` solves it again.
+- `merge_conflicts` saves the versions from a lock that git could not merge.
 - `mirrors` finds a locked file on this machine's mirror.
 
 In names, a `lock` is a whole file, and `locked` is one platform's part of it.

@@ -1,13 +1,14 @@
 """This module reads the conda packages that a user asks for, such as `gdal>=3.6`. It needs no network."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from packaging.markers import Marker
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from tfenv.errors import BadRequest
+from tfenv.lock.model import Package
 from tfenv.matrix.data_files import read_shipped
 from tfenv.matrix.distributions import tensorflow_distributions
 from tfenv.network.credentials import without_credentials
@@ -62,8 +63,8 @@ def match_conda_spec(line: str) -> CondaSpec | None:
     except (ValueError, SyntaxError, RecursionError):
         return None
     versions = "".join((match["versions"] or "").split())
-    if re.fullmatch(rf"={_VERSION}", versions):  # `=6` is short for `6.*`
-        versions = versions[1:].removesuffix(".*") + ".*"
+    if re.fullmatch(rf"=(?!\*){_VERSION}", versions):  # `=6` is short for `6.*`
+        versions = versions[1:].rstrip(".*") + ".*"
     return CondaSpec(match["name"], versions, match["build"] or "", marker)
 
 
@@ -89,6 +90,17 @@ def to_specifier(versions: str) -> SpecifierSet | None:
 def is_cuda_package(name: str) -> bool:
     """Tell whether the conda package of this name is CUDA or cuDNN, or a part that TensorFlow loads."""
     return name in read_shipped(_RECIPE)["cuda"]["names"]
+
+
+def constraints_against_overlaps(packages: Sequence[Package]) -> list[str]:
+    """Return a spec that rules out each old build whose files would overwrite those of another package."""
+    depends = {package.name: [spec.partition(" ")[0] for spec in package.depends] for package in packages}
+    constraints = []
+    for row in read_shipped(_RECIPE)["split"]:
+        name, library = row["name"], row["library"]
+        if name in depends and library in depends and library not in depends[name]:
+            constraints.append(f"{name} {row['versions']}")
+    return constraints
 
 
 def _refuse_planned_package(name: str) -> None:

@@ -26,7 +26,7 @@ def known_faults(platform_lock: PlatformLock, request: Request) -> list[str]:
     """Return a sentence or two for each fault in one platform's part of a lock."""
     matrix = load_matrix()
     target = platform_lock.target
-    # With the pip back end, the conda packages are the base Python's, and the environment does not see them.
+    # With the pip back end, the conda packages lie beside the base Python, and a wheel always wins over them.
     packages = platform_lock.packages if target.backend == "conda" else platform_lock.python_packages
     versions = versions_by_name(packages)
     faults = [
@@ -57,7 +57,7 @@ def faults_of_lock(lock: Lock) -> list[str]:
 
 def fault_warning(subject: str, faults: Sequence[str], advice: str) -> str:
     """Join a lock's faults and the advice into one warning. The subject is how it names the lock."""
-    what = "a known fault" if len(faults) == 1 else "known faults"
+    what = "a known problem" if len(faults) == 1 else "known problems"
     return "\n  ".join([f"{subject} still installs, but has {what}.", *faults, advice])
 
 
@@ -82,7 +82,8 @@ def _find_broken_caps(
 def _list_caps(tensorflow: Version, request: Request, matrix: Matrix) -> list[tuple[str, str]]:
     """Return each cap with its reason: TensorFlow's own, then those of the companions that were asked for."""
     caps = [(cap.line, cap.reason) for cap in matrix.caps_for(tensorflow, tools=True)]
-    asked_names = set(map(parse_requirement_name, request.packages))
+    group_lines = [line for group in request.groups for line in group.packages]
+    asked_names = set(map(parse_requirement_name, (*request.packages, *group_lines)))
     for need in matrix.needs:
         if need.companion in asked_names and tensorflow in need.tensorflow:
             caps += [(line, f"{need.companion} needs {line}. {need.reason}") for line in need.caps]
@@ -122,4 +123,4 @@ def _find_mixed_cuda(platform_lock: PlatformLock, matrix: Matrix) -> list[str]:
             cudnn_first = sorted(names, key=lambda name: "cudnn" not in name)
             detail = ", ".join(cudnn_first[:_MOST_NAMES_SHOWN])
         descriptions.append(f"CUDA {generation} ({detail})")
-    return [f"It holds {' and '.join(descriptions)}. A program may load a library of the wrong one."]
+    return [f"It holds {' and '.join(descriptions)}. A program may load a library from the wrong CUDA."]

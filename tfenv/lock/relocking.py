@@ -4,6 +4,7 @@ The lock's TensorFlow and Python stay. So does its CUDA stack, unless PyTorch or
 """
 
 from dataclasses import replace
+from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
@@ -24,12 +25,12 @@ from tfenv.request import Request
 from tfenv.target import Target
 
 
-def lock_again(lock: Lock, progress: Progress) -> Lock:
+def lock_again(lock: Lock, progress: Progress, *, project_dir: Path | None = None) -> Lock:
     """Solve each platform of a lock again with today's caps. Every pin that still fits stays."""
     from tfenv.lock.solve import solve  # slow to import, and `create --lock` loads this module
 
     plans = [plan_for_locked_target(platform_lock, lock.request) for platform_lock in lock.platforms]
-    return solve(lock.request, plans, progress, previous=lock)
+    return solve(lock.request, plans, progress, previous=lock, project_dir=project_dir)
 
 
 def plan_for_locked_target(platform_lock: PlatformLock, request: Request, host: Host | None = None) -> Plan:

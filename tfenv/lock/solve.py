@@ -56,7 +56,7 @@ def solve(
 
     plans = sorted(plans, key=lambda plan: plan.target.platform)
     platform_names = ", ".join(plan.target.platform for plan in plans)
-    with progress.step(f"Resolving packages for {platform_names}"), ExitStack() as stack:
+    with progress.step(f"Choosing package versions for {platform_names}"), ExitStack() as stack:
         if plans[0].target.backend == "conda":
             # The caller will write this lock, and this process only waits for its children meanwhile.
             stack.enter_context(preload_conda_writer())

@@ -23,13 +23,13 @@ _NETWORK_CAUSES = (
     ),
     _Cause(
         r"\b40[13]\b|valid authentication",
-        "the server refused the credentials",
-        "Put a valid credential in the address that is set for pip, uv or conda, or in ~/.netrc.",
+        "the server did not accept the password or token",
+        "Put a valid password or token in the address in your pip, uv or conda settings, or in ~/.netrc.",
     ),
     _Cause(
         r"certificate|UnknownIssuer",
         "its certificate is not trusted",
-        "Name your organisation's bundle in pip's `cert`, conda's `ssl_verify` or SSL_CERT_FILE.",
+        "Name your organisation's certificate file in pip's `cert`, conda's `ssl_verify` or SSL_CERT_FILE.",
     ),
     _Cause(r"\b429\b|\b50[0234]\b", "the server is busy or down", "Try again in a few minutes."),
     _Cause(r"\b404\b|could not find subdir", "the server has no such file", "Check the address."),
@@ -89,7 +89,7 @@ def explain_network_failure(subject: str, output: str) -> TfenvError:
     return TfenvError(
         f"Cannot read {subject}: the connection failed",
         context=output,
-        hint="Check the network, and the mirror that is set for pip, uv or conda.",
+        hint="Check the network, and the mirror in your pip, uv or conda settings.",
     )
 
 

@@ -91,7 +91,7 @@ def _describe_project_edits(request: Request, alternative: _Alternative) -> str:
         else:
             edits.append(f"remove `{line}`")
     next_steps = "Then run `tfenv lock` and `tfenv create`."
-    return f"{alternative.reason} In tfenv.toml, {' and '.join(edits)}. {next_steps}"
+    return f"{alternative.reason} In the project file, {' and '.join(edits)}. {next_steps}"
 
 
 def _find_alternative(lock: Lock) -> _Alternative | None:
@@ -161,7 +161,12 @@ def _as_flags(request: Request) -> list[str]:
         "--glibc": request.glibc,
         "--as-of": request.as_of,
     }
-    repeated_flags = {"--platform": request.platforms, "--gpu": request.gpus, "--with": request.packages}
+    repeated_flags = {
+        "--platform": request.platforms,
+        "--gpu": request.gpus,
+        "--with": request.packages,
+        "--with-conda": request.conda_packages,
+    }
     words = []
     for flag, value in single_flags.items():
         if value:

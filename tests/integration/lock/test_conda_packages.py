@@ -42,6 +42,19 @@ def test_there_is_one_numpy_and_it_suits_both_sides(registry, backend):
     assert not [address for address in registry.requests if "/simple/gdal" in address]
 
 
+def test_an_old_build_that_would_overwrite_a_library_is_ruled_out(registry):
+    registry.conda("python", "3.10.2", "libsqlite >=3.50")
+    registry.conda("python", "3.10.3", "libsqlite >=3.54")
+    registry.conda("libsqlite", "3.50")
+    registry.conda("libsqlite", "3.54")
+    registry.conda("sqlite", "3.32")
+    registry.conda("sqlite", "3.50", "libsqlite ==3.50")
+    registry.conda("proj", "9.0", "sqlite")
+    first = lock_request(conda_packages=("x264",))
+    found = versions(lock_request(conda_packages=("proj",), previous=first))
+    assert (versions(first)["python"], found["python"], found["sqlite"]) == ("3.10.3", "3.10.2", "3.50")
+
+
 def test_a_conda_package_gives_way_if_the_wheels_cannot(registry):
     registry.conda("numpy", "1.21.0", "python")
     registry.conda("gdal", "3.4", "python", "numpy >=1.19")

@@ -46,6 +46,12 @@ def test_a_users_package_gets_the_newest_version_that_the_caps_allow():
     assert {"tensorflow==2.8.4", "numpy==1.23.5", "numpy<1.24"} <= set(lock.platforms[0].constraints)
 
 
+def test_keras_is_pinned_for_later_installs(registry):
+    registry.wheel("keras", "2.8.0")
+    registry.wheel("tf-keras", "2.8.1", "keras")
+    assert {"keras==2.8.0", "tf-keras==2.8.1"} <= set(locked("tf-keras").platforms[0].constraints)
+
+
 def test_as_of_dates_everything_but_the_tools():
     found = versions(locked("pandas", as_of=date(2020, 1, 1)))
     assert (found["pandas"], found["certifi"], found["pip"]) == ("1.5.0", "1.0", "2.0")
@@ -61,7 +67,7 @@ def test_a_mirror_with_no_dates_hashes_or_sizes(registry):
         len(content),
     )
     assert "does not say when" in heard.lines[0]
-    with pytest.raises(BadRequest, match="Cannot resolve as of 2021-01-01"):
+    with pytest.raises(BadRequest, match="cannot choose the versions of 2021-01-01"):
         locked(as_of=date(2021, 1, 1))
 
 
@@ -114,7 +120,7 @@ def test_a_missing_python_is_a_warning_for_pip_and_a_refusal_for_conda():
     heard = Heard()
     assert not locked(conda_specs=("python 3.99.*",), progress=heard).platforms[0].conda_packages
     assert "will need Python 3.10 to be installed" in heard.lines[0]
-    with pytest.raises(BadRequest, match=r"cannot supply python 3\.99"):
+    with pytest.raises(BadRequest, match=r"does not have these packages for linux-64: python 3\.99"):
         locked(backend="conda", conda_specs=("python 3.99.*",))
 
 

@@ -28,7 +28,7 @@ def test_credentials_are_used_and_never_stored_or_shown(registry, monkeypatch, p
     registry.login = "ada:hunter22"
     log_in("hunter11")
     for changes in ({}, {"backend": "conda", "requirements": ()}):
-        with pytest.raises(TfenvError, match="refused the credentials") as refusal:
+        with pytest.raises(TfenvError, match="did not accept the password") as refusal:
             locked(**changes)
         assert "hunter" not in refusal.value.context
     log_in("hunter22")

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.unit.lock.sample import sample_lock, sample_lock_v2
+from tests.unit.lock.sample import SAMPLES_V2, sample_lock, sample_lock_v2
 from tfenv.errors import BadRequest
 from tfenv.lock.changes import describe_changes
 from tfenv.lock.staleness import describe_staleness, has_same_packages, request_without_credentials
@@ -21,9 +21,10 @@ def read_text_as_lock(tmp_path, text):
 
 
 @both_formats
-def test_everything_new_is_read_back(backend, tmp_path):
+def test_the_stored_sample_is_read_whole_and_written_again_as_it_is(backend):
     lock = sample_lock_v2(backend)
-    assert read_text_as_lock(tmp_path, render_lock(lock)) == lock
+    assert read_lock(SAMPLES_V2[backend]) == lock
+    assert render_lock(lock) == SAMPLES_V2[backend].read_text(encoding="utf-8")
 
 
 @both_formats

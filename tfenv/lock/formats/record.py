@@ -1,6 +1,7 @@
 """This module converts tfenv's record to and from plain tables.
 
-The record is what neither standard format has keys for: the request, and each platform's target and pins.
+The record is what neither standard format has keys for: the request, and each platform's target, pins and
+local folders. pylock.toml could name a folder, but pip refuses a file that has both a folder and hashes.
 """
 
 import re

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from tfenv.errors import BadRequest, TfenvError
-from tfenv.lock.conda_specs import CondaSpec, is_cuda_package, match_conda_spec
+from tfenv.lock.conda_specs import CondaSpec, constraints_against_overlaps, is_cuda_package, match_conda_spec
 from tfenv.lock.model import Package
 from tfenv.lock.solving.conda_child import SolvedRecord, SolveTask, solve_task
 from tfenv.lock.tool_errors import explain_network_failure
@@ -52,11 +52,9 @@ def solve_conda(
             timeout=round(settings.timeout),
         )
         try:
-            records = _run_rattler(task, settings)
+            return _solve_on_channel(task, channel, settings, check_overlaps=bool(user_specs))
         except ChildFailed as failure:
             errors.append(_explain_failure(failure, plan, settings))
-        else:
-            return [_convert_record(record, channel) for record in records]
     raise errors[0]
 
 
@@ -81,6 +79,18 @@ def _caps_as_constraints(plan: Plan) -> list[str]:
     """Return the plan's caps for conda, so that it takes a gdal that is built for TensorFlow's NumPy."""
     specs = map(match_conda_spec, plan.caps)
     return [str(spec) for spec in specs if spec and spec.versions and not spec.marker]
+
+
+def _solve_on_channel(
+    task: SolveTask, channel: str, settings: NetworkSettings, *, check_overlaps: bool
+) -> list[Package]:
+    """Solve, and do so again for as long as two of the chosen packages hold the same library."""
+    while True:
+        packages = [_convert_record(record, channel) for record in _run_rattler(task, settings)]
+        new_constraints = set(constraints_against_overlaps(packages)) - set(task["constraints"])
+        if not check_overlaps or not new_constraints:
+            return packages
+        task = task | {"constraints": [*task["constraints"], *sorted(new_constraints)]}
 
 
 def _run_rattler(task: SolveTask, settings: NetworkSettings) -> list[SolvedRecord]:
@@ -122,9 +132,11 @@ def _explain_failure(failure: ChildFailed, plan: Plan, settings: NetworkSettings
     if "Cannot solve" not in output and "No candidates" not in output:
         return explain_network_failure(f"the {CONDA_CHANNEL} channel", output)
     return NoCondaSolution(
-        f"{CONDA_CHANNEL} cannot supply {', '.join(plan.conda_specs)} for {plan.target.platform}",
+        f"{CONDA_CHANNEL} does not have these packages for {plan.target.platform}: "
+        f"{', '.join(plan.conda_specs)}",
         context=output,
-        hint="Try `--backend pip` or another `--python`. A mirror may hold only part of the channel.",
+        hint="Try `--backend pip`, or another `--python`. "
+        "If you use a mirror, it may have only some packages.",
     )
 
 

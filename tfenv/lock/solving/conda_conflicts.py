@@ -84,7 +84,7 @@ def _explain_one(
         return BadRequest(misfit, hint=hint)
 
     if _has_no_candidates(any_version, spec.name):
-        hint = "Check the spelling. A package can have another name for conda than for pip."
+        hint = "Check the spelling: conda's name may differ from pip's. A mirror may have only some packages."
         if is_team_lock:
             system = get_platform(target.platform).marker_values["sys_platform"]
             hint += f" If only your other platforms have it, write `{spec.name}; sys_platform != '{system}'`."
@@ -128,4 +128,4 @@ def _shorten(output: str) -> str:
     ]
     if len(lines) > _LINES_SHOWN:
         shown.append("...")
-    return "The solver says: " + "\n".join(shown)
+    return "conda's solver says: " + "\n".join(shown)

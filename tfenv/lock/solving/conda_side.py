@@ -64,6 +64,6 @@ class CondaSide:
                 return [kept for kept in self.kept if kept.name in needed]
         self.progress.warn(
             f"{error}. The lock has no Python from {CONDA_CHANNEL} for {target.platform}, "
-            f"so `create` will need Python {target.python} to be installed there."
+            f"so `tfenv create` will need Python {target.python} to be installed there."
         )
         return []

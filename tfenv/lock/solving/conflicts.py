@@ -40,17 +40,17 @@ def explain_conflict(
     origin_notes = [sentence for name, sentence in origins.items() if _mentions(explanation, name)]
     if as_of and NO_UPLOAD_TIMES in explanation:
         return failure.reword(
-            f"Cannot resolve as of {as_of}",
+            f"tfenv cannot choose the versions of {as_of}",
             context=NO_UPLOAD_TIMES,
-            hint="Leave `--as-of` out, or use an index that has upload times.",
+            hint="Leave out `--as-of`, or use a package index that gives the dates of its files.",
         )
     unknown = _UNKNOWN_PACKAGE.search(explanation)
     if unknown:
         is_named_by_user = unknown["name"] in map(parse_requirement_name, plan.packages)
         return failure.reword(
-            f"The index has no package named {unknown['name']}",
+            f"The package index has no package named {unknown['name']}",
             context=origins.get(unknown["name"], "") if is_named_by_user else _shorten(explanation),
-            hint="Check the spelling, and the index that is set for pip or uv.",
+            hint="Check the spelling. If it is right, check the package index in your pip or uv settings.",
         )
     context = "\n".join(
         [*origin_notes, *failure.notes, *_describe_caps(plan, explanation), _shorten(explanation)]
@@ -67,8 +67,8 @@ def _find_culprit(plan: Plan, explanation: str, as_of: date | None, resolve: _Re
     other_stack = f"another `--tf` or `--python`{or_later_day}"
     suspects = [line for line in plan.packages if _mentions(explanation, parse_requirement_name(line))]
     if not suspects:
-        hint = f"Choose {other_stack}. A mirror may hold only part of the index."
-        return f"The index cannot supply {stack}", hint
+        hint = f"Choose {other_stack}. If you use a mirror, it may have only some packages."
+        return f"The package index does not have all the packages for {stack}", hint
 
     for line in suspects[:_MOST_TRIALS]:
         version = _find_version_that_fits(line, plan, resolve)
@@ -77,9 +77,9 @@ def _find_culprit(plan: Plan, explanation: str, as_of: date | None, resolve: _Re
         message = f"{line} does not fit {stack}"
         others = [other for other in suspects if other != line]
         if others:
-            message += f" beside {', '.join(others)}"
+            message += f" together with {', '.join(others)}"
         name = parse_requirement_name(line)
-        advice = f"ask for '{name}=={version}' or plain '{name}'{or_later_day}"
+        advice = f"ask for `{name}=={version}` or just `{name}`{or_later_day}"
         return message, f"The newest that fits is {name} {version}: {advice}."
 
     if len(suspects) == 1:
@@ -131,4 +131,4 @@ def _shorten(explanation: str) -> str:
     shortened = [*lines[:_FIRST_LINES_SHOWN], "...", *lines[-_LAST_LINES_SHOWN:]]
     if len(shortened) < len(lines):
         lines = shortened
-    return "The resolver says: " + "\n".join(lines)
+    return "uv, which chooses the versions, says: " + "\n".join(lines)

@@ -66,7 +66,8 @@ class PlatformSolver:
         from_this_disk = [package.name for package in packages if package.url.startswith("file:")]
         if from_this_disk:
             job.progress.warn(
-                f"Only a machine with the same local path can install {', '.join(from_this_disk)}."
+                f"The lock names a file on this machine for {', '.join(from_this_disk)}. "
+                "Other machines must have that file at the same path."
             )
         local_packages = tuple(folder.local for folder in job.folders)
         return PlatformLock(plan.target, sort_packages(packages), constraints, local_packages)
@@ -142,7 +143,7 @@ class PlatformSolver:
                 origins[name] = f"{name} is a requirement of {folder.folder.title}."
         for stand_in in self.stand_ins:
             origins[stand_in.name] = (
-                f"The {stand_in.name} from your folder or from conda is version {stand_in.version}."
+                f"You have {stand_in.name} {stand_in.version}, from a folder or from conda."
             )
         return origins
 

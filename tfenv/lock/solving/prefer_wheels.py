@@ -63,8 +63,8 @@ def _check_wheel_installs(package: Package, target: Target) -> None:
     if package.kind == "wheel" and wheel_rank(package.filename, target) is None:
         raise NoSolution(
             target,
-            f"{package.name}=={package.version} has no wheel for {target.platform} as old as "
-            f"{oldest_os_version(target)}; the nearest is {package.filename}.",
+            f"{package.name}=={package.version} has no wheel for {target.platform} that runs on a system as "
+            f"old as version {oldest_os_version(target)}. The nearest is {package.filename}.",
         )
 
 

@@ -109,7 +109,7 @@ def _resolver_input(plan: Plan, as_of: date | None) -> ResolverInput:
     requirements = (*plan.packages, *plan.requirements)
     for line in requirements:
         if line.lstrip().startswith("-") or not line.isprintable():  # uv would read it as an option
-            raise BadRequest(f"{line!r} is not a package", hint="Write one package, such as 'pandas<2'.")
+            raise BadRequest(f"{line!r} is not a package", hint="Write one package, such as `pandas<2`.")
     # A package that requires TensorFlow under another name is judged against the planned version.
     other_tensorflows = _other_tensorflow_names(plan)
     same_version = [f"{name}=={target.tensorflow}" for name in other_tensorflows]
@@ -157,8 +157,8 @@ def _find_era_versions(
         if NO_UPLOAD_TIMES in failure.explanation:
             reason = NO_UPLOAD_TIMES
         else:
-            reason = f"The index cannot supply the versions of {plan.era}."
-        progress.note(f"{reason} Only the known caps hold TensorFlow's dependencies back.")
+            reason = "The package index does not have the versions from the time of this TensorFlow."
+        progress.note(f"{reason} So TensorFlow gets the newest dependencies that are not known to break it.")
         return {}
     wanted_newest = {*map(parse_requirement_name, plan.packages), *plan.always_current}
     return {name: package.version for name, package in packages.items() if name not in wanted_newest}

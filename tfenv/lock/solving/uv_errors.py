@@ -6,7 +6,7 @@ from tfenv.errors import BadRequest, TfenvError
 from tfenv.lock.tool_errors import explain_build_failure, explain_network_failure
 from tfenv.target import Target
 
-NO_UPLOAD_TIMES = "The index does not say when its files were uploaded."
+NO_UPLOAD_TIMES = "The package index does not say when its files were uploaded."
 
 _LOGIN_REFUSED = re.compile(r"\b40[13]\b.*(Unauthorized|Forbidden)|valid authentication")
 _FETCH_FAILED = re.compile(r"Failed to fetch|HTTP status|Request failed")
@@ -22,7 +22,7 @@ class NoSolution(BadRequest):
         super().__init__(
             f"The packages do not fit TensorFlow {target.tensorflow} on {target.platform}",
             context=explanation,
-            hint="Loosen the versions that you asked for, or choose another release with `--tf`.",
+            hint="Allow more versions of your packages, or choose another `--tf`.",
         )
         self.explanation = explanation  # in uv's words
         self.notes: tuple[str, ...] = ()  # tfenv's reasons for a limit that it gave to uv
@@ -66,10 +66,12 @@ def classify_uv_failure(target: Target, stderr: str) -> TfenvError:
         return BadRequest(
             "Cannot read one of the packages that you asked for",
             context=output,
-            hint="Write a name with a version range, such as 'pandas<2', or 'NAME @ ADDRESS'.",
+            hint="Write a name and a version, such as `pandas<2`, or write `NAME @ ADDRESS`.",
         )
     return TfenvError(
-        "Cannot resolve the packages", context=output, hint="Check the index that is set for pip or uv."
+        "Cannot choose the versions of the packages",
+        context=output,
+        hint="Check the package index in your pip or uv settings.",
     )
 
 
@@ -77,5 +79,5 @@ def _git_error(output: str) -> TfenvError:
     if "executable not found" in output:
         hint = "Install git."
     else:
-        hint = "Check its address and revision, and that `git clone` can reach it with no prompt."
-    return TfenvError("Cannot fetch a git dependency", context=output, hint=hint)
+        hint = "Check its address and its branch. `git clone` must work, and not ask for a password."
+    return TfenvError("Cannot download a package from git", context=output, hint=hint)
