@@ -107,10 +107,10 @@ def _refuse_planned_package(name: str) -> None:
     recipe = read_shipped(_RECIPE)
     if name in tensorflow_distributions():
         subject, reason = "TensorFlow", "A second TensorFlow would overwrite the first."
-        hint = "To choose its version, use `--tf`, or `tf` in the project file."
+        hint = "To choose its version, use `--tf`."
     elif name in recipe["python"]["names"]:
         subject, reason = "Python", recipe["python"]["reason"]
-        hint = "To choose its version, use `--python`, or `python` in the project file."
+        hint = "To choose its version, use `--python`."
     elif is_cuda_package(name):
         subject, reason = "CUDA and cuDNN", recipe["cuda"]["reason"]
         hint = "With `--device gpu`, you get the versions that your TensorFlow needs."

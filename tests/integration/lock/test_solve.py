@@ -209,12 +209,12 @@ def test_a_package_that_asks_for_a_twin_of_tensorflow_gets_ours(registry):
     [
         (["pandas>=3"], "pandas>=3 does not fit TensorFlow 2.8.4 on Python 3.10", "pandas 2.2.0"),
         (["numpy==2.0.0"], "numpy==2.0.0 does not fit", "numpy 1.23.5"),
-        (["pandas==2.2.0", "numpy<1.22"], "beside numpy<1.22", "pandas 1.5.0"),
+        (["pandas==2.2.0", "numpy<1.22"], "together with numpy<1.22", "pandas 1.5.0"),
         (["pandas>=4"], "pandas>=4 does not fit", "pandas 2.2.0"),
         (["pandsa"], "no package named pandsa", "spelling"),
         (["--index-url=http://127.0.0.1:9"], "is not a package", "one package"),
         (["pandas\n--no-index"], "is not a package", "one package"),
-        (["pandas >>> 3"], "Cannot read one of the packages", "version range"),
+        (["pandas >>> 3"], "Cannot read one of the packages", "a name and a version"),
     ],
 )
 def test_a_conflict_is_explained(registry, packages, message, advice):
