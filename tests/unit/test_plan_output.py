@@ -4,17 +4,15 @@ To accept new wording, run this file with UPDATE_SNAPSHOTS=1 and read the diff.
 """
 
 import json
-import os
 import shlex
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from packaging.version import Version
 
+from tests.unit.screens import check_snapshot
 from tfenv.host.model import DriverProblem, Gpu, Host
 
-SNAPSHOTS = Path(__file__).with_name("snapshots")
 LINUX = Host("linux-64", avx=True, glibc=Version("2.35"))
 TWO_CARDS = replace(
     LINUX,
@@ -113,17 +111,14 @@ def run_on(cli, monkeypatch, tmp_path):
 
 
 @pytest.mark.parametrize(("name", "cases", "code"), [("plans", PLANS, 0), ("plan_refusals", REFUSALS, 2)])
-def test_the_wording(run_on, name, cases, code):
+def test_the_snapshot_of_the_wording(run_on, name, cases, code):
     parts = []
     for host, line in cases:
         done = run_on(host, line)
         assert done.returncode == code, (line, done.stderr)
         assert not (done.stdout if code else done.stderr)
         parts.append(f"[{host}] $ tfenv {line}\n{done.stdout}{done.stderr}")
-    path = SNAPSHOTS / f"{name}.txt"
-    if os.environ.get("UPDATE_SNAPSHOTS"):
-        path.write_text("\n".join(parts), encoding="utf-8")
-    assert "\n".join(parts) == path.read_text(encoding="utf-8")
+    check_snapshot(name, "\n".join(parts))
 
 
 def test_the_plan_as_json(run_on):

@@ -117,4 +117,4 @@ def _describe_what_follows(ended: "Stage") -> str:
     done_count = STAGES.index(ended.name) + 1
     if done_count == len(STAGES):
         return "Checking the results"
-    return f"Testing: {STAGES[done_count]} ({done_count + 1} of {len(STAGES)})"
+    return f"Test {done_count + 1} of {len(STAGES)}: {STAGES[done_count]}"

@@ -34,7 +34,7 @@ _WORD = re.compile(
 _BARE_COMMAND = re.compile(
     r"""
     (?:\$|tfenv|pip|uv|conda|mamba|micromamba|python3?|git|sudo|export|docker|apptainer|wsl
-       |\S*[/\\](?:python|pip)[\d.]*(?:\.exe)?['"]?)
+       |(?:['"][^'"]*|\S*)[/\\](?:python|pip)[\d.]*(?:\.exe)?['"]?)
     [ ][^`]*
     (?<![\w)'"][.:?,])
     """,
