@@ -24,7 +24,13 @@ from tfenv.diagnose.tensorflow_needs import find_tensorflow_needs
 from tfenv.diagnose.verify.activation import activation_changes
 from tfenv.diagnose.verify.anonymize import hide_user
 from tfenv.diagnose.verify.causes import diagnose
-from tfenv.diagnose.verify.lock_comparison import ExtraPackage, describe_changed_packages, find_extra_packages
+from tfenv.diagnose.verify.lock_comparison import (
+    ExtraPackage,
+    describe_changed_packages,
+    describe_replaced_packages,
+    find_extra_packages,
+    find_replaced_conda_packages,
+)
 from tfenv.diagnose.verify.markdown import render_report
 from tfenv.diagnose.verify.report import NodeReport, Report
 from tfenv.diagnose.verify.verdict import judge
@@ -304,6 +310,23 @@ def test_drift_tells_changed_and_missing_from_added():
         "NumPy is 2.0.2; the lock has 1.23.5",
     ]
     assert find_extra_packages(locked(*packages), installed) == [ExtraPackage("graphviz", "0.20", "pip")]
+
+
+def test_pip_replaces_a_conda_package_only_if_that_holds_the_same_python_package(tmp_path):
+    files_by_package = {
+        "pytables-3.7.0-0": ["lib/python3.10/site-packages/tables-3.7.0.dist-info/METADATA"],
+        "six-1.16.0-0": ["lib/python3.10/site-packages/six-1.16.0.dist-info/METADATA"],
+        "graphviz-12.0-0": ["bin/dot"],
+    }
+    (tmp_path / "conda-meta").mkdir()
+    for name, files in files_by_package.items():
+        (tmp_path / "conda-meta" / f"{name}.json").write_text(json.dumps({"files": files}), encoding="utf-8")
+    versions = {"tables": "3.9.2", "six": "1.16.0", "graphviz": "0.20"}
+    extras = [ExtraPackage(name, version, "pip") for name, version in versions.items()]
+
+    replaced = find_replaced_conda_packages(tmp_path, extras)
+    assert [extra.name for extra in replaced] == ["tables", "six"]
+    assert describe_replaced_packages(replaced) == ["tables is 3.9.2 from pip; the lock has 3.7.0 from conda"]
 
 
 def with_editable(prefix, name, folder):

@@ -1,7 +1,8 @@
-"""This package holds the plumbing that the stages share. It knows nothing of TensorFlow.
+"""This package holds the plumbing that the stages share. It knows nothing of TensorFlow's releases.
 
 - `text` turns bytes into text, and `documents` reads TOML and YAML.
 - `files` writes and deletes safely, and `paths` says where tfenv keeps things.
 - `process` runs child processes, and `workers` runs threads.
 - `requirement_lines` and `markers` deal with requirements such as `numpy<2; os_name == "nt"`.
+- `spellings` rewrites typed versions and platforms, such as `py39`, in the standard spelling.
 """

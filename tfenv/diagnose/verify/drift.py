@@ -48,6 +48,9 @@ def read_drift(environment: Environment) -> Drift:
     changed = lock_comparison.describe_changed_packages(platform_lock.packages, installed)
     changed += lock_comparison.describe_changed_local_packages(environment, platform_lock)
     extras = lock_comparison.find_extra_packages(platform_lock, installed)
+    replaced = lock_comparison.find_replaced_conda_packages(environment.prefix, extras)
+    changed += lock_comparison.describe_replaced_packages(replaced)
+    extras = [extra for extra in extras if extra not in replaced]
     commands = lock_comparison.list_commands_to_keep(extras, environment, whole_lock) if extras else []
     drift = Drift(
         changed=tuple(changed),

@@ -1,5 +1,6 @@
 """This module compares the packages in an environment with its lock, and says how to keep any extra ones."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +10,15 @@ from packaging.version import InvalidVersion, Version
 
 from tfenv import store
 from tfenv.install.editables import find_editables, find_moved_local_packages, folder_of
+from tfenv.install.installed_packages import conda_packages
 from tfenv.lock.model import Package, PlatformLock
 from tfenv.util.process import quote_command
 
 # The version of each package, with keys such as `("pip", "numpy")` and `("conda", "ffmpeg")`.
 Installed = Mapping[tuple[str, str], str]
+
+# Matches a path such as `lib/python3.10/site-packages/numpy-1.23.5.dist-info/METADATA`.
+_PYTHON_METADATA = re.compile(r"site-packages/(?P<name>[^/-]+)-[^/]+\.(dist|egg)-info")
 
 
 @dataclass(frozen=True, order=True)
@@ -61,6 +66,33 @@ def find_extra_packages(platform_lock: PlatformLock, installed: Installed) -> li
         for (tool, name), version in installed.items()
         if (tool, canonicalize_name(name)) not in locked_keys
     )
+
+
+def find_replaced_conda_packages(prefix: Path, extras: Sequence[ExtraPackage]) -> dict[ExtraPackage, str]:
+    """Return the pip packages that took the place of a conda package, each with the version that conda had.
+
+    The names can differ (conda's `pytables` is pip's `tables`), so conda's list of files decides.
+    """
+    from_pip = {extra.name: extra for extra in extras if extra.tool == "pip"}
+    if not from_pip:
+        return {}
+    replaced = {}
+    for package in conda_packages(prefix).values():
+        for file in package.read_files() or ():
+            metadata = _PYTHON_METADATA.search(file)
+            name = canonicalize_name(metadata["name"]) if metadata else ""
+            if name in from_pip:
+                replaced[from_pip[name]] = package.version
+    return replaced
+
+
+def describe_replaced_packages(replaced: Mapping[ExtraPackage, str]) -> list[str]:
+    """Return a line for each conda package that pip has replaced with another version."""
+    return [
+        f"{extra.name} is {extra.version} from pip; the lock has {conda_version} from conda"
+        for extra, conda_version in replaced.items()
+        if not _is_same_version(extra.version, conda_version)
+    ]
 
 
 def list_commands_to_keep(

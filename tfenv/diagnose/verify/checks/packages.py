@@ -51,4 +51,5 @@ def check_conda_pip_mix(evidence: Evidence) -> Iterator[Finding]:
         name = package.from_pip.name
         metadata_path = package.from_pip.metadata_path
         seen = f"conda lists {name} {package.conda_version}, but pip installed {metadata_path}"
-        yield evidence.make_finding("conda-pip-mix", seen, name=name)
+        key = "conda-pip-mix/locked" if evidence.environment else "conda-pip-mix"
+        yield evidence.make_finding(key, seen, name=name)
