@@ -41,7 +41,7 @@ def solve(
         previous = None
     upgrading = frozenset(() if isinstance(upgrade, bool) else map(canonicalize_name, upgrade))
     settings = load_network_settings()
-    folder_reader = FolderReader(project_dir or Path.cwd(), plans[0].target.python, settings, progress)
+    folder_reader = FolderReader(project_dir or Path.cwd(), settings, progress)
     job = SolveJob(
         request,
         conda_specs=parse_conda_specs(request.conda_packages),

@@ -25,6 +25,19 @@ def build_editable(wheel_directory, config_settings=None, metadata_directory=Non
         )
     return "made-2.0-py3-none-any.whl"
 """
+METADATA_ONLY_BACKEND = """
+import importlib.metadata, pathlib
+def get_requires_for_build_editable(config_settings=None):
+    return ["gast"]
+def prepare_metadata_for_build_editable(metadata_directory, config_settings=None):
+    version = importlib.metadata.version("gast")
+    folder = pathlib.Path(metadata_directory, "made.dist-info")
+    folder.mkdir()
+    (folder / "METADATA").write_text(f"Metadata-Version: 2.1\\nName: made\\nVersion: {version}\\n")
+    return folder.name
+def build_editable(*arguments):
+    raise SystemExit("gcc: not found")
+"""
 BUILD_SYSTEM = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
 
 
@@ -101,6 +114,13 @@ def test_only_a_folder_with_dynamic_metadata_is_built(tmp_path):
     (tmp_path / "backend.py").write_text("import cython")
     with pytest.raises(TfenvError, match=r"Cannot build the package in the folder \.: .* module cython"):
         lock_request(local_packages=(LocalPackage("."),), project_dir=tmp_path)
+
+
+def test_nothing_is_compiled_if_the_build_system_can_tell_the_metadata(tmp_path):
+    (tmp_path / "pyproject.toml").write_text(BUILD_SYSTEM)
+    (tmp_path / "backend.py").write_text(METADATA_ONLY_BACKEND)
+    lock = lock_request(local_packages=(LocalPackage("."),), project_dir=tmp_path)
+    assert lock.platforms[0].local_packages == (LocalPackage(".", "made"),)
 
 
 def test_the_request_wins_over_a_project_file_that_is_about_to_change(tmp_path):

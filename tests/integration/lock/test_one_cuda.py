@@ -85,7 +85,7 @@ def test_another_package_steps_back_to_a_release_of_the_same_generation(cli):
     [
         ("2.22", "booster>=2", "nvidia-nccl-cu13, which is not for CUDA 12", "booster 1.0"),
         ("2.22", "vision==2.16.0", "PyTorch 2.11.0 needs CUDA 13", "vision 2.10.0"),
-        ("2.13", "detector", "needs cuDNN 8.5, and TensorFlow 2.13 needs cuDNN 8.6", "`--tf 2.15`"),
+        ("2.13", "detector", "needs cuDNN 8.5, but TensorFlow 2.13 needs cuDNN 8.6", "`--tf 2.15`"),
     ],
 )
 def test_a_dependency_that_cannot_share_is_refused_with_the_reason(cli, tf, package, reason, hint):
@@ -100,7 +100,7 @@ def test_an_old_projects_pins_give_way(cli):
         "tensorflow==2.22.0\ntorch==2.16.0\nvision==2.16.0\nnvidia-cudnn-cu13\n"
     )
     done = cli("lock", *LINUX, "--from", "requirements.txt")
-    assert "cannot share CUDA with TensorFlow 2.22.0" in done.stderr
+    assert "needs another CUDA than TensorFlow 2.22.0" in done.stderr
     assert versions_in(PYLOCK)["vision"] == "2.10.0"
     assert_target_is_installed(locked_part(PYLOCK))
 

@@ -1,7 +1,7 @@
 """This package chooses the exact packages for one platform. Enter it through `tfenv.lock.solve`.
 
-`one_platform` directs the work on a `job`. First it gathers the requirements: `folder_metadata` and
-`local_folders` give those of local packages, and `more_packages` adds them and the groups to the plan.
+`one_platform` directs the work on a `job`. It first gathers requirements: `folder_metadata`, `folder_build`
+and `local_folders` give those of local packages, and `more_packages` adds them and the groups to the plan.
 
 conda packages come from `conda_side` and `conda`, which runs rattler in `conda_child`. Python packages come
 from four layers, each of which calls the next, perhaps several times:

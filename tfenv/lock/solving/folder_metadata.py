@@ -1,13 +1,10 @@
 """This module learns the name, version and requirements of the package in a local folder.
 
-They are read from `pyproject.toml` if it states all of them. Only otherwise is the package built, through uv.
+They are read from `pyproject.toml` if it states all of them. Only otherwise does `folder_build` run.
 """
 
-import sys
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +15,8 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from tfenv.errors import BadRequest
-from tfenv.lock.tool_errors import explain_folder_build_failure
 from tfenv.matrix.distributions import is_tensorflow_wheel
 from tfenv.network.settings import NetworkSettings
-from tfenv.network.uv import run_uv
 from tfenv.progress import Progress
 from tfenv.project.file import find_project_file
 from tfenv.project.local_packages import identify_package, read_folder_tables
@@ -52,7 +47,6 @@ class FolderReader:
     """What the folders of one solve have in common."""
 
     project_dir: Path
-    python: Version  # the environment's, which need not be the one that runs a build
     settings: NetworkSettings
     progress: Progress
 
@@ -98,29 +92,17 @@ class FolderReader:
         return folder
 
     def _build(self, local: LocalPackage, path: Path) -> FolderMetadata:
-        """Install the package alone, as editable, into a scratch folder, and read the metadata there."""
-        label = f"Building {local.name or local.path} to learn its requirements"
-        with self.progress.step(label), tempfile.TemporaryDirectory(prefix="tfenv-") as scratch:
-            arguments = [
-                *("pip", "install", "--editable", "."),
-                "--no-deps",
-                "--no-sources",
-                "--reinstall",  # uv keeps a build until setup.py changes, but that may read other files
-                f"--target={scratch}",
-                f"--python={sys.executable}",
-                f"--python-version={self.python}.99",
-            ]
-            finished = run_uv(arguments, settings=self.settings, cwd=path)
-            if finished.returncode:
-                raise explain_folder_build_failure(local.path, finished.stderr)
-            (built,) = distributions(path=[scratch])
-            return FolderMetadata(
-                local=replace(local, name=canonicalize_name(built.name)),
-                version=Version(built.version),
-                python=SpecifierSet(",".join(built.metadata.get_all("Requires-Python", []))),
-                requires=tuple(_parse_lines(built.requires or [])),
-                provided_extras=tuple(map(canonicalize_name, built.metadata.get_all("Provides-Extra", []))),
-            )
+        from tfenv.lock.solving.folder_build import build_metadata  # its parser is slow to import
+
+        with self.progress.step(f"Asking {local.name or local.path} for its requirements"):
+            metadata = build_metadata(path, local.path, self.settings)
+        return FolderMetadata(
+            local=replace(local, name=canonicalize_name(metadata.get("name", ""), validate=True)),
+            version=Version(metadata.get("version", "")),
+            python=SpecifierSet(metadata.get("requires_python", "")),
+            requires=tuple(_parse_lines(metadata.get("requires_dist", []))),
+            provided_extras=tuple(map(canonicalize_name, metadata.get("provides_extra", []))),
+        )
 
 
 def _without_project_requirements(folder: FolderMetadata) -> FolderMetadata:
