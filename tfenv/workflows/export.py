@@ -27,6 +27,7 @@ from tfenv.util.text import read_text
 from tfenv.workflows.steps.environments import choose_environment
 from tfenv.workflows.steps.groups import choose_groups
 from tfenv.workflows.steps.lock_files import read_locks_in
+from tfenv.workflows.steps.resolved_lock import find_project_dir
 
 FORMAT_CHOICES = "|".join(known.name for known in FORMATS)
 
@@ -144,8 +145,10 @@ def _choose_source(
     if name and not store.find_environment(name):
         lock_file = _read_name_as_lock_file(name)
     if lock_file:
-        folder = lock_file.absolute().parent
-        return _ExportSource([read_lock(lock_file)], name=folder.name, project_dir=folder)
+        folder_name = lock_file.absolute().parent.name
+        return _ExportSource(
+            [read_lock(lock_file)], name=folder_name, project_dir=find_project_dir(lock_file)
+        )
     if project and not name:
         return _read_project_locks(project, progress)
     environment = choose_environment(name, progress)

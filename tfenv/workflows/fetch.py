@@ -18,8 +18,12 @@ from tfenv.plan.planner import make_plan
 from tfenv.platforms import current_platform, parse_lock_platform
 from tfenv.progress import Progress
 from tfenv.project.model import Project
+from tfenv.request import Request
+from tfenv.workflows.steps.cpu_form import plan_cpu_form, solve_cpu_form
+from tfenv.workflows.steps.current_locks import asks_for_cpu_form, find_current_lock
 from tfenv.workflows.steps.lock_files import read_locks_in
 from tfenv.workflows.steps.requests import RequestOptions, build_request
+from tfenv.workflows.steps.resolved_lock import find_project_dir
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,12 @@ def _solve_each_platform(
     project_dir = project.directory if project else None
     locks = []
     for platform in request.platforms:
+        team_lock = _find_lock_to_follow_on_cpu(request, platform, project)
+        if team_lock:
+            # This keeps the lock in the cache too.
+            lock, _text = solve_cpu_form(team_lock, plan_cpu_form(team_lock, host), project_dir, progress)
+            locks += _split_by_platform(lock, project_dir)
+            continue
         platform_request = replace(request, platforms=(platform,))
         plan = make_plan(platform_request, host, matrix_for(platform_request))
         target = plan.target
@@ -85,6 +95,15 @@ def _solve_each_platform(
         remember_lock(plan, request.as_of, render_lock(lock), request=request)
         locks += _split_by_platform(lock, project_dir)
     return locks
+
+
+def _find_lock_to_follow_on_cpu(request: Request, platform: str, project: Project | None) -> Lock | None:
+    """Return a GPU project's lock, if `create` would take this machine's CPU versions from it."""
+    if project is None or parse_lock_platform(platform) != current_platform():
+        return None
+    if not asks_for_cpu_form(replace(request, platforms=project.request.platforms), project):
+        return None
+    return find_current_lock(project, any_platform=True)
 
 
 def _read_locks(lock_files: Sequence[Path], project: Project | None) -> list[_LockToFetch]:
@@ -99,7 +118,7 @@ def _read_locks(lock_files: Sequence[Path], project: Project | None) -> list[_Lo
         )
     parts = []
     for path, lock in locks.items():
-        parts += _split_by_platform(lock, path.absolute().parent)
+        parts += _split_by_platform(lock, find_project_dir(path))
     return parts
 
 

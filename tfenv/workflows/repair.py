@@ -77,7 +77,7 @@ def _restore_from_lock(
     python: Path, environment: Environment, options: RepairOptions, ui: UserInterface
 ) -> RepairResult:
     """Rebuild the whole environment, because a damaged file shows in no list of versions."""
-    additions = find_user_additions(environment)
+    additions = find_user_additions(environment, progress=ui)
     undone = []
     if environment.is_ready:
         with ui.step(f"Comparing {environment.name} with its lock"):
