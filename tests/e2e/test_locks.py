@@ -161,7 +161,7 @@ def changed_hash(text, lock):
             lambda text, _: text.replace("linux-64", "win-64"), "not for linux-64", id="other-platform"
         ),
         pytest.param(lambda text, _: text[: text.rindex("- name:")], "cut off", id="cut-off"),
-        pytest.param(lambda text, _: text.replace("format: '1'", "format: '2'"), "newer format", id="newer"),
+        pytest.param(lambda text, _: text.replace("format: '1'", "format: '3'"), "newer format", id="newer"),
     ],
 )
 def test_a_bad_lock_is_refused_and_leaves_no_environment(tamper, reason, tfenv, cpu_env, tmp_path):

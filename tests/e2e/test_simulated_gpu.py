@@ -134,7 +134,7 @@ def test_a_failed_step_across_two_cards_is_a_warning(verify):
     assert (report["verdict"], statuses(report)["multi-gpu"]) == ("gpu-trained", "warning")
     assert "multi-gpu-failed" in warnings_of(report)
     assert "GPU:0, GPU:1" in next(it["detail"] for it in report["stages"] if it["name"] == "gradients")
-    assert "the driver compiles them on the first start" in report["stderr"]
+    assert "the driver must compile it the first time" in report["stderr"]
 
 
 def test_busy_cards_are_named_and_the_free_one_is_tested(verify):
@@ -147,8 +147,8 @@ def test_busy_cards_are_named_and_the_free_one_is_tested(verify):
     report = verify(**cards, variables={"CUDA_VISIBLE_DEVICES": "1,2,3"})
     assert (report["verdict"], [gpu["name"] for gpu in report["gpus"]]) == ("gpu-trained", ["Free"])
     busy = warnings_of(report)["gpu-busy"]
-    assert "Card 1 (Full) has only" in busy["evidence"]
-    assert "Card 2 (Reserved) is reserved by another program." in busy["evidence"]
+    assert "GPU number 1 (Full) has only" in busy["evidence"]
+    assert "GPU number 2 (Reserved) is reserved by another program." in busy["evidence"]
     assert "CUDA_VISIBLE_DEVICES=3 " in busy["fix"]
 
 
