@@ -6,19 +6,25 @@ So each side is read leniently, and the result is fit only to be the `previous` 
 
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
+from typing import TypeVar
 
 from packaging.version import InvalidVersion, Version
 
 from tfenv.errors import BadRequest
+from tfenv.lock.conda_specs import match_conda_spec
 from tfenv.lock.formats.fields import DamagedLock, ForeignLock, NewerLock
 from tfenv.lock.model import Lock, Package, PlatformLock, sort_packages
 from tfenv.lock.staleness import describe_staleness
 from tfenv.lock.storage import newer_format_error, parse_lock
-from tfenv.request import Request
+from tfenv.request import Group, Request
+from tfenv.util.requirement_lines import parse_requirement_name
 from tfenv.util.text import read_text
+
+Item = TypeVar("Item")
 
 # With `merge.conflictStyle = diff3`, git also shows the text that both sides started from.
 _MARKER = re.compile(r"(?P<kind>[<|=>])(?P=kind){6}(?: .*)?")
@@ -70,11 +76,34 @@ def _complete(side: Lock, all_sides: Sequence[Lock]) -> Lock:
     all_platforms = [platform_lock for lock in all_sides for platform_lock in lock.platforms]
     platforms = [_merge_platform(platform_lock, all_platforms) for platform_lock in side.platforms]
     platforms += [other for other in all_platforms if other.target.platform not in side.platform_names]
-    # A git package stays at its commit only if the previous request has its line.
-    lines = [line for lock in all_sides for line in lock.request.packages]
-    groups = [group for lock in all_sides for group in lock.request.groups]
-    request = replace(side.request, packages=tuple(dict.fromkeys(lines)), groups=tuple(dict.fromkeys(groups)))
+    request = reduce(_merge_requests, (lock.request for lock in all_sides), side.request)
     return Lock(request, tuple(platforms))
+
+
+def _merge_requests(own: Request, other: Request) -> Request:
+    """Add the packages that only the other side asks for. Outside a project, nothing else records them."""
+    groups = {group.name: group.packages for group in own.groups}
+    for group in other.groups:
+        groups[group.name] = _add_missing(groups.get(group.name, ()), group.packages, parse_requirement_name)
+    return replace(
+        own,
+        packages=_add_missing(own.packages, other.packages, parse_requirement_name),
+        conda_packages=_add_missing(own.conda_packages, other.conda_packages, _conda_name),
+        groups=tuple(Group(name, lines) for name, lines in groups.items()),
+        local_packages=_add_missing(own.local_packages, other.local_packages, lambda local: local.path),
+    )
+
+
+def _add_missing(
+    own: Sequence[Item], other: Sequence[Item], name_of: Callable[[Item], str]
+) -> tuple[Item, ...]:
+    known_names = set(map(name_of, own))
+    return (*own, *(item for item in other if name_of(item) not in known_names))
+
+
+def _conda_name(line: str) -> str:
+    spec = match_conda_spec(line)
+    return spec.name if spec else line
 
 
 def _merge_platform(own: PlatformLock, others: Sequence[PlatformLock]) -> PlatformLock:

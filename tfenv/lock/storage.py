@@ -31,7 +31,10 @@ class ConflictedLock(BadRequest):
     """A refusal of a lock that git could not merge. `merge_conflicts` can still read its versions."""
 
     def __init__(self, path: Path, message: str) -> None:
-        hint = "Run `tfenv lock`. It writes the file again, and keeps the versions of both sides."
+        has_usual_name = path.name in (lock_name("conda"), lock_name("pip"))
+        is_found_unasked = has_usual_name and Path.cwd().resolve().is_relative_to(path.parent.resolve())
+        command = "tfenv lock" if is_found_unasked else quote_command(["tfenv", "lock", "--lock", path])
+        hint = f"Run `{command}`. It writes the file again, and keeps the versions of both sides."
         super().__init__(message, hint=hint)
         self.path = path
 

@@ -37,9 +37,10 @@ def test_the_versions_of_both_sides_stay(registry, tmp_path, backend):
         path = merge_with_git(tmp_path, ours, base, theirs, *flags)
         with pytest.raises(ConflictedLock, match="git merge conflict at line") as refusal:
             read_lock(path)
-        assert "`tfenv lock`" in refusal.value.hint
+        assert "`tfenv lock --lock " in refusal.value.hint
         first_side, _other_side = read_conflicted_lock(path)
         assert versions(first_side) == versions(ours) | versions(theirs)
+        assert (first_side.request.packages, first_side.request.groups) == (("altair", "arrow"), groups)
     merged = lock_request("altair", "arrow", groups=groups, backend=backend, previous=first_side)
     assert versions(merged) == versions(ours) | versions(theirs)
 
@@ -60,4 +61,7 @@ def test_a_merge_that_git_takes_for_clean_is_noticed_too(registry, tmp_path):
 def test_a_file_with_no_readable_side_gives_no_versions(tmp_path):
     path = tmp_path / "pylock.toml"
     path.write_text("<<<<<<< HEAD\nlock-version = \n=======\n>>>>>>> theirs\n")
+    with pytest.raises(ConflictedLock) as refusal:
+        read_lock(path)
+    assert "Run `tfenv lock`." in refusal.value.hint
     assert read_conflicted_lock(path) == []
