@@ -66,7 +66,7 @@ def test_a_teams_own_new_cap_still_makes_the_lock_stale(cli, monkeypatch, tmp_pa
         '[[cap]]\ntensorflow = ">=2"\nrequirement = "gast<9"\nreason = "Ours."'
     )
     stale = cli("lock", "--check")
-    assert (stale.returncode, "caps: gast<9 is new" in stale.stderr) == (1, True)
+    assert (stale.returncode, "the version limit gast<9 is new" in stale.stderr) == (1, True)
 
 
 def test_updating_a_file_takes_no_other_options(cli):
