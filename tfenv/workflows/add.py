@@ -72,7 +72,7 @@ def add_editor_packages(
             return old
         change = scope.propose(ProjectEdit(add_packages=packages), ui)
         if change.resolved and needs_rebuild(old, change.resolved):
-            additions = find_user_additions(old, change.resolved)
+            additions = find_user_additions(old, change.resolved, ui)
             if additions:
                 raise BadRequest(
                     f"To add packages, tfenv builds {old.name} again. That would delete what you put there",

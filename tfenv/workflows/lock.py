@@ -110,7 +110,7 @@ def update_lock_file(path: Path, progress: Progress) -> WrittenLock:
         if not sides:
             raise _unreadable_conflict_error(path) from None
         previous, had_conflict = sides[0], True
-    lock = lock_again(previous, progress)
+    lock = lock_again(previous, progress, project_dir=path.parent)
     write_lock(lock, path, overwrite=had_conflict)
     return WrittenLock(path, lock, previous, had_conflict)
 

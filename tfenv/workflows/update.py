@@ -13,8 +13,8 @@ from tfenv.repair.user_packages import find_unlocked_packages
 from tfenv.store import Environment, exclusive_project_access
 from tfenv.util.requirement_lines import parse_requirement_name
 from tfenv.workflows.steps.building import rebuild_environment
+from tfenv.workflows.steps.current_locks import choose_lock
 from tfenv.workflows.steps.environments import changing, check_is_ready
-from tfenv.workflows.steps.lock_files import find_lock_for_this_machine
 from tfenv.workflows.steps.projects import read_project_of, using_project
 from tfenv.workflows.steps.resolved_lock import (
     ResolvedLock,
@@ -47,7 +47,7 @@ def update_environment(environment: Environment, ui: UserInterface, *, dry_run: 
             request = read_project(project.path).request  # it may have changed while this run waited
             project_locks = make_project_locks(request, project.directory, ui, report_changes=False)
         project_files = render_locks(project_locks)
-        lock_path = find_lock_for_this_machine(project_locks)
+        lock_path = choose_lock(project_locks, any_platform=old.record.is_cpu_form)
         if lock_path:
             new_lock = follow_project_lock(old, project_locks[lock_path], project_files[lock_path], ui)
         else:
@@ -56,7 +56,7 @@ def update_environment(environment: Environment, ui: UserInterface, *, dry_run: 
 
         if not dry_run:
             warn_of_unused_cuda(new_lock.lock, ui)
-            ask_before_deleting(old, find_user_additions(old, new_lock), ui)
+            ask_before_deleting(old, find_user_additions(old, new_lock, ui), ui)
             rebuild_environment(old, new_lock, ui, project_files=project_files)
     return describe_changes(_for_this_machine(old_lock), _for_this_machine(new_lock))
 

@@ -1,5 +1,6 @@
 """`tfenv add` takes groups, conda packages, folders and files, and knows the names that people get wrong."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -78,6 +79,29 @@ def test_a_folder_is_stored_relative_to_the_project_and_never_deleted(
     assert "- tqdm 4.0" in tfenv("uninstall", "./lab")["changes"]
     assert read_project(tmp_path / locked_project).request.local_packages == ()
     assert (tmp_path / "libs" / "lab" / "pyproject.toml").exists()
+
+
+def test_a_folder_that_is_gone_can_still_be_uninstalled(locked_project, tfenv):
+    write_package(Path("lab"), "lab-tools")
+    tfenv("add", "-e", "lab")
+    shutil.rmtree("lab")
+
+    tfenv("uninstall", "lab")
+
+    assert read_project(locked_project).request.local_packages == ()
+
+
+def test_a_change_in_two_lock_files_is_shown_once(registry, tfenv, cli):
+    registry.wheel("tensorflow", "2.10.1")
+    registry.wheel("wheel", "1.0")
+    for platform in ("linux-64", "win-64"):
+        registry.conda("python", "3.10.1", subdir=platform)
+        registry.conda("pip", "26.0", "python", subdir=platform)
+        registry.conda("setuptools", "80.0", "python", subdir=platform)
+    Path("tfenv.toml").write_text('tf = "2.10"\ndevice = "cpu"\nplatforms = ["linux-64", "win-64"]\n')
+    assert len(tfenv("lock")["files"]) == 2
+
+    assert cli("add", "tqdm").stderr.count("+ tqdm") == 1
 
 
 def test_a_requirements_file_is_added_without_its_tensorflow(locked_project, cli):

@@ -8,6 +8,7 @@
   gets it.
 - `destination` chooses the folder of a new environment, and `building` fills it.
 - `user_additions` protects what the user has put into an environment.
+- `lock_changes` compares a project's old locks with its new ones.
 - `changes/` changes a project's file, its locks and its environment together.
 - `package_names` corrects a wrong name such as `cv2`, and `listed_packages` finds a package by its name.
 - `breaking_changes` warns of what breaks between two releases, and `version_limits` says what holds a

@@ -12,8 +12,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from tfenv.errors import BadRequest
-from tfenv.lock.changes import describe_changes
-from tfenv.lock.model import Lock, PlatformLock
+from tfenv.lock.model import Lock
 from tfenv.lock.staleness import describe_staleness, with_packages_of
 from tfenv.lock.storage import backend_of
 from tfenv.matrix.new_releases import matrix_for
@@ -21,14 +20,18 @@ from tfenv.plan.model import Plan
 from tfenv.plan.planner import make_team_plans
 from tfenv.platforms import current_platform
 from tfenv.progress import Progress
-from tfenv.request import Backend, Request
-from tfenv.target import Target
+from tfenv.request import Request
 from tfenv.workflows.steps.breaking_changes import warn_of_breaking_changes
 from tfenv.workflows.steps.listed_packages import (
     find_nearest_name,
     list_locked,
     list_requested,
     names_tensorflow,
+)
+from tfenv.workflows.steps.lock_changes import (
+    join_locks,
+    list_targets,
+    show_changes_briefly,
 )
 from tfenv.workflows.steps.lock_files import LockDestination, read_locks_in
 
@@ -54,14 +57,16 @@ def make_locks(
 
     request, plans = plan_for_destination(request, destination, old_locks, upgrade=upgrade)
     paths = destination.choose_paths({plan.target.backend for plan in plans}, force=force)
-    check_upgrade_names(upgrade, old_locks)
+    check_upgrade_names(upgrade, request, old_locks)
     warn_once_each(plans, progress)
-    warn_of_breaking_changes(list_targets(old_locks), [plan.target for plan in plans], progress)
+    if old_locks:
+        old_targets = list_targets([join_locks(old_locks, paths.keys())])
+        warn_of_breaking_changes(old_targets, [plan.target for plan in plans], progress)
 
     locks = {}
     for backend, path in paths.items():
         backend_plans = [plan for plan in plans if plan.target.backend == backend]
-        previous = _merge_old_locks(old_locks, backend)
+        previous = join_locks(old_locks, [backend]) if old_locks else None
         locks[path] = solve(
             request,
             backend_plans,
@@ -97,24 +102,8 @@ def make_project_locks(
     for warning in describe_unused_locks(old_locks, locks.keys(), request):
         progress.warn(warning)
     if report_changes:
-        for change in describe_changes_in_all(list(old_locks.values()), list(locks.values())):
-            progress.note(change)
+        show_changes_briefly(list(old_locks.values()), list(locks.values()), progress)
     return locks
-
-
-def describe_changes_in_all(old_locks: Sequence[Lock], new_locks: Sequence[Lock]) -> list[str]:
-    """Return a line for each package that comes, goes or changes, however many lock files hold it."""
-    if not old_locks:
-        return []
-    # If two old files cover one platform, the one in the format that is still in use counts.
-    new_backends = {backend_of(lock) for lock in new_locks}
-    in_use_first = sorted(old_locks, key=lambda lock: backend_of(lock) not in new_backends)
-    return describe_changes(_join_locks(in_use_first), _join_locks(new_locks))
-
-
-def list_targets(locks: Sequence[Lock]) -> list[Target]:
-    """Return the target of every platform of these locks."""
-    return [platform_lock.target for lock in locks for platform_lock in lock.platforms]
 
 
 def find_replaced_locks(old_locks: Mapping[Path, Lock], new_locks: Mapping[Path, Lock]) -> list[Path]:
@@ -224,29 +213,12 @@ def _upgrades_tensorflow(upgrade: Upgrade) -> bool:
     return any(names_tensorflow(name) for name in upgrade)
 
 
-def _merge_old_locks(old_locks: Sequence[Lock], backend: Backend) -> Lock | None:
-    """Return one lock with every old package. Those of the same back end come first, and so they win."""
-    if not old_locks:
-        return None
-    return _join_locks(sorted(old_locks, key=lambda lock: backend_of(lock) != backend))
-
-
-def _join_locks(locks: Sequence[Lock]) -> Lock:
-    """Return one lock with every platform of these. Of two parts for one platform, the first counts."""
-    platform_locks: dict[str, PlatformLock] = {}
-    for lock in locks:
-        for platform_lock in lock.platforms:
-            platform_locks.setdefault(platform_lock.target.platform, platform_lock)
-    return Lock(locks[0].request, tuple(platform_locks.values()))
-
-
-def check_upgrade_names(upgrade: Upgrade, old_locks: Sequence[Lock]) -> None:
-    """Refuse to upgrade a package that no old lock holds, since its name is probably mistyped."""
+def check_upgrade_names(upgrade: Upgrade, request: Request, old_locks: Sequence[Lock]) -> None:
+    """Refuse to upgrade a package that is neither locked nor listed. Its name is probably mistyped."""
     if isinstance(upgrade, bool) or not old_locks:
         return
     locked_names = {"tensorflow", *(canonicalize_name(package.name) for package in list_locked(old_locks))}
-    for lock in old_locks:
-        locked_names.update(listed.name for listed in list_requested(lock.request))
+    locked_names.update(listed.name for listed in list_requested(request))
     for name in upgrade:
         if canonicalize_name(name) not in locked_names:
             nearest = find_nearest_name(name, locked_names)

@@ -19,7 +19,7 @@ from tfenv.workflows.steps.listed_packages import (
     list_requested,
     names_tensorflow,
 )
-from tfenv.workflows.steps.team_locks import list_targets
+from tfenv.workflows.steps.lock_changes import list_targets
 
 _FAR_FUTURE = Version("99999999")  # a range that allows this has no upper limit
 

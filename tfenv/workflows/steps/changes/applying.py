@@ -4,18 +4,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tfenv.progress import Progress, format_count
+from tfenv.progress import Progress
 from tfenv.store import Environment, write_together
-from tfenv.util.requirement_lines import parse_requirement_name
 from tfenv.workflows.steps.building import keep_environment, needs_rebuild, rebuild_environment
 from tfenv.workflows.steps.changes.scope import Change
-from tfenv.workflows.steps.listed_packages import list_requested, names_tensorflow
-from tfenv.workflows.steps.team_locks import describe_changes_in_all
+from tfenv.workflows.steps.lock_changes import (
+    describe_changes_in_all,
+    show_changes_briefly,
+)
 from tfenv.workflows.steps.user_additions import ask_before_deleting, find_user_additions
 from tfenv.workflows.steps.warnings import warn_of_unused_cuda
 from tfenv.workflows.user_interface import UserInterface
-
-_MOST_CHANGES_SHOWN = 12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +36,7 @@ def apply_change(
     `check` gets a rebuilt environment before the change is final. If it raises, everything is put back.
     """
     changes = describe_changes_in_all(change.old_locks, change.new_locks)
-    _show_briefly(changes, change, ui)
+    show_changes_briefly(change.old_locks, change.new_locks, ui)
     for lock in [change.resolved.lock] if change.resolved else change.new_locks:
         warn_of_unused_cuda(lock, ui)
 
@@ -46,7 +45,7 @@ def apply_change(
     if environment is None or resolved is None:
         write_together(change.project_files)
     elif needs_rebuild(environment, resolved):
-        ask_before_deleting(environment, find_user_additions(environment, resolved), ui)
+        ask_before_deleting(environment, find_user_additions(environment, resolved, ui), ui)
         environment = rebuild_environment(
             environment, resolved, ui, project_files=change.project_files, check=check
         )
@@ -72,25 +71,6 @@ def _differs_from_now(change: Change) -> bool:
     if any(lock not in change.old_locks for lock in change.new_locks):
         return True
     return bool(change.environment and change.resolved and needs_rebuild(change.environment, change.resolved))
-
-
-def _show_briefly(changes: Sequence[str], change: Change, progress: Progress) -> None:
-    """Show the packages that the user named first. The end of a long list is only for `--verbose`."""
-    requests = [change.request, *(lock.request for lock in change.old_locks)]
-    main_names = {"python"} | {listed.name for request in requests for listed in list_requested(request)}
-
-    def is_minor(line: str) -> bool:
-        _sign, name, *_ = line.split()
-        return parse_requirement_name(name) not in main_names and not names_tensorflow(name)
-
-    ordered = sorted(changes, key=is_minor)
-    for line in ordered[:_MOST_CHANGES_SHOWN]:
-        progress.note(line)
-    hidden = ordered[_MOST_CHANGES_SHOWN:]
-    if hidden:
-        progress.note(f"... and {format_count(len(hidden), 'more change')}")
-    for line in hidden:
-        progress.detail(line)
 
 
 def _make_result(

@@ -50,7 +50,7 @@ class EnvironmentScope(Scope):
 
     def propose(self, edit: ProjectEdit, progress: Progress, *, upgrade: Upgrade = False) -> Change:
         old = self.own_lock
-        check_upgrade_names(upgrade, self.locks)
+        check_upgrade_names(upgrade, self.request, self.locks)
         request = _edit_request(self.request, edit)
         plan = None
         if edit.tensorflow or edit.python:

@@ -61,7 +61,8 @@ def with_moved_pins(
         version = find_oldest_version(package.name, trial.new_locks)
         allowed = parse_version_range(split_requirement(package.line).versions)
         # Pins for several platforms can differ, and the newest of them must not move back.
-        if version and allowed and Version(version) > max(boundary_versions(allowed)):
+        is_only_pin = [other.name for other in pinned].count(package.name) == 1
+        if version and allowed and (is_only_pin or Version(version) > max(boundary_versions(allowed))):
             new_lines[package.line] = _with_versions(package.line, f"=={version}")
     return replace(edit, replace_lines=new_lines)
 

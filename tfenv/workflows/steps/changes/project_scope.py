@@ -15,8 +15,9 @@ from tfenv.project.model import Project
 from tfenv.request import Request
 from tfenv.store import exclusive_project_access
 from tfenv.workflows.steps.changes.scope import Change, Scope
+from tfenv.workflows.steps.current_locks import choose_lock
 from tfenv.workflows.steps.environments import changing
-from tfenv.workflows.steps.lock_files import find_lock_for_this_machine, read_locks_in
+from tfenv.workflows.steps.lock_files import read_locks_in
 from tfenv.workflows.steps.resolved_lock import (
     follow_project_lock,
     render_locks,
@@ -48,7 +49,7 @@ class ProjectScope(Scope):
 
         locks = make_locks_in(project.directory, project.request, self.lock_files, progress, upgrade=upgrade)
         files |= render_locks(locks)
-        replaced = find_replaced_locks(self.lock_files, locks)
+        replaced = find_replaced_locks(self.lock_files, locks) if upgrade else []
         remaining = {path: lock for path, lock in self.lock_files.items() if path not in replaced}
         for warning in describe_unused_locks(remaining, locks.keys(), project.request):
             progress.warn(warning)
@@ -60,8 +61,10 @@ class ProjectScope(Scope):
             project_files=files,
             replaced_locks=replaced,
         )
-        path = find_lock_for_this_machine(locks)
-        if self.environment is None or path is None:
+        if self.environment is None:
+            return change
+        path = choose_lock(locks, any_platform=self.environment.record.is_cpu_form)
+        if path is None:
             return change
         # Whoever adds to a group wants to use it, so their environment gets the group.
         more_groups = (edit.group,) if edit.group and edit.add_packages else ()
