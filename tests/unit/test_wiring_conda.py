@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import pytest
 
+from tests.shared_libraries import compile_library
 from tests.tiny_packages import locked, output_of, site
 from tfenv.install.inventory import find_foreign_files
 from tfenv.install.layout import base_prefix
@@ -63,6 +64,12 @@ def test_conda_modules_import_and_a_wheel_wins(prefix):
     write(site(base_prefix(prefix)) / "numpy.py", "SOURCE = 'conda'")
     write(site(prefix) / "numpy.py", "SOURCE = 'wheel'")
     assert output_of(prefix, "import osgeo, numpy; print(osgeo.SOURCE, numpy.SOURCE)") == "conda wheel"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Linux's loader")
+def test_condas_cpp_runtime_is_loaded_before_the_systems(prefix):
+    compile_library(base_prefix(prefix) / "lib" / "libstdc++.so.6", "int from_conda() { return 7; }")
+    assert output_of(prefix, "import ctypes; print(ctypes.CDLL('libstdc++.so.6').from_conda())") == "7"
 
 
 def test_python_and_run_set_the_same_variables(prefix):

@@ -1,6 +1,6 @@
 """This module makes Python find the programs, modules and data of this environment's conda packages.
 
-It does what `conda activate` would, and runs no shell script. TFENV_NO_WIRING=1 leaves the variables alone.
+It does what `conda activate` would, and runs no shell script. TFENV_NO_WIRING=1 keeps only the modules.
 
 tfenv copies it into site-packages as `_tfenv_conda.py`, beside a `.pth` file that calls `apply` as Python
 starts. `tfenv run` and `tfenv shell` use it too. It runs on Python 3.6 and later, with the standard library
@@ -25,8 +25,7 @@ def apply(path_to_prefix: str) -> None:
     prefix = _join(os.path.dirname(os.path.abspath(__file__)), path_to_prefix)
     settings = read_settings(prefix)
     if settings is None:
-        if sys.stderr is not None:  # pythonw.exe has none
-            sys.stderr.write("tfenv: cannot read {}. Run `tfenv repair`.\n".format(SETTINGS_FILE))
+        _warn("cannot read {}".format(_join(prefix, SETTINGS_FILE)))
         return
     for folder in settings["module_dirs"]:
         site.addsitedir(_join(prefix, folder))  # this runs the `.pth` files of conda's packages
@@ -38,6 +37,8 @@ def apply(path_to_prefix: str) -> None:
     other_folders = [folder for folder in current_folders if folder not in folders]
     os.environ["PATH"] = os.pathsep.join(folders + other_folders)
     os.environ.update(choose_variables(prefix, settings, os.environ))
+    for library in settings["libraries"]:
+        _load_library(_join(prefix, library))
     if sys.platform == "win32" and hasattr(os, "add_dll_directory"):
         for folder in folders:  # from Python 3.8, an extension module's DLLs are not looked for on PATH
             if os.path.isdir(folder):
@@ -69,6 +70,23 @@ def choose_variables(
         if os.path.exists(path) and not is_users:
             chosen[name] = path
     return chosen
+
+
+def _load_library(path: str) -> None:
+    """Load a library if the environment has it. Later requests for its name then get this copy."""
+    if not os.path.exists(path):
+        return
+    try:
+        import ctypes  # slow to import, and only Linux has such libraries
+
+        ctypes.CDLL(path)
+    except (ImportError, OSError) as error:
+        _warn("cannot load {}: {}".format(path, error))
+
+
+def _warn(problem: str) -> None:
+    if sys.stderr is not None:  # pythonw.exe has none
+        sys.stderr.write("tfenv: {}. Run `tfenv repair`.\n".format(problem))
 
 
 def _read_declared_variables(folder: str) -> "Dict[str, str]":

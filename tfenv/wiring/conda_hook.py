@@ -9,11 +9,11 @@ import posixpath
 from pathlib import Path, PurePosixPath
 
 from tfenv import standalone
-from tfenv.platforms import WINDOWS, get_platform
+from tfenv.platforms import WINDOWS, get_platform, system_of
 from tfenv.standalone.conda_hook import SETTINGS_FILE, SETTINGS_FORMAT
 from tfenv.store.activation import conda_prefix_in
 from tfenv.target import Target
-from tfenv.wiring.recipe import conda_variables
+from tfenv.wiring.recipe import conda_libraries, conda_variables
 
 _HOOK_MODULE = "_tfenv_conda"
 _PTH_HEADING = "# Written by tfenv: this environment's conda packages, with no activation."
@@ -32,6 +32,7 @@ def conda_hook_files(target: Target) -> dict[str, bytes]:
         "program_dirs": list_program_dirs(target),
         "module_dirs": module_dirs,
         "path_variables": list_path_variables(target),
+        "libraries": [str(conda_root / path) for path in conda_libraries(system_of(target.platform))],
         "variables_dir": str(conda_root / "etc/conda/env_vars.d"),
     }
 

@@ -25,6 +25,11 @@ def conda_variables() -> dict[str, str]:
     return {row["name"]: row["path"] for row in read_shipped(_RECIPE)["conda_variable"]}
 
 
+def conda_libraries(system: str) -> list[str]:
+    """Return the paths of conda's libraries that must be loaded before the system's copies of them."""
+    return list(read_shipped(_RECIPE)["conda_libraries"].get(system, ()))
+
+
 def needs_programs_on_path(tensorflow: Version) -> bool:
     """Tell whether this release runs one of the environment's own programs by its bare name."""
     releases = read_shipped(_RECIPE)["programs_on_path"]["tensorflow"]
