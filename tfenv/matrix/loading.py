@@ -134,7 +134,9 @@ def _expand_stack(row: Row, stacks: list[Row], visited_names: tuple[str, ...] = 
         return row
     candidates = [stack for stack in stacks if stack.values.get("name") == parent_name]
     if not candidates or parent_name in visited_names:
-        raise row.error("extends", f"names {parent_name!r}, which is no stack, or extends this one")
+        raise row.error(
+            "extends", f"names {parent_name!r}, which is not the name of a `[[stack]]`, or extends this one"
+        )
     parent = _expand_stack(candidates[0], stacks, (*visited_names, parent_name))
 
     lines = parent.items("pip", str) + row.items("pip", str)
