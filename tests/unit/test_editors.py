@@ -159,7 +159,7 @@ def test_a_kernels_name_has_only_what_jupyter_allows():
 def test_the_kernel_command_removes_the_kernel_alone(thesis, cli):
     install_kernel(thesis)
     assert json.loads(cli("kernel", "thesis", "--remove", "--json").stdout) == {"removed": ["tfenv-thesis"]}
-    assert cli("kernel", "thesis", "--remove").stdout == "thesis has no kernel\n"
+    assert cli("kernel", "thesis", "--remove").stdout == "thesis has no kernel.\n"
     assert thesis.is_ready
 
 

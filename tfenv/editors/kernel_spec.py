@@ -11,7 +11,7 @@ from tfenv.util.text import read_text
 
 SPEC_FILE = "kernel.json"
 
-_REGISTER_HINT = "Register the kernel again: `tfenv kernel NAME`, or `python -m ipykernel install --user`."
+_REGISTER_HINT = "Make the kernel again, with `tfenv kernel NAME` or `python -m ipykernel install --user`."
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,10 @@ def read_spec(directory: Path) -> KernelSpec:
     argv = _lookup(document, "argv")
     env = _lookup(document, "env") or {}
     if not _can_start_process(argv, env):
-        raise BadRequest(f"{path} needs `argv`, a list of words, and only text in `env`", hint=_REGISTER_HINT)
+        raise BadRequest(
+            f"{path} is damaged: it needs `argv`, a list of words, and `env` may hold only text",
+            hint=_REGISTER_HINT,
+        )
     prefix = _lookup(document, "metadata", "tfenv", "prefix")
     return KernelSpec(
         directory=directory,

@@ -21,7 +21,7 @@ from tfenv.errors import BadRequest
 from tfenv.progress import Progress
 
 SPYDER_KERNELS = "spyder-kernels"
-_VERSION_HINT = "Spyder shows its version under Help > About. Give it as in `--spyder-version 5.4`."
+_VERSION_HINT = "Spyder shows its version under Help > About. Give it like this: `--spyder-version 5.4`."
 
 # Where a prefix keeps its Python packages.
 _PACKAGE_FOLDER_PATTERNS = (
@@ -53,11 +53,11 @@ def choose_spyder_kernels(spyder_version: str | None, progress: Progress) -> str
     spyder = next(find_installed_spyders(), None)
     if spyder is None:
         progress.warn(
-            f"No Spyder was found, so this adds the newest {SPYDER_KERNELS} that fits. {_VERSION_HINT}"
+            f"No Spyder was found, so tfenv adds the newest {SPYDER_KERNELS} that fits. {_VERSION_HINT}"
         )
         return SPYDER_KERNELS
     requirement = spyder.kernels_requirement or _requirement_from_recipe(spyder.version)
-    progress.note(f"Spyder {spyder.version} in {spyder.prefix} needs {requirement}")
+    progress.note(f"Spyder {spyder.version} in {spyder.prefix} needs {requirement}.")
     return requirement
 
 
@@ -77,7 +77,8 @@ def _requirement_from_recipe(spyder_version: Version) -> str:
         raise BadRequest(
             f"tfenv does not know which {SPYDER_KERNELS} Spyder {spyder_version} needs",
             context=f"It knows Spyder {', '.join(specifiers)}.",
-            hint=f"Spyder's console names the version that it wants: `tfenv add '{SPYDER_KERNELS}==X.Y.*'`.",
+            hint=f"Spyder's console shows the version that it needs. Install that one with "
+            f'`tfenv add "{SPYDER_KERNELS}==X.Y.*"`.',
         )
     return f"{SPYDER_KERNELS}{specifiers[series]}"
 
