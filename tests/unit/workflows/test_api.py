@@ -112,3 +112,16 @@ def test_two_threads_that_create_one_environment_take_turns(locked_project):
 
     with ThreadPoolExecutor(2) as pool:
         assert sorted(pool.map(create_toy, range(2))) == [False, True]
+
+
+def test_a_pyproject_is_a_project_whose_groups_can_be_named():
+    with pytest.raises(api.BadRequest, match=r"no pyproject\.toml with \[tool\.tfenv\]"):
+        api.plan(project=".")
+    Path("pyproject.toml").write_text(
+        '[project]\nname = "study"\nversion = "1"\n[dependency-groups]\ndocs = ["tqdm"]\n'
+        f'[tool.tfenv]\ntf = "{TENSORFLOW}"\npython = "{PYTHON}"\ndevice = "cpu"\nbackend = "pip"\n'
+    )
+
+    created = api.create(project=".", groups=["docs"], verify=False)
+
+    assert any(created.prefix.rglob("site-packages/tqdm"))

@@ -13,6 +13,23 @@ NEWER_THAN_THE_MATRIX = "2.35.0"
 FLAGS = ("--tf", TENSORFLOW, "--python", PYTHON, "--device", "cpu", "--backend", "pip")
 LOCK = Path("pylock.toml")
 
+_MODULE_THAT_NAMES_ITS_FOLDER = "import pathlib\n__version__ = pathlib.Path(__file__).parents[1].name\n"
+_EDITABLE_BACKEND = """
+import os, zipfile
+def build_editable(wheel_directory, config_settings=None, metadata_directory=None):
+    files = {
+        "NAME.pth": os.path.abspath("src"),
+        "NAME-1.0.dist-info/METADATA": "Metadata-Version: 2.1\\nName: NAME\\nVersion: 1.0\\n",
+        "NAME-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n",
+        "NAME-1.0.dist-info/RECORD": "",
+    }
+    files["NAME-1.0.dist-info/RECORD"] = "".join(name + ",,\\n" for name in files)
+    with zipfile.ZipFile(os.path.join(wheel_directory, "NAME-1.0-py3-none-any.whl"), "w") as wheel:
+        for name, text in files.items():
+            wheel.writestr(name, text)
+    return "NAME-1.0-py3-none-any.whl"
+"""
+
 
 def publish(registry, name, version, *requires):
     """Put a wheel on the index. Its only module knows its version, and does nothing else."""
@@ -31,17 +48,29 @@ def stock(registry):
     publish(registry, "antique", "1.0", "numpy<2")  # This one cannot be installed beside TensorFlow.
 
 
-def write_project(*packages):
+def write_local_package(folder, name, *requires):
+    """Write a package whose build needs nothing from an index. Its `__version__` is its own folder."""
+    folder = Path(folder)
+    (folder / "src").mkdir(parents=True, exist_ok=True)
+    (folder / "src" / f"{name}.py").write_text(_MODULE_THAT_NAMES_ITS_FOLDER)
+    (folder / "backend.py").write_text(_EDITABLE_BACKEND.replace("NAME", name))
+    (folder / "pyproject.toml").write_text(
+        f'[project]\nname = "{name}"\nversion = "1.0"\ndependencies = {json.dumps(requires)}\n'
+        '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    )
+
+
+def write_project(*packages, device="cpu", more=""):
     lines = [
         "# The team wrote this comment.",
         'name = "study"',
         f'tf = "{TENSORFLOW}"',
         f'python = "{PYTHON}"',
-        'device = "cpu"',
+        f'device = "{device}"',
         'backend = "pip"',
         f"packages = {json.dumps(packages)}",
     ]
-    Path("tfenv.toml").write_text("\n".join(lines) + "\n")
+    Path("tfenv.toml").write_text("\n".join(lines) + "\n" + more)
 
 
 def contents(*paths):

@@ -100,7 +100,7 @@ def describe_other_versions(lock: Lock, cpu_lock: Lock) -> list[str]:
 def describe_cpu_choice(platform_lock: PlatformLock) -> str:
     """Tell the user of a machine with no GPU what `create --device cpu` would save on this lock."""
     saved_bytes = _count_cuda_bytes(platform_lock)
-    saving = f", and saves about {format_size(saved_bytes)} of downloads" if saved_bytes else ""
+    saving = f", and is about {format_size(saved_bytes)} less to download" if saved_bytes else ""
     return (
         "This machine has no NVIDIA GPU, but the project is for one, so tfenv installs CUDA too. "
         "If you will train only on this machine, use `tfenv create --device cpu` instead. "

@@ -1,6 +1,6 @@
 """This module describes what `create` would take from a project's lock, as a plan for `tfenv plan`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +13,7 @@ from tfenv.matrix import load_matrix
 from tfenv.matrix.new_releases import matrix_for
 from tfenv.plan.locked_target import review_target
 from tfenv.plan.model import Origins, Plan
-from tfenv.plan.planner import make_plan
+from tfenv.plan.planner import make_plan, make_team_plans
 from tfenv.platforms import current_platform
 from tfenv.project.model import Project
 from tfenv.request import Request
@@ -50,44 +50,79 @@ def plan_from_project_lock(request: Request, project: Project, host: Host, origi
 
     path = choose_lock(locks, any_platform=is_cpu_form)
     if path is None:
-        return None
-    next_plan = None if is_cpu_form else _plan_next_lock(request, project, locks)
+        return None if is_cpu_form else _plan_without_lock(request, host, origins)
+    next_plan = None if is_cpu_form else _plan_next_lock(request, project, locks, origins)
     plan = next_plan or make_plan(request, host, matrix_for(request), origins=origins)
     locked_tensorflow = select_team_platform(locks[path]).target.tensorflow
-    differences = "; ".join(describe_differences(locks[path], project.request))
-    return _add_warning(
-        plan,
-        f"{path.name} has TensorFlow {locked_tensorflow}, and is out of date ({differences}). "
-        "The plan above is for the new lock, which `tfenv create` or `tfenv lock` writes.",
+    differences = [f"  - {line}" for line in describe_differences(locks[path], project.request)]
+    summary = (
+        f"{path.name} is out of date. It has TensorFlow {locked_tensorflow}. The plan above is for the "
+        "new lock, which `tfenv create` or `tfenv lock` will write. These are the differences:"
     )
+    return _add_warning(plan, "\n".join([summary, *differences]))
 
 
 def _describe_lock(lock: Lock, path: Path, request: Request, host: Host, origins: Origins) -> Plan:
-    """Return the plan of a current lock. It keeps the planner's reasons if the planner still agrees."""
+    """Return the plan of a current lock. It has the planner's reasons if the planner still agrees."""
     platform_lock = select_team_platform(lock)
     target = platform_lock.target
     warnings = review_target(target, host, load_matrix(), allow_unsupported=request.allow_unsupported)
     source = f"Every version comes from the project's lock, {path.name}."
 
-    with suppress(BadRequest):
-        fresh_plan = make_plan(request, host, matrix_for(request), origins=origins)
-        if fresh_plan.target == target:
-            return replace(fresh_plan, reasons=(source, *fresh_plan.reasons))
+    fresh_plan = _plan_for_team(request, origins)
+    if fresh_plan and fresh_plan.target == target:
+        all_warnings = tuple(dict.fromkeys((*fresh_plan.warnings, *warnings)))
+        return replace(fresh_plan, reasons=(source, *fresh_plan.reasons), warnings=all_warnings)
     plan = Plan(target, conda_specs=(), requirements=(), packages=lock.request.packages)
     with suppress(BadRequest):  # today's data may refuse an old lock, which `create` still installs
         plan = plan_for_locked_target(platform_lock, lock.request, host)
     return replace(plan, target=target, reasons=(source,), warnings=warnings)
 
 
-def _plan_next_lock(request: Request, project: Project, old_locks: Mapping[Path, Lock]) -> Plan | None:
+def _plan_without_lock(request: Request, host: Host, origins: Origins) -> Plan:
+    """Plan for this machine, and warn if the project's first lock will hold something else."""
+    plan = make_plan(request, host, matrix_for(request), origins=origins)
+    team_plan = _plan_for_team(request, origins)
+    if team_plan is None:
+        return plan
+    team, own = team_plan.target, plan.target
+    if (team.tensorflow, team.device) == (own.tensorflow, own.device):
+        return plan
+    warning = (
+        "The project has no lock yet. A lock is for the whole team, and not only for this machine, "
+        f"so `tfenv create` will install TensorFlow {team.tensorflow} for the {team.device.upper()}."
+    )
+    if own.device == "cpu" and team.device == "gpu":
+        warning += " To leave the GPU's packages out, use `tfenv create --device cpu`."
+    return _add_warning(plan, warning)
+
+
+def _plan_next_lock(
+    request: Request, project: Project, old_locks: Mapping[Path, Lock], origins: Origins
+) -> Plan | None:
     """Return this machine's part of the lock that would replace the old ones."""
     request = keep_chosen_format(request, old_locks)
     _, plans = plan_for_destination(request, LockDestination(project.directory), list(old_locks.values()))
-    for plan in plans:
-        if plan.target.platform == current_platform():
-            # It may have kept the locked TensorFlow, which its own reasons would put down to the user.
-            return replace(plan, reasons=("Every version in the project's lock stays, if it still fits.",))
-    return None
+    plan = _select_this_machine(plans)
+    if plan is None:
+        return None
+    fresh_plan = _plan_for_team(request, origins)
+    if fresh_plan and fresh_plan.target == plan.target:
+        return fresh_plan
+    return replace(plan, reasons=(f"TensorFlow {plan.target.tensorflow}: the project's lock has it.",))
+
+
+def _plan_for_team(request: Request, origins: Origins) -> Plan | None:
+    """Return this machine's part of a lock that is made today from nothing, or None if there can be none."""
+    try:
+        plans = make_team_plans(request, matrix_for(request), current_platform(), origins=origins)
+    except BadRequest:
+        return None
+    return _select_this_machine(plans)
+
+
+def _select_this_machine(plans: Sequence[Plan]) -> Plan | None:
+    return next((plan for plan in plans if plan.target.platform == current_platform()), None)
 
 
 def _add_warning(plan: Plan, warning: str) -> Plan:
