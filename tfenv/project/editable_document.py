@@ -8,6 +8,7 @@ from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Table
 
 from tfenv.errors import BadRequest
 from tfenv.util.documents import check_no_merge_conflict
@@ -87,6 +88,12 @@ class EditableDocument:
         if self.get(place) is not None:
             table = self.get(place[:-1])
             del table[_find_spelling(table, place[-1])]
+
+    def end_with_blank_line(self, place: Place) -> None:
+        """Set a new table apart from the heading after it. tomlkit puts it beside the other `tool` tables."""
+        table = self.get(place)
+        if isinstance(table, Table) and not self.text.endswith(table.as_string()):
+            table.add(tomlkit.nl())
 
     def add_lines(self, place: Place, lines: Sequence[str], name_of: Callable[[str], str]) -> None:
         """Add lines to a list. A line takes the place of an old one that has the same name."""

@@ -76,6 +76,7 @@ def render_pyproject(
             document.set(layout.setting(key), value)
     if layout.installs_itself and not may_install_itself:
         document.set(layout.setting("install-project"), False)
+    document.end_with_blank_line(("tool", "tfenv"))
     return document.text_to_save
 
 

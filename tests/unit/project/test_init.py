@@ -38,6 +38,12 @@ def test_pyproject_gets_the_table_and_keeps_the_rest(cli, folder):
     assert local_folders(find_project(folder)) == {".": "lab"}
 
 
+def test_a_table_in_the_middle_is_set_apart(cli, folder):
+    path = write_package(folder, "lab", f"[tool.ruff]\nfix = true\n\n{BUILD_SYSTEM}") / "pyproject.toml"
+    cli("init", "--pyproject", "--tf", "2.15", "--platform", "linux-64")
+    assert '["linux-64"]\n\n[build-system]' in path.read_text(encoding="utf-8")
+
+
 def test_pyproject_is_made_if_there_is_none(cli, folder):
     result = json.loads(cli("init", "--pyproject", "--tf", "tf2.15", "--json").stdout)
     document = tomli.loads((folder / "pyproject.toml").read_text(encoding="utf-8"))

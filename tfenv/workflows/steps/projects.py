@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tfenv.project.file import find_project, find_project_file, read_project
 from tfenv.project.model import Project
-from tfenv.store import Environment
+from tfenv.store import Environment, find_linked_folder
 from tfenv.util.paths import using_team_data
 
 
@@ -30,7 +30,6 @@ def using_current_project(*, ignore: bool = False) -> Iterator[Project | None]:
 
 def read_project_of(environment: Environment) -> Project | None:
     """Return the project that the environment was made for, if its file is still there."""
-    if environment.record.project is None:
-        return None
-    path = find_project_file(Path(environment.record.project))
+    directory = find_linked_folder(environment.record)
+    path = find_project_file(directory) if directory else None
     return None if path is None else read_project(path)
