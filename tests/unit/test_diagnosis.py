@@ -33,6 +33,7 @@ from tfenv.diagnose.verify.lock_comparison import (
 )
 from tfenv.diagnose.verify.markdown import render_report
 from tfenv.diagnose.verify.report import NodeReport, Report
+from tfenv.diagnose.verify.summary import verdict_sentence
 from tfenv.diagnose.verify.verdict import judge
 from tfenv.diagnose.wording import describe_allowed_versions
 from tfenv.host.model import DriverProblem, Gpu
@@ -392,3 +393,9 @@ def test_output_cannot_break_out_of_the_markdown(prefix):
     assert "````text\n```\nError: a | b\n````" in text
     assert r"| import | failed | 0.0 | Error: a \| b |" in text
     assert "numpy==1.23.5" in text
+
+
+def test_the_verdict_names_each_kind_of_gpu_once():
+    devices = Stage("devices", "passed", facts={"gpus": [{"name": "NVIDIA A100"}] * 8})
+    node = NodeReport(run_on("GPU", devices), RTX_3060, "gpu-trained", ())
+    assert verdict_sentence(node) == "TensorFlow 2.8.4 trained a model on 8 GPUs (NVIDIA A100)."

@@ -100,7 +100,7 @@ def test_the_summary(doctor):
     assert text.splitlines()[:3] == [
         "System          linux-64, WSL2, glibc 2.35, AVX",
         "Card            NVIDIA GeForce RTX 3060, compute capability 8.6, 6144 MiB",
-        "Driver          472.12, runs CUDA up to 11.4",
+        "Driver          472.12, supports CUDA up to 11.4",
     ]
     assert "Runs on GPU     TensorFlow 2.4 to 2.14\n" in text
     assert "You need an NVIDIA driver only on Windows" in text
