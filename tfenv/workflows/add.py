@@ -86,6 +86,10 @@ def add_editor_packages(
 def _check_options(options: AddOptions) -> None:
     if not (options.packages or options.folders or options.requirement_files):
         raise BadRequest("You named no package to add", hint="Name one, as in `tfenv add pandas`.")
+    if not all(word.strip() for word in options.packages):
+        raise BadRequest(
+            "One of the package names is empty", hint="Name a package, as in `tfenv add pandas`."
+        )
     if options.conda and options.requirement_files:
         raise BadRequest(
             "A requirements file lists Python packages, not conda packages", hint="Leave `--conda` out."

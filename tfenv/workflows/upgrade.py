@@ -1,6 +1,7 @@
 """This module does the job of `tfenv upgrade`: it moves packages or TensorFlow to newer versions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from tfenv.diagnose.verify import Report
@@ -17,7 +18,7 @@ from tfenv.util.requirement_lines import parse_requirement_name
 from tfenv.workflows.steps.changes.applying import ChangeResult, apply_change, preview_change
 from tfenv.workflows.steps.changes.new_release import choose_release
 from tfenv.workflows.steps.changes.opening import open_scope
-from tfenv.workflows.steps.changes.pin_edits import with_moved_pins, with_typed_versions
+from tfenv.workflows.steps.changes.pin_edits import with_moved_pins, with_typed_versions, without_limits
 from tfenv.workflows.steps.changes.scope import Change, Scope
 from tfenv.workflows.steps.listed_packages import (
     list_added_names,
@@ -63,13 +64,17 @@ def upgrade_packages(project: Project | None, options: UpgradeOptions, ui: UserI
     names = [parse_requirement_name(line) for line in options.packages]
     with open_scope(project, options.environment_name, ui) as scope:
         _check_scope_owns(names, options, scope)
-        tensorflow, python = choose_release(scope, options.tensorflow, options.python, ui)
-        edit = ProjectEdit(tensorflow=tensorflow, python=python)
         upgrade = _choose_what_moves(names, options)
-        edit = with_typed_versions(edit, options.packages, scope)
-        edit = with_moved_pins(edit, names, upgrade, scope, ui)
+        with _hinting_at_limits(options, scope):
+            # The named packages are about to move, so their old limits must not rule out a release.
+            request = without_limits(scope.request, names)
+            tensorflow, python = choose_release(scope, request, options.tensorflow, options.python, ui)
+            edit = with_typed_versions(
+                ProjectEdit(tensorflow=tensorflow, python=python), options.packages, scope
+            )
+            edit = with_moved_pins(edit, names, upgrade, scope, ui)
+            change = scope.propose(edit, ui, upgrade=upgrade)
 
-        change = scope.propose(edit, ui, upgrade=upgrade)
         if options.dry_run:
             result = UpgradeResult(preview_change(change, ui))
         else:
@@ -116,6 +121,20 @@ def _choose_what_moves(names: Sequence[str], options: UpgradeOptions) -> Upgrade
     if options.python is not None:
         return names
     return names or True
+
+
+@contextmanager
+def _hinting_at_limits(options: UpgradeOptions, scope: Scope) -> Iterator[None]:
+    """If a listed limit rules out the new TensorFlow, say how to change both in one command."""
+    try:
+        yield
+    except BadRequest as error:
+        limited = filter(has_upper_limit, list_requested(scope.request))
+        blamed = [f"{package.name}==VERSION" for package in limited if package.line in str(error)]
+        if options.tensorflow and blamed:
+            command = scope.spell_command("upgrade", "--tf", options.tensorflow, *options.packages, *blamed)
+            error.hint += f" You can change both in one command: {command}."
+        raise
 
 
 def _apply_and_test(change: Change, options: UpgradeOptions, ui: UserInterface) -> UpgradeResult:

@@ -120,6 +120,7 @@ def test_a_requirements_file_is_added_without_its_tensorflow(locked_project, cli
     ("words", "advice"),
     [
         ([], "`tfenv add pandas`"),
+        ([""], "is empty"),
         (["tensorflow==2.15"], "`tfenv upgrade --tf 2.15`"),
         (["--conda", "tensorflow=2.15"], "`tfenv upgrade --tf 2.15`"),
         (["--group", "dev", "--conda", "x264"], "`tfenv add --conda x264`"),

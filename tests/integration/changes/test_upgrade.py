@@ -84,3 +84,14 @@ def test_a_long_move_warns_first_and_changes_the_python_and_the_format(registry,
 def test_latest_is_written_as_a_series(locked_project, tfenv):
     assert tfenv("upgrade", "--tf", "latest")["changes"] == []
     assert read_project(PROJECT).request.tensorflow == "2.22"
+
+
+def test_a_limit_that_rules_out_the_release_can_change_in_the_same_command(registry, tfenv, cli):
+    registry.wheel("tensorflow", "2.16.2", "numpy<2")
+    publish(registry, "numpy", "1.26.4")
+    PROJECT.write_text('tf = "2.22"\npython = "3.11"\ndevice = "cpu"\npackages = ["numpy==2.1.0"]\n')
+
+    assert "tfenv upgrade --tf 2.16 numpy==VERSION" in cli("upgrade", "--tf", "2.16").stderr
+    tfenv("upgrade", "--tf", "2.16", "numpy")
+
+    assert read_project(PROJECT).request.packages == ("numpy==1.26.4",)

@@ -37,8 +37,10 @@ def describe_changes_in_all(old_locks: Sequence[Lock], new_locks: Sequence[Lock]
     return describe_changes(join_locks(old_locks, backends_in_use), join_locks(new_locks))
 
 
-def show_changes_briefly(old_locks: Sequence[Lock], new_locks: Sequence[Lock], progress: Progress) -> None:
-    """Show the changes that matter most. The rest of a long list is only for `--verbose`."""
+def show_changes(
+    old_locks: Sequence[Lock], new_locks: Sequence[Lock], progress: Progress, *, briefly: bool = True
+) -> None:
+    """Show the changes that matter most first. With `briefly`, the end of a long list needs `--verbose`."""
     main_names = {"python"}
     for lock in (*old_locks, *new_locks):
         main_names.update(listed.name for listed in list_requested(lock.request))
@@ -52,9 +54,10 @@ def show_changes_briefly(old_locks: Sequence[Lock], new_locks: Sequence[Lock], p
     if not shown:
         shown, minor = minor, []
 
-    for line in shown[:_MOST_CHANGES_SHOWN]:
+    count = _MOST_CHANGES_SHOWN if briefly else len(shown)
+    for line in shown[:count]:
         progress.note(line)
-    hidden = shown[_MOST_CHANGES_SHOWN:]
+    hidden = shown[count:]
     if hidden:
         progress.note(f"... and {format_count(len(hidden), 'more change')}")
     for line in (*hidden, *minor):

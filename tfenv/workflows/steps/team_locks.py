@@ -31,7 +31,7 @@ from tfenv.workflows.steps.listed_packages import (
 from tfenv.workflows.steps.lock_changes import (
     join_locks,
     list_targets,
-    show_changes_briefly,
+    show_changes,
 )
 from tfenv.workflows.steps.lock_files import LockDestination, read_locks_in
 
@@ -102,7 +102,7 @@ def make_project_locks(
     for warning in describe_unused_locks(old_locks, locks.keys(), request):
         progress.warn(warning)
     if report_changes:
-        show_changes_briefly(list(old_locks.values()), list(locks.values()), progress)
+        show_changes(list(old_locks.values()), list(locks.values()), progress)
     return locks
 
 

@@ -10,7 +10,7 @@ from tfenv.workflows.steps.building import keep_environment, needs_rebuild, rebu
 from tfenv.workflows.steps.changes.scope import Change
 from tfenv.workflows.steps.lock_changes import (
     describe_changes_in_all,
-    show_changes_briefly,
+    show_changes,
 )
 from tfenv.workflows.steps.user_additions import ask_before_deleting, find_user_additions
 from tfenv.workflows.steps.warnings import warn_of_unused_cuda
@@ -36,7 +36,7 @@ def apply_change(
     `check` gets a rebuilt environment before the change is final. If it raises, everything is put back.
     """
     changes = describe_changes_in_all(change.old_locks, change.new_locks)
-    show_changes_briefly(change.old_locks, change.new_locks, ui)
+    show_changes(change.old_locks, change.new_locks, ui)
     for lock in [change.resolved.lock] if change.resolved else change.new_locks:
         warn_of_unused_cuda(lock, ui)
 
@@ -62,8 +62,7 @@ def apply_change(
 def preview_change(change: Change, progress: Progress) -> ChangeResult:
     """Show all of a change, and make none of it."""
     changes = describe_changes_in_all(change.old_locks, change.new_locks)
-    for line in changes:
-        progress.note(line)
+    show_changes(change.old_locks, change.new_locks, progress, briefly=False)
     return _make_result(change, change.environment, changes, changed_anything=False)
 
 

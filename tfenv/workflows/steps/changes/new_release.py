@@ -16,23 +16,23 @@ from tfenv.workflows.steps.changes.scope import Scope
 
 
 def choose_release(
-    scope: Scope, tensorflow: str | None, python: str | None, progress: Progress
+    scope: Scope, request: Request, tensorflow: str | None, python: str | None, progress: Progress
 ) -> tuple[str | None, str | None]:
-    """Return the new TensorFlow and the new Python. None means that one stays as it is written."""
+    """Return the request's new TensorFlow and new Python. None means that one stays as it is written."""
     python = None if python is None else standard_python(python)
     if tensorflow is None:
         return None, python
 
     tensorflow = standard_tensorflow(tensorflow)
     # Python is left open at first, so that the one in the file cannot hold `latest` back.
-    plans = scope.plan(replace(scope.request, tensorflow=tensorflow, python=python))
+    plans = scope.plan(replace(request, tensorflow=tensorflow, python=python))
     series = series_of(plans[0].target.tensorflow)
     if tensorflow == LATEST:
         tensorflow = str(series)  # "latest" would mean another release for each teammate
-    if python is not None or scope.request.python is None:
+    if python is not None or request.python is None:
         return tensorflow, python
 
-    request = replace(scope.request, tensorflow=tensorflow)
+    request = replace(request, tensorflow=tensorflow)
     if _can_plan(request, scope):
         return tensorflow, None
     python = str(_find_nearest_python(request, plans, scope))

@@ -9,6 +9,7 @@ from tfenv.errors import BadRequest
 from tfenv.matrix.versions import boundary_versions, parse_version_range
 from tfenv.progress import Progress
 from tfenv.project.editing import ProjectEdit
+from tfenv.request import Group, Request
 from tfenv.util.requirement_lines import split_requirement
 from tfenv.workflows.steps.changes.scope import Scope
 from tfenv.workflows.steps.listed_packages import (
@@ -65,6 +66,18 @@ def with_moved_pins(
         if version and allowed and (is_only_pin or Version(version) > max(boundary_versions(allowed))):
             new_lines[package.line] = _with_versions(package.line, f"=={version}")
     return replace(edit, replace_lines=new_lines)
+
+
+def without_limits(request: Request, names: Sequence[str]) -> Request:
+    """Return the request with any version allowed for these packages."""
+
+    def loosen(lines: Sequence[str]) -> tuple[str, ...]:
+        return tuple(
+            _with_versions(line, "") if split_requirement(line).name in names else line for line in lines
+        )
+
+    groups = tuple(Group(group.name, loosen(group.packages)) for group in request.groups)
+    return replace(request, packages=loosen(request.packages), groups=groups)
 
 
 def _with_versions(line: str, versions: str) -> str:
