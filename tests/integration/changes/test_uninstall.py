@@ -37,6 +37,17 @@ def test_a_package_leaves_with_its_dependencies_and_all_else_stays(registry, cre
     assert not create().installed
 
 
+def test_create_restores_a_package_that_the_environment_had_its_own_line_for(locked_project, create, tfenv):
+    made = create()
+    tfenv("add", "-n", "study", "pandas<3")
+    assert not create().installed
+
+    tfenv("uninstall", "-n", "study", "pandas")
+
+    assert create().installed
+    assert made.version_of("pandas") == "2.2.0"
+
+
 def test_a_group_limits_the_removal(locked_project, cli):
     with locked_project.open("a") as file:
         file.write('[groups]\ndev = ["pandas"]\ndocs = ["tqdm"]\n')

@@ -24,9 +24,12 @@ from tfenv.workflows.steps.added_packages import AddedPackages
 from tfenv.workflows.steps.breaking_changes import warn_of_breaking_changes
 from tfenv.workflows.steps.changes.scope import Change, Scope
 from tfenv.workflows.steps.environments import changing, check_is_ready
+from tfenv.workflows.steps.listed_packages import list_requested
+from tfenv.workflows.steps.projects import read_project_of
 from tfenv.workflows.steps.resolved_lock import (
     ResolvedLock,
     solve_changed_request,
+    solve_with_more_packages,
 )
 from tfenv.workflows.steps.team_locks import (
     Upgrade,
@@ -57,7 +60,13 @@ class EnvironmentScope(Scope):
             (plan,) = self.plan(replace(request, tensorflow=edit.tensorflow or str(old.target.tensorflow)))
             warn_once_each([plan], progress)
             warn_of_breaking_changes([old.target], [plan.target], progress)
-        new = solve_changed_request(old, request, progress, host=self.host, upgrade=upgrade, plan=plan)
+        if _get_additions(edit):
+            new = solve_with_more_packages(old, _get_additions(edit), progress, self.host)
+        else:
+            new = solve_changed_request(old, request, progress, host=self.host, upgrade=upgrade, plan=plan)
+        if self._project_lists_any(edit.remove):
+            # Its own line had replaced the project's. It now lacks that package, and `create` must see so.
+            new = replace(new, base_digest=ResolvedLock.from_lock(new.lock, new.text).base_digest)
         this_platform = replace(old.lock, platforms=(old.platform_lock,))
         return Change(
             request=request,
@@ -72,6 +81,10 @@ class EnvironmentScope(Scope):
 
     def command_words(self, name: str) -> list[str]:
         return ["tfenv", name, "-n", str(store.get_name_or_prefix(self.environment))]
+
+    def _project_lists_any(self, names: Sequence[str]) -> bool:
+        project = read_project_of(self.environment) if names else None
+        return project is not None and any(listed.name in names for listed in list_requested(project.request))
 
 
 @contextmanager
@@ -123,7 +136,10 @@ def _edit_request(request: Request, edit: ProjectEdit) -> Request:
         groups=tuple(groups),
         local_packages=tuple(local for local in request.local_packages if local.path not in edit.remove),
     )
-    added = AddedPackages(
+    return _get_additions(edit).add_to(edited)
+
+
+def _get_additions(edit: ProjectEdit) -> AddedPackages:
+    return AddedPackages(
         tuple(edit.add_packages), tuple(edit.add_conda_packages), tuple(edit.add_local_packages)
     )
-    return added.add_to(edited)
