@@ -173,7 +173,7 @@ def test_nothing_that_links_to_a_cut_off_library_is_loaded(prefix):
     assert "libcublas.so.11 is cut off" in after("import tensorflow", prefix)["stderr"]
     run = probe_libraries(prefix)
     assert run.exit_code == 0
-    assert run.stage("libraries").detail.startswith("libcublas.so.11 is cut off")
+    assert run.stage("libraries").detail.startswith("libcublas.so.11 is incomplete")
 
 
 @pytest.mark.parametrize("sample", ["wiring-hook-v1.txt", "wiring-hook-v2.txt"])
@@ -184,7 +184,7 @@ def test_the_probe_works_with_the_hook_of_an_earlier_release(prefix, sample):
     assert {library.found_by for library in run.facts.libraries.libraries} == {"wiring"}
 
     replace_file(nvidia(prefix) / "cublas/lib/libcublas.so.11", lambda content: content[:5000])
-    assert probe_libraries(prefix).stage("libraries").detail.startswith("libcublas.so.11 is cut off")
+    assert probe_libraries(prefix).stage("libraries").detail.startswith("libcublas.so.11 is incomplete")
 
 
 def test_an_earlier_hook_is_stale_only_if_it_does_something_else(prefix):
