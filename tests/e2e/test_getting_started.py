@@ -12,7 +12,7 @@ from tfenv.util.files import delete_tree
 
 GUIDE = Path(__file__).parents[2] / "docs" / "getting-started.md"
 # A block of code, after the words "Save this as `NAME`:" if it is a file's content.
-BLOCK = re.compile(r"(?:Save this as `(?P<file>[^`]+)`:\n\n)?```(?P<language>\w+)\n(?P<text>.*?)```", re.DOTALL)
+BLOCK = re.compile(r"(?:Save this as `(?P<file>[^`]+)`:\n\n)?```(?P<language>\w+)\n(?P<text>.*?)```", re.S)
 GIT_IDENTITY = {
     "GIT_AUTHOR_NAME": "Test",
     "GIT_AUTHOR_EMAIL": "test@example.org",

@@ -12,7 +12,7 @@ REFERENCE = ROOT / "docs" / "reference"
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("tests/**/README.md")])
 CACHE_COMMANDS = ("cache fetch", "cache show", "cache clean")
 # tfenv sets these for its own child processes. Users do not.
-INTERNAL_VARIABLES = re.compile(r"TFENV_SHELL_\w+|TFENV_WIRED_XLA_FLAG")
+INTERNAL_VARIABLES = re.compile(r"TFENV_SHELL_\w+|TFENV_WIRED_XLA_FLAG|TFENV_ADDRESS_OF_")
 
 
 def read(path):

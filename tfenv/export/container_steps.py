@@ -173,7 +173,7 @@ def _constraints_step(constraints: Sequence[str]) -> BuildStep:
         _write_file_command(constraints_path, join_lines(checked_pin(pin) for pin in constraints)),
         _write_file_command(f"{PREFIX}/pip.conf", f"[install]\nconstraint = {constraints_path}\n"),
     ]
-    return BuildStep("A later `pip install` obeys the stack's pins.", commands)
+    return BuildStep("A later `pip install` keeps the versions that TensorFlow needs.", commands)
 
 
 def _pip_commands(pip_install: str, packages: Sequence[Package], *, list_name: str) -> list[str]:
