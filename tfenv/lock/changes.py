@@ -77,7 +77,8 @@ def _describe_folder_changes(old: Sequence[LocalPackage], new: Sequence[LocalPac
     for name in sorted(before.keys() & after.keys()):
         if _folder_text(before[name]) != _folder_text(after[name]):
             lines.append(f"~ {name}: now {_folder_text(after[name])}")
-        elif before[name].fingerprint != after[name].fingerprint:
+        elif before[name].fingerprint != after[name].fingerprint and after[name].path != ".":
+            # Every `tfenv add` changes the project's own package, so that is not worth a line.
             lines.append(f"~ {name}: its requirements or scripts have changed")
     return lines
 

@@ -108,9 +108,11 @@ def _conda_name(line: str) -> str:
 
 def _merge_platform(own: PlatformLock, others: Sequence[PlatformLock]) -> PlatformLock:
     packages = {package.qualified_name: package for package in own.packages}
+    local_packages = own.local_packages
     for other in others:
         if other.target.platform != own.target.platform:
             continue
+        local_packages = _add_missing(local_packages, other.local_packages, lambda local: local.name)
         is_same_base = (other.target.tensorflow, other.target.python) == (
             own.target.tensorflow,
             own.target.python,
@@ -119,7 +121,7 @@ def _merge_platform(own: PlatformLock, others: Sequence[PlatformLock]) -> Platfo
             known = packages.get(package.qualified_name)
             if known is None or (is_same_base and _is_newer(package, known)):
                 packages[package.qualified_name] = package
-    return replace(own, packages=sort_packages(packages.values()))
+    return replace(own, packages=sort_packages(packages.values()), local_packages=local_packages)
 
 
 def _is_newer(package: Package, other: Package) -> bool:

@@ -7,6 +7,7 @@ import pytest
 from tests.unit.lock.sample import SAMPLES_V2, sample_lock, sample_lock_v2
 from tfenv.errors import BadRequest
 from tfenv.lock.changes import describe_changes
+from tfenv.lock.merge_conflicts import read_conflicted_lock
 from tfenv.lock.staleness import describe_staleness, has_same_packages, request_without_credentials
 from tfenv.lock.storage import read_lock, render_lock
 from tfenv.request import Group, LocalPackage, Request
@@ -47,6 +48,14 @@ def test_a_file_that_is_cut_off_between_the_groups_of_a_package_is_refused(tmp_p
     text = render_lock(sample_lock_v2("conda"))
     with pytest.raises(BadRequest, match="lost one of its groups"):
         read_text_as_lock(tmp_path, text[: text.rindex("- name: zipp")])
+
+
+@both_formats
+def test_the_sides_of_a_merge_conflict_keep_their_groups_and_folders(backend, tmp_path):
+    lock = sample_lock_v2(backend)
+    path = tmp_path / "lock"
+    path.write_text(f"<<<<<<< HEAD\n# ours\n=======\n>>>>>>> theirs\n{render_lock(lock)}", encoding="utf-8")
+    assert [describe_changes(side, lock) for side in read_conflicted_lock(path)] == [[], []]
 
 
 def test_spelling_and_order_do_not_make_a_lock_out_of_date():
@@ -105,11 +114,13 @@ def test_changes_name_conda_packages_groups_and_folders():
         "+ zipp 1.0 in the groups dev, main",
     ]
     linux = new.platforms[0]
-    own, _tools = linux.local_packages
     packages = tuple(replace(one, groups=()) if one.name == "pytest" else one for one in linux.packages)
-    changed = replace(linux, packages=packages, local_packages=(replace(own, fingerprint="other"),))
+    changed = replace(
+        linux,
+        packages=packages,
+        local_packages=tuple(replace(local, fingerprint="other") for local in linux.local_packages),
+    )
     assert describe_changes(replace(new, platforms=(linux,)), replace(new, platforms=(changed,))) == [
         "~ pytest 1.0: now for everyone",
-        "~ thesis: its requirements or scripts have changed",
-        "- tools from the folder ../our tools",
+        "~ tools: its requirements or scripts have changed",
     ]

@@ -78,13 +78,17 @@ def _read_platform(name: str, record: Any, entries: list[Any]) -> PlatformLock:
 
 
 def _salvage_platform(name: str, record: Any, entries: list[Any]) -> PlatformLock:
-    packages = []
+    categories: dict[Package, set[str]] = {}
     for entry in entries:
         with suppress(DamagedLock):
             if read_field(entry, "platform", str, "a package") == name:
                 package = _with_size_and_index(_read_package(entry), record)
                 check_package(package)
-                packages.append(package)
+                categories.setdefault(package, set()).add(_read_category(entry, package.name))
+    packages = []
+    for package, names in categories.items():
+        kept_names = {MAIN_CATEGORY} if MAIN_CATEGORY in names else names
+        packages += merge_categories((package, category) for category in kept_names)
     return platform_from_record(record, "conda", packages, lenient=True)
 
 

@@ -87,12 +87,13 @@ def platform_from_record(
 ) -> PlatformLock:
     """Join a platform's record to the packages that the file lists for that platform.
 
-    With `lenient`, which is for one side of a merge conflict, only the target must be whole.
+    With `lenient`, which is for one side of a merge conflict, the packages are not counted.
     """
     target = _read_target(record, backend)
-    if lenient:
-        return PlatformLock(target, sort_packages(packages))
     where = f"the record for {target.platform}"
+    local_packages = _read_local_packages(record, where)
+    if lenient:
+        return PlatformLock(target, sort_packages(packages), local_packages=local_packages)
     count = read_field(record, "count", int, where)
     if len(packages) != count:
         error = MergedLock if len(packages) > count else DamagedLock
@@ -104,7 +105,6 @@ def platform_from_record(
     for pin in constraints:
         if not _is_version_constraint(pin):
             raise DamagedLock(f"the pin {pin!r} is not a version constraint")
-    local_packages = _read_local_packages(record, where)
     if not all(local.name for local in local_packages):
         raise DamagedLock(f"a folder in {where} has no `name`")
     return PlatformLock(target, sort_packages(packages), constraints, local_packages)
