@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tfenv.errors import BadRequest, TfenvError
+from tfenv.progress import Progress
 from tfenv.store.environment import Environment
 from tfenv.store.paths import last_check_file
 from tfenv.store.record import EnvironmentRecord
@@ -37,7 +38,9 @@ def check_vacant(environment: Environment) -> None:
 
 
 @contextmanager
-def claim_folder(environment: Environment, record: EnvironmentRecord) -> Iterator[None]:
+def claim_folder(
+    environment: Environment, record: EnvironmentRecord, progress: Progress | None = None
+) -> Iterator[None]:
     """Mark a vacant folder as tfenv's while the block fills it. The caller needs `exclusive_access`.
 
     If the block ends well, the environment is marked as ready. Otherwise it is deleted.
@@ -49,7 +52,7 @@ def claim_folder(environment: Environment, record: EnvironmentRecord) -> Iterato
         yield
         write_atomically(environment.ready_file, "")
     except BaseException:
-        with suppress(OSError):
+        with suppress(OSError), (progress or Progress()).step("Deleting the unfinished environment"):
             delete_folder(environment, keep_empty_folder=not record.made_folder)
             if not environment.previous_dir.exists():  # otherwise the old environment is coming back
                 unregister_prefix(environment.prefix)

@@ -4,21 +4,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tfenv import store
-from tfenv.cache.entries import missing_bytes
 from tfenv.diagnose.verify import Report
 from tfenv.editors.kernels import install_kernel
 from tfenv.editors.requirements import editor_requirements
 from tfenv.errors import TfenvError
 from tfenv.host.detect import detect_host
-from tfenv.lock.cuda_contents import cpu_download_warning
 from tfenv.plan.model import Plan
-from tfenv.progress import format_count, format_size
 from tfenv.project.model import Project
 from tfenv.request import DEFAULT_GROUP
 from tfenv.store import Environment, EnvironmentRecord, exclusive_access, write_together
 from tfenv.target import Target
 from tfenv.workflows.add import add_editor_packages
 from tfenv.workflows.steps.added_packages import AddedPackages
+from tfenv.workflows.steps.announcements import announce_download, offer_cpu_form
 from tfenv.workflows.steps.building import (
     check_can_install,
     install_lock,
@@ -28,8 +26,7 @@ from tfenv.workflows.steps.building import (
     wire_lock,
 )
 from tfenv.workflows.steps.choose_source import choose_source
-from tfenv.workflows.steps.cpu_form import describe_cpu_choice
-from tfenv.workflows.steps.create_source import CreateSource, LockSource
+from tfenv.workflows.steps.create_source import CreateSource
 from tfenv.workflows.steps.destination import choose_default_prefix, choose_given_prefix, name_after_folder
 from tfenv.workflows.steps.groups import choose_groups
 from tfenv.workflows.steps.old_environment import (
@@ -97,8 +94,8 @@ def create_environment(
     for_editors = editor_requirements(
         jupyter=options.jupyter, spyder=options.spyder, spyder_version=options.spyder_version, progress=ui
     )
-    # The source is what the environment is built from: the request, a lock file or the project's lock.
     origins = find_origins(asked, project, request)
+    # The source is what the environment is built from: the request, a lock file or the project's lock.
     source = choose_source(
         request, project, options.lock_file, host, ui, offline=options.offline, origins=origins
     )
@@ -108,11 +105,12 @@ def create_environment(
     ui.show_plan(source.shown_plan)
     if old and _can_keep(old, source, options):
         return _keep_environment(old, source, for_editors, options, ui)
-    _offer_cpu_form(source, options, ui)
+    if not options.probe.launcher:
+        offer_cpu_form(source, ui)
 
     # 2. Lock: choose the exact file of every package.
     resolved = source.get_lock(_choose_added_packages(old, source, for_editors, ui), ui)
-    download_bytes = _announce_download(resolved, ui)
+    download_bytes = announce_download(resolved, ui)
     check_can_install(resolved, prefix, ui)
     if options.dry_run:
         return CreateResult(source.shown_plan, prefix, resolved.target, download_bytes=download_bytes)
@@ -127,7 +125,7 @@ def create_environment(
         fallback_name = old.name if old and old.is_ready else None  # it comes back if the new one fails
 
         with making_room(old, source.new_lock_files, ui):
-            with new_environment(prefix, record, resolved) as environment:
+            with new_environment(prefix, record, resolved, ui) as environment:
                 # 3. Install: download the packages into the cache, and link them into the folder.
                 install_lock(resolved, prefix, ui, offline=options.offline)
                 # 4. Wire: make `import tensorflow` load this environment's own CUDA, with no activation.
@@ -227,32 +225,6 @@ def _choose_added_packages(
     if old is None or source.offline:
         return added_now  # to carry packages over, tfenv must solve again, and that needs the network
     return select_packages_to_keep(old, source).read_folders_again(ui).merge(added_now)
-
-
-def _offer_cpu_form(source: CreateSource, options: CreateOptions, ui: UserInterface) -> None:
-    """Name the smaller choice if a project's CUDA is about to go onto a machine that has no GPU.
-
-    Everything is installed anyway, because this may be a cluster's login node.
-    """
-    has_no_gpu = not source.host.has_nvidia_card and not options.probe.launcher
-    if has_no_gpu and isinstance(source, LockSource) and source.project and source.plan.target.cuda:
-        ui.note(describe_cpu_choice(source.resolved.with_groups(source.groups).platform_lock))
-
-
-def _announce_download(resolved: ResolvedLock, ui: UserInterface) -> int:
-    """Tell the user how much must be downloaded, and return that number of bytes."""
-    packages = resolved.platform_lock.packages
-    download_bytes = missing_bytes(resolved.platform_lock)
-    cached_bytes = sum(package.size or 0 for package in packages) - download_bytes
-    about_cache = f"; {format_size(cached_bytes)} is in the cache" if cached_bytes > 0 else ""
-    to_download = format_size(download_bytes) if download_bytes else "nothing"
-    ui.note(f"{format_count(len(packages), 'package')}: {to_download} to download{about_cache}.")
-    if resolved.target.cuda:
-        ui.note("CUDA and cuDNN come under NVIDIA's own licence.")
-    warning = cpu_download_warning(resolved.platform_lock)
-    if warning and download_bytes:
-        ui.warn(warning)
-    return download_bytes
 
 
 def _make_new_record(

@@ -1,7 +1,6 @@
 """This module does the job of `tfenv verify`: it trains a model in an environment, and reports on it."""
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -50,8 +49,7 @@ def verify_environment(
         python = _find_kernel_interpreter(options.kernel, name, options)
     environment = owning_environment(python)
     if environment:
-        with suppress(BadRequest):  # the report names a damaged record
-            warn_if_behind(environment, ui)
+        warn_if_behind(environment, ui)
     report = verify_interpreter(python, detect_host_for_probe(options), options, ui)
     if report_file:
         markdown = anonymize(render_report(report))

@@ -19,7 +19,7 @@ def run(*words):
 
 
 def test_one_line_says_what_has_changed_and_the_command_still_runs(locked_project, create, tfenv, cli):
-    create()
+    made = create()
     assert run() == []
 
     write_project("pandas", "tqdm")
@@ -32,6 +32,9 @@ def test_one_line_says_what_has_changed_and_the_command_still_runs(locked_projec
         (line,) = run()
         assert f"{path.name} has a git merge conflict" in line
     assert "cannot tell whether study is up to date" in cli("verify").stderr
+
+    (made.prefix / ".tfenv" / "environment.json").write_text("{")
+    assert run("study") == []
 
 
 def test_only_the_contents_count(locked_project, create, tfenv, monkeypatch, tmp_path):

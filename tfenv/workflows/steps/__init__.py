@@ -4,9 +4,13 @@
   `old_projects` does that for `--from`.
 - `environments` and `interpreters` find the environment that the user means.
 - `team_locks` plans and solves a lock for each platform of a team, and `lock_files` says where they go.
-- `resolved_lock` is the lock that one environment is built from, and `create_source` is where `create`
-  gets it.
-- `destination` chooses the folder of a new environment, and `building` fills it.
+- `current_locks` tells whether a project's lock answers a request, and `locked_plans` shows one as a plan.
+- `resolved_lock` is the lock that one environment is built from. `groups` chooses its groups,
+  `added_packages` holds what was added to that environment alone, and `cpu_form` leaves the GPU out.
+- `create_source` defines where `create` gets that lock, and `choose_source` picks one of those sources.
+- `destination` chooses the folder of a new environment, `old_environment` deals with the one that is there,
+  `announcements` says what will be downloaded, and `building` fills the folder.
+- `up_to_date` warns of an environment that is behind its project, and `project_changes` finds the reason.
 - `user_additions` protects what the user has put into an environment.
 - `lock_changes` compares a project's old locks with its new ones.
 - `changes/` changes a project's file, its locks and its environment together.

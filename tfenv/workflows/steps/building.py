@@ -71,14 +71,16 @@ def wire_lock(resolved: ResolvedLock, prefix: Path) -> None:
 
 
 @contextmanager
-def new_environment(prefix: Path, record: EnvironmentRecord, resolved: ResolvedLock) -> Iterator[Environment]:
+def new_environment(
+    prefix: Path, record: EnvironmentRecord, resolved: ResolvedLock, progress: Progress
+) -> Iterator[Environment]:
     """Claim an empty folder for the block to install into.
 
     When the block ends, the environment is marked as ready, and editors can find it. If the block fails,
     the folder is deleted.
     """
     environment = Environment(prefix)
-    with claim_folder(environment, record):
+    with claim_folder(environment, record, progress):
         write_atomically(environment.lockfile, resolved.text)
         yield environment
     register_environment(environment)
@@ -124,7 +126,7 @@ def rebuild_environment(
     check_can_install(resolved, prefix, progress)
     check_not_in_use(prefix)
     with replace_environment(old, project_files or {}, progress):
-        with new_environment(prefix, record, resolved) as environment:
+        with new_environment(prefix, record, resolved, progress) as environment:
             install_lock(resolved, prefix, progress, offline=offline)
             wire_lock(resolved, prefix)
         if check:

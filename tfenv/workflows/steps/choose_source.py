@@ -178,9 +178,11 @@ def _read_or_make_lock(
     new_locks = make_project_locks(request, project.directory, progress)
     path = choose_lock(new_locks, any_platform=any_platform)
     if path is None:
+        hint = f'Add "{current_platform()}" to `platforms` in {project.path.name}.'
+        if project.request.device != "cpu":
+            hint += " Or run `tfenv create --device cpu`, which takes the versions of another platform."
         raise BadRequest(
-            f"The project does not list this machine's platform, {current_platform()}",
-            hint=f'Add "{current_platform()}" to `platforms` in {project.path.name}.',
+            f"The project does not list this machine's platform, {current_platform()}", hint=hint
         )
     texts = render_locks(new_locks)
     return _ProjectLock(new_locks[path], texts[path], new_files=texts)

@@ -100,12 +100,20 @@ def describe_other_versions(lock: Lock, cpu_lock: Lock) -> list[str]:
 def describe_cpu_choice(platform_lock: PlatformLock) -> str:
     """Tell the user of a machine with no GPU what `create --device cpu` would save on this lock."""
     saved_bytes = _count_cuda_bytes(platform_lock)
-    saving = f", and is about {format_size(saved_bytes)} less to download" if saved_bytes else ""
+    if saved_bytes:
+        gain = f"It has the same versions, and is about {format_size(saved_bytes)} less to download."
+    elif _has_framework_that_needs_cuda(platform_lock):
+        gain = "It has the same versions. It is hardly smaller, because PyTorch needs CUDA's files anyway."
+    else:
+        gain = "It has the same versions, without CUDA."
     return (
         "This machine has no NVIDIA GPU, but the project is for one, so tfenv installs CUDA too. "
-        "If you will train only on this machine, use `tfenv create --device cpu` instead. "
-        f"It has the same versions{saving}."
+        f"If you will train only on this machine, use `tfenv create --device cpu` instead. {gain}"
     )
+
+
+def _has_framework_that_needs_cuda(platform_lock: PlatformLock) -> bool:
+    return any(package.name == _FRAMEWORK_THAT_NEEDS_CUDA for package in platform_lock.python_packages)
 
 
 def _count_cuda_bytes(platform_lock: PlatformLock) -> int:
@@ -115,9 +123,8 @@ def _count_cuda_bytes(platform_lock: PlatformLock) -> int:
     for stack in load_matrix().stacks_for(target.tensorflow, target.platform):
         conda_names.update(spec.split()[0] for spec in stack.conda)
     packages = [package for package in platform_lock.conda_packages if package.name in conda_names]
-    wheels = platform_lock.python_packages
-    if not any(package.name == _FRAMEWORK_THAT_NEEDS_CUDA for package in wheels):
-        packages += [package for package in wheels if cuda_generation(package.name)]
+    if not _has_framework_that_needs_cuda(platform_lock):
+        packages += [package for package in platform_lock.python_packages if cuda_generation(package.name)]
     return sum(package.size or 0 for package in packages)
 
 

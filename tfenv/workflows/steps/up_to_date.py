@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tfenv import __version__, store
-from tfenv.errors import TfenvError
+from tfenv.errors import BadRequest, TfenvError
 from tfenv.progress import Progress
 from tfenv.store import Environment
 from tfenv.store.paths import last_check_file
@@ -27,7 +27,11 @@ _LOCK_NAMES = ("conda-lock.yml", "pylock.toml")
 
 def warn_if_behind(environment: Environment, progress: Progress) -> None:
     """Give one warning if the environment is behind its project, or if a broken file hides the answer."""
-    warning = describe_lag(environment, find_project_of(environment, progress))
+    try:
+        directory = find_project_of(environment, progress)
+    except BadRequest:
+        return  # its record is damaged, which does not stop its Python
+    warning = describe_lag(environment, directory)
     if warning:
         progress.warn(warning)
 
