@@ -123,7 +123,7 @@ def test_a_project_is_created_added_to_and_followed(tfenv, tmp_path):
     assert made.returncode == 0, made.stderr
 
     def files():
-        return {path.name: path.read_text() for path in project.iterdir()}
+        return {path.name: path.read_text() for path in project.iterdir() if path.is_file()}
 
     before = files()
     assert set(before) == {"tfenv.toml", "conda-lock.yml"}

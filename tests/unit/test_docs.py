@@ -87,11 +87,11 @@ def test_the_reference_lists_each_command_with_its_flags(cli, command):
     assert shown.returncode == 0, shown.stderr
     flags = flags_in_help(shown.stdout)
     assert "--help" in flags
-    assert flags - long_flags(section) <= {"--help"}  # the page gives `--help` once, for all commands
+    assert flags - long_flags(section) <= {"--help", "--verbose"}  # the page gives these once, for all
 
 
 def test_the_list_of_cache_commands_above_is_complete(cli):
-    listing = cli("cache", "--help").stdout.partition("Commands:")[2]
+    listing = cli("cache", "--help").stdout.partition("Commands:")[2].partition("\n\n")[0]
     names = re.findall(r"^  (\w+)", listing, flags=re.MULTILINE)
     assert {f"cache {name}" for name in names} == set(CACHE_COMMANDS)
 
