@@ -5,4 +5,5 @@
 - `process` runs child processes, and `workers` runs threads.
 - `requirement_lines` and `markers` deal with requirements such as `numpy<2; os_name == "nt"`.
 - `spellings` rewrites typed versions and platforms, such as `py39`, in the standard spelling.
+- `words` joins names for a message, and finds the name that a typing mistake meant.
 """
