@@ -104,6 +104,27 @@ def test_git_clean_deletes_the_marker_and_loses_nothing(project, environment):
     assert store.find_project_environment(project.rename(project.with_name("later"))) == environment
 
 
+def test_a_fresh_clone_at_the_same_path_gets_both_environments(project, environment):
+    cpu_form = make_environment(project, "cpu", cpu_form=True)
+    store.find_project_environment(project)
+    clone = make_project(project.with_name("clone"))  # made first, so that it cannot get the old inode
+    shutil.rmtree(project)
+    clone.rename(project)
+
+    assert store.find_project_environment(project) == environment
+    assert store.list_project_environments(project) == [environment, cpu_form]
+    assert store.list_left_behind(project) == []
+
+
+def test_a_project_that_moved_far_keeps_its_environment_while_a_clone_has_its_place(project, environment):
+    (project.parent / "archive").mkdir()
+    moved = project.rename(project.parent / "archive" / "study")
+    make_project(project)
+
+    assert store.find_project_environment(moved) == environment
+    assert store.find_project_environment(project) is None
+
+
 def test_a_project_that_cannot_be_written_to_is_known_by_its_path(project, monkeypatch):
     def refuse(path, _text):
         raise PermissionError(13, "Read-only file system", path)
@@ -125,6 +146,17 @@ def test_an_environment_inside_the_project_is_found_and_marked_as_moved(project)
 
     assert (found.prefix, found.record.was_moved) == (renamed / ".venv", True)
     assert store.list_environments() == [found]
+
+
+def test_an_environment_inside_the_project_is_found_beside_a_named_one(project):
+    inside = make_environment(project, prefix=project / ".venv")
+    store.registry.register_prefix(inside.prefix)
+    make_environment(project, "cpu", cpu_form=True)
+    store.find_project_environment(project)
+
+    renamed = project.rename(project.with_name("renamed"))
+
+    assert store.find_project_environment(renamed).prefix == renamed / ".venv"
 
 
 @pytest.mark.parametrize(("gpu_is_ready", "expected"), [(True, "gpu"), (False, "cpu"), (None, "cpu")])

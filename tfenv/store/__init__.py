@@ -27,19 +27,23 @@ from tfenv.store.lookup import (
 from tfenv.store.names import nearest_valid_name, validate_name
 from tfenv.store.paths import named_prefix, path_key, real_path
 from tfenv.store.project_environments import (
+    attach_project_environments,
     attach_to_project,
     find_project_environment,
+    list_left_behind,
     list_project_environments,
+    mark_as_new_project,
     select_newest,
     was_carried_along,
 )
-from tfenv.store.project_links import find_linked_folder, link_to_project
+from tfenv.store.project_links import find_linked_folder, has_marker_in_place, link_to_project
 from tfenv.store.record import EnvironmentRecord
 from tfenv.store.replacing import replace_environment
 
 __all__ = [
     "Environment",
     "EnvironmentRecord",
+    "attach_project_environments",
     "attach_to_project",
     "check_vacant",
     "claim_folder",
@@ -51,9 +55,12 @@ __all__ = [
     "find_linked_folder",
     "find_project_environment",
     "get_name_or_prefix",
+    "has_marker_in_place",
     "link_to_project",
     "list_environments",
+    "list_left_behind",
     "list_project_environments",
+    "mark_as_new_project",
     "named_prefix",
     "nearest_valid_name",
     "path_key",

@@ -78,6 +78,11 @@ class Environment:
         folder = self.record.project or self.record.local_base
         return Path(folder) if folder else None
 
+    def has_code_from_elsewhere(self, project_dir: Path | None) -> bool:
+        """Tell whether it installed its lock's relative folders from another folder than this one."""
+        local_base = self.record.local_base
+        return local_base is not None and (project_dir is None or local_base != str(real_path(project_dir)))
+
     @property
     def cpu_requested(self) -> bool:
         """Whether the user asked for the CPU."""

@@ -25,7 +25,7 @@ def find_project_environment(directory: Path, *, wait_with: Progress | None = No
 
     That is the newest main one. If the project has no such environment that is ready, it is the CPU form.
     """
-    environments = list_project_environments(directory)
+    environments = attach_project_environments(directory, wait_with or Progress())
     main = select_newest(environments, cpu_form=False)
     cpu_form = select_newest(environments, cpu_form=True)
     chosen = main or cpu_form
@@ -33,9 +33,15 @@ def find_project_environment(directory: Path, *, wait_with: Progress | None = No
         chosen = cpu_form
     if chosen is None:
         return None
-    for environment in environments:
-        attach_to_project(environment, directory, wait_with or Progress())
     return recover_and_find(chosen.prefix, wait_with=wait_with)
+
+
+def attach_project_environments(directory: Path, progress: Progress) -> list[Environment]:
+    """Note in every environment of the project that it is in this folder, and return them, oldest first.
+
+    They must all be told at once: after a fresh clone, the first of them gives the folder a new marker.
+    """
+    return [attach_to_project(one, directory, progress) for one in list_project_environments(directory)]
 
 
 def list_project_environments(directory: Path) -> list[Environment]:
@@ -51,7 +57,23 @@ def list_project_environments(directory: Path) -> list[Environment]:
             continue
         if is_project_at(record, directory) or has_project_moved_to(record, directory):
             found.append(environment)
-    return found or _find_carried_environments(directory, marker_id)
+    if found and all(environment.record.project == str(directory) for environment in found):
+        return found
+    return found + [one for one in _find_carried_environments(directory, marker_id) if one not in found]
+
+
+def list_left_behind(directory: Path) -> list[Environment]:
+    """Return the environments that were made for an earlier folder at this path, oldest first."""
+    directory = real_path(directory)
+    at_this_path = [one for one in list_environments() if one.record.project == str(directory)]
+    return [environment for environment in at_this_path if not is_project_at(environment.record, directory)]
+
+
+def mark_as_new_project(directory: Path) -> None:
+    """Keep a new project from being taken for a fresh clone of one that was at this path before."""
+    path = str(real_path(directory))
+    if any(environment.record.project == path for environment in list_environments()):
+        link_to_project(directory)
 
 
 def select_newest(environments: list[Environment], *, cpu_form: bool) -> Environment | None:

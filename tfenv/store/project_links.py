@@ -3,10 +3,14 @@
 A path is not enough, since a folder can be renamed and another can take its name. So the project's folder
 gets a marker file with a random id, which travels with it. A copy of the folder has the same marker, and
 differs in its inode: the number by which the file system knows a folder, and which a rename keeps.
+
+git ignores the marker, so `git clean` deletes it and a fresh clone has none. A folder with no marker counts
+as the same project if it is at the same path and has a lock, unless the old folder is found beside it.
 """
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from tfenv.store.paths import real_path
@@ -42,15 +46,22 @@ def find_linked_folder(record: EnvironmentRecord) -> Path | None:
     if record.project is None:
         return None
     directory = Path(record.project)
-    status = _stat(directory)
-    if status is None:
+    if _stat(directory) is None:
         return None
-    link = record.project_link
-    if link is None or read_marker(directory) == link.id:
+    link, marker_id = record.project_link, read_marker(directory)
+    if link is None or marker_id == link.id:
         return directory
-    # `git clean` deletes the marker. A new folder can get a deleted one's inode, but it has no lock at first.
-    is_same_folder = status.st_ino == link.inode and os.path.lexists(directory / record.lock_name)
-    return directory if is_same_folder else None
+    looks_like_a_clone = marker_id is None and os.path.lexists(directory / record.lock_name)
+    if looks_like_a_clone and not _has_linked_neighbour(directory, link):
+        return directory
+    return None
+
+
+def has_marker_in_place(record: EnvironmentRecord) -> bool:
+    """Tell whether the project's marker is where the record says. If so, the record needs no update."""
+    if record.project is None or record.project_link is None:
+        return False
+    return read_marker(Path(record.project)) == record.project_link.id
 
 
 def is_project_at(record: EnvironmentRecord, directory: Path) -> bool:
@@ -68,13 +79,27 @@ def is_project_at(record: EnvironmentRecord, directory: Path) -> bool:
 def has_project_moved_to(record: EnvironmentRecord, directory: Path) -> bool:
     """Tell whether the environment's project has left its old place, and is now this folder."""
     link = record.project_link
-    if link is None or read_marker(directory) != link.id or find_linked_folder(record):
+    if link is None or read_marker(directory) != link.id:
         return False
+    if has_marker_in_place(record):
+        return False  # the project is still in its old place, so this folder is a copy
     status = _stat(directory)
     if status is None:
         return False
+    if status.st_ino == link.inode:
+        return True
     # A move to another disk gives a new inode, so there the marker must be enough.
-    return status.st_ino == link.inode or status.st_dev != link.device
+    return status.st_dev != link.device and find_linked_folder(record) is None
+
+
+def _has_linked_neighbour(directory: Path, link: ProjectLink) -> bool:
+    """Tell whether the linked folder lies beside this one, as it does after a rename."""
+    with suppress(OSError):
+        for neighbour in directory.parent.iterdir():
+            status = _stat(neighbour)
+            if status and status.st_ino == link.inode and read_marker(neighbour) == link.id:
+                return True
+    return False
 
 
 def _write_marker(directory: Path) -> str:

@@ -40,9 +40,10 @@ class EnvironmentRecord:
     added_packages: tuple[str, ...] = ()  # the requirements that were added to this environment alone
     made_folder: bool = True  # False if the user gave an empty folder, which stays after a removal
     groups: tuple[str, ...] = (DEFAULT_GROUP,)  # the groups that it installs, where its lock has them
-    added_conda_packages: tuple[str, ...] = ()
-    added_local_packages: tuple[LocalPackage, ...] = ()
-    local_base: str | None = None  # the folder that its lock's relative paths started from, if it has any
+    added_conda_packages: tuple[str, ...] = ()  # like `added_packages`, from `add --conda`
+    added_local_packages: tuple[LocalPackage, ...] = ()  # like `added_packages`, from `add -e`
+    # Where the project was when its editable packages were installed. None if no path of theirs is relative.
+    local_base: str | None = None
     project_link: ProjectLink | None = None  # None if the project's folder could not be written to
     is_cpu_form: bool = False  # it is its project's second environment, from `create --device cpu`
     built_inside_project: bool = False  # it lies in the project's folder, and so it moves with that
@@ -61,7 +62,8 @@ class EnvironmentRecord:
             "extras": self.added_packages,
             "made_folder": self.made_folder,
         }
-        # These keys came later. Each is left out unless it is used.
+        # Each key below is left out unless it is used. They need no new format: a tfenv that does not know
+        # them can still run, list and remove the environment, and refuses a lock that it cannot install.
         if self.groups != (DEFAULT_GROUP,):
             stored["groups"] = self.groups
         if self.added_conda_packages:

@@ -99,7 +99,9 @@ def create_environment(
     source = choose_source(
         request, project, options.lock_file, host, ui, offline=options.offline, origins=origins
     )
-    prefix = given_prefix or choose_default_prefix(source)
+    if source.project and not options.dry_run:
+        store.attach_project_environments(source.project.directory, ui)  # its folder may have moved
+    prefix = given_prefix or choose_default_prefix(source, ui)
     old = _find_old_environment(prefix, options, ui)
     source = _with_chosen_groups(source, old, options)
     ui.show_plan(source.shown_plan)

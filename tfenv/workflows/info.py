@@ -11,9 +11,9 @@ from tfenv.lock.conda_specs import parse_conda_specs
 from tfenv.progress import Progress
 from tfenv.store import Environment
 from tfenv.util.requirement_lines import normalize_name, parse_requirement_name
-from tfenv.workflows.steps.environments import choose_environment
+from tfenv.workflows.steps.environments import choose_environment, find_project_of
 from tfenv.workflows.steps.resolved_lock import ResolvedLock
-from tfenv.workflows.steps.up_to_date import describe_lag, find_project_of
+from tfenv.workflows.steps.up_to_date import describe_lag
 
 
 @dataclass(frozen=True, kw_only=True)

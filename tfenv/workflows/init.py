@@ -15,7 +15,7 @@ from tfenv.plan.model import Origins, Plan
 from tfenv.plan.planner import describe_latest, make_team_plans
 from tfenv.platforms import current_platform
 from tfenv.progress import Progress
-from tfenv.project.file import has_tfenv_table, parse_project
+from tfenv.project.file import find_project_file, has_tfenv_table, parse_project
 from tfenv.project.local_packages import read_folder_tables
 from tfenv.project.model import PROJECT_FILE, PYPROJECT_FILE, Project
 from tfenv.project.template import render_project, render_pyproject
@@ -77,7 +77,10 @@ def init_project(
     plans = _plan(project, find_origins(asked, project, project.request))
     warn_once_each(plans, progress)
 
+    is_new = find_project_file(folder) is None
     write_atomically(store.real_path(path), render(_name_todays_versions(own_request, project, plans)))
+    if is_new:
+        store.mark_as_new_project(folder)
     _warn_of_unusable_locks(folder, plans, progress)
     notes = (*_explain_older_tensorflow(project, plans), *_describe_pyproject(project))
     return InitResult(path, store.nearest_valid_name(project.name), plans, notes)

@@ -16,7 +16,7 @@ from tfenv.repair.smallest_fix import find_smallest_fix
 from tfenv.store import Environment
 from tfenv.util.process import quote_command
 from tfenv.workflows.steps.building import rebuild_environment
-from tfenv.workflows.steps.environments import changing
+from tfenv.workflows.steps.environments import changing, find_project_of
 from tfenv.workflows.steps.interpreters import choose_interpreter
 from tfenv.workflows.steps.projects import read_project_of, using_project
 from tfenv.workflows.steps.resolved_lock import ResolvedLock
@@ -57,7 +57,7 @@ def repair_environment(
     host = detect_host_for_probe(options.probe)
     environment = owning_environment(python)
     # An update locks with the data of the environment's own project, so the test must use that data too.
-    own_project = read_project_of(environment) if environment and options.update else None
+    own_project = read_project_of(environment, ui) if environment and options.update else None
 
     with using_project(own_project or project):
         if options.update:
@@ -89,6 +89,7 @@ def _restore_from_lock(
         return RepairResult(python, changes)
 
     ask_before_deleting(environment, additions, ui)
+    find_project_of(environment, ui)  # after a rename, this tells the environment where its code is now
     with changing(environment, ui) as old:
         rebuild_environment(old, ResolvedLock.from_environment(old), ui, offline=options.offline)
     ui.show_result(_listing(f"{environment.name} matches its lock again.", undone))

@@ -33,7 +33,7 @@ def update_environment(environment: Environment, ui: UserInterface, *, dry_run: 
 
     If it belongs to a project, the project's locks are updated with it.
     """
-    project = read_project_of(environment)
+    project = read_project_of(environment, ui)
     with ExitStack() as stack:
         if project:
             stack.enter_context(using_project(project))

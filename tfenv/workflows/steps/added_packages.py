@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from tfenv import store
 from tfenv.progress import Progress
 from tfenv.request import LocalPackage, Request
 from tfenv.store import EnvironmentRecord
@@ -75,11 +74,6 @@ class AddedPackages:
             else:
                 progress.warn(f"The folder {package.path} is gone, so its editable package is left out.")
         return replace(self, local_packages=tuple(current))
-
-
-def locate_local_package(package: LocalPackage, project_dir: Path | None) -> Path:
-    """Return the folder of a local package on this machine."""
-    return store.real_path((project_dir or Path()) / package.path)
 
 
 def _merge_local_packages(

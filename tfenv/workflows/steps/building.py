@@ -123,6 +123,7 @@ def rebuild_environment(
     """
     prefix = old.prefix
     record = replace(_update_record(old.record, resolved), was_moved=False)
+    _check_project_is_there(record)
     check_can_install(resolved, prefix, progress)
     check_not_in_use(prefix)
     with replace_environment(old, project_files or {}, progress):
@@ -140,7 +141,7 @@ def needs_rebuild(old: Environment, resolved: ResolvedLock) -> bool:
         installed = ResolvedLock.from_environment(old)
     except BadRequest:
         return True
-    if old.record.was_moved or old.record.local_base != _update_record(old.record, resolved).local_base:
+    if old.record.was_moved or old.record.local_base != resolved.local_base:
         return True
     return _describe_contents(installed) != _describe_contents(resolved)
 
@@ -154,10 +155,17 @@ def keep_environment(
     return Environment(old.prefix)
 
 
+def _check_project_is_there(record: EnvironmentRecord) -> None:
+    """Refuse to install a project's own code from a path that another folder may have taken."""
+    if record.project and record.local_base and store.find_linked_folder(record) is None:
+        raise BadRequest(
+            f"{record.name} needs the code of its project, which is no longer in {record.project}",
+            hint="Run the same command in the project's new folder.",
+        )
+
+
 def _update_record(record: EnvironmentRecord, resolved: ResolvedLock) -> EnvironmentRecord:
     """Return the record with the facts of this lock."""
-    local_packages = resolved.platform_lock.local_packages
-    has_relative_paths = any(not Path(package.path).is_absolute() for package in local_packages)
     return replace(
         record,
         target=resolved.target,
@@ -169,7 +177,7 @@ def _update_record(record: EnvironmentRecord, resolved: ResolvedLock) -> Environ
         added_packages=resolved.added.packages,
         added_conda_packages=resolved.added.conda_packages,
         added_local_packages=resolved.added.local_packages,
-        local_base=str(resolved.project_dir) if has_relative_paths and resolved.project_dir else None,
+        local_base=resolved.local_base,
     )
 
 

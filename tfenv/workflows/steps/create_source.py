@@ -12,6 +12,7 @@ from pathlib import Path
 from tfenv.cache.solved_locks import find_lock_for_plan, find_lock_for_request, remember_lock
 from tfenv.errors import BadRequest
 from tfenv.host.model import Host
+from tfenv.install.editables import folder_of
 from tfenv.lock.model import Lock
 from tfenv.lock.staleness import describe_staleness, normalize_requirement, was_asked_for
 from tfenv.lock.storage import read_lock, read_lock_for_request
@@ -27,7 +28,7 @@ from tfenv.progress import Progress
 from tfenv.project.model import Project
 from tfenv.request import DEFAULT_GROUP, LocalPackage, Request
 from tfenv.store import Environment
-from tfenv.workflows.steps.added_packages import AddedPackages, locate_local_package
+from tfenv.workflows.steps.added_packages import AddedPackages
 from tfenv.workflows.steps.cpu_form import CPU_FORM_REASON, describe_other_versions
 from tfenv.workflows.steps.lock_files import find_lock_for_this_machine, read_locks_in
 from tfenv.workflows.steps.resolved_lock import (
@@ -174,6 +175,8 @@ class LockSource(CreateSource):
     def is_satisfied_by(self, environment: Environment) -> bool:
         """Tell whether the environment was built from the same packages as the lock has."""
         record = environment.record
+        if environment.has_code_from_elsewhere(self.resolved.project_dir):
+            return False
         has_same_packages = record.base_digest == self.resolved.with_groups(self.groups).base_digest
         return not record.is_cpu_form and has_same_packages and record.groups == self.groups
 
@@ -207,13 +210,15 @@ class CpuFormSource(CreateSource):
         record = environment.record
         if record.project is None:
             return self.can_adopt(environment)
+        if environment.has_code_from_elsewhere(self.project.directory):
+            return False
         has_same_packages = record.base_digest == self.digest
         return record.is_cpu_form and has_same_packages and record.groups == self.groups
 
     @property
     def digest(self) -> str:
         """The `base_digest` of an environment that is built from this source."""
-        return compute_digest(self.project_lock, self.groups, self.project.directory)
+        return compute_digest(self.project_lock, self.groups)
 
     def can_adopt(self, environment: Environment) -> bool:
         """Tell whether an environment of no project already holds just what this source would install.
@@ -252,7 +257,7 @@ def plan_for_this_machine(
 
 def _describe_folders(packages: tuple[LocalPackage, ...], project_dir: Path | None) -> set[LocalPackage]:
     """Return the local packages with absolute paths, so that those of two requests can be compared."""
-    return {replace(one, path=str(locate_local_package(one, project_dir))) for one in packages}
+    return {replace(one, path=str(folder_of(one, project_dir))) for one in packages}
 
 
 def _lines_in_groups(request: Request, names: tuple[str, ...]) -> set[str]:

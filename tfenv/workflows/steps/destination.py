@@ -4,7 +4,9 @@ import itertools
 from pathlib import Path
 
 from tfenv import store
+from tfenv.progress import Progress
 from tfenv.store import Environment, check_vacant
+from tfenv.util.process import quote_command
 from tfenv.workflows.steps.create_source import CpuFormSource, CreateSource
 
 _HASH_LENGTH_IN_NAMES = 6
@@ -27,7 +29,7 @@ def choose_given_prefix(name: str | None, prefix: Path | None) -> Path | None:
     return folder
 
 
-def choose_default_prefix(source: CreateSource) -> Path:
+def choose_default_prefix(source: CreateSource, progress: Progress) -> Path:
     """Return the folder of the project's environment, or else one with a name such as `tf2.8-gpu`."""
     target = source.plan.target
     name = f"tf{target.tensorflow.major}.{target.tensorflow.minor}-{target.device}"
@@ -40,7 +42,10 @@ def choose_default_prefix(source: CreateSource) -> Path:
         if not is_cpu_form:
             name = store.nearest_valid_name(source.project.name)
         if not _can_adopt_namesake(name, source):
-            name = _find_free_name(name, source.project.directory)
+            usual_name, name = name, _find_free_name(name, source.project.directory)
+            if name != usual_name:
+                progress.note(f"Another environment is named {usual_name}, so this one will be {name}.")
+            _mention_left_behind(source.project.directory, progress)
     folder = store.named_prefix(name)
     _check_is_usable(folder)
     return folder
@@ -50,6 +55,16 @@ def name_after_folder(prefix: Path) -> str:
     """Return a name for the environment in this folder. A hidden one such as `.venv` takes its parent's."""
     folder = prefix.parent if prefix.name.startswith(".") else prefix
     return store.nearest_valid_name(folder.name)
+
+
+def _mention_left_behind(project_dir: Path, progress: Progress) -> None:
+    """Name the environments of earlier folders at this path, which would otherwise pile up unseen."""
+    for environment in store.list_left_behind(project_dir):
+        command = quote_command(["tfenv", "remove", store.get_name_or_prefix(environment)])
+        progress.note(
+            f"The environment {environment.name} was made for an earlier folder with this name. "
+            f"If you have deleted that folder, you can free the space with `{command}`."
+        )
 
 
 def _can_adopt_namesake(name: str, source: CreateSource) -> bool:

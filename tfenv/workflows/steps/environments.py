@@ -57,14 +57,29 @@ def find_project_environment(directory: Path, progress: Progress) -> Environment
     if environment is not None:
         return environment
     hint = "Run `tfenv create`."
-    for other in store.list_environments():
-        if other.record.project == str(store.real_path(directory)) and not other.record.is_cpu_form:
-            command = quote_command(["tfenv", "create", "--prefix", other.prefix])
-            hint = (
-                f"Run `tfenv create`. The environment {other.name} was made for an earlier folder with this "
-                f"name. To take it over, run `{command}`."
-            )
+    earlier = store.select_newest(store.list_left_behind(directory), cpu_form=False)
+    if earlier:
+        command = quote_command(["tfenv", "create", "--prefix", earlier.prefix])
+        hint += (
+            f" The environment {earlier.name} was made for an earlier folder with this name. "
+            f"To use it for this project, run `{command}`."
+        )
     raise BadRequest(f"The project in {directory} has no environment yet", hint=hint)
+
+
+def find_project_of(environment: Environment, progress: Progress) -> Path | None:
+    """Return the folder of an environment's project, and note it in the environment's record.
+
+    If the project has moved, look for it in the working folder.
+    """
+    if environment.record.project is None:
+        return None
+    if store.has_marker_in_place(environment.record):
+        return Path(environment.record.project)
+    directory = store.find_linked_folder(environment.record) or find_current_project_dir()
+    if directory is None or environment not in store.attach_project_environments(directory, progress):
+        return None
+    return store.real_path(directory)
 
 
 @contextmanager

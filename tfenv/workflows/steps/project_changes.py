@@ -21,7 +21,7 @@ def find_project_change(environment: Environment, project: Project) -> str | Non
 
     current_locks = select_current_locks(locks, project.request)
     for lock in current_locks.values():
-        if compute_digest(lock, record.groups, project.directory) == record.base_digest:
+        if compute_digest(lock, record.groups) == record.base_digest:
             return None
     current_path = choose_lock(current_locks, any_platform=record.is_cpu_form)
     if current_path:

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from tfenv.progress import Progress
 from tfenv.project.file import find_project, find_project_file, read_project
 from tfenv.project.model import Project
-from tfenv.store import Environment, find_linked_folder
+from tfenv.store import Environment
 from tfenv.util.paths import using_team_data
+from tfenv.workflows.steps.environments import find_project_of
 
 
 @contextmanager
@@ -28,8 +30,8 @@ def using_current_project(*, ignore: bool = False) -> Iterator[Project | None]:
         yield project
 
 
-def read_project_of(environment: Environment) -> Project | None:
+def read_project_of(environment: Environment, progress: Progress) -> Project | None:
     """Return the project that the environment was made for, if its file is still there."""
-    directory = find_linked_folder(environment.record)
+    directory = find_project_of(environment, progress)
     path = find_project_file(directory) if directory else None
     return None if path is None else read_project(path)

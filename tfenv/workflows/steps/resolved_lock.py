@@ -22,7 +22,7 @@ from tfenv.request import DEFAULT_GROUP, Request
 from tfenv.store import Environment
 from tfenv.target import Target
 from tfenv.util.text import read_text
-from tfenv.workflows.steps.added_packages import AddedPackages, locate_local_package
+from tfenv.workflows.steps.added_packages import AddedPackages
 from tfenv.workflows.steps.cpu_form import plan_cpu_form, select_team_platform, solve_cpu_form
 from tfenv.workflows.steps.groups import choose_groups
 
@@ -61,6 +61,14 @@ class ResolvedLock:
         names += [package.name for package in platform_lock.local_packages]
         return {canonicalize_name(name) for name in names}
 
+    @property
+    def local_base(self) -> str | None:
+        """The folder that the local packages are installed from. None if no path of theirs is relative."""
+        paths = [Path(package.path) for package in self.platform_lock.local_packages]
+        if self.project_dir is None or all(path.is_absolute() for path in paths):
+            return None
+        return str(self.project_dir)
+
     @classmethod
     def from_lock(
         cls,
@@ -75,7 +83,7 @@ class ResolvedLock:
         return cls(
             lock=lock,
             text=text or render_lock(lock),
-            base_digest=compute_digest(lock, groups, project_dir),
+            base_digest=compute_digest(lock, groups),
             groups=groups,
             project_dir=store.real_path(project_dir) if project_dir else None,
         )
@@ -197,7 +205,7 @@ def resolve_cpu_form(
     else:
         cpu_lock, text = solve_cpu_form(lock, plan, project_dir, progress, offline=offline)
     resolved = ResolvedLock.from_lock(cpu_lock, text, groups=groups, project_dir=project_dir)
-    return replace(resolved, base_digest=compute_digest(lock, groups, project_dir), is_cpu_form=True)
+    return replace(resolved, base_digest=compute_digest(lock, groups), is_cpu_form=True)
 
 
 def find_project_dir(lock_file: Path) -> Path | None:
@@ -212,7 +220,7 @@ def find_project_dir(lock_file: Path) -> Path | None:
         return folder  # an environment with a damaged record is built again from this very file
 
 
-def compute_digest(lock: Lock, groups: Sequence[str], project_dir: Path | None) -> str:
+def compute_digest(lock: Lock, groups: Sequence[str]) -> str:
     """Return a hash of the files and folders that this machine takes from a lock.
 
     Environments store it, so it must never change.
@@ -220,7 +228,7 @@ def compute_digest(lock: Lock, groups: Sequence[str], project_dir: Path | None) 
     platform_lock = select_team_platform(lock).with_groups(groups)
     lines = [f"{package.name} {package.sha256 or package.commit}" for package in platform_lock.packages]
     for local in platform_lock.local_packages:
-        lines.append(f"{local.name} {locate_local_package(local, project_dir)} {local.fingerprint}")
+        lines.append(f"{local.name} {local.path} {local.fingerprint}")
     text = "\n".join(sorted(lines))
     return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
 

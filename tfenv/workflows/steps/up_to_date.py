@@ -17,7 +17,7 @@ from tfenv.store.paths import last_check_file
 from tfenv.util.files import write_atomically
 from tfenv.util.process import quote_command
 from tfenv.workflows.steps.added_packages import AddedPackages
-from tfenv.workflows.steps.environments import find_current_project_dir
+from tfenv.workflows.steps.environments import find_current_project_dir, find_project_of
 
 if TYPE_CHECKING:
     from tfenv.project.model import Project
@@ -34,19 +34,6 @@ def warn_if_behind(environment: Environment, progress: Progress) -> None:
     warning = describe_lag(environment, directory)
     if warning:
         progress.warn(warning)
-
-
-def find_project_of(environment: Environment, progress: Progress) -> Path | None:
-    """Return the folder of an environment's project. If it has moved, look for it in the working folder."""
-    if environment.record.project is None:
-        return None
-    directory = store.find_linked_folder(environment.record)
-    if directory is None:
-        directory = find_current_project_dir()
-        if directory is None or environment not in store.list_project_environments(directory):
-            return None
-    store.attach_to_project(environment, directory, progress)
-    return store.real_path(directory)
 
 
 def describe_lag(environment: Environment, directory: Path | None) -> str | None:
@@ -75,7 +62,7 @@ def _find_reason(environment: Environment, directory: Path) -> str | None:
     from tfenv.project.file import find_project_file, read_project  # a TOML parser is slow to import
 
     record = environment.record
-    if store.was_carried_along(environment, directory) or record.local_base not in (None, str(directory)):
+    if store.was_carried_along(environment, directory) or environment.has_code_from_elsewhere(directory):
         return "the project's folder has moved"
     path = find_project_file(directory)
     if path is None:

@@ -13,7 +13,7 @@ from tfenv.plan.model import Plan
 from tfenv.plan.planner import make_plan
 from tfenv.progress import Progress
 from tfenv.project.editing import ProjectEdit
-from tfenv.project.file import find_project_file
+from tfenv.project.file import find_project, find_project_file
 from tfenv.request import Group, Request
 from tfenv.store import Environment
 from tfenv.util.requirement_lines import (
@@ -23,9 +23,8 @@ from tfenv.util.requirement_lines import (
 from tfenv.workflows.steps.added_packages import AddedPackages
 from tfenv.workflows.steps.breaking_changes import warn_of_breaking_changes
 from tfenv.workflows.steps.changes.scope import Change, Scope
-from tfenv.workflows.steps.environments import changing, check_is_ready
+from tfenv.workflows.steps.environments import changing, check_is_ready, find_project_of
 from tfenv.workflows.steps.listed_packages import list_requested
-from tfenv.workflows.steps.projects import read_project_of
 from tfenv.workflows.steps.resolved_lock import (
     ResolvedLock,
     solve_changed_request,
@@ -83,7 +82,7 @@ class EnvironmentScope(Scope):
         return ["tfenv", name, "-n", str(store.get_name_or_prefix(self.environment))]
 
     def _project_lists_any(self, names: Sequence[str]) -> bool:
-        project = read_project_of(self.environment) if names else None
+        project = find_project(self.owner_dir) if names and self.owner_dir else None
         return project is not None and any(listed.name in names for listed in list_requested(project.request))
 
 
@@ -92,6 +91,7 @@ def open_environment(
     environment: Environment, progress: Progress, host: Host | None = None
 ) -> Iterator[EnvironmentScope]:
     """Yield the scope of one environment. Other runs must wait."""
+    owner_dir = _find_owner_dir(environment, progress)
     with changing(environment, progress) as current:
         check_is_ready(current)
         own_lock = ResolvedLock.from_environment(current)
@@ -100,18 +100,16 @@ def open_environment(
             request=own_lock.lock.request,
             locks=[own_lock.lock],
             environment=current,
-            owner_dir=_find_owner_dir(current),
+            owner_dir=owner_dir,
             own_lock=own_lock,
             host=host,
         )
 
 
-def _find_owner_dir(environment: Environment) -> Path | None:
+def _find_owner_dir(environment: Environment, progress: Progress) -> Path | None:
     """Return the folder of the environment's project, if it has one and that is still a project."""
-    if environment.record.project is None:
-        return None
-    folder = Path(environment.record.project)
-    return folder if find_project_file(folder) else None
+    folder = find_project_of(environment, progress)
+    return folder if folder and find_project_file(folder) else None
 
 
 def _edit_request(request: Request, edit: ProjectEdit) -> Request:
