@@ -127,6 +127,29 @@ def test_nothing_is_drawn_over_a_question(display, open_screen, monkeypatch):
     waiting.join()
 
 
+def test_a_pasted_log_ends_at_the_first_end_key(cli, monkeypatch):
+    class Keyboard(io.RawIOBase):
+        """A terminal reports the end once, and then waits for more."""
+
+        def __init__(self):
+            self.typed = [b"Could not find TensorRT\n", b""]
+
+        def readable(self):
+            return True
+
+        def isatty(self):
+            return True
+
+        def readinto(self, buffer):
+            line = self.typed.pop(0)
+            buffer[: len(line)] = line
+            return len(line)
+
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(Keyboard())))
+    explained = cli("explain", "-")
+    assert (explained.returncode, "[harmless]" in explained.stdout) == (0, True), explained.stderr
+
+
 def test_the_running_stage_is_named(display, open_screen):
     screen = open_screen()
     Terminal().show_stage(Stage("gradients", "passed"))

@@ -115,7 +115,7 @@ def _run_application(command_name: str, words: list[str]) -> int:
 
         raise as_bad_request(error, command_name) from None
     except typer.Abort:  # the user pressed Ctrl+C or Ctrl+D at a question
-        output.print_message("Stopped.")
+        output.print_message("\nStopped.")
         return 1
 
 

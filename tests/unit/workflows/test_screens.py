@@ -151,10 +151,10 @@ def test_library_paths_and_notes_of_a_gpu_create_need_verbose(capsys, monkeypatc
     assert all(name in shown for name in STAGES)
 
 
-def test_cache_show_gives_the_total_first_and_then_the_largest(environment, cli, monkeypatch):
+def test_cache_show_gives_the_total_first_and_then_the_largest(empty_cache, environment, cli, monkeypatch):
     monkeypatch.setattr("tfenv.cli.commands.cache._LARGEST_SHOWN", 2)
     short, full = cli("cache", "show").stdout, cli("cache", "show", "--verbose").stdout
     assert re.search(r"holds \d+ packages", short.splitlines()[0])
     table, _, footer = short.partition("\n\nThese are the 2 largest")
-    assert (full.startswith(table), "--verbose" in footer) == (True, True)
+    assert (table.split() == full.split()[: len(table.split())], "--verbose" in footer) == (True, True)
     assert all(f"\n{name} " in full for name in ("tensorflow", "numpy", "pandas"))

@@ -1,5 +1,6 @@
 """This module is the command `tfenv explain`."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -78,7 +79,8 @@ def _explain_standard_input(exit_code: int | None, *, may_wait_for_paste: bool) 
     end_keys = "Ctrl+Z and Enter" if os.name == "nt" else "Enter and Ctrl+D"
     print_message(f"Paste the log, then press {end_keys}.")
     with live_rows.erased():  # a spinner would draw over what the user pastes
-        return explain_stream(sys.stdin.buffer, "The input", exit_code)
+        pasted = sys.stdin.buffer.read()  # in chunks, it would take the end key twice
+    return explain_stream(io.BytesIO(pasted), "The input", exit_code)
 
 
 def _describe_findings(explanation: Explanation) -> str:

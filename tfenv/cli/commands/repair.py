@@ -47,7 +47,9 @@ def command(
         probe=ProbeOptions(device=device, launcher=options.parse_launcher(via), timeout=timeout),
     )
     with using_current_project() as project:
-        repaired = repair_environment(name, project, repair_options, Terminal(as_json=json, yes=yes))
+        repaired = repair_environment(
+            name, project, repair_options, Terminal(as_json=json, yes=yes, brief=True)
+        )
 
     if json:
         print_json(

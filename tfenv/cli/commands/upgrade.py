@@ -60,7 +60,7 @@ def command(
         allow_unsupported=allow_unsupported,
     )
     with using_current_project(ignore=name is not None) as project:
-        result = upgrade_packages(project, upgrade_options, Terminal(as_json=json, yes=yes))
+        result = upgrade_packages(project, upgrade_options, Terminal(as_json=json, yes=yes, brief=True))
 
     change, report = result.change, result.report
     if json:
