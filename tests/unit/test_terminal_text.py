@@ -35,6 +35,7 @@ def test_later_rows_start_under_the_text(lead, indent):
         r"C:\Users\Ada King Lovelace\AppData\Local\tfenv",
         r"C:\Program Files (x86)\NVIDIA GPU Computing Toolkit\CUDA",
         '"RTX 3060 Ti"',
+        "1.3 GB",
     ],
 )
 def test_what_must_be_copied_is_never_broken(whole):

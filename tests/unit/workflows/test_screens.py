@@ -1,6 +1,6 @@
 """Snapshots hold what `create`, a failed `verify` and `explain` show in a terminal of 80 columns.
 
-The commands are real, on tiny packages. Only the probe is replaced, by stages that a real run gave.
+The commands are real, on tiny packages. Only the probe is replaced, by made-up stages.
 """
 
 import re
@@ -36,9 +36,10 @@ TRAINED = run_on(
 BROKEN_IMPORT = run_on(
     "CPU",
     Stage("interpreter", "passed", 0.1, f"Python {PYTHON}.0"),
-    *(Stage(name, "skipped", detail="no GPU is expected") for name in ("libraries", "driver")),
+    Stage("libraries", "skipped", detail="no CUDA is needed"),
+    Stage("driver", "skipped", detail="no NVIDIA driver is needed"),
     replace(raised("import", "ModuleNotFoundError: No module named 'numpy'"), seconds=0.4),
-    *(Stage(name, "skipped", detail="the import stage failed") for name in STAGES[4:]),
+    *(Stage(name, "skipped", detail="TensorFlow did not import") for name in STAGES[4:]),
 )
 
 
