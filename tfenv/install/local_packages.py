@@ -65,7 +65,7 @@ def install_local_packages(
     """Install each local folder as editable, without its dependencies, which the lock has already."""
     scratch = meta_dir_in(layout.prefix) / "editable-build"
     for package in platform_lock.local_packages:
-        with progress.step(f"Installing {package.name} from {package.path}"):
+        with progress.step(f"Installing your package {package.name}"):
             try:
                 _build_editable(
                     package,

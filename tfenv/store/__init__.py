@@ -8,7 +8,7 @@ nothing, because the next command undoes what was left half done.
 - `names` validates names, and `paths` says where a named environment lies.
 - `registry` lists the folders that may hold an environment, and `lookup` finds one.
 - `project_environments` finds a project's environments, and `project_links` knows a project's folder
-  again after a rename.
+  again after a rename or a fresh clone.
 - `file_locks` keeps two runs from changing the same environment or project.
 - `folders` claims and deletes a folder, `replacing` swaps one for a new build, and `edits` changes
   a project's files along with it.

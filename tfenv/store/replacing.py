@@ -51,7 +51,7 @@ def replace_environment(
         with progress.step("Putting the old environment back"):
             roll_back_replacement(environment)
         raise
-    with progress.step("Deleting the old environment"):
+    with progress.step("Cleaning up"):
         delete_tree(environment.discarded_dir)
 
 

@@ -32,8 +32,10 @@ from tfenv.workflows.steps.groups import choose_groups
 from tfenv.workflows.steps.old_environment import (
     ask_about_losses,
     check_may_replace,
+    follow_added_folders,
     is_already_right,
     keep_with_project,
+    read_earlier_requests,
     select_packages_to_keep,
 )
 from tfenv.workflows.steps.origins import find_origins
@@ -86,19 +88,21 @@ def create_environment(
     asked: RequestOptions, project: Project | None, options: CreateOptions, ui: UserInterface
 ) -> CreateResult:
     """Plan, lock, install, wire and test an environment. One that is already right is only tested."""
+    offline = options.offline
     given_prefix = choose_given_prefix(options.name, options.prefix)
 
     # 1. Plan: choose the TensorFlow, Python and CUDA that suit the request and this machine.
     host = detect_host(options.probe.launcher, on_message=ui.note)
-    request = build_request(asked, project, ui, host=host, check_pins_online=True, offline=options.offline)
+    earlier = read_earlier_requests(asked, project, given_prefix)
+    request = build_request(
+        asked, project, ui, host=host, locked_requests=earlier, check_pins_online=True, offline=offline
+    )
     for_editors = editor_requirements(
         jupyter=options.jupyter, spyder=options.spyder, spyder_version=options.spyder_version, progress=ui
     )
     origins = find_origins(asked, project, request)
     # The source is what the environment is built from: the request, a lock file or the project's lock.
-    source = choose_source(
-        request, project, options.lock_file, host, ui, offline=options.offline, origins=origins
-    )
+    source = choose_source(request, project, options.lock_file, host, ui, offline=offline, origins=origins)
     if source.project and not options.dry_run:
         store.attach_project_environments(source.project.directory, ui)  # its folder may have moved
     prefix = given_prefix or choose_default_prefix(source, ui)
@@ -129,7 +133,7 @@ def create_environment(
         with making_room(old, source.new_lock_files, ui):
             with new_environment(prefix, record, resolved, ui) as environment:
                 # 3. Install: download the packages into the cache, and link them into the folder.
-                install_lock(resolved, prefix, ui, offline=options.offline)
+                install_lock(resolved, prefix, ui, offline=offline)
                 # 4. Wire: make `import tensorflow` load this environment's own CUDA, with no activation.
                 wire_lock(resolved, prefix)
 
@@ -185,18 +189,18 @@ def _keep_environment(
     options: CreateOptions,
     ui: UserInterface,
 ) -> CreateResult:
-    """Add any packages that editors need to the existing environment, and test it."""
+    """Keep the existing environment and test it. Only its editors and its added folders can change it."""
     if options.dry_run:
         warn_of_faults_in_environment(old, ui)
         return CreateResult(source.shown_plan, old.prefix, old.target)
 
     write_together(source.new_lock_files)
     old = keep_with_project(old, source, ui)
-    environment = old
+    environment = follow_added_folders(old, source, ui)
     if for_editors and options.offline:
-        check_nothing_to_add_offline(ResolvedLock.from_environment(old), for_editors)
+        check_nothing_to_add_offline(ResolvedLock.from_environment(environment), for_editors)
     elif for_editors:
-        environment = add_editor_packages(old, for_editors, ui, source.host)
+        environment = add_editor_packages(environment, for_editors, ui, source.host)
     installed = environment.record != old.record
     if not installed:
         ui.note(

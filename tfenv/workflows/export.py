@@ -15,7 +15,6 @@ from tfenv.export.layout import SIGNATURE
 from tfenv.export.model import ExportInput
 from tfenv.lock.conda_specs import match_conda_spec
 from tfenv.lock.model import Lock, PlatformLock
-from tfenv.lock.staleness import describe_staleness
 from tfenv.lock.storage import for_platform, read_lock
 from tfenv.platforms import current_platform, parse_lock_platform, system_of
 from tfenv.progress import Progress
@@ -24,6 +23,7 @@ from tfenv.request import DEFAULT_GROUP, Request
 from tfenv.store import Environment
 from tfenv.util.files import write_atomically
 from tfenv.util.text import read_text
+from tfenv.workflows.steps.current_locks import select_current_locks
 from tfenv.workflows.steps.environments import choose_environment
 from tfenv.workflows.steps.groups import choose_groups
 from tfenv.workflows.steps.lock_files import read_locks_in
@@ -170,13 +170,19 @@ def _read_name_as_lock_file(name: str) -> Path | None:
 
 
 def _read_project_locks(project: Project, progress: Progress) -> _ExportSource:
-    locks = list(read_locks_in(project.directory).values())
+    locks = read_locks_in(project.directory)
     if not locks:
         raise BadRequest(f"The project in {project.directory} has no lock yet", hint="Run `tfenv lock`.")
-    if any(describe_staleness(lock, project.request) for lock in locks):
+    current_locks = select_current_locks(locks, project.request)
+    if not current_locks:
         progress.warn(f"The lock is older than {project.path.name}. Run `tfenv lock` to update it.")
     environment = store.find_project_environment(project.directory)
-    return _ExportSource(locks, name=project.name, project_dir=project.directory, environment=environment)
+    if environment and environment.record.is_cpu_form:
+        environment = None  # it does not hold what the project's lock does
+    chosen_locks = list((current_locks or locks).values())
+    return _ExportSource(
+        chosen_locks, name=project.name, project_dir=project.directory, environment=environment
+    )
 
 
 def _choose_platform(locks: Sequence[Lock], given: str | None, export_format: Format) -> PlatformLock:

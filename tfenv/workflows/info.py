@@ -81,7 +81,7 @@ def _mark_origins(packages: tuple[PackageInfo, ...], resolved: ResolvedLock) -> 
     """Return the packages, each with what the lock says about who wanted it."""
     request, platform_lock = resolved.lock.request, resolved.platform_lock
     conda_names = {normalize_name(spec.name) for spec in parse_conda_specs(request.conda_packages)}
-    local_names = {normalize_name(package.name) for package in platform_lock.local_packages}
+    local_names = resolved.local_names
     python_names = {
         resolved.target.distribution,
         *local_names,

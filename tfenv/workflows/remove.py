@@ -17,6 +17,7 @@ from tfenv.workflows.steps.environments import (
     find_current_project_dir,
     list_ready_environments,
 )
+from tfenv.workflows.steps.listed_packages import list_requested
 from tfenv.workflows.steps.user_additions import ask_before_deleting, find_user_additions
 from tfenv.workflows.user_interface import UserInterface
 
@@ -72,11 +73,7 @@ def _list_project_packages() -> set[str]:
         return set()
     if project is None:
         return set()
-    request = project.request
-    lines = [*request.packages, *request.conda_packages, *(local.name for local in request.local_packages)]
-    for group in request.groups:
-        lines += group.packages
-    return {parse_requirement_name(line) for line in lines}
+    return {package.name for package in list_requested(project.request)}
 
 
 def _list_installed_packages(environment: Environment) -> set[str]:

@@ -14,6 +14,7 @@ from tfenv.project.model import Project
 from tfenv.store import Environment
 from tfenv.util.process import quote_command
 from tfenv.util.requirement_lines import normalize_name, parse_conda_name, parse_requirement_name
+from tfenv.util.words import find_nearest_name
 from tfenv.workflows.steps.changes.applying import ChangeResult, apply_change
 from tfenv.workflows.steps.changes.opening import open_scope
 from tfenv.workflows.steps.changes.scope import Change, Scope
@@ -23,7 +24,6 @@ from tfenv.workflows.steps.listed_packages import (
     describe_dependents,
     find_dependents,
     find_locked,
-    find_nearest_name,
     list_added_names,
     list_requested,
     names_tensorflow,

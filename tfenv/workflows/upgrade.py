@@ -12,7 +12,7 @@ from tfenv.plan.locked_target import review_target
 from tfenv.progress import Progress
 from tfenv.project.editing import ProjectEdit
 from tfenv.project.model import Project
-from tfenv.store import Environment
+from tfenv.store import Environment, get_name_or_prefix
 from tfenv.util.process import quote_command
 from tfenv.util.requirement_lines import parse_requirement_name
 from tfenv.workflows.steps.changes.applying import ChangeResult, apply_change, preview_change
@@ -27,10 +27,7 @@ from tfenv.workflows.steps.listed_packages import (
     read_tensorflow_version,
 )
 from tfenv.workflows.steps.team_locks import Upgrade
-from tfenv.workflows.steps.version_limits import (
-    explain_what_holds,
-    has_upper_limit,
-)
+from tfenv.workflows.steps.version_limits import explain_what_holds, has_upper_limit
 from tfenv.workflows.user_interface import UserInterface
 from tfenv.workflows.verify import ProbeOptions, verify_interpreter
 
@@ -101,12 +98,15 @@ def _check_scope_owns(names: Sequence[str], options: UpgradeOptions, scope: Scop
     """Refuse to move a project's environment away from the project's lock, or the other way round."""
     environment = scope.environment
     added_names = list_added_names(environment) if environment else set()
-    if environment and scope.project_dir:
-        for name in sorted(set(names) & added_names - {one.name for one in list_requested(scope.request)}):
-            raise BadRequest(
-                f"{name} is not in {scope.label}. It was added to the environment {environment.name} alone",
-                hint=f"Run `{quote_command(['tfenv', 'upgrade', '-n', environment.name, name])}`.",
-            )
+    listed_names = {package.name for package in list_requested(scope.request)}
+    only_added = [name for name in names if name in added_names and name not in listed_names]
+    if environment and scope.project_dir and only_added:
+        name = only_added[0]
+        command = quote_command(["tfenv", "upgrade", "-n", get_name_or_prefix(environment), name])
+        raise BadRequest(
+            f"{name} is not in {scope.label}. It was added to the environment {environment.name} alone",
+            hint=f"Run `{command}`.",
+        )
     changes_release = options.tensorflow is not None or options.python is not None
     if scope.owner_dir and (changes_release or not names or not added_names.issuperset(names)):
         raise BadRequest(

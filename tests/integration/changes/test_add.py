@@ -1,11 +1,12 @@
 """`tfenv add` takes groups, conda packages, folders and files, and knows the names that people get wrong."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
-from tests.unit.workflows.toys import LOCK, PYTHON, TENSORFLOW, contents, publish
+from tests.unit.workflows.toys import FLAGS, LOCK, PYTHON, TENSORFLOW, contents, publish, write_project
 from tfenv.lock.storage import read_lock
 from tfenv.platforms import current_platform
 from tfenv.project.file import read_project
@@ -140,3 +141,25 @@ def test_a_refusal_changes_nothing(locked_project, cli, words, advice):
     assert (refused.returncode, contents(locked_project, LOCK)) == (2, before)
     assert advice in refused.stderr
     assert "--with" not in refused.stderr
+
+
+def test_a_file_name_is_never_looked_up_on_the_index(locked_project, registry, cli):
+    registry.requests.clear()
+    assert "`tfenv add -r requirements.txt`" in cli("add", "requirements.txt").stderr
+    assert registry.requests == []
+
+
+def test_the_command_that_made_an_environment_with_a_wrong_name_still_matches_it(registry, create):
+    publish(registry, "ffmpeg", "1.4")
+    made = create(*FLAGS, "--with", "pip:ffmpeg")  # an earlier release took `--with ffmpeg` in this way
+
+    assert not create(*FLAGS, "--with", "ffmpeg").installed
+    assert not create(*FLAGS, "--with", "ffmpeg", "--name", made.name).installed
+
+
+def test_a_warning_about_a_teammates_platform_is_not_repeated(cli):
+    write_project(device="auto", more='platforms = ["win-64"]\n')
+    (warning,) = [line for line in cli("lock").stderr.splitlines() if "native Windows" in line]
+    added = cli("add", "tqdm")
+    assert added.returncode == 0, added.stderr
+    assert (warning in added.stderr) == (sys.platform == "win32")

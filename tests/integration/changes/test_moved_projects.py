@@ -51,3 +51,14 @@ def test_commands_that_name_the_environment_follow_a_rename(made, cli, tfenv, mo
     assert made.version_of("lab") == "thesis"
     assert tfenv("info")["up_to_date"]
     assert "come from its project" in cli("upgrade", "--name", "study").stderr
+
+
+def test_another_folder_does_not_change_the_projects_environment_unseen(made, cli, monkeypatch):
+    assert "so tfenv changes only the environment study" in cli("add", "tqdm").stderr
+
+    write_local_package("other", "other")
+    monkeypatch.chdir("other")
+    refused = cli("add", "pandas")
+    assert (refused.returncode, made.version_of("pandas")) == (2, None)
+    assert "`tfenv init --pyproject`" in refused.stderr
+    assert "`tfenv add -e " in cli("export", "study", "--group", "test").stderr

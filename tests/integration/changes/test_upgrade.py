@@ -77,6 +77,11 @@ def test_a_long_move_warns_first_and_changes_the_python_and_the_format(registry,
     assert (read_lock(LOCK).request.tensorflow, read_lock(LOCK).request.python) == ("2.16", "3.9")
     assert cli("lock", "--check").returncode == 0
 
+    old_lock.write_bytes(before[old_lock])  # a kill just before the last step leaves this file behind
+    assert cli("export").stderr.count("older") == 0
+    assert "conda-lock.yml is out of date, and the project no longer uses it" in cli("add", "tqdm").stderr
+    old_lock.unlink()
+
     PROJECT.write_text(PROJECT.read_text().replace("2.16", "2.8"))
     assert "`tf.keras` is Keras 2" in cli("lock").stderr
 
@@ -95,3 +100,15 @@ def test_a_limit_that_rules_out_the_release_can_change_in_the_same_command(regis
     tfenv("upgrade", "--tf", "2.16", "numpy")
 
     assert read_project(PROJECT).request.packages == ("numpy==1.26.4",)
+
+
+def test_upgrading_what_was_added_to_one_environment_leaves_it_up_to_date(
+    locked_project, registry, create, tfenv
+):
+    made = create()
+    tfenv("add", "--name", "study", "tqdm")
+    publish(registry, "tqdm", "5.0")
+
+    tfenv("upgrade", "--name", "study", "tqdm")
+
+    assert (made.version_of("tqdm"), tfenv("info")["up_to_date"]) == ("5.0", True)

@@ -1,9 +1,10 @@
 """An environment remembers its groups and its editable packages through every rebuild."""
 
 import json
+import shutil
 from pathlib import Path
 
-from tests.unit.workflows.toys import FLAGS, LOCK, write_local_package, write_project
+from tests.unit.workflows.toys import FLAGS, LOCK, publish, write_local_package, write_project
 
 GROUPS = '[groups]\ndev = ["tqdm"]\ndocs = ["ipython"]\n'
 
@@ -75,3 +76,18 @@ def test_an_editable_package_from_pip_is_listed_with_the_way_to_keep_it(environm
     assert refused.returncode == 2
     assert "editable package lab (to keep it, run `tfenv add -e " in refused.stderr
     assert [package["name"] for package in tfenv("info")["packages"] if package["by_hand"]] == ["lab"]
+
+
+def test_a_folder_that_changes_or_goes_takes_no_other_package_with_it(create, registry, tfenv):
+    write_local_package("code", "lab")
+    made = create(*FLAGS)
+    tfenv("add", "pandas", "-e", "code")
+    publish(registry, "pandas", "2.3.0")
+
+    write_local_package("code", "lab", "tqdm")
+    assert create(*FLAGS).installed
+    assert (made.version_of("tqdm"), made.version_of("pandas")) == ("4.0", "2.2.0")
+
+    shutil.rmtree("code")
+    create(*FLAGS)
+    assert (made.version_of("tqdm"), made.version_of("pandas")) == (None, "2.2.0")

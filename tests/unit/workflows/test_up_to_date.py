@@ -90,3 +90,15 @@ def test_list_names_each_project(locked_project, create, tfenv, cli):
     create()
     assert tfenv("list")["environments"][0]["project"] == str(Path.cwd().resolve())
     assert str(Path.cwd().resolve()) in cli("list").stdout
+
+
+def test_shell_says_it_too_and_still_opens(locked_project, create, cli, monkeypatch):
+    opened = []
+    monkeypatch.setattr("tfenv.cli.commands.shell.hand_over", lambda argv, _variables: opened.append(argv))
+    create()
+    write_project("pandas", "tqdm")
+
+    done = cli("shell", "--shell", "cmd" if sys.platform == "win32" else "sh")
+
+    assert done.stderr.startswith("warning: study is out of date: tfenv.toml has changed.")
+    assert (done.stdout, len(opened)) == ("", 1)

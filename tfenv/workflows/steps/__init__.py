@@ -2,7 +2,8 @@
 
 - `projects` finds the project that a command runs in, and `requests` combines it with the user's options.
   `old_projects` does that for `--from`.
-- `environments` and `interpreters` find the environment that the user means.
+- `origins` says who chose each value of a request.
+- `environments` and `interpreters` find the environment that the user means, and its project.
 - `team_locks` plans and solves a lock for each platform of a team, and `lock_files` says where they go.
 - `current_locks` tells whether a project's lock answers a request, and `locked_plans` shows one as a plan.
 - `resolved_lock` is the lock that one environment is built from. `groups` chooses its groups,

@@ -8,7 +8,7 @@ from typing import TypeVar
 from tfenv.progress import Progress
 from tfenv.request import LocalPackage, Request
 from tfenv.store import EnvironmentRecord
-from tfenv.util.requirement_lines import merge_requirements
+from tfenv.util.requirement_lines import merge_conda_specs, merge_requirements
 
 _Item = TypeVar("_Item")
 
@@ -33,14 +33,20 @@ class AddedPackages:
         """Return both sets as one, in which a new entry replaces an old one for the same package."""
         return AddedPackages(
             merge_requirements(self.packages, more.packages),
-            merge_requirements(self.conda_packages, more.conda_packages),
+            merge_conda_specs(self.conda_packages, more.conda_packages),
             _merge_local_packages(self.local_packages, more.local_packages),
         )
 
     def add_to(self, request: Request) -> Request:
         """Return the request with these packages in it."""
         asked = AddedPackages(request.packages, request.conda_packages, request.local_packages)
-        return replace(request, **vars(asked.merge(self)))
+        merged = asked.merge(self)
+        return replace(
+            request,
+            packages=merged.packages,
+            conda_packages=merged.conda_packages,
+            local_packages=merged.local_packages,
+        )
 
     def after_change(self, old: Request, new: Request) -> "AddedPackages":
         """Return the added packages of an environment whose request changes from `old` to `new`."""

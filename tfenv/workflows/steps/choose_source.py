@@ -35,10 +35,7 @@ from tfenv.workflows.steps.current_locks import (
     select_current_locks,
 )
 from tfenv.workflows.steps.lock_files import read_locks_in
-from tfenv.workflows.steps.resolved_lock import (
-    ResolvedLock,
-    render_locks,
-)
+from tfenv.workflows.steps.resolved_lock import ResolvedLock, render_locks
 from tfenv.workflows.steps.team_locks import make_project_locks
 
 

@@ -4,7 +4,6 @@ The CPU form is solved, and not just filtered, because only a solver knows what 
 packages, and because old releases are published under another name for the CPU.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -23,11 +22,10 @@ from tfenv.plan.replanning import pin_request_to_target
 from tfenv.platforms import current_platform
 from tfenv.progress import Progress, format_size
 from tfenv.request import Request
-from tfenv.util.requirement_lines import parse_requirement_name, split_extras
+from tfenv.util.requirement_lines import parse_requirement_name, split_requirement
 
 CPU_FORM_REASON = "Every version comes from the project's lock. What only a GPU needs is left out."
 
-_EXTRAS = re.compile(r"^(?P<name>\s*[\w.-]+)\s*\[(?P<extras>[^\]]*)\]")  # the start of `jax[cuda12]>=0.4`
 _FRAMEWORK_THAT_NEEDS_CUDA = "torch"  # its usual build for Linux cannot be imported without NVIDIA's wheels
 
 
@@ -152,10 +150,11 @@ def _is_only_for_gpu(line: str) -> bool:
 
 
 def _select_cpu_lines(lines: Sequence[str]) -> tuple[str, ...]:
-    return tuple(_EXTRAS.sub(_drop_cuda_extras, line) for line in lines if not _is_only_for_gpu(line))
+    return tuple(_drop_cuda_extras(line) for line in lines if not _is_only_for_gpu(line))
 
 
-def _drop_cuda_extras(match: re.Match[str]) -> str:
+def _drop_cuda_extras(line: str) -> str:
     """Turn `jax[cuda12]` into `jax`."""
-    extras = [extra for extra in split_extras(match["extras"]) if "cuda" not in extra]
-    return f"{match['name']}[{','.join(extras)}]" if extras else match["name"]
+    parts = split_requirement(line)
+    extras = tuple(extra for extra in parts.extras if "cuda" not in extra)
+    return line if extras == parts.extras else parts._replace(extras=extras).line

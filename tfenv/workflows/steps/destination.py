@@ -6,6 +6,7 @@ from pathlib import Path
 from tfenv import store
 from tfenv.progress import Progress
 from tfenv.store import Environment, check_vacant
+from tfenv.target import Target
 from tfenv.util.process import quote_command
 from tfenv.workflows.steps.create_source import CpuFormSource, CreateSource
 
@@ -31,8 +32,7 @@ def choose_given_prefix(name: str | None, prefix: Path | None) -> Path | None:
 
 def choose_default_prefix(source: CreateSource, progress: Progress) -> Path:
     """Return the folder of the project's environment, or else one with a name such as `tf2.8-gpu`."""
-    target = source.plan.target
-    name = f"tf{target.tensorflow.major}.{target.tensorflow.minor}-{target.device}"
+    name = make_default_name(source.plan.target)
     if source.project:
         is_cpu_form = isinstance(source, CpuFormSource)
         environments = store.list_project_environments(source.project.directory)
@@ -49,6 +49,11 @@ def choose_default_prefix(source: CreateSource, progress: Progress) -> Path:
     folder = store.named_prefix(name)
     _check_is_usable(folder)
     return folder
+
+
+def make_default_name(target: Target) -> str:
+    """Return a name such as `tf2.8-gpu`."""
+    return f"tf{target.tensorflow.major}.{target.tensorflow.minor}-{target.device}"
 
 
 def name_after_folder(prefix: Path) -> str:

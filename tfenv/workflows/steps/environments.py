@@ -10,6 +10,7 @@ from tfenv.errors import BadRequest, TfenvError
 from tfenv.progress import Progress
 from tfenv.store import Environment
 from tfenv.util.process import quote_command
+from tfenv.util.words import find_nearest_name
 
 
 def choose_environment(name: str | None, progress: Progress, *, must_be_ready: bool = True) -> Environment:
@@ -96,14 +97,8 @@ def _find_by_name(name: str, progress: Progress) -> Environment:
     environment = store.find_environment(name, wait_with=progress)
     if environment is not None:
         return environment
-    import difflib  # only this error needs it, so start-up need not wait for it
-
-    known_names = [known.name for known in store.list_environments()]
-    similar_names = difflib.get_close_matches(name, known_names, n=1)
-    if similar_names:
-        hint = f"Did you mean `{similar_names[0]}`?"
-    else:
-        hint = "`tfenv list` shows the environments that tfenv made."
+    nearest = find_nearest_name(name, [known.name for known in store.list_environments()])
+    hint = f"Did you mean `{nearest}`?" if nearest else "`tfenv list` shows the environments that tfenv made."
     if os.path.isdir(name):  # noqa: PTH112 - Path.is_dir raises on a name that is too long
         raise BadRequest(f"tfenv did not make the folder {name}", hint=hint)
     raise BadRequest(f"There is no environment named {name!r}", hint=hint)

@@ -1,12 +1,13 @@
 """This module chooses which of a lock's groups an environment installs."""
 
 from collections.abc import Sequence
-from difflib import get_close_matches
 
 from packaging.utils import canonicalize_name
 
 from tfenv.errors import BadRequest
 from tfenv.request import DEFAULT_GROUP, Request
+from tfenv.util.process import quote_command
+from tfenv.util.words import find_nearest_name
 
 
 def choose_groups(
@@ -21,7 +22,8 @@ def choose_groups(
     more_names = {canonicalize_name(name) for name in more}
     without_names = {canonicalize_name(name) for name in without}
     check_groups_exist(request, sorted(without_names - {DEFAULT_GROUP, *earlier}))
-    for name in sorted(more_names & without_names):
+    if more_names & without_names:
+        name = min(more_names & without_names)
         raise BadRequest(
             f"You asked to install the group {name}, and also to leave it out",
             hint=f"Give only one of `--group {name}` and `--no-group {name}`.",
@@ -37,9 +39,12 @@ def check_groups_exist(request: Request, names: Sequence[str]) -> None:
     for name in names:
         if canonicalize_name(name) in known_names:
             continue
-        similar_names = get_close_matches(name.lower(), known_names, n=1)
-        if similar_names:
-            hint = f"Did you mean `{similar_names[0]}`?"
+        nearest = find_nearest_name(name.lower(), known_names)
+        if nearest:
+            hint = f"Did you mean `{nearest}`?"
+        elif request.local_packages:
+            example = quote_command(["tfenv", "add", "-e", f"{request.local_packages[0].path}[{name}]"])
+            hint = f"If {name} is an extra of your package, under `optional-dependencies`, run `{example}`."
         elif known_names:
             hint = "Choose one of those."
         else:

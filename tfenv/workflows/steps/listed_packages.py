@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Literal
 
 from tfenv.install.installed_packages import distributions_in
@@ -17,6 +16,8 @@ from tfenv.util.requirement_lines import (
     parse_requirement_name,
     split_requirement,
 )
+from tfenv.util.words import join_words
+from tfenv.workflows.steps.added_packages import AddedPackages
 
 _MOST_DEPENDENTS_NAMED = 3
 
@@ -66,8 +67,9 @@ def read_tensorflow_version(line: str) -> str | None:
 
 
 def list_added_names(environment: Environment) -> set[str]:
-    """Return the names of the Python packages that were added to this environment alone."""
-    return {parse_requirement_name(line) for line in environment.record.added_packages}
+    """Return the names of the packages, of every kind, that were added to this environment alone."""
+    added = AddedPackages.from_record(environment.record).add_to(Request())
+    return {package.name for package in list_requested(added)}
 
 
 def list_locked(locks: Iterable[Lock]) -> list[Package]:
@@ -82,12 +84,6 @@ def list_locked(locks: Iterable[Lock]) -> list[Package]:
 def find_locked(name: str, locks: Iterable[Lock]) -> list[Package]:
     """Return the locked package of this normalised name, once for each platform that has it."""
     return [package for package in list_locked(locks) if normalize_name(package.name) == name]
-
-
-def find_nearest_name(name: str, known_names: Iterable[str]) -> str | None:
-    """Return the known name that the user probably meant, if one is near enough."""
-    similar_names = get_close_matches(name, sorted(set(known_names)), n=1)
-    return similar_names[0] if similar_names else None
 
 
 def find_dependents(name: str, locks: Iterable[Lock], environment: Environment | None) -> list[Dependent]:
@@ -119,4 +115,4 @@ def describe_dependents(dependents: Iterable[Dependent]) -> str:
         return f"{names[0]} needs it"
     if len(names) > _MOST_DEPENDENTS_NAMED + 1:
         names = [*names[:_MOST_DEPENDENTS_NAMED], f"{len(names) - _MOST_DEPENDENTS_NAMED} others"]
-    return f"{', '.join(names[:-1])} and {names[-1]} need it"
+    return f"{join_words(names)} need it"

@@ -1,36 +1,62 @@
 """This module decides what `create` does with the environment that is in the folder already."""
 
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from tfenv import store
 from tfenv.editors.requirements import select_editor_requirements
 from tfenv.errors import BadRequest
+from tfenv.lock.storage import read_lock
 from tfenv.progress import Progress
+from tfenv.project.model import Project
+from tfenv.request import Request
 from tfenv.store import Environment
 from tfenv.util.process import quote_command
+from tfenv.util.spellings import standard_request
 from tfenv.workflows.steps.added_packages import AddedPackages
-from tfenv.workflows.steps.building import keep_environment
+from tfenv.workflows.steps.building import keep_environment, rebuild_environment
 from tfenv.workflows.steps.create_source import CpuFormSource, CreateSource
-from tfenv.workflows.steps.resolved_lock import ResolvedLock
+from tfenv.workflows.steps.destination import make_default_name
+from tfenv.workflows.steps.environments import changing, list_ready_environments
+from tfenv.workflows.steps.requests import RequestOptions
+from tfenv.workflows.steps.resolved_lock import ResolvedLock, solve_changed_request
 from tfenv.workflows.steps.user_additions import ask_before_deleting, ask_before_dropping, find_user_additions
 from tfenv.workflows.user_interface import UserInterface
+
+
+def read_earlier_requests(
+    asked: RequestOptions, project: Project | None, given_prefix: Path | None
+) -> list[Request]:
+    """Return the requests of the environments that this same command may have made before.
+
+    A name that one of them lists is not corrected, or `--with ffmpeg` would no longer match its environment.
+    """
+    if not asked.packages:
+        return []
+    typed = standard_request(asked.apply_to(project.request if project else Request()))
+    requests = []
+    for environment in list_ready_environments():
+        if environment.prefix != (given_prefix or store.named_prefix(make_default_name(environment.target))):
+            continue
+        with suppress(BadRequest):  # a damaged lock is reported later, if it matters
+            earlier = standard_request(read_lock(environment.lockfile).request)
+            if given_prefix or (earlier.tensorflow, earlier.device) == (typed.tensorflow, typed.device):
+                requests.append(earlier)
+    return requests
 
 
 def is_already_right(old: Environment, source: CreateSource) -> bool:
     """Tell whether the existing environment is already what was asked for."""
     if not old.is_ready or not source.is_satisfied_by(old):
         return False
-    if source.project and store.was_carried_along(old, source.project.directory):
-        return False
-    return not AddedPackages.from_record(old.record).have_folders_changed()
+    return not (source.project and store.was_carried_along(old, source.project.directory))
 
 
 def check_may_replace(old: Environment, source: CreateSource) -> None:
-    """Refuse to replace a finished environment, unless it only has to catch up with its own folders."""
+    """Refuse to replace a finished environment, unless it only has to catch up with its project."""
     if not old.is_ready or _belongs_to_project(old, source):
         return  # a project's environment is rebuilt whenever its lock changes
-    if source.is_satisfied_by(old):
-        return  # only an editable package has changed
     target = old.target
     add_command = quote_command(["tfenv", "add", "--name", old.name])
     raise BadRequest(
@@ -53,6 +79,27 @@ def keep_with_project(old: Environment, source: CreateSource, progress: Progress
     elif not _belongs_to_project(old, source):
         return old
     return store.attach_to_project(old, source.project.directory, progress)
+
+
+def follow_added_folders(old: Environment, source: CreateSource, ui: UserInterface) -> Environment:
+    """Rebuild an environment if a folder that was added to it is gone, or has new requirements.
+
+    Its other packages stay, at their versions.
+    """
+    if not AddedPackages.from_record(old.record).have_folders_changed():
+        return old
+    if source.offline:
+        ui.warn(f"An editable package of {old.name} has changed. To update it, leave `--offline` out.")
+        return old
+    with changing(old, ui) as current:
+        own_lock = ResolvedLock.from_environment(current)
+        request, added = own_lock.lock.request, own_lock.added
+        other_folders = [local for local in request.local_packages if local not in added.local_packages]
+        folders = (*other_folders, *added.read_folders_again(ui).local_packages)
+        request = replace(request, local_packages=folders)
+        resolved = solve_changed_request(own_lock, request, ui, host=source.host)
+        ask_before_deleting(current, find_user_additions(current, resolved, ui), ui)
+        return rebuild_environment(current, resolved, ui)
 
 
 def select_packages_to_keep(old: Environment, source: CreateSource) -> AddedPackages:

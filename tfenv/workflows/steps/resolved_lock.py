@@ -25,6 +25,7 @@ from tfenv.util.text import read_text
 from tfenv.workflows.steps.added_packages import AddedPackages
 from tfenv.workflows.steps.cpu_form import plan_cpu_form, select_team_platform, solve_cpu_form
 from tfenv.workflows.steps.groups import choose_groups
+from tfenv.workflows.steps.listed_packages import list_requested
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,10 +57,12 @@ class ResolvedLock:
     @property
     def package_names(self) -> set[str]:
         """The normalised name of every package that this machine installs, local ones included."""
-        platform_lock = self.platform_lock
-        names = [package.name for package in platform_lock.packages]
-        names += [package.name for package in platform_lock.local_packages]
-        return {canonicalize_name(name) for name in names}
+        return {canonicalize_name(package.name) for package in self.platform_lock.packages} | self.local_names
+
+    @property
+    def local_names(self) -> set[str]:
+        """The normalised name of every local package that this machine installs."""
+        return {canonicalize_name(package.name) for package in self.platform_lock.local_packages}
 
     @property
     def local_base(self) -> str | None:
@@ -133,7 +136,7 @@ def solve_changed_request(
     """
     from tfenv.lock.solve import solve  # the solvers are slow to import, and a lock file needs none
 
-    keeps_versions = plan is None and not upgrade
+    keeps_versions = plan is None and _moves_only_added_packages(upgrade, old.added)
     plan = plan or _plan_same_target(old, request, host, progress)
     lock = solve(request, (plan,), progress, previous=old.lock, upgrade=upgrade, project_dir=old.project_dir)
     new = ResolvedLock.from_lock(lock, groups=old.groups, project_dir=old.project_dir)
@@ -231,6 +234,12 @@ def compute_digest(lock: Lock, groups: Sequence[str]) -> str:
         lines.append(f"{local.name} {local.path} {local.fingerprint}")
     text = "\n".join(sorted(lines))
     return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
+
+
+def _moves_only_added_packages(upgrade: Collection[str] | bool, added: AddedPackages) -> bool:
+    if isinstance(upgrade, bool):
+        return not upgrade
+    return set(upgrade) <= {package.name for package in list_requested(added.add_to(Request()))}
 
 
 def _plan_same_target(old: ResolvedLock, request: Request, host: Host | None, progress: Progress) -> Plan:

@@ -21,18 +21,10 @@ from tfenv.plan.planner import make_team_plans
 from tfenv.platforms import current_platform
 from tfenv.progress import Progress
 from tfenv.request import Request
+from tfenv.util.words import find_nearest_name
 from tfenv.workflows.steps.breaking_changes import warn_of_breaking_changes
-from tfenv.workflows.steps.listed_packages import (
-    find_nearest_name,
-    list_locked,
-    list_requested,
-    names_tensorflow,
-)
-from tfenv.workflows.steps.lock_changes import (
-    join_locks,
-    list_targets,
-    show_changes,
-)
+from tfenv.workflows.steps.listed_packages import list_locked, list_requested, names_tensorflow
+from tfenv.workflows.steps.lock_changes import join_locks, list_targets, show_changes
 from tfenv.workflows.steps.lock_files import LockDestination, read_locks_in
 
 # The names of the packages to upgrade, or True for all of them, or False for none.
@@ -47,18 +39,20 @@ def make_locks(
     *,
     upgrade: Upgrade = False,
     force: bool = False,
+    known_warnings: Collection[str] = (),
 ) -> dict[Path, Lock]:
     """Plan and solve every platform, and return each lock by the path that it should be written to.
 
     Every version in the old locks that still fits is kept, except those that `upgrade` names.
     The request's local folders must be relative to the destination's folder.
+    The plans' warnings are passed on, except the `known_warnings`.
     """
     from tfenv.lock.solve import solve  # the solvers are slow to import, and a current lock needs none
 
     request, plans = plan_for_destination(request, destination, old_locks, upgrade=upgrade)
     paths = destination.choose_paths({plan.target.backend for plan in plans}, force=force)
     check_upgrade_names(upgrade, request, old_locks)
-    warn_once_each(plans, progress)
+    warn_once_each(plans, progress, known=known_warnings)
     if old_locks:
         old_targets = list_targets([join_locks(old_locks, paths.keys())])
         warn_of_breaking_changes(old_targets, [plan.target for plan in plans], progress)
@@ -89,8 +83,29 @@ def make_locks_in(
     """Return the locks that take the place of a project's old ones. A format that the user chose stays."""
     request = keep_chosen_format(request, old_locks)
     return make_locks(
-        request, LockDestination(directory), list(old_locks.values()), progress, upgrade=upgrade
+        request,
+        LockDestination(directory),
+        list(old_locks.values()),
+        progress,
+        upgrade=upgrade,
+        known_warnings=_list_warnings_for_other_platforms(old_locks.values()),
     )
+
+
+def _list_warnings_for_other_platforms(locks: Collection[Lock]) -> set[str]:
+    """Return what `tfenv lock` has said already about the teammates' platforms. Once is enough."""
+    plans: list[Plan] = []
+    for lock in locks:
+        with suppress(BadRequest):  # today's data may refuse an old request
+            plans += plan_platforms(lock.request, offline=True)
+    own_warnings: set[str] = set()
+    other_warnings: set[str] = set()
+    for plan in plans:
+        if plan.target.platform == current_platform():
+            own_warnings.update(plan.warnings)
+        else:
+            other_warnings.update(plan.warnings)
+    return other_warnings - own_warnings
 
 
 def make_project_locks(
@@ -145,9 +160,9 @@ def describe_unused_locks(
     return warnings
 
 
-def warn_once_each(plans: Sequence[Plan], progress: Progress) -> None:
-    """Pass on the plans' warnings. One that several platforms share is given once."""
-    given = set()
+def warn_once_each(plans: Sequence[Plan], progress: Progress, *, known: Collection[str] = ()) -> None:
+    """Pass on the plans' warnings that are not `known`. One that several platforms share is given once."""
+    given = set(known)
     for plan in plans:
         for warning in plan.warnings:
             if warning not in given:

@@ -6,15 +6,16 @@ from pathlib import Path
 from tfenv import store
 from tfenv.diagnose.verify.lock_comparison import find_extra_packages
 from tfenv.errors import BadRequest
-from tfenv.install.editables import find_editables
+from tfenv.install.editables import find_unlocked_editables
 from tfenv.install.inventory import find_foreign_files, read_installed_versions
 from tfenv.lock.solving.conda_python import python_distributions
 from tfenv.progress import Progress
+from tfenv.request import Request
 from tfenv.store import Environment
 from tfenv.util.process import quote_command
-from tfenv.util.requirement_lines import parse_requirement_name
 from tfenv.wiring.wire import wiring_files
 from tfenv.workflows.steps.added_packages import AddedPackages
+from tfenv.workflows.steps.listed_packages import list_requested
 from tfenv.workflows.steps.resolved_lock import ResolvedLock
 from tfenv.workflows.user_interface import UserInterface
 
@@ -68,10 +69,8 @@ def ask_before_dropping(
     environment: Environment, added: AddedPackages, new_lock: ResolvedLock, ui: UserInterface
 ) -> None:
     """List the requirements that an offline rebuild must drop. Raise an error unless the user agrees."""
-    locked_names = new_lock.package_names
-    lines = (*added.packages, *added.conda_packages)
-    dropped = [line for line in lines if parse_requirement_name(line) not in locked_names]
-    dropped += [package.path for package in added.local_packages if package.name not in locked_names]
+    wanted = list_requested(added.add_to(Request()))
+    dropped = [package.line for package in wanted if package.name not in new_lock.package_names]
     if not dropped:
         return
     ui.note(f"You added these to {environment.name}. Without the network, tfenv cannot add them again:")
@@ -89,11 +88,11 @@ def _find_unlocked_packages(
 ) -> list[str]:
     locks = [own_lock.platform_lock, new_lock.platform_lock] if new_lock else [own_lock.platform_lock]
     installed = read_installed_versions(environment.prefix)
-    editables = find_editables(environment.prefix)
+    editables = find_unlocked_editables(environment.prefix, own_lock.platform_lock)
+    if new_lock:
+        editables = [one for one in editables if one.name not in new_lock.local_names]
     extras = find_extra_packages(own_lock.platform_lock, installed)
     for platform_lock in locks:
-        local_names = {package.name for package in platform_lock.local_packages}
-        editables = [editable for editable in editables if editable.name not in local_names]
         # After `pip install -U pip`, the package is pip's and not conda's. It has changed, and is not new.
         from_conda = python_distributions(platform_lock.conda_packages)
         not_in_lock = find_extra_packages(platform_lock, installed)

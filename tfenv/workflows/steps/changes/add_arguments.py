@@ -71,14 +71,15 @@ def _is_path(word: str) -> bool:
 
 
 def _refuse_file(word: str, scope: Scope) -> None:
-    if not os.path.isfile(word):  # noqa: PTH113 - Path.is_file raises on a name that is too long
-        return
-    if word.endswith(_REQUIREMENT_FILE_ENDINGS):
+    is_file = os.path.isfile(word)  # noqa: PTH113 - Path.is_file raises on a name that is too long
+    # The file may be in another folder, and a stranger may have published a package of its name.
+    looks_like_file = word.endswith(".txt") and ":" not in word
+    if looks_like_file or (is_file and word.endswith(_REQUIREMENT_FILE_ENDINGS)):
         raise BadRequest(
             f"{word} is a file, not a package",
             hint=f"To add the packages that it lists, run {scope.spell_command('add', '-r', word)}.",
         )
-    if word.endswith(_ARCHIVE_ENDINGS):
+    if is_file and word.endswith(_ARCHIVE_ENDINGS):
         name, _, _version = Path(word).name.partition("-")
         command = scope.spell_command("add", f"{name} @ {Path(word).resolve().as_uri()}")
         raise BadRequest("To add a package's file, give its name and its address", hint=f"Run {command}.")

@@ -8,10 +8,7 @@ from tfenv.progress import Progress
 from tfenv.store import Environment, write_together
 from tfenv.workflows.steps.building import keep_environment, needs_rebuild, rebuild_environment
 from tfenv.workflows.steps.changes.scope import Change
-from tfenv.workflows.steps.lock_changes import (
-    describe_changes_in_all,
-    show_changes,
-)
+from tfenv.workflows.steps.lock_changes import describe_changes_in_all, show_changes
 from tfenv.workflows.steps.user_additions import ask_before_deleting, find_user_additions
 from tfenv.workflows.steps.warnings import warn_of_unused_cuda
 from tfenv.workflows.user_interface import UserInterface

@@ -16,25 +16,14 @@ from tfenv.project.editing import ProjectEdit
 from tfenv.project.file import find_project, find_project_file
 from tfenv.request import Group, Request
 from tfenv.store import Environment
-from tfenv.util.requirement_lines import (
-    parse_conda_name,
-    parse_requirement_name,
-)
+from tfenv.util.requirement_lines import parse_conda_name, parse_requirement_name
 from tfenv.workflows.steps.added_packages import AddedPackages
 from tfenv.workflows.steps.breaking_changes import warn_of_breaking_changes
 from tfenv.workflows.steps.changes.scope import Change, Scope
 from tfenv.workflows.steps.environments import changing, check_is_ready, find_project_of
 from tfenv.workflows.steps.listed_packages import list_requested
-from tfenv.workflows.steps.resolved_lock import (
-    ResolvedLock,
-    solve_changed_request,
-    solve_with_more_packages,
-)
-from tfenv.workflows.steps.team_locks import (
-    Upgrade,
-    check_upgrade_names,
-    warn_once_each,
-)
+from tfenv.workflows.steps.resolved_lock import ResolvedLock, solve_changed_request, solve_with_more_packages
+from tfenv.workflows.steps.team_locks import Upgrade, check_upgrade_names, warn_once_each
 
 
 @dataclass(frozen=True, kw_only=True)

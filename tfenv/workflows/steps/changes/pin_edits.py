@@ -12,14 +12,9 @@ from tfenv.project.editing import ProjectEdit
 from tfenv.request import Group, Request
 from tfenv.util.requirement_lines import split_requirement
 from tfenv.workflows.steps.changes.scope import Scope
-from tfenv.workflows.steps.listed_packages import (
-    list_requested,
-)
+from tfenv.workflows.steps.listed_packages import list_requested
 from tfenv.workflows.steps.team_locks import Upgrade
-from tfenv.workflows.steps.version_limits import (
-    find_oldest_version,
-    is_exact_pin,
-)
+from tfenv.workflows.steps.version_limits import find_oldest_version, is_exact_pin
 
 
 def with_typed_versions(edit: ProjectEdit, lines: Sequence[str], scope: Scope) -> ProjectEdit:

@@ -18,10 +18,7 @@ from tfenv.workflows.steps.changes.scope import Change, Scope
 from tfenv.workflows.steps.current_locks import choose_lock
 from tfenv.workflows.steps.environments import changing
 from tfenv.workflows.steps.lock_files import read_locks_in
-from tfenv.workflows.steps.resolved_lock import (
-    follow_project_lock,
-    render_locks,
-)
+from tfenv.workflows.steps.resolved_lock import follow_project_lock, render_locks
 from tfenv.workflows.steps.team_locks import (
     Upgrade,
     describe_unused_locks,

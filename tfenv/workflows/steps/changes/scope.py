@@ -13,12 +13,8 @@ from tfenv.request import Request
 from tfenv.store import Environment
 from tfenv.target import Target
 from tfenv.util.process import quote_command
-from tfenv.workflows.steps.lock_changes import (
-    list_targets,
-)
-from tfenv.workflows.steps.resolved_lock import (
-    ResolvedLock,
-)
+from tfenv.workflows.steps.lock_changes import list_targets
+from tfenv.workflows.steps.resolved_lock import ResolvedLock
 from tfenv.workflows.steps.team_locks import Upgrade
 
 
