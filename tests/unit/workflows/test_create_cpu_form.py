@@ -82,6 +82,21 @@ def test_an_earlier_releases_environment_is_taken_over_by_one_project(
 
 
 @linux_only
+def test_an_earlier_environment_with_other_versions_stays_if_it_is_named(gpu_project, cli, monkeypatch):
+    command = ("create", "--device", "cpu", "--name", "laptop", "--no-verify")
+    LOCK.rename("waiting")
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(choose_source, "asks_for_cpu_form", lambda *_: False)
+        cli(*command)
+    Path("waiting").rename(LOCK)
+
+    again = cli(*command)
+
+    assert again.returncode == 0, again.stderr
+    assert "laptop has other versions than the project's lock" in again.stderr
+
+
+@linux_only
 def test_a_plain_create_names_the_choice_and_stays_beside_the_cpu_form(
     gpu_project, create, cli, tfenv, monkeypatch
 ):

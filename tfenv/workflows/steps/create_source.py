@@ -206,10 +206,10 @@ class CpuFormSource(CreateSource):
         return self._add_packages(resolved, added, progress)
 
     def is_satisfied_by(self, environment: Environment) -> bool:
-        """Tell whether the environment is the CPU form of this very lock."""
+        """Tell whether the environment is the CPU form of this very lock, or else an earlier release's."""
         record = environment.record
         if record.project is None:
-            return self.can_adopt(environment)
+            return self._was_made_for_request(environment)
         if environment.has_code_from_elsewhere(self.project.directory):
             return False
         has_same_packages = record.base_digest == self.digest
@@ -221,7 +221,13 @@ class CpuFormSource(CreateSource):
         return compute_digest(self.project_lock, self.groups)
 
     def can_adopt(self, environment: Environment) -> bool:
-        """Tell whether an environment of no project already holds just what this source would install.
+        """Tell whether an environment of no project already holds just what this source would install."""
+        if not self._was_made_for_request(environment):
+            return False
+        return not describe_other_versions(self.project_lock, read_lock(environment.lockfile))
+
+    def _was_made_for_request(self, environment: Environment) -> bool:
+        """Tell whether an environment of no project answers the request, with whatever versions.
 
         Earlier releases of tfenv made such an environment for `create --device cpu` in a project.
         """
@@ -235,7 +241,6 @@ class CpuFormSource(CreateSource):
             own.target == self.plan.target
             and not self.request.local_packages
             and not describe_staleness(own.lock, own.added.add_to(self.request))
-            and not describe_other_versions(self.project_lock, own.lock)
         )
 
     def _update_advice(self) -> str:

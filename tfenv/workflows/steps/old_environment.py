@@ -73,6 +73,11 @@ def keep_with_project(old: Environment, source: CreateSource, progress: Progress
     if source.project is None:
         return old
     if isinstance(source, CpuFormSource) and old.record.project is None:
+        if not source.can_adopt(old):
+            progress.warn(
+                f"{old.name} has other versions than the project's lock. To get those, add `--force`."
+            )
+            return old
         with store.exclusive_access(old, progress):
             own_lock = ResolvedLock.from_environment(old)
             old = keep_environment(old, replace(own_lock, base_digest=source.digest, is_cpu_form=True))
