@@ -8,6 +8,7 @@ from tfenv.diagnose.verify import Report
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.host.detect import detect_host
 from tfenv.matrix import load_matrix
+from tfenv.matrix.versions import parse_plain_version
 from tfenv.plan.locked_target import review_target
 from tfenv.progress import Progress
 from tfenv.project.editing import ProjectEdit
@@ -15,6 +16,7 @@ from tfenv.project.model import Project
 from tfenv.store import Environment, get_name_or_prefix
 from tfenv.util.process import quote_command
 from tfenv.util.requirement_lines import parse_requirement_name
+from tfenv.util.spellings import standard_tensorflow
 from tfenv.workflows.steps.changes.applying import ChangeResult, apply_change, preview_change
 from tfenv.workflows.steps.changes.new_release import choose_release
 from tfenv.workflows.steps.changes.opening import open_scope
@@ -60,6 +62,7 @@ def upgrade_packages(project: Project | None, options: UpgradeOptions, ui: UserI
     options = _take_tensorflow_from_packages(options)
     names = [parse_requirement_name(line) for line in options.packages]
     with open_scope(project, options.environment_name, ui) as scope:
+        _refuse_bare_versions(options.packages, scope)
         _check_scope_owns(names, options, scope)
         upgrade = _choose_what_moves(names, options)
         with _hinting_at_limits(options, scope):
@@ -92,6 +95,17 @@ def _take_tensorflow_from_packages(options: UpgradeOptions) -> UpgradeOptions:
         raise BadRequest("You named more than one version of TensorFlow", hint="Name only one, with `--tf`.")
     packages = [line for line in options.packages if line not in lines]
     return replace(options, packages=packages, tensorflow=versions[0])
+
+
+def _refuse_bare_versions(words: Sequence[str], scope: Scope) -> None:
+    """Refuse `upgrade 2.16` and `upgrade tf2.16`, and name the command that the user probably meant."""
+    for word in words:
+        version = standard_tensorflow(word)
+        if parse_plain_version(version, parts=(2, 3)):
+            raise BadRequest(
+                f"{word} is a version, not a package",
+                hint=f"To move to that TensorFlow, run {scope.spell_command('upgrade', '--tf', version)}.",
+            )
 
 
 def _check_scope_owns(names: Sequence[str], options: UpgradeOptions, scope: Scope) -> None:

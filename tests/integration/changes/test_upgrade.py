@@ -26,6 +26,7 @@ def test_a_pin_moves_only_when_it_is_named_and_a_range_only_when_it_is_replaced(
 
     assert tfenv("upgrade", "tqdm>4.0")["changes"] == ["~ tqdm 4.0 -> 5.0"]
     assert read_project(PROJECT).request.packages == ("pandas==2.3.0", "tqdm>4.0", "ipython")
+    assert "`tfenv upgrade --tf 2.16`" in cli("upgrade", "tf2.16").stderr
     assert "Did you mean `pandas`" in cli("upgrade", "pandsa").stderr
     assert "`tfenv upgrade --tf " in cli("lock", "--upgrade", "tensorflow").stderr
 
