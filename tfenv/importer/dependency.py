@@ -6,6 +6,7 @@ from typing import Any
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from tfenv.project.indexes import SharedIndex
 from tfenv.util.markers import marker_holds
 
 ANY_VERSION = SpecifierSet()
@@ -26,7 +27,7 @@ class Dependency:
     marker: str = ""
     url: str = ""
     local_path: str = ""  # the file or folder that it is installed from, as the line spells it
-    index_url: str = ""  # on a line that names no package, but a place to find packages in
+    index: SharedIndex | None = None  # on a line that names no package, but a place to find packages in
     from_conda: bool = False
     conda_build: str = ""  # the build string, such as `py39haa95532_0`
     built_for_python: Version | None = None  # as its wheel's name or its build string shows

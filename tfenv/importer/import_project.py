@@ -16,6 +16,7 @@ from tfenv.importer.display import shorten
 from tfenv.importer.model import DependencyFile, ImportedProject, Planner
 from tfenv.importer.normalize import normalize_dependencies
 from tfenv.importer.readers.discovery import read_project
+from tfenv.importer.readers.indexes import list_unusable_indexes, refuse_index
 from tfenv.importer.stated_versions import (
     StatedVersions,
     find_stated_versions,
@@ -55,6 +56,7 @@ def import_project(
     packages = [line for line in file.dependencies if not names_tensorflow(line) and not names_python(line)]
     packages = normalize_dependencies(packages)
     packages = [_drop_if_overridden(package, flags) for package in packages]
+    unused_indexes = _check_indexes(packages, file.path)
 
     request = _apply_stated_versions(flags, stated, matrix)
     try:
@@ -67,7 +69,22 @@ def import_project(
         base_request=_pin_request(request, choice.plans, matrix),
         version_changes=explain_version_changes(file.dependencies, stated, choice.plans[0].target, flags),
         dependencies=adjust_pins(packages, choice, matrix, planner),
+        unused_indexes=unused_indexes,
     )
+
+
+def _check_indexes(packages: Sequence[Dependency], file: Path) -> tuple[str, ...]:
+    """Return the file's extra indexes that tfenv will not ask. Refuse one that replaces the public index.
+
+    With an extra index, the project's own tool sends every name to the public index too.
+    """
+    if all(package.dropped or package.url for package in packages):
+        return ()  # no name is looked up
+    indexes = list_unusable_indexes(packages)
+    for index in indexes:
+        if index.hides_public_index:
+            raise refuse_index(index, file)
+    return tuple(shorten(index.url) for index in indexes)
 
 
 def _drop_if_overridden(package: Dependency, flags: Request) -> Dependency:

@@ -69,6 +69,7 @@ class ImportedProject:
     base_request: Request  # with none of the project's packages
     version_changes: tuple[LineChange, ...]  # the changes to the lines that name TensorFlow and Python
     dependencies: tuple[Dependency, ...]  # the other lines, including those that were dropped
+    unused_indexes: tuple[str, ...] = ()  # the file's extra indexes that tfenv will not ask, safe to print
 
     @property
     def request(self) -> Request:

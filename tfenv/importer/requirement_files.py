@@ -8,12 +8,12 @@ from tfenv.errors import BadRequest
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.display import make_printable, shorten
 from tfenv.importer.normalize import merge_duplicates
+from tfenv.importer.readers.indexes import list_unusable_indexes, refuse_index
 from tfenv.importer.readers.local_lines import locate_local_path
 from tfenv.importer.readers.requirements_txt import PIP_OPTION, read_requirements_txt
-from tfenv.importer.syntax.urls import is_archive
 from tfenv.matrix.versions import ranges_overlap
 from tfenv.project.local_packages import split_folder_and_extras
-from tfenv.project.sources import is_configured_index, unknown_index_error
+from tfenv.util.requirement_lines import is_archive
 from tfenv.util.text import read_text
 
 _OTHER_FORMATS = (".toml", ".yml", ".yaml", ".cfg", ".py", ".ipynb", ".lock", "pipfile")
@@ -71,17 +71,10 @@ def _as_file_requirement(line: Dependency, archive: Path, file: Path) -> Depende
 
 def _check_can_be_ignored(line: Dependency, file: Path) -> None:
     """Refuse a dropped line, unless it is an option that cannot send a private name to the public index."""
-    if line.original_text.startswith(("-f", "--find-links", "--no-index")):
-        raise BadRequest(
-            f"tfenv cannot use the option `{shorten(line.original_text)}` in {file}",
-            context="Without it, tfenv would look for those packages on the public index.",
-            hint="If all the packages are public, delete that line. "
-            "Otherwise give each private one its address, as in `my-package @ https://example.com/my.whl`.",
-        )
-    if line.index_url:
-        if not is_configured_index(line.index_url):
-            raise unknown_index_error(shorten(line.index_url), file)
-    elif line.reasons != (PIP_OPTION,):
+    unusable_indexes = list_unusable_indexes([line])
+    if unusable_indexes:
+        raise refuse_index(unusable_indexes[0], file)
+    if not line.index and line.reasons != (PIP_OPTION,):
         raise _line_error(line, file, line.reasons[0])
 
 

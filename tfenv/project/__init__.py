@@ -8,7 +8,8 @@ Reading:
     standard_tables   reads `[project]` and `[dependency-groups]`
     versions          finds the TensorFlow and the Python that those tables state
     local_packages    reads the folder of an editable package, and runs nothing in it
-    sources           reads `[tool.uv.sources]`, which says where a package comes from
+    sources           reads where each dependency comes from, such as `[tool.uv.sources]`
+    indexes           reads the indexes that the file names, and tells which of them tfenv asks
     local_names       keeps the names of local and private packages away from the index
 
 Writing:

@@ -1,27 +1,28 @@
-"""This module reads where a pyproject.toml says that its dependencies come from, as uv does."""
+"""This module reads where a pyproject.toml tells uv or Poetry to get each of its dependencies."""
 
 import os
-from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from tfenv.errors import BadRequest
-from tfenv.network.credentials import without_credentials
+from tfenv.project.indexes import (
+    NamedIndexes,
+    SharedIndex,
+    is_usable_index,
+    list_shared_indexes,
+    unknown_index_error,
+)
 from tfenv.project.local_packages import read_folder_tables
 from tfenv.project.standard_tables import StandardTables
-from tfenv.util.documents import get_table
-from tfenv.util.requirement_lines import build_git_url, normalize_name
-
-PUBLIC_INDEX_NAME = "pypi"  # as uv, Poetry and Pipenv call it
-
-_ARCHIVE_SUFFIXES = (".whl", ".zip", ".tar.gz")
+from tfenv.util.documents import get_list, get_table
+from tfenv.util.requirement_lines import build_git_url, is_archive, normalize_name
 
 
 class PrivatePackage(BadRequest):
     """A refusal of a package that must come from one named index."""
 
-    def __init__(self, name: str, index_name: object, path: Path) -> None:
+    def __init__(self, name: str, index_name: object, indexes: NamedIndexes, path: Path) -> None:
         super().__init__(
             f"{path} takes {name} from the index {index_name!r}, and tfenv cannot tie a package to one index",
             context="On the public index, a stranger's package may have the same name.",
@@ -29,10 +30,11 @@ class PrivatePackage(BadRequest):
             "Or add that index to your own pip or uv settings, and delete the source from the file.",
         )
         self.index_name = index_name
+        self.indexes = indexes
 
 
 class Sources:
-    """The table `[tool.uv.sources]` of one package, with what the package inherits from its workspace."""
+    """The sources of one package's dependencies, with those that it inherits from its uv workspace."""
 
     def __init__(self, tables: StandardTables) -> None:
         self._tables = tables
@@ -43,30 +45,22 @@ class Sources:
         Raise BadRequest if it comes from a place that tfenv cannot use.
         """
         for tables in self._list_files():
-            for written_name, source in tables.get_table("tool", "uv", "sources").items():
-                if normalize_name(written_name) == name:
-                    return self._follow_source(name, source, tables)
-        return None
+            source = _find_by_name(tables.get_table("tool", "uv", "sources"), name)
+            if source is not None:
+                return self._follow_source(name, source, tables)
+        return self._follow_poetry_source(name)
 
     def check_indexes(self) -> None:
         """Refuse a package that takes its dependencies from an index that tfenv would not ask."""
-        for name, details in self._tables.get_table("tool", "poetry", "dependencies").items():
-            index_name = get_table(details).get("source")
-            if index_name and str(index_name).lower() != PUBLIC_INDEX_NAME:
-                raise PrivatePackage(name, index_name, self._tables.path)
-        for url in self.list_shared_indexes():
-            if not is_configured_index(url):
-                raise unknown_index_error(url, self._tables.path)
+        for name in self._tables.get_table("tool", "poetry", "dependencies"):
+            self._check_poetry_index(normalize_name(name))
+        for index in self.list_shared_indexes():
+            if index.hides_public_index and not is_usable_index(index.url):
+                raise unknown_index_error(index.url, self._tables.path)
 
-    def list_shared_indexes(self) -> Iterator[str]:
-        """Yield the addresses of the indexes in which uv may find any of this package's dependencies."""
-        for tables in self._list_files():
-            settings = tables.get_table("tool", "uv")
-            for index in map(get_table, _as_list(settings.get("index"))):
-                if "url" in index and not index.get("explicit") and index.get("name") != PUBLIC_INDEX_NAME:
-                    yield str(index["url"])
-            for key in ("index-url", "extra-index-url"):
-                yield from map(str, _as_list(settings.get(key)))
+    def list_shared_indexes(self) -> list[SharedIndex]:
+        """Return the indexes that may serve any of this package's dependencies."""
+        return [index for tables in self._list_files() for index in list_shared_indexes(tables)]
 
     def _list_files(self) -> list[StandardTables]:
         """Return the files whose settings count for this package, strongest first."""
@@ -75,10 +69,11 @@ class Sources:
         return [self._tables, self._workspace]
 
     def _follow_source(self, name: str, source: Any, tables: StandardTables) -> Path | str | None:
-        choices = [get_table(choice) for choice in (source if isinstance(source, list) else [source])]
+        choices = [get_table(choice) for choice in get_list(source)]
+        indexes = NamedIndexes(tables.get_table("tool", "uv").get("index"))
         for choice in choices:
-            if "index" in choice and str(choice["index"]).lower() != PUBLIC_INDEX_NAME:
-                raise PrivatePackage(name, choice["index"], tables.path)
+            if "index" in choice and not indexes.is_public(choice["index"]):
+                raise PrivatePackage(name, choice["index"], indexes, tables.path)
         if all("index" in choice for choice in choices):
             return None
         if len(choices) > 1 or "marker" in choices[0]:
@@ -87,7 +82,27 @@ class Sources:
                 hint=f"Under [tool.uv.sources], give {name} one source with no `marker`.",
             )
 
-        (choice,) = choices
+        return self._find_location(name, choices[0], tables)
+
+    def _follow_poetry_source(self, name: str) -> Path | str | None:
+        """Follow Poetry's table, which may give the source of a package that `[project]` lists."""
+        self._check_poetry_index(name)
+        for choice in self._list_poetry_choices(name):
+            if choice.keys() & {"git", "url", "path"}:
+                return self._find_location(name, choice, self._tables)
+        return None
+
+    def _check_poetry_index(self, name: str) -> None:
+        indexes = NamedIndexes(self._tables.get_table("tool", "poetry").get("source"))
+        for choice in self._list_poetry_choices(name):
+            if choice.get("source") and not indexes.is_public(choice["source"]):
+                raise PrivatePackage(name, choice["source"], indexes, self._tables.path)
+
+    def _list_poetry_choices(self, name: str) -> list[dict[str, Any]]:
+        details = _find_by_name(self._tables.get_table("tool", "poetry", "dependencies"), name)
+        return [get_table(choice) for choice in get_list(details)]
+
+    def _find_location(self, name: str, choice: dict[str, Any], tables: StandardTables) -> Path | str:
         if "git" in choice:
             return build_git_url(choice)
         if "url" in choice:
@@ -95,7 +110,7 @@ class Sources:
             return f"{choice['url']}{subdirectory}"
         if "path" in choice and "\0" not in str(choice["path"]):
             path = tables.folder / str(choice["path"]).replace("\\", "/")
-            if path.name.endswith(_ARCHIVE_SUFFIXES):
+            if is_archive(path.name):
                 return Path(os.path.realpath(path)).as_uri()
             return path
         if choice.get("workspace"):
@@ -134,25 +149,11 @@ class Sources:
         )
 
 
-def is_configured_index(url: str) -> bool:
-    """Tell whether the user's own settings for pip or uv make tfenv ask this index."""
-    from tfenv.network.settings import load_network_settings  # slow, and few projects name an index
-
-    settings = load_network_settings()
-    configured = [index.rstrip("/") for index in (settings.index, *settings.extra_indexes)]
-    return without_credentials(url).rstrip("/") in configured
-
-
-def unknown_index_error(url: str, path: Path) -> BadRequest:
-    """Return the refusal of a file that names an index which is not in the user's settings."""
-    url = without_credentials(url)
-    return BadRequest(
-        f"{path} uses the package index {url}, which is not in your pip or uv settings",
-        context="tfenv uses only the indexes in those settings. "
-        "Elsewhere, a stranger's package may have the same name as a private one.",
-        hint=f"Add the index to your settings, or set the variable `UV_INDEX={url}`. "
-        "If the packages are all public, you can delete the index from the file instead.",
-    )
+def _find_by_name(table: dict[str, Any], name: str) -> Any:
+    for written_name, value in table.items():
+        if normalize_name(written_name) == name:
+            return value
+    return None
 
 
 def _list_members(root: StandardTables) -> list[Path]:
@@ -165,13 +166,7 @@ def _match_folders(root: Path, patterns: Any) -> set[Path]:
     import glob  # slow to import, and few projects are workspaces
 
     folders = set()
-    for pattern in _as_list(patterns):
+    for pattern in get_list(patterns):
         for match in glob.glob(str(pattern), root_dir=root):  # noqa: PTH207 - Path.glob raises on some patterns
             folders.add(Path(os.path.realpath(root / match)))
     return folders
-
-
-def _as_list(value: Any) -> list[Any]:
-    if value is None:
-        return []
-    return value if isinstance(value, list) else [value]

@@ -130,6 +130,13 @@ def get_table(document: Any, *keys: str) -> dict[str, Any]:
     return table if isinstance(table, dict) else {}
 
 
+def get_list(value: Any) -> list[Any]:
+    """Return a value as a list. A lone value is a list of one, and a missing value is an empty list."""
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
+
+
 def _check_yaml_limits(text: str, loader: Any, path: Path, hint: str) -> None:
     """Refuse aliases and deep nesting before loading, since either can exhaust the memory."""
     import yaml  # slow to import

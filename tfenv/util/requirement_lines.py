@@ -17,6 +17,8 @@ _PARTS = re.compile(
 _GIT_REVISION_KEYS = ("rev", "ref", "tag", "branch")
 # The start of `git@host:lab.git`, which is scp's form of an ssh URL.
 _SCP_STYLE_GIT = re.compile(r"^(?P<login>git@[^:/]+):")
+# The end of `wheels/lab-1.0.tar.gz`.
+_ARCHIVE_SUFFIX = re.compile(r"\.(?:whl|zip|tar\.gz|tar\.bz2|tgz)$", re.IGNORECASE)
 
 
 class RequirementParts(NamedTuple):
@@ -103,6 +105,11 @@ def merge_lines(
             merged.append(line)
     merged += added
     return tuple(dict.fromkeys(merged))
+
+
+def is_archive(path: str) -> bool:
+    """Tell whether a path names a wheel or a source archive, and so not a folder."""
+    return _ARCHIVE_SUFFIX.search(path) is not None
 
 
 def build_git_url(source: Mapping[str, Any]) -> str:

@@ -8,16 +8,17 @@ import tomlkit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.unit.project.files import write, write_package
+from tests.unit.project.files import refusal_of, write, write_package
 from tests.unit.test_old_projects import imported
 from tfenv.errors import BadRequest
+from tfenv.network.uv import default_index
 from tfenv.project.editing import ProjectEdit, edit_project
 from tfenv.project.file import read_project
 
 STANDARD = '[project]\nname = "app"\ndependencies = ["tensorflow==2.15.*", "six", "Secret_Lib>=1"]\n'
 POETRY = '[tool.poetry.dependencies]\ntensorflow = "2.15.1"\nsix = { version = "*", source = "PyPI" }\n'
 PIPFILE = '[packages]\ntensorflow = "==2.15.1"\nsix = { version = "*", index = "pypi" }\n'
-LAB_INDEX = 'name = "lab"\nurl = "https://lab.example/simple"\n'
+LAB_INDEX = 'name = "lab"\nurl = "https://lab.example/simple"\nexplicit = true\npriority = "explicit"\n'
 ADD_FOLDER = "`tfenv add -e libs/secret`"
 PRIVATE = "it comes from lab, which is not in your pip or uv settings"
 
@@ -37,10 +38,16 @@ FILES = {
     ),
     "own-name": (STANDARD.replace("Secret_Lib>=1", "App[test]"), ".[test]"),
     "poetry-path": (f'{POETRY}secret-lib = {{ path = "libs/secret", develop = true }}', ADD_FOLDER),
-    "poetry-source": (f'{POETRY}secret-lib.source = "lab"\n[[tool.poetry.source]]\n{LAB_INDEX}', PRIVATE),
+    "poetry-source": (
+        f'{POETRY}secret-lib.source = "lab"\n[[tool.poetry.source]]\n{LAB_INDEX}',
+        PRIVATE,
+    ),
     "poetry-2": (f'{STANDARD}[tool.poetry.dependencies]\nsecret-lib.source = "lab"', PRIVATE),
     "pipfile-path": (f'{PIPFILE}secret-lib = {{ path = "./libs/secret", editable = true }}', ADD_FOLDER),
-    "pipfile-index": (f'{PIPFILE}secret-lib.index = "lab"\n[[source]]\n{LAB_INDEX}', PRIVATE),
+    "pipfile-index": (
+        f'{PIPFILE}secret-lib.index = "lab"\n[[source]]\nname = "pypi"\n[[source]]\n{LAB_INDEX}',
+        PRIVATE,
+    ),
     "requirements": ("tensorflow==2.15.1\nsix\nsecret-lib==1.0\n-e file:libs/secret", ADD_FOLDER),
 }
 
@@ -72,6 +79,60 @@ def test_a_package_from_an_index_of_the_users_own_stays(tmp_path, monkeypatch, k
     assert import_case(tmp_path, kind).request.packages[-1].startswith("secret-lib")
 
 
+REQUIREMENTS = "tensorflow==2.15.1\nsecret-lib\n"
+WITH_MAIN_INDEX = pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("requirements.txt", f"{REQUIREMENTS}--index-url URL"),
+        ("environment.yml", "dependencies: [tensorflow=2.15, pip: [secret-lib, '-i URL']]"),
+        ("Pipfile", f'{PIPFILE}secret-lib = "*"\n[[source]]\nname = "pypi"\nurl = "URL"'),
+        ("pyproject.toml", f'{STANDARD}[[tool.uv.index]]\nurl = "URL"'),
+        ("pyproject.toml", f'{STANDARD}[[tool.poetry.source]]\nname = "lab"\nurl = "URL"'),
+        ("pyproject.toml", f'{STANDARD}[[tool.pdm.source]]\nname = "pypi"\nurl = "URL"'),
+    ],
+    ids=["pip", "conda", "pipenv", "uv", "poetry", "pdm"],
+)
+
+
+@WITH_MAIN_INDEX
+def test_an_index_in_place_of_the_public_one_must_be_the_users_own(tmp_path, monkeypatch, name, text):
+    path = write(tmp_path / name, text.replace("URL", "https://ada:hunter22@lab.example/simple"))
+    refusal = refusal_of(imported, path)
+    assert "`UV_INDEX=https://lab.example/simple`" in refusal
+    assert "hunter22" not in refusal
+    monkeypatch.setenv("UV_INDEX", "https://lab.example/simple")
+    assert imported(path).request.packages[-1].startswith("secret-lib")
+
+
+@WITH_MAIN_INDEX
+def test_a_file_may_name_the_public_index(tmp_path, name, text):
+    for url in (default_index(), default_index().replace(".org", ".python.org")):
+        result = imported(write(tmp_path / name, text.replace("URL", url)))
+        assert result.request.packages[-1].startswith("secret-lib")
+        assert result.unused_indexes == ()
+
+
+def test_a_file_that_allows_no_index_is_refused_unless_it_has_no_name_to_look_up(tmp_path):
+    assert "`--no-index`" in refusal_of(imported, write(tmp_path / "a.txt", f"{REQUIREMENTS}--no-index"))
+    assert imported(write(tmp_path / "b.txt", "tensorflow==2.15.1\n--no-index")).request.packages == ()
+
+
+def test_the_user_hears_of_an_extra_index_before_any_name_is_looked_up(cli, tmp_path, monkeypatch):
+    def stop_at_the_first_lookup(*arguments):
+        raise BadRequest("The lookups start here", hint="")
+
+    monkeypatch.setattr("tfenv.importer.check_pins.relax_uninstallable_pins", stop_at_the_first_lookup)
+    write(tmp_path / "requirements.txt", f"{REQUIREMENTS}--extra-index-url https://lab.example/simple")
+    said = cli("init", "--from", ".", "--device", "cpu").stderr
+    assert said.index("https://lab.example/simple, but tfenv does not look") < said.index("lookups start")
+
+
+def test_a_private_conda_channel_is_named_and_a_mirror_is_not(tmp_path):
+    channels = "[defaults, 'https://mirror.example/conda-forge/', 'https://lab.example/ours']"
+    path = write(tmp_path / "environment.yml", f"channels: {channels}\ndependencies: [tensorflow=2.15, six]")
+    assert imported(path).unused_indexes == ("https://lab.example/ours",)
+
+
 def test_a_git_source_keeps_its_address(tmp_path):
     source = 'secret-lib = { git = "https://git.example/s", tag = "v1" }'
     write(tmp_path / "pyproject.toml", f"{STANDARD}[tool.uv.sources]\n{source}")
@@ -80,6 +141,7 @@ def test_a_git_source_keeps_its_address(tmp_path):
 
 def test_a_lock_with_groups_gives_its_default_ones(tmp_path):
     public_file = f"https://files.example/packages/ab/cd/{'0' * 60}/six-1.16-py3-none-any.whl"
+    groups = "'default' in dependency_groups or 'dev' in dependency_groups"
     text = f"""
         lock-version = "1.0"
         default-groups = ["default"]
@@ -89,7 +151,7 @@ def test_a_lock_with_groups_gives_its_default_ones(tmp_path):
         [[packages]]
         name = "six"
         version = "1.16"
-        marker = "os_name == 'nt' and ('default' in dependency_groups or 'dev' in dependency_groups)"
+        marker = "os_name == 'nt' and ({groups}) and os_name != 'a'"
         wheels = [{{ url = "{public_file}" }}]
         [[packages]]
         name = "pytest"
@@ -100,7 +162,10 @@ def test_a_lock_with_groups_gives_its_default_ones(tmp_path):
         vcs = {{ type = "git", url = "https://git.example/tool", commit-id = "abc" }}
     """
     packages = imported(write(tmp_path / "pylock.toml", text)).request.packages
-    assert packages == ('six==1.16; os_name == "nt"', "tool @ git+https://git.example/tool@abc")
+    assert packages == (
+        'six==1.16; os_name == "nt" and os_name != "a"',
+        "tool @ git+https://git.example/tool@abc",
+    )
 
 
 def test_a_list_wins_over_a_lock_and_the_lock_is_mentioned(cli, tmp_path):

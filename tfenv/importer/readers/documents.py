@@ -8,8 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 from tfenv.importer.dependency import Dependency
-from tfenv.importer.readers.indexes import NamedIndexes
+from tfenv.importer.readers.indexes import drop_if_private
 from tfenv.importer.syntax.tables import parse_table_dependency
+from tfenv.project.indexes import NamedIndexes
+from tfenv.util.documents import get_list
 
 INVALID_FILE_HINT = "Fix the file, or give `--from` another file that lists the packages."
 
@@ -29,10 +31,7 @@ def table_items(table: Any) -> Iterable[tuple[str, Any]]:
 
 def as_strings(value: Any) -> list[str]:
     """Return a list, or a single value, as stripped strings with the blank ones left out."""
-    if value is None:
-        return []
-    items = value if isinstance(value, list) else [value]
-    strings = [str(item).strip() for item in items]
+    strings = [str(item).strip() for item in get_list(value)]
     return [string for string in strings if string]
 
 
@@ -40,10 +39,9 @@ def read_dependency_table(table: Any, indexes: NamedIndexes) -> Iterator[Depende
     """Yield the dependencies in one of Poetry's or Pipenv's tables."""
     for name, value in table_items(table):
         # Poetry allows a list of alternatives, such as one for each platform.
-        alternatives = value if isinstance(value, list) else [value]
-        for alternative in alternatives:
+        for alternative in get_list(value):
             index_name = lookup(alternative, "source") or lookup(alternative, "index")
-            yield indexes.drop_if_private(parse_table_dependency(name, alternative), index_name)
+            yield drop_if_private(parse_table_dependency(name, alternative), index_name, indexes)
 
 
 def mark_optional(dependencies: Iterable[Dependency], group: str) -> Iterator[Dependency]:

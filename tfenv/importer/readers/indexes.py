@@ -1,39 +1,22 @@
-"""This module drops the packages that a file takes from a private index.
+"""This module keeps the names of a file's private packages away from the public index.
 
-On the public index, a stranger's package may have the same name.
+There, a stranger's package may have the same name.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from pathlib import Path
 
+from tfenv.errors import BadRequest
 from tfenv.importer.dependency import Dependency
-from tfenv.project.sources import PUBLIC_INDEX_NAME, is_configured_index
+from tfenv.importer.display import shorten
+from tfenv.project.indexes import NamedIndexes, SharedIndex, is_usable_index, unknown_index_error
 
 
-class NamedIndexes:
-    """The indexes that a file of uv, Poetry or Pipenv lists, each as a table with a `name` and a `url`."""
-
-    def __init__(self, tables: Any) -> None:
-        listed = tables if isinstance(tables, list) else []
-        self.tables: list[dict[str, Any]] = [table for table in listed if isinstance(table, dict)]
-
-    def drop_if_private(self, dependency: Dependency, index_name: object) -> Dependency:
-        """Drop a package that names an index, unless that is the public one or is in the user's settings."""
-        if not index_name or dependency.dropped or self._is_usable(index_name):
-            return dependency
-        return drop_private_package(dependency, str(index_name))
-
-    def describe(self, tables: Iterable[dict[str, Any]]) -> Iterator[Dependency]:
-        """Yield a dropped line for each of these indexes that tfenv will not ask."""
-        for table in tables:
-            if "url" in table and not self._is_usable(table.get("name")):
-                yield describe_index(f"the index {table['url']}", str(table["url"]))
-
-    def _is_usable(self, name: object) -> bool:
-        if str(name).lower() == PUBLIC_INDEX_NAME:
-            return True
-        urls = [str(table.get("url", "")) for table in self.tables if table.get("name") == name]
-        return any(url and is_configured_index(url) for url in urls)
+def drop_if_private(dependency: Dependency, index_name: object, indexes: NamedIndexes) -> Dependency:
+    """Drop a package that names an index, unless that is the public one or is in the user's settings."""
+    if not index_name or dependency.dropped or indexes.is_usable(index_name):
+        return dependency
+    return drop_private_package(dependency, str(index_name))
 
 
 def drop_private_package(dependency: Dependency, source: str) -> Dependency:
@@ -44,7 +27,33 @@ def drop_private_package(dependency: Dependency, source: str) -> Dependency:
     )
 
 
-def describe_index(line: str, url: str) -> Dependency:
+def describe_indexes(indexes: Iterable[SharedIndex]) -> Iterator[Dependency]:
+    """Yield a dropped line for each of these indexes that tfenv will not ask."""
+    for index in indexes:
+        if not is_usable_index(index.url):
+            yield describe_index(f"the index {index.url}", index)
+
+
+def describe_index(line: str, index: SharedIndex) -> Dependency:
     """Return the dropped line for an index that may serve any of the file's packages."""
-    reason = "tfenv uses only your own pip or uv settings; if it has private packages, add it there"
-    return Dependency(line).drop(reason, index_url=url)
+    return Dependency(line).drop("tfenv takes the indexes from your own pip or uv settings", index=index)
+
+
+def list_unusable_indexes(lines: Iterable[Dependency]) -> list[SharedIndex]:
+    """Return the places that these lines name, and in which tfenv will not look for packages."""
+    indexes = dict.fromkeys(line.index for line in lines if line.index)
+    return [index for index in indexes if not is_usable_index(index.url)]
+
+
+def refuse_index(index: SharedIndex, file: Path) -> BadRequest:
+    """Return the refusal of a file whose packages tfenv would look for in the wrong place."""
+    if index.url.startswith(("http://", "https://")):
+        return unknown_index_error(shorten(index.url), file)
+    place = shorten(index.url) if index.url else "local files only (`--no-index`)"
+    return BadRequest(
+        f"{file} takes packages from {place}, and tfenv cannot do that",
+        context="tfenv would look for them on the public index, "
+        "where a stranger's package may have the same name.",
+        hint="If all the packages are public, delete that line. "
+        "Otherwise give each private one its address, as in `my-package @ https://example.com/my.whl`.",
+    )

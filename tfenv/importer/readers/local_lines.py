@@ -8,9 +8,9 @@ from pathlib import Path
 from tfenv.errors import BadRequest
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.model import DependencyFile
-from tfenv.importer.syntax.urls import is_archive
 from tfenv.project.local_packages import format_folder, read_local_package, split_folder_and_extras
 from tfenv.util.process import quote_command
+from tfenv.util.requirement_lines import is_archive
 
 
 def explain_local_lines(file: DependencyFile) -> DependencyFile:

@@ -26,10 +26,9 @@ from tfenv.util.requirement_lines import build_git_url
 _PUBLIC_FILE_PATH = re.compile(r"/[0-9a-f]{2}/[0-9a-f]{2}/[0-9a-f]{60}/")
 # The `'dev' in dependency_groups` of a lock that holds several groups or extras.
 _SELECTION = re.compile(r"""["'](?P<name>[\w.-]+)["']\s+in\s+(?:dependency_groups|extras)\b""")
-# The same, with the word that joins it to the rest of the marker.
-_SELECTIONS_AND_JOINT = re.compile(
-    rf"(?:\s+and\s+)?\(?(?:{_SELECTION.pattern}(?:\s+or\s+)?)+\)?(?:\s+and\s+)?"
-)
+# A run of those, with the `and` that joins it to the rest of the marker on one side.
+_SELECTIONS = r"""\(?(?:["'][\w.-]+["']\s+in\s+(?:dependency_groups|extras)\b(?:\s+or\s+)?)+\)?"""
+_SELECTIONS_AND_JOINT = re.compile(rf"\s+and\s+{_SELECTIONS}|{_SELECTIONS}(?:\s+and\s+)?")
 # The channel in `https://host/conda-forge/linux-64/six.conda`, which may have a label after it.
 _CHANNEL = re.compile(r"(?P<channel>[^/]+)(?:/label/[^/]+)?/[^/]+/[^/]+$")
 

@@ -5,8 +5,9 @@ from typing import Any
 
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.readers.documents import lookup, mark_optional, read_dependency_table
-from tfenv.importer.readers.indexes import NamedIndexes
+from tfenv.importer.readers.indexes import describe_indexes
 from tfenv.importer.syntax.tables import parse_python_range
+from tfenv.project.indexes import NamedIndexes, SharedIndex
 
 
 def read_pipfile(document: Any) -> Iterator[Dependency]:
@@ -18,6 +19,7 @@ def read_pipfile(document: Any) -> Iterator[Dependency]:
             break
     indexes = NamedIndexes(lookup(document, "source"))
     # A package that names no index comes from the first one.
-    yield from indexes.describe(indexes.tables[:1])
+    first_urls = [str(table["url"]) for table in indexes.tables[:1] if "url" in table]
+    yield from describe_indexes(SharedIndex(url, hides_public_index=True) for url in first_urls)
     yield from read_dependency_table(lookup(document, "packages"), indexes)
     yield from mark_optional(read_dependency_table(lookup(document, "dev-packages"), indexes), "dev-packages")

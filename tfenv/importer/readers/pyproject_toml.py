@@ -14,11 +14,12 @@ from tfenv.importer.readers.documents import (
     read_dependency_table,
     table_items,
 )
-from tfenv.importer.readers.indexes import NamedIndexes, describe_index
+from tfenv.importer.readers.indexes import describe_indexes, drop_if_private
 from tfenv.importer.readers.requirements_txt import RequirementsReader
 from tfenv.importer.syntax.pip import parse_pip_requirement
 from tfenv.importer.syntax.tables import parse_python_range
-from tfenv.project.sources import PrivatePackage, Sources, is_configured_index
+from tfenv.project.indexes import NamedIndexes
+from tfenv.project.sources import PrivatePackage, Sources
 from tfenv.project.standard_tables import StandardTables
 from tfenv.util.requirement_lines import normalize_name, split_requirement
 
@@ -31,9 +32,7 @@ def read_pyproject_toml(path: Path, document: Any) -> Iterator[Dependency]:
 
     tables = StandardTables(document, path)
     sources = Sources(tables)
-    for url in sources.list_shared_indexes():
-        if not is_configured_index(url):
-            yield describe_index(f"the index {url}", url)
+    yield from describe_indexes(sources.list_shared_indexes())
     for dependency in _read_packages(path, document):
         yield _follow_source(dependency, tables, sources)
 
@@ -65,8 +64,7 @@ def _follow_source(dependency: Dependency, tables: StandardTables, sources: Sour
     try:
         location = sources.locate(dependency.name)
     except PrivatePackage as private:
-        indexes = NamedIndexes(tables.get_table("tool", "uv").get("index"))
-        return indexes.drop_if_private(dependency, private.index_name)
+        return drop_if_private(dependency, private.index_name, private.indexes)
     except BadRequest:
         return dependency.drop("tfenv cannot follow its line under [tool.uv.sources]")
 
@@ -100,7 +98,6 @@ def _read_setuptools_files(path: Path, setuptools: Any) -> Iterator[Dependency]:
 
 def _read_poetry(poetry: Any) -> Iterator[Dependency]:
     indexes = NamedIndexes(lookup(poetry, "source"))
-    yield from indexes.describe(table for table in indexes.tables if table.get("priority") != "explicit")
     yield from read_dependency_table(lookup(poetry, "dependencies"), indexes)
     yield from mark_optional(read_dependency_table(lookup(poetry, "dev-dependencies"), indexes), "dev")
     for group, table in table_items(lookup(poetry, "group")):

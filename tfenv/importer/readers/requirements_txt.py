@@ -13,13 +13,15 @@ from tfenv.importer.readers.indexes import describe_index
 from tfenv.importer.syntax.conda import looks_like_conda_spec, parse_conda_spec
 from tfenv.importer.syntax.pip import parse_pip_requirement
 from tfenv.importer.syntax.urls import looks_like_url
+from tfenv.project.indexes import SharedIndex
 from tfenv.util.documents import check_no_merge_conflict
 from tfenv.util.text import read_text
 
 MAX_INCLUDED_FILES = 32
 PIP_OPTION = "it is an option for pip, not a package"
 
-_INDEX_OPTIONS = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links")
+_OPTIONS_THAT_REPLACE_THE_INDEX = ("-i", "--index-url", "--pypi-url", "--no-index")
+_OPTIONS_THAT_ADD_AN_INDEX = ("--extra-index-url", "-f", "--find-links")  # pip asks the public one too
 
 # A line that is an option: `-r base.txt` or `--requirement=base.txt`.
 _OPTION_LINE = re.compile(r"(?P<option>--[a-z-]+|-[a-z])[\s=]*(?P<value>.*)", re.DOTALL)
@@ -103,8 +105,10 @@ class RequirementsReader:
                 yield replace(dependency, is_constraint=True)
         elif option in ("-e", "--editable"):
             yield _parse_editable(line, value)
-        elif option in _INDEX_OPTIONS:
-            yield describe_index(line, value)
+        elif option in _OPTIONS_THAT_REPLACE_THE_INDEX:
+            yield describe_index(line, SharedIndex(value, hides_public_index=True))
+        elif option in _OPTIONS_THAT_ADD_AN_INDEX:
+            yield describe_index(line, SharedIndex(value, hides_public_index=False))
         else:
             yield Dependency(line).drop(PIP_OPTION)
 

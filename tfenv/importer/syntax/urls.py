@@ -8,21 +8,18 @@ from urllib.parse import unquote
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.syntax.common import parse_standard_requirement, python_in_build_tag, with_version_range
 from tfenv.network.urls import file_url_to_path
+from tfenv.util.requirement_lines import build_git_url, is_archive
 
 # The start of `https://host`, `file:x`, `git+git@host`, `./x`, `~/x` or `C:\x`.
 _URL_OR_PATH_START = re.compile(r"(?:[a-z][a-z0-9+]*://|file:|git\+|[.~/\\]|[a-z]:[\\/])", re.IGNORECASE)
 # `libs/lab` or `libs/lab[test]`. No name on an index has a slash.
 _RELATIVE_PATH = re.compile(r"[\w.-]+[/\\][\w./\\-]*(?:\[[\w,-]*\])?")
-# The end of `wheels/lab-1.0.tar.gz`.
-_ARCHIVE_SUFFIX = re.compile(r"\.(?:whl|zip|tar\.gz|tar\.bz2|tgz)$", re.IGNORECASE)
 # `lab-1.0-py3-none-any.whl` or `lab-1.0.tar.gz`
 _ARCHIVE_NAME = re.compile(
     r"(?P<name>[A-Za-z0-9][\w.-]*?)-(?P<version>\d[\w.+!]*?)(?:-.*\.whl|\.zip|\.tar\.gz|\.tar\.bz2|\.tgz)"
 )
 # What a lock can hold: `https://host/lab.zip` or `git+ssh://git@host/lab`.
 _REMOTE_URL = re.compile(r"(?:git\+(?:https?|ssh|git)|https?)://\S+$")
-# The start of `git+git@host:lab.git`, which is scp's form of an ssh URL.
-_SCP_STYLE_GIT = re.compile(r"^git\+(?P<login>git@[^:/]+):")
 # The version in `#egg=lab-1.0` or `#egg=lab==1.0`.
 _EGG_VERSION = re.compile(r"-\d.*|==.*")
 # `pip freeze` lists a conda package by where it was built: `tqdm @ file:///C:/ci/tqdm_1635330843403/work`.
@@ -48,11 +45,6 @@ class _Location:
 def looks_like_url(text: str) -> bool:
     """Return whether a requirement is a bare URL or path, with no name before it."""
     return bool(_URL_OR_PATH_START.match(text) or _RELATIVE_PATH.fullmatch(text)) or is_archive(text)
-
-
-def is_archive(path: str) -> bool:
-    """Return whether a path names a wheel or a source archive, and so not a folder."""
-    return _ARCHIVE_SUFFIX.search(path) is not None
 
 
 def parse_url_requirement(original_text: str, url: str, *, package: str, marker: str) -> Dependency:
@@ -90,7 +82,7 @@ def _normalize_git_url(url: str) -> str:
     """Rewrite the two forms of a git URL that only an old pip accepted."""
     if url.startswith("git://"):
         return f"git+{url}"
-    return _SCP_STYLE_GIT.sub(r"git+ssh://\g<login>/", url)
+    return build_git_url({"git": url}) if url.startswith("git+") else url
 
 
 def _split_url(url: str) -> _Location:

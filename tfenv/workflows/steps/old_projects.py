@@ -41,6 +41,13 @@ def import_request(
     platform = given.platforms[0].lower() if given.platforms else default_platform
     with progress.step("Reading the old project"):
         imported = import_project(path, given, load_matrix(), make_plans, platform=platform)
+    for url in imported.unused_indexes:  # the user must hear this before any name is looked up
+        progress.warn(
+            f"{imported.path.name} also takes packages from {url}, but tfenv does not look there. "
+            "If one of them is private, a stranger's public package of the same name could be installed. "
+            "In that case, stop now. Delete that package from the file, "
+            "or add its index to your pip or uv settings."
+        )
     if check_pins_online and not offline:
         # The solvers are slow to import.
         from tfenv.importer.check_pins import relax_uninstallable_pins
