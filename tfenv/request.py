@@ -27,6 +27,7 @@ class LocalPackage:
     name: str = ""  # in a request, this is empty if only a build can tell the name
     extras: tuple[str, ...] = ()
     fingerprint: str = ""  # a hash of what the folder declares, such as its requirements and its scripts
+    groups: tuple[str, ...] = ()  # the groups that need it, sorted; empty if every environment does
 
 
 @dataclass(frozen=True)

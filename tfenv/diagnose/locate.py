@@ -3,7 +3,6 @@
 It uses `os.path` where `pathlib` would follow a link, or would raise on an odd name that the user typed.
 """
 
-import difflib
 import os
 import shutil
 from collections.abc import Iterable
@@ -15,6 +14,7 @@ from tfenv.diagnose.named_environments import find_named_interpreters, find_pyth
 from tfenv.errors import BadRequest
 from tfenv.platforms import interpreter_in
 from tfenv.progress import Progress
+from tfenv.util.words import find_nearest_name
 
 _SECONDS_TO_START = 60
 # Where a project's folder usually keeps its environment.
@@ -128,9 +128,9 @@ def _not_found_error(text: str, path: Path, *, other_names: Iterable[str]) -> Ba
             hint="Give the environment's folder, or the path that `import sys; print(sys.executable)` shows.",
         )
     own_names = [environment.name for environment in store.list_environments()]
-    similar_names = difflib.get_close_matches(text, [*own_names, *other_names], n=1)
-    if similar_names:
-        hint = f"Did you mean `{similar_names[0]}`?"
+    nearest = find_nearest_name(text, [*own_names, *other_names])
+    if nearest:
+        hint = f"Did you mean `{nearest}`?"
     else:
         hint = "Give the name or folder of a tfenv, conda or virtual environment, or the path of a Python."
     if _is_bare_name(text):

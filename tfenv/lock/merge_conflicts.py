@@ -12,16 +12,13 @@ from functools import reduce
 from pathlib import Path
 from typing import TypeVar
 
-from packaging.version import InvalidVersion, Version
-
 from tfenv.errors import BadRequest
-from tfenv.lock.conda_specs import match_conda_spec
 from tfenv.lock.formats.fields import DamagedLock, ForeignLock, NewerLock
-from tfenv.lock.model import Lock, Package, PlatformLock, sort_packages
+from tfenv.lock.model import Lock, PlatformLock, is_newer_version, sort_packages
 from tfenv.lock.staleness import describe_staleness
 from tfenv.lock.storage import newer_format_error, parse_lock
 from tfenv.request import Group, Request
-from tfenv.util.requirement_lines import parse_requirement_name
+from tfenv.util.requirement_lines import parse_conda_name, parse_requirement_name
 from tfenv.util.text import read_text
 
 Item = TypeVar("Item")
@@ -88,7 +85,7 @@ def _merge_requests(own: Request, other: Request) -> Request:
     return replace(
         own,
         packages=_add_missing(own.packages, other.packages, parse_requirement_name),
-        conda_packages=_add_missing(own.conda_packages, other.conda_packages, _conda_name),
+        conda_packages=_add_missing(own.conda_packages, other.conda_packages, parse_conda_name),
         groups=tuple(Group(name, lines) for name, lines in groups.items()),
         local_packages=_add_missing(own.local_packages, other.local_packages, lambda local: local.path),
     )
@@ -101,11 +98,6 @@ def _add_missing(
     return (*own, *(item for item in other if name_of(item) not in known_names))
 
 
-def _conda_name(line: str) -> str:
-    spec = match_conda_spec(line)
-    return spec.name if spec else line
-
-
 def _merge_platform(own: PlatformLock, others: Sequence[PlatformLock]) -> PlatformLock:
     packages = {package.qualified_name: package for package in own.packages}
     local_packages = own.local_packages
@@ -113,19 +105,11 @@ def _merge_platform(own: PlatformLock, others: Sequence[PlatformLock]) -> Platfo
         if other.target.platform != own.target.platform:
             continue
         local_packages = _add_missing(local_packages, other.local_packages, lambda local: local.name)
-        is_same_base = (other.target.tensorflow, other.target.python) == (
-            own.target.tensorflow,
-            own.target.python,
+        is_same_base = (
+            other.target.tensorflow == own.target.tensorflow and other.target.python == own.target.python
         )
         for package in other.packages:
             known = packages.get(package.qualified_name)
-            if known is None or (is_same_base and _is_newer(package, known)):
+            if known is None or (is_same_base and is_newer_version(package.version, known.version)):
                 packages[package.qualified_name] = package
     return replace(own, packages=sort_packages(packages.values()), local_packages=local_packages)
-
-
-def _is_newer(package: Package, other: Package) -> bool:
-    try:
-        return Version(package.version) > Version(other.version)
-    except InvalidVersion:  # conda allows versions that pip cannot compare
-        return False

@@ -6,6 +6,7 @@ from typing import Literal
 from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
 
 from tfenv.request import LocalPackage, Request
 from tfenv.target import Target
@@ -62,15 +63,21 @@ class PlatformLock:
     @property
     def group_names(self) -> tuple[str, ...]:
         """The groups that add a package on this platform, in alphabetical order."""
-        return tuple(sorted({group for package in self.packages for group in package.groups}))
+        names = {group for package in self.packages for group in package.groups}
+        names |= {group for local in self.local_packages for group in local.groups}
+        return tuple(sorted(names))
 
     def with_groups(self, chosen_groups: Collection[str]) -> "PlatformLock":
-        """Return this lock without the packages that only other groups need."""
-        packages = []
-        for package in self.packages:
-            if not package.groups or any(group in chosen_groups for group in package.groups):
-                packages.append(package)
-        return replace(self, packages=tuple(packages))
+        """Return this lock without the packages and folders that only other groups need."""
+
+        def is_chosen(package: Package | LocalPackage) -> bool:
+            return not package.groups or any(group in chosen_groups for group in package.groups)
+
+        return replace(
+            self,
+            packages=tuple(filter(is_chosen, self.packages)),
+            local_packages=tuple(filter(is_chosen, self.local_packages)),
+        )
 
 
 @dataclass(frozen=True)
@@ -101,6 +108,14 @@ def archive_kind(url: str) -> Literal["wheel", "sdist"]:
     """Tell from its address whether a Python package's file is a wheel or a source archive."""
     address, _, _query = url.partition("?")
     return "wheel" if address.endswith(".whl") else "sdist"
+
+
+def is_newer_version(version: str, other: str) -> bool:
+    """Tell whether a version is newer than another. It is not if the two cannot be compared."""
+    try:
+        return Version(version) > Version(other)
+    except InvalidVersion:  # conda allows versions that pip cannot compare
+        return False
 
 
 def versions_by_name(packages: Iterable[Package]) -> dict[str, str]:

@@ -178,7 +178,11 @@ def _describe_folder_differences(old: Sequence[LocalPackage], new: Sequence[Loca
 
 def _name_folder(local: LocalPackage) -> str:
     folder = "the project's own package" if local.path == "." else f"the folder {local.path}"
-    return f"{folder} (with {', '.join(local.extras)})" if local.extras else folder
+    if local.extras:
+        folder += f" (with {', '.join(local.extras)})"
+    if local.groups:
+        folder += f" (only for {', '.join(local.groups)})"
+    return folder
 
 
 def _describe_list_differences(label: str, old: Sequence[str], new: Sequence[str]) -> list[str]:

@@ -1,6 +1,5 @@
 """This module finds a Jupyter kernel by name, and works out how Jupyter would start it."""
 
-import difflib
 import json
 import os
 import re
@@ -17,6 +16,7 @@ from tfenv.errors import BadRequest, TfenvError
 from tfenv.platforms import interpreter_in
 from tfenv.probe.kernel_cells import cell_arguments, scratch_folder
 from tfenv.util.process import run_child
+from tfenv.util.words import find_nearest_name
 
 # The name of an interpreter's file, such as python3.10 or pythonw.exe.
 _PYTHON_NAME = re.compile(r"python[\d.]*w?(\.exe)?", re.IGNORECASE)
@@ -72,11 +72,11 @@ def _find_spec(name: str) -> KernelSpec:
 def _unknown_kernel_error(
     name: str, known_names: Sequence[str], environment: store.Environment | None
 ) -> BadRequest:
-    similar_names = difflib.get_close_matches(name.lower(), known_names, n=1)
+    nearest = find_nearest_name(name.lower(), known_names)
     if environment:
         hint = f"Register it with `tfenv kernel {environment.name}`."
-    elif similar_names:
-        hint = f"Did you mean `{similar_names[0]}`?"
+    elif nearest:
+        hint = f"Did you mean `{nearest}`?"
     else:
         hint = "To make an environment a kernel, run `tfenv kernel NAME`."
     context = f"The kernels are {', '.join(known_names)}." if known_names else ""

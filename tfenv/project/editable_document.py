@@ -2,13 +2,14 @@
 
 import codecs
 import os
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
-from tomlkit.items import Table
+from tomlkit.items import Array, Table
 
 from tfenv.errors import BadRequest
 from tfenv.util.documents import check_no_merge_conflict
@@ -17,6 +18,9 @@ from tfenv.util.text import read_text
 
 # The keys that lead to a value, such as `("project", "dependencies")`. The file may spell them otherwise.
 Place = tuple[str, ...]
+
+# The end of a list whose last line is only a comment.
+_LAST_LINE_IS_COMMENT = re.compile(r"\n(?P<indent>[ \t]*)#[^\n]*\s*\]\Z")
 
 
 class EditableDocument:
@@ -115,7 +119,7 @@ class EditableDocument:
         self.rewrite_lines(place, replace_line)
         array = self._ensure_array(place)
         for line in unplaced:
-            array.append(_as_item(line))
+            _append(array, line)
 
     def rewrite_lines(self, place: Place, rewrite: Callable[[str], str | None]) -> bool:
         """Replace each line of a list with what the function returns, or delete it for None.
@@ -148,6 +152,14 @@ class EditableDocument:
 def quote_text(text: str) -> str:
     """Return a TOML string. It has single quotes where those save escaping a marker's double ones."""
     return str(_as_item(text).as_string())
+
+
+def _append(array: Array, line: str) -> None:
+    last_comment = _LAST_LINE_IS_COMMENT.search(array.as_string())
+    if last_comment:  # here, tomlkit's `append` forgets the comma after the item above the comment
+        array.add_line(_as_item(line), indent=last_comment["indent"] or "    ")
+    else:
+        array.append(_as_item(line))
 
 
 def _as_item(value: Any) -> Any:

@@ -1,18 +1,18 @@
 """This module works out a project file's new text for `add`, `uninstall` and `upgrade`."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from tfenv.errors import BadRequest
-from tfenv.project.editable_document import EditableDocument
+from tfenv.project.editable_document import EditableDocument, Place
 from tfenv.project.file import parse_project
+from tfenv.project.keys import LIST_KEYS
 from tfenv.project.layout import Layout
-from tfenv.project.local_names import parse_entry
-from tfenv.project.local_packages import format_entry
-from tfenv.project.model import Project
+from tfenv.project.local_packages import format_entry, locate_entry
+from tfenv.project.model import PYPROJECT_FILE, Project
 from tfenv.project.removing import remove_item
 from tfenv.project.version_edits import set_python, set_tensorflow
 from tfenv.request import LocalPackage
@@ -21,6 +21,7 @@ from tfenv.util.requirement_lines import (
     normalize_name,
     parse_conda_name,
     parse_requirement_name,
+    split_requirement,
 )
 
 
@@ -40,11 +41,7 @@ class ProjectEdit:
 
 def edit_project(project: Project, edit: ProjectEdit) -> tuple[Project, str]:
     """Return the project as it is after the edit, and the new text of its file. Nothing is written."""
-    if edit.group is not None and not is_valid_name(edit.group):
-        raise BadRequest(
-            f"{edit.group!r} is not a valid name for a group", hint="Use only letters, digits and dashes."
-        )
-    group = None if edit.group is None else normalize_name(edit.group)
+    group = None if edit.group is None else _parse_group_name(edit.group, project)
     document = EditableDocument(project.path)
     layout = Layout(document, project.path)
 
@@ -66,6 +63,20 @@ def edit_project(project: Project, edit: ProjectEdit) -> tuple[Project, str]:
     return parse_project(document.text, project.path), document.text_to_save
 
 
+def _parse_group_name(written_name: str, project: Project) -> str:
+    name = normalize_name(written_name)
+    if not is_valid_name(written_name):
+        raise BadRequest(
+            f"{written_name!r} is not a valid name for a group", hint="Use only letters, digits and dashes."
+        )
+    if name in LIST_KEYS and project.path.name != PYPROJECT_FILE:
+        raise BadRequest(
+            f"A group cannot be named {name}, because {project.path.name} has a key of that name",
+            hint="Choose another name for the group.",
+        )
+    return name
+
+
 def add_packages(
     document: EditableDocument, layout: Layout, lines: Sequence[str], group: str | None, *, project_name: str
 ) -> None:
@@ -75,8 +86,35 @@ def add_packages(
             _check_is_standard(line, layout.path)
         if group is None:
             _prepare_dependencies(document, layout.path, project_name)
-    place = layout.packages if group is None else layout.group(group)
-    document.add_lines(place, lines, parse_requirement_name)
+    for line in lines:
+        place = layout.packages if group is None else _choose_group_list(document, layout, group, line)
+        _add_requirement(document, place, line, lines)
+
+
+def _choose_group_list(document: EditableDocument, layout: Layout, group: str, line: str) -> Place:
+    """Return the list of this group that has the package already, or else the group's usual list."""
+    for place in layout.list_group_places(group):
+        if parse_requirement_name(line) in map(parse_requirement_name, document.get_lines(place)):
+            return place
+    return layout.group(group)
+
+
+def _add_requirement(document: EditableDocument, place: Place, line: str, all_added: Sequence[str]) -> None:
+    """Put a line in place of the package's old ones. A line with a marker leaves those of other markers."""
+    new = split_requirement(line)
+
+    def identify(other_line: str) -> str:
+        other = split_requirement(other_line)
+        has_other_marker = bool(new.marker and other.marker) and not _is_same_marker(new.marker, other.marker)
+        stays = has_other_marker or (other_line != line and other_line in all_added)
+        return other_line if stays else other.name
+
+    document.add_lines(place, [line], identify)
+
+
+def _is_same_marker(first: str, second: str) -> bool:
+    """Compare two markers without their spaces and quotes."""
+    return re.sub(r"[\s'\"]", "", first) == re.sub(r"[\s'\"]", "", second)
 
 
 def _prepare_dependencies(document: EditableDocument, path: Path, name: str) -> None:
@@ -88,6 +126,13 @@ def _prepare_dependencies(document: EditableDocument, path: Path, name: str) -> 
             f"tfenv cannot add to the dependencies in {path}, because the project's build supplies them",
             hint="Add the package where the others are listed, such as setup.py or requirements.txt. "
             "Then run `tfenv create`.",
+        )
+    has_poetry_list = document.get(("tool", "poetry", "dependencies")) is not None
+    if has_poetry_list and document.get(("project", "dependencies")) is None:
+        raise BadRequest(
+            f"tfenv cannot add to the dependencies in {path}, because they are in Poetry's own table",
+            context="A new list under [project] would hide that table.",
+            hint="Move them to the list `dependencies` under [project], and try again.",
         )
     if not has_project_table:
         words = re.findall("[a-z0-9]+", name.lower())
@@ -107,9 +152,7 @@ def _check_is_standard(line: str, path: Path) -> None:
 def _add_local_package(
     document: EditableDocument, layout: Layout, project: Project, package: LocalPackage
 ) -> None:
-    def find_folder(entry: str) -> str:
-        return os.path.realpath(project.directory / parse_entry(entry).path)
-
+    find_folder = partial(locate_entry, project.directory)
     entry = format_entry(package)
     place = layout.setting("editable")
     if layout.is_pyproject and package.path == ".":

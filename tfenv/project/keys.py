@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 from tfenv.errors import BadRequest
 from tfenv.project.model import PYPROJECT_FILE
 from tfenv.request import Group
+from tfenv.util.documents import get_list
 from tfenv.util.requirement_lines import is_valid_name, normalize_name
+from tfenv.util.words import find_nearest_name, join_words
 
 PROJECT_FORMAT = 1
 
-_MAX_COMPARED_KEY_LENGTH = 80  # difflib is slow on long texts
+LIST_KEYS = ("platforms", "gpus", "packages", "conda-packages", "editable")
 
 
 class _WrongValue(Exception):
@@ -32,9 +34,8 @@ def _parse_text(value: Any) -> str:
 
 def _parse_texts(value: Any) -> tuple[str, ...]:
     """Return a list's texts without the empty and the repeated ones. A lone text is a list of one."""
-    items = value if isinstance(value, list) else [value]
     try:
-        texts = [_parse_text(item) for item in items if item != ""]
+        texts = [_parse_text(item) for item in get_list(value) if item != ""]
     except _WrongValue:
         raise _WrongValue("a list of texts in quotes") from None
     return tuple(dict.fromkeys(texts))
@@ -49,8 +50,7 @@ def _parse_choice(value: Any, *, choices: tuple[str, ...]) -> str:
         choice = value.strip().lower()
         if choice in choices:
             return choice
-    *others, last = choices
-    raise _WrongValue(f"{', '.join(others)} or {last}")
+    raise _WrongValue(join_words(choices, "or"))
 
 
 def _parse_date(value: Any) -> date:
@@ -145,8 +145,7 @@ def _is_key_below_groups(name: str, value: Any) -> bool:
 
     TOML puts every line below a heading into that table.
     """
-    list_keys = ("platforms", "gpus", "packages", "conda-packages", "editable")
-    return name in list_keys or (name in _KEYS and not isinstance(value, list))
+    return name in LIST_KEYS or (name in _KEYS and not isinstance(value, list))
 
 
 def parse_keys(document: dict[str, Any], path: Path) -> dict[str, Any]:
@@ -214,8 +213,6 @@ def _is_table_of_known_keys(value: Any) -> bool:
 
 
 def _find_nearest_key(written_key: str) -> str:
-    import difflib  # slow to import, and only a mistake needs it
-
-    key = normalize_key(written_key)[:_MAX_COMPARED_KEY_LENGTH]
-    (nearest,) = difflib.get_close_matches(key, [*_KEYS, *_KEY_FOR_GUESS], n=1, cutoff=0)
+    nearest = find_nearest_name(normalize_key(written_key), [*_KEYS, *_KEY_FOR_GUESS], similarity=0)
+    assert nearest is not None
     return _KEY_FOR_GUESS.get(nearest, nearest)

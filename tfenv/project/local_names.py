@@ -1,22 +1,24 @@
 """This module finds all of a project's local packages, so that no local name is looked up on an index."""
 
 import os
-import posixpath
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfenv.errors import BadRequest
 from tfenv.project.local_packages import (
     format_folder,
     identify_package,
+    parse_entry,
     read_folder_tables,
-    split_folder_and_extras,
 )
 from tfenv.project.sources import Sources
 from tfenv.project.standard_tables import StandardTables
 from tfenv.request import Group, LocalPackage, Request
 from tfenv.util.requirement_lines import split_requirement
+
+_EVERYONE = ""  # in place of the name of a group
 
 
 def add_local_packages(
@@ -30,70 +32,80 @@ def add_local_packages(
     A folder that is missing or broken has no fingerprint. Only locking or installing it fails, so that the
     user can still run the environment, or take the folder out of the project.
     """
-    finder = _Finder(directory, own_tables)
-    for entry in entries:
-        finder.add(parse_entry(entry))
-
     sources = None
     if own_tables is not None:
         sources = Sources(own_tables)
         sources.check_indexes()
-    packages = finder.follow_sources(request.packages, sources)
-    groups = [Group(group.name, finder.follow_sources(group.packages, sources)) for group in request.groups]
+    finder = _Finder(directory, own_tables)
+    for entry in entries:
+        finder.add(parse_entry(entry), _EVERYONE)
 
-    groups = [Group(group.name, finder.take_local_names(group.packages)) for group in groups]
-    packages = finder.take_local_names(packages)
-    packages = tuple(dict.fromkeys((*packages, *finder.address_lines)))
-    return replace(request, packages=packages, groups=tuple(groups), local_packages=finder.packages)
+    lists = {_EVERYONE: request.packages} | {group.name: group.packages for group in request.groups}
+    lists = {user: finder.follow_sources(lines, sources, user) for user, lines in lists.items()}
+    # Only now is every local name known.
+    lists = {user: finder.take_local_names(lines, user) for user, lines in lists.items()}
+    finder.add_local_dependencies()
+    lists = {user: finder.with_address_lines(lines, user) for user, lines in lists.items()}
+
+    groups = tuple(Group(group.name, lists[group.name]) for group in request.groups)
+    return replace(request, packages=lists[_EVERYONE], groups=groups, local_packages=finder.packages)
 
 
-def parse_entry(entry: str) -> LocalPackage:
-    """Return the path and the extras in an item of `editable`. The folder is not read."""
-    folder, extras = split_folder_and_extras(entry)
-    path = os.path.expanduser(folder).replace("\\", "/")  # noqa: PTH111 - Path.expanduser raises on ~nobody
-    return LocalPackage(posixpath.normpath(path), extras=extras)
+@dataclass
+class _Found:
+    """A local package, with what the finder has learnt of it so far."""
+
+    package: LocalPackage
+    users: set[str]  # the groups that need it, or `_EVERYONE`
+    plain_lines: tuple[str, ...] = ()  # its requirements that have no source
 
 
 class _Finder:
-    """A collector of local packages, which follows each one's own dependencies to further folders."""
+    """A collector of local packages, which follows each one's own dependencies to further folders.
+
+    Each method takes a `user`, which is the name of the group that needs the package, or `_EVERYONE`.
+    """
 
     def __init__(self, directory: Path, own_tables: StandardTables | None) -> None:
         self._directory = directory
         self._own_tables = own_tables
-        self._packages: dict[str, LocalPackage] = {}  # by the real path of the folder
-        self.address_lines: list[str] = []  # what the local packages need from git or from a URL
+        self._found: dict[str, _Found] = {}  # by the real path of the folder
+        self._address_lines: dict[str, list[str]] = defaultdict(list)  # by user
 
     @property
     def packages(self) -> tuple[LocalPackage, ...]:
-        return tuple(self._packages.values())
+        packages = []
+        for found in self._found.values():
+            groups = () if _EVERYONE in found.users else tuple(sorted(found.users))
+            packages.append(replace(found.package, groups=groups))
+        return tuple(packages)
 
-    def add(self, package: LocalPackage) -> None:
-        """Read a package's folder, and add it with every local package that it needs."""
+    def add(self, package: LocalPackage, user: str) -> None:
+        """Read a package's folder, and add it with every local package that its sources name."""
         folder = self._directory / package.path
-        key = os.path.realpath(folder)
-        known = self._packages.get(key)
-        if known is not None:
-            if set(package.extras) <= set(known.extras):
-                return
-            package = replace(known, extras=tuple(sorted({*known.extras, *package.extras})))
+        found = self._found.setdefault(os.path.realpath(folder), _Found(package, set()))
+        extras = tuple(sorted({*found.package.extras, *package.extras}))
+        if user in found.users and extras == found.package.extras:
+            return
+        found.users.add(user)
+        found.package = replace(found.package, extras=extras)
 
         try:
-            is_own_folder = self._own_tables is not None and key == os.path.realpath(self._directory)
-            tables = self._own_tables if self._own_tables and is_own_folder else read_folder_tables(folder)
+            tables = self._read_tables(folder)
             name, fingerprint = identify_package(folder, tables)
-            requirements = tables.read_dependencies(package.extras)
+            requirements = tables.read_dependencies(extras)
         except BadRequest:
-            self._packages[key] = package
             return
-        self._packages[key] = replace(package, name=name or package.name, fingerprint=fingerprint)
+        found.package = replace(found.package, name=name or found.package.name, fingerprint=fingerprint)
 
         sources = Sources(tables)
         sources.check_indexes()
-        for line in self.follow_sources(requirements, sources):
-            if line not in requirements:
-                self.address_lines.append(line)
+        for each_user in sorted(found.users):  # a new extra counts for the earlier users too
+            lines = self.follow_sources(requirements, sources, each_user)
+            found.plain_lines = tuple(line for line in lines if line in requirements)
+            self._address_lines[each_user] += [line for line in lines if line not in requirements]
 
-    def follow_sources(self, lines: Iterable[str], sources: Sources | None) -> tuple[str, ...]:
+    def follow_sources(self, lines: Iterable[str], sources: Sources | None, user: str) -> tuple[str, ...]:
         """Return the lines with the addresses that their sources give. Add those that are folders."""
         followed = []
         for line in lines:
@@ -102,19 +114,39 @@ class _Finder:
             if location is None:
                 followed.append(line)
             elif isinstance(location, Path):
-                self.add(LocalPackage(format_folder(location, self._directory), parts.name, parts.extras))
+                path = format_folder(location, self._directory)
+                self.add(LocalPackage(path, parts.name, parts.extras), user)
             else:
                 followed.append(parts._replace(versions=f"@ {location}").line)
         return tuple(followed)
 
-    def take_local_names(self, lines: Iterable[str]) -> tuple[str, ...]:
+    def take_local_names(self, lines: Iterable[str], user: str) -> tuple[str, ...]:
         """Return the lines that name no local package. The extras of the others go to their packages."""
         remaining = []
         for line in lines:
             parts = split_requirement(line)
             namesakes = [package for package in self.packages if package.name == parts.name]
             if namesakes:
-                self.add(replace(namesakes[0], extras=parts.extras))
+                self.add(replace(namesakes[0], extras=parts.extras), user)
             else:
                 remaining.append(line)
         return tuple(remaining)
+
+    def add_local_dependencies(self) -> None:
+        """Give each user the local packages that its other local packages require by name alone."""
+        before = None
+        while before != self.packages:
+            before = self.packages
+            for found in list(self._found.values()):
+                for user in sorted(found.users):
+                    self.take_local_names(found.plain_lines, user)
+
+    def with_address_lines(self, lines: Iterable[str], user: str) -> tuple[str, ...]:
+        """Return the lines, and those for what the user's local packages need from git or from a URL."""
+        return tuple(dict.fromkeys([*lines, *self._address_lines[user]]))
+
+    def _read_tables(self, folder: Path) -> StandardTables:
+        is_own_folder = os.path.realpath(folder) == os.path.realpath(self._directory)
+        if self._own_tables is not None and is_own_folder:
+            return self._own_tables  # it may hold an edit that is not saved yet
+        return read_folder_tables(folder)

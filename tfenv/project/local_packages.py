@@ -2,6 +2,7 @@
 
 import json
 import os
+import posixpath
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -32,6 +33,11 @@ _SETUP_CFG_SECTIONS = ("options.extras_require", "options.entry_points")
 
 _WITH_EXTRAS = re.compile(r"(?P<folder>.+)\[(?P<extras>[\w\s,.-]*)\]", re.DOTALL)  # ../lab[test,docs]
 _REQUIREMENTS_FILE = re.compile(r"[\w./-]+\.(?:txt|in)\b")  # requirements/base.txt
+_INCLUDED_FILE = re.compile(r"^(?:-r|--requirement)[ =]*([\w./-]+)", re.MULTILINE)  # -r base.txt
+# A setup.py mentions these files too, and none of them lists requirements.
+_OTHER_FILE = re.compile(
+    r"readme|change|history|news|licen[cs]e|authors|version|manifest|cmakelists", re.IGNORECASE
+)
 _LITERAL_VERSION = re.compile(r"""\b(?:__)?version(?:__)?\s*=\s*["'][^"'\n]*["']""", re.IGNORECASE)
 
 
@@ -53,6 +59,18 @@ def split_folder_and_extras(entry: str) -> tuple[str, tuple[str, ...]]:
     if match is None:
         return entry, ()
     return match["folder"], split_extras(match["extras"])
+
+
+def parse_entry(entry: str) -> LocalPackage:
+    """Return the path and the extras in an item of `editable`. The folder is not read."""
+    folder, extras = split_folder_and_extras(entry)
+    path = os.path.expanduser(folder).replace("\\", "/")  # noqa: PTH111 - Path.expanduser raises on ~nobody
+    return LocalPackage(posixpath.normpath(path), extras=extras)
+
+
+def locate_entry(directory: Path, entry: str) -> str:
+    """Return the real path of an item of `editable`, so that two spellings of one folder compare equal."""
+    return os.path.realpath(directory / parse_entry(entry).path)
 
 
 def format_entry(package: LocalPackage) -> str:
@@ -132,8 +150,25 @@ def _collect_dynamic_declarations(
         "setup.py": _LITERAL_VERSION.sub("", setup_py),
     }
     mentions = json.dumps(declared, default=str).replace("\\n", " ")
-    file_names = sorted(set(_REQUIREMENTS_FILE.findall(mentions)))
-    return {**declared, "files": {name: _read_if_present(folder / name) for name in file_names}}
+    return {**declared, "files": _read_mentioned_files(folder, mentions)}
+
+
+def _read_mentioned_files(folder: Path, mentions: str) -> dict[str, str]:
+    """Return, by name, the text of each requirements file that is mentioned or that one of those includes."""
+    texts: dict[str, str] = {}
+    names = _REQUIREMENTS_FILE.findall(mentions)
+    while names:
+        name = names.pop()
+        is_in_url = name.startswith("/")  # Windows would look for `//host/list.txt` on the network
+        if name in texts or is_in_url or _OTHER_FILE.match(posixpath.basename(name)):
+            continue
+        try:
+            texts[name] = _read_if_present(folder / name)
+        except BadRequest:  # it is the package's data: too large, or not text
+            continue
+        for included in _INCLUDED_FILE.findall(texts[name]):
+            names.append(posixpath.normpath(posixpath.join(posixpath.dirname(name), included)))
+    return texts
 
 
 def _read_if_present(path: Path) -> str:

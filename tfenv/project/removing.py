@@ -6,11 +6,12 @@ from collections.abc import Callable
 from tfenv.errors import BadRequest
 from tfenv.project.editable_document import EditableDocument, Place
 from tfenv.project.layout import Layout
-from tfenv.project.local_names import parse_entry
+from tfenv.project.local_packages import locate_entry
 from tfenv.project.model import Project
 from tfenv.project.versions import names_tensorflow
 from tfenv.request import LocalPackage
 from tfenv.util.requirement_lines import parse_conda_name, parse_requirement_name
+from tfenv.util.words import find_nearest_name
 
 _UV_SOURCES = ("tool", "uv", "sources")
 
@@ -33,8 +34,9 @@ def remove_item(
     results = [_remove_lines(document, place, parse_requirement_name, name) for place in places]
 
     if group is None:
-        conda_place = layout.setting("conda-packages")
-        results.append(_remove_lines(document, conda_place, parse_conda_name, parse_conda_name(item)))
+        if "/" not in item and "\\" not in item:  # the folder `ffmpeg/tools` is not the conda package
+            conda_place = layout.setting("conda-packages")
+            results.append(_remove_lines(document, conda_place, parse_conda_name, parse_conda_name(item)))
         if local_package is not None:
             results.append(_remove_folder(document, layout, project, local_package))
     if not any(results):
@@ -50,13 +52,9 @@ def _find_local_package(project: Project, item: str) -> LocalPackage | None:
         if package.name == parse_requirement_name(item):
             return package
     for package in packages:
-        if _find_folder(project, item) == os.path.realpath(project.directory / package.path):
+        if locate_entry(project.directory, item) == os.path.realpath(project.directory / package.path):
             return package
     return None
-
-
-def _find_folder(project: Project, entry: str) -> str:
-    return os.path.realpath(project.directory / parse_entry(entry).path)
 
 
 def _is_listed(document: EditableDocument, places: list[Place], name: str) -> bool:
@@ -73,7 +71,7 @@ def _remove_folder(
 ) -> bool:
     folder = os.path.realpath(project.directory / package.path)
     place = layout.setting("editable")
-    was_listed = _remove_lines(document, place, lambda entry: _find_folder(project, entry), folder)
+    was_listed = _remove_lines(document, place, lambda entry: locate_entry(project.directory, entry), folder)
     if package.path == "." and layout.installs_itself:
         document.set(layout.setting("install-project"), False)
         return True
@@ -90,8 +88,6 @@ def _remove_unused_source(document: EditableDocument, layout: Layout, name: str)
 def _not_listed_error(
     document: EditableDocument, layout: Layout, project: Project, item: str, group: str | None
 ) -> BadRequest:
-    import difflib  # slow to import, and only a mistake needs it
-
     file_name = project.path.name
     group_names = [known.name for known in project.request.groups]
     if group is not None and group not in group_names:
@@ -110,11 +106,11 @@ def _not_listed_error(
         message = f"The group {group} in {message}"
     names += [parse_requirement_name(line) for place in places for line in document.get_lines(place)]
 
-    nearest = difflib.get_close_matches(name, set(names) - {name}, n=1, cutoff=0.8)
+    nearest = find_nearest_name(name, set(names) - {name}, similarity=0.8)
     if _is_listed(document, layout.list_extra_places(), name):
         hint = "It is under [project.optional-dependencies]. Delete it there by hand."
     elif nearest:
-        hint = f"Did you mean `{nearest[0]}`?"
+        hint = f"Did you mean `{nearest}`?"
     elif group is not None:
         hint = "It may be in another list. Name no group to remove it from all of them."
     else:

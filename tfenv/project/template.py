@@ -34,12 +34,12 @@ def render_project(name: str, request: Request) -> str:
         _render_key("driver", request.driver, "the oldest NVIDIA driver", example='"470.82"'),
         _render_key("glibc", request.glibc, "the oldest Linux; `ldd --version` shows it", example='"2.17"'),
         "",
-        _render_key("as-of", request.as_of, "resolve as on this day", example="2022-12-20"),
-        "# Your other packages, as pip spells them. `tfenv add` extends the list.",
+        _render_key("as-of", request.as_of, "use no package newer than this day", example="2022-12-20"),
+        '# Your other packages, such as "pandas<2". `tfenv add` adds to this list.',
         *_render_list("packages", request.packages),
     ]
     if request.conda_packages:
-        lines += ["", "# Programs and libraries from conda-forge. `tfenv add --conda` extends the list."]
+        lines += ["", "# Programs and libraries from conda-forge. `tfenv add --conda` adds to this list."]
         lines += _render_list("conda-packages", request.conda_packages)
     return "\n".join(lines) + "\n"
 

@@ -16,6 +16,7 @@ from tfenv.request import Group, Request
 from tfenv.util.markers import marker_holds
 from tfenv.util.requirement_lines import split_requirement
 from tfenv.util.spellings import LATEST, standard_request
+from tfenv.util.words import join_words
 
 # A marker is tried with each of these Pythons that the project allows.
 _PYTHONS = tuple(Version(f"3.{minor}") for minor in range(6, 30))
@@ -28,9 +29,9 @@ def apply_stated_versions(request: Request, tables: StandardTables) -> Request:
     """
     request = _apply_requires_python(standard_request(request), tables)
 
-    main_lines = _select_tensorflow_lines(request.packages, request)
+    main_lines = select_tensorflow_lines(request.packages, request)
     group_lines = [line for group in request.groups for line in group.packages]
-    lines = main_lines + _select_tensorflow_lines(group_lines, request)
+    lines = main_lines + select_tensorflow_lines(group_lines, request)
     allowed = _intersect_lines(lines, tables.path)
     if _disagrees(request.tensorflow, allowed):
         raise BadRequest(
@@ -60,7 +61,7 @@ def names_tensorflow(line: str) -> bool:
     return distribution.interchangeable or distribution.behind_shell_on is not None
 
 
-def applies_to_project(line: str, request: Request) -> bool:
+def _applies_to_project(line: str, request: Request) -> bool:
     """Tell whether a line's marker can hold. The answer is the same on every teammate's machine."""
     marker = split_requirement(line).marker
     if not marker:
@@ -87,6 +88,11 @@ def parse_specifier(text: str, line: str, path: Path) -> SpecifierSet:
         ) from None
 
 
+def parse_line_versions(line: str, path: Path) -> SpecifierSet:
+    """Return the versions that a requirement in the file allows, or raise BadRequest."""
+    return parse_specifier(split_requirement(line).versions, line, path)
+
+
 def lies_within(inner: SpecifierSet, outer: SpecifierSet) -> bool:
     """Tell whether every release in one range is in the other. A series starts at its first full release."""
     for clause in list(inner):
@@ -107,8 +113,9 @@ def _apply_requires_python(request: Request, tables: StandardTables) -> Request:
     return replace(request, python=_narrow(request.python, allowed))
 
 
-def _select_tensorflow_lines(lines: Iterable[str], request: Request) -> list[str]:
-    return [line for line in lines if names_tensorflow(line) and applies_to_project(line, request)]
+def select_tensorflow_lines(lines: Iterable[str], request: Request) -> list[str]:
+    """Return the lines that ask for TensorFlow on any of the project's platforms and Pythons."""
+    return [line for line in lines if names_tensorflow(line) and _applies_to_project(line, request)]
 
 
 def _without_tensorflow(lines: Iterable[str]) -> tuple[str, ...]:
@@ -118,7 +125,7 @@ def _without_tensorflow(lines: Iterable[str]) -> tuple[str, ...]:
 def _intersect_lines(lines: Sequence[str], path: Path) -> SpecifierSet:
     allowed = SpecifierSet()
     for line in lines:
-        specifier = parse_specifier(split_requirement(line).versions, line, path)
+        specifier = parse_line_versions(line, path)
         if not ranges_overlap(allowed, specifier):
             raise BadRequest(
                 f"No TensorFlow release fits every line in {path}: {_join(lines)}",
@@ -160,4 +167,4 @@ def _format_range(versions: SpecifierSet) -> str:
 
 
 def _join(lines: Iterable[str]) -> str:
-    return " and ".join(f"`{line}`" for line in lines)
+    return join_words(f"`{line}`" for line in lines)

@@ -6,6 +6,7 @@ import pytest
 
 from tests.unit.lock.stack import by_name, lock_request, versions
 from tfenv.errors import BadRequest, TfenvError
+from tfenv.lock.storage import read_lock, write_lock
 from tfenv.project.local_packages import read_local_package
 from tfenv.request import Group, LocalPackage
 
@@ -150,3 +151,35 @@ def test_a_folder_that_is_named_by_its_address_must_be_added_as_editable(tmp_pat
     with pytest.raises(BadRequest, match="lab is a local folder") as refusal:
         lock_request(f"lab @ {(tmp_path / 'lab').as_uri()}")
     assert "`tfenv add -e " in refusal.value.hint
+
+
+@pytest.mark.parametrize("backend", ["conda", "pip"])
+def test_a_folder_of_a_group_and_its_requirements_come_only_with_that_group(tmp_path, backend):
+    lab = replace(write_package(tmp_path, "lab", "lab", "pandas"), groups=("docs",))
+    lock = lock_request(
+        groups=(Group("docs", ()),), local_packages=(lab,), project_dir=tmp_path, backend=backend
+    )
+    write_lock(lock, tmp_path / "lock")
+    (platform_lock,) = read_lock(tmp_path / "lock").platforms
+    assert groups_of(platform_lock) == {"pandas": ("docs",)}
+    assert platform_lock.with_groups(["docs"]).local_packages == (lab,)
+    assert platform_lock.with_groups(["dev"]).local_packages == ()
+
+
+@pytest.mark.parametrize(
+    ("source", "advice"),
+    [
+        ('path = "../secret"', "tfenv add -e secret`"),
+        ('git = "https://git.example/s"', "secret @ git+https://git.example/s"),
+        ('index = "ours"', "add that index"),
+    ],
+)
+def test_a_name_that_a_folder_takes_from_elsewhere_is_not_looked_up(
+    registry, tmp_path, monkeypatch, source, advice
+):
+    monkeypatch.chdir(tmp_path)
+    lab = write_package(tmp_path, "lab", "lab", "secret", more=f"[tool.uv.sources]\nsecret.{source}")
+    with pytest.raises(BadRequest, match="secret") as refusal:
+        lock_request(local_packages=(lab,), project_dir=tmp_path)
+    assert advice in refusal.value.hint
+    assert not [address for address in registry.requests if "secret" in address]

@@ -296,3 +296,18 @@ def test_a_conda_solve_imports_the_writer_on_another_thread(monkeypatch, backend
     locked(backend=backend)
     assert len(threads) == imports
     assert threading.current_thread() not in threads
+
+
+def test_a_newer_tensorflow_lowers_no_package_and_an_older_one_may(registry):
+    registry.wheel("tensorflow", "2.7.0", "numpy")
+    registry.wheel("tensorflow", "2.9.0", "numpy")
+    registry.wheel("tool", "1.0", "gast")
+
+    def lock_with(tensorflow):
+        target = replace(plan_for().target, tensorflow=Version(tensorflow))
+        return locked("tool", target=target, requirements=(f"tensorflow=={tensorflow}",))
+
+    assert versions(locked("tool"))["gast"] == "1.0"  # as in the time of TensorFlow 2.8
+    assert versions(lock_with("2.7.0"))["gast"] == "2.0"  # that TensorFlow does not need it
+    assert versions(locked("tool", previous=lock_with("2.7.0")))["gast"] == "2.0"
+    assert versions(locked("tool", previous=lock_with("2.9.0")))["gast"] == "1.0"

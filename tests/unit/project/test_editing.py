@@ -174,3 +174,53 @@ def test_dynamic_dependencies_are_not_edited(tmp_path):
     project = pyproject(tmp_path, f'dynamic = ["dependencies"]\n{BUILD_SYSTEM}')
     assert "build supplies them" in refusal_of(edit_project, project, ProjectEdit(add_packages=["six"]))
     assert save_edit(project, add_packages=["six"], group="dev").request.groups == (Group("dev", ("six",)),)
+
+
+@pytest.mark.parametrize("comma", ["", ","])
+@pytest.mark.parametrize("after", ["", "  # why", "\n  # 'old',", "  # why\n\n# 'old'"])
+@pytest.mark.parametrize("remove", [[], ["a"], ["b"], ["a", "b"]])
+def test_a_list_in_any_layout_takes_new_lines_and_keeps_its_comment_lines(tmp_path, comma, after, remove):
+    path = write(tmp_path / "tfenv.toml", f"packages = [\n  # first\n  'a',\n  'b'{comma}{after}\n]\n")
+    edited = save_edit(read_project(path), remove=remove, add_packages=["c", "d"])
+    assert edited.request.packages == tuple(name for name in "abcd" if name not in remove)
+    assert "# first" in path.read_text()
+    assert ("# 'old'" in path.read_text()) == ("# 'old'" in after)
+
+
+OLD_PYTHON, NEW_PYTHON = "six==1; python_version<'3.10'", "six==2; python_version>='3.10'"
+
+
+@pytest.mark.parametrize(
+    ("added", "expected"),
+    [
+        (['six==3; python_version >= "3.10"'], (OLD_PYTHON, 'six==3; python_version >= "3.10"')),
+        (["six==3"], ("six==3",)),
+        (["six>=3", "six<4"], ("six>=3", "six<4")),
+    ],
+)
+def test_a_line_with_a_marker_leaves_the_lines_for_other_machines(tmp_path, added, expected):
+    project = pyproject(tmp_path, f"dependencies = {[OLD_PYTHON, NEW_PYTHON]}")
+    assert save_edit(project, add_packages=added).request.packages == expected
+
+
+def test_a_new_version_replaces_the_one_in_uvs_older_list(tmp_path):
+    project = pyproject(tmp_path, "[tool.uv]\ndev-dependencies = ['pytest==7']")
+    edited = save_edit(project, add_packages=["pytest==8"], group="dev")
+    assert edited.request.groups == (Group("dev", ("pytest==8",)),)
+
+
+def test_poetrys_list_is_never_hidden_by_a_new_one(tmp_path):
+    project = pyproject(tmp_path, "[tool.poetry.dependencies]\npandas = '*'")
+    assert "Poetry's own table" in refusal_of(save_edit, project, add_packages=["six"])
+
+
+def test_a_group_cannot_take_the_name_of_a_list(tmp_path):
+    project = read_project(write(tmp_path / "tfenv.toml", ""))
+    assert "cannot be named gpus" in refusal_of(save_edit, project, add_packages=["six"], group="GPUs")
+
+
+def test_a_folder_is_not_taken_for_the_conda_package_that_its_path_starts_with(tmp_path):
+    write_package(tmp_path / "gdal" / "tools", "tools")
+    path = write(tmp_path / "tfenv.toml", "conda-packages = ['gdal']\neditable = ['gdal/tools']")
+    request = save_edit(read_project(path), remove=["gdal/tools"]).request
+    assert (request.conda_packages, request.local_packages) == (("gdal",), ())

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.unit.project.files import local_folders, refusal_of, write, write_package
+from tests.unit.project.files import local_folders, pyproject, refusal_of, write, write_package
 from tfenv.project.file import read_project
 from tfenv.project.local_packages import read_local_package
 
@@ -129,3 +129,41 @@ def test_a_local_name_leaves_the_lists_and_brings_its_own_local_packages(tmp_pat
 def test_a_missing_folder_does_not_stop_the_project_from_opening(tmp_path):
     (package,) = read_project(write(tmp_path / "tfenv.toml", 'editable = ["gone"]')).request.local_packages
     assert (package.path, package.fingerprint) == ("gone", "")
+
+
+def test_the_fingerprint_follows_included_lists_and_no_other_text_file(tmp_path):
+    files = {
+        "setup.py": "setup(name='lab', data=['README.txt', 'words.txt'], needs=read('lists/all.txt'))",
+        "README.txt": "Hello",
+        "words.txt": "\0 is not text",
+        "lists/all.txt": "-r base.txt",
+        "lists/base.txt": "six\n-r all.txt",
+    }
+    original = read_changed(tmp_path, files)
+    assert read_changed(tmp_path, files, "Hello", "Welcome") == original
+    assert read_changed(tmp_path, files, "six", "attrs") != original
+
+
+def test_a_folder_that_only_a_group_needs_is_for_that_group_with_all_that_it_brings(tmp_path):
+    sources = 'b.path = "../b"\nc.git = "https://git.example/c"'
+    write_package(tmp_path / "a", "a", f'dependencies = ["b", "c"]\n[tool.uv.sources]\n{sources}')
+    write_package(tmp_path / "b", "b")
+    write_package(tmp_path / "d", "d", 'dependencies = ["b"]')
+    tables = "[dependency-groups]\ndocs = ['a']\n[tool.uv.sources]\na.path = 'a'"
+
+    request = pyproject(tmp_path, tables).request
+    assert {local.name: local.groups for local in request.local_packages} == {"a": ("docs",), "b": ("docs",)}
+    assert (request.packages, request.groups[0].packages) == ((), ("c @ git+https://git.example/c",))
+
+    request = pyproject(tmp_path, tables, settings="editable = ['d']").request
+    assert {local.name: local.groups for local in request.local_packages} == {
+        "a": ("docs",),
+        "b": (),
+        "d": (),
+    }
+
+
+def test_poetrys_path_for_a_standard_dependency_is_a_local_package(tmp_path):
+    write_package(tmp_path / "a", "a")
+    project = pyproject(tmp_path, "dependencies = ['a']\n[tool.poetry.dependencies]\na.path = 'a'")
+    assert (local_folders(project), project.request.packages) == ({"a": "a"}, ())

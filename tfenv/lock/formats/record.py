@@ -4,7 +4,6 @@ The record is what neither standard format has keys for: the request, and each p
 local folders. pylock.toml could name a folder, but pip refuses a file that has both a folder and hashes.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import date
@@ -19,10 +18,9 @@ from tfenv.platforms import PLATFORMS
 from tfenv.progress import format_count
 from tfenv.request import Backend, Group, LocalPackage, Request
 from tfenv.target import Target
+from tfenv.util.requirement_lines import is_valid_name
 
 NEWEST_RECORD_FORMAT = 2
-
-_GROUP_OR_EXTRA_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?")
 
 
 def record_format(lock: Lock) -> int:
@@ -112,7 +110,7 @@ def platform_from_record(
 
 def check_group_name(name: str) -> str:
     """Return the name of a group or of an extra, or raise DamagedLock if it is not one."""
-    if not _GROUP_OR_EXTRA_NAME.fullmatch(name):
+    if not is_valid_name(name):
         raise DamagedLock(f"{name!r} is not the name of a group or an extra")
     return name
 
@@ -127,7 +125,7 @@ def _read_group(record: Any) -> Group:
 
 
 def _local_package_to_record(local: LocalPackage) -> dict[str, Any]:
-    record = asdict(local) | {"extras": list(local.extras)}
+    record = asdict(local) | {"extras": list(local.extras), "groups": list(local.groups)}
     return {key: value for key, value in record.items() if value}
 
 
@@ -144,7 +142,9 @@ def _read_local_package(record: Any) -> LocalPackage:
     if name and not NAME_PATTERN.fullmatch(name):
         raise DamagedLock(f"{name!r} is not a package name")
     extras = tuple(map(check_group_name, read_lines(record, "extras", where)))
-    return LocalPackage(path, name, extras, read_field(record, "fingerprint", str, where, default=""))
+    groups = tuple(map(check_group_name, read_lines(record, "groups", where)))
+    fingerprint = read_field(record, "fingerprint", str, where, default="")
+    return LocalPackage(path, name, extras, fingerprint, groups)
 
 
 def _parse_day(text: str) -> date | None:

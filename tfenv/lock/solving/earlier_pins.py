@@ -28,6 +28,7 @@ class EarlierPins:
     versions: Mapping[str, str] = field(default_factory=dict)
     same_stack: bool = False  # they were chosen for this very TensorFlow, Python and platform
     upgrading: Collection[str] = ()  # names that must get their newest version instead
+    are_lowest: bool = False  # TensorFlow is not getting older, so no other package should
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class PreviousLock:
             versions=_python_versions(platform_lock, plan),
             same_stack=_is_same_stack(platform_lock.target, plan.target),
             upgrading=self.upgrading,
+            are_lowest=plan.target.tensorflow >= platform_lock.target.tensorflow,
         )
         asked_before = set(map(normalize_requirement, _lines_asked_before(self.lock, folders)))
         lines = []
@@ -103,7 +105,7 @@ def _lines_asked_before(lock: Lock, folders: Sequence[FolderRequirements]) -> li
         lines += group.packages
     fingerprints = {local.path: local.fingerprint for local in lock.request.local_packages}
     for requirements in folders:
-        local = requirements.folder.local
+        local = requirements.metadata.local
         if fingerprints.get(local.path) == local.fingerprint:
             lines += requirements.lines
     return lines

@@ -20,6 +20,7 @@ from tfenv.network.settings import NetworkSettings
 from tfenv.progress import Progress
 from tfenv.project.file import find_project_file
 from tfenv.project.local_packages import identify_package, read_folder_tables
+from tfenv.project.sources import Sources
 from tfenv.request import LocalPackage
 
 _NEEDED_FIELDS = ("version", "requires-python", "dependencies", "optional-dependencies")
@@ -34,6 +35,7 @@ class FolderMetadata:
     python: SpecifierSet
     requires: tuple[Requirement, ...]  # as in a wheel, where the lines of an extra have a marker
     provided_extras: tuple[str, ...]
+    sources: Sources  # where its pyproject.toml says that those requirements come from
 
     @property
     def title(self) -> str:
@@ -69,12 +71,14 @@ class FolderReader:
         path = self.project_dir / local.path
         tables = read_folder_tables(path)
         _name, fingerprint = identify_package(path, tables)  # it refuses a folder that holds no package
+        sources = Sources(tables)
+        sources.check_indexes()  # a build would ask an index too
         project = tables.get_table("project")
         try:
             if project and not any(map(tables.is_dynamic, _NEEDED_FIELDS)):
-                folder = _from_project_table(local, project)
+                folder = _from_project_table(local, project, sources)
             else:
-                folder = self._build(local, path)
+                folder = self._build(local, path, sources)
         except KeyError as error:
             raise BadRequest(
                 f"{tables.path} has no `{error.args[0]}` under [project]",
@@ -91,7 +95,7 @@ class FolderReader:
             return _without_project_requirements(folder)
         return folder
 
-    def _build(self, local: LocalPackage, path: Path) -> FolderMetadata:
+    def _build(self, local: LocalPackage, path: Path, sources: Sources) -> FolderMetadata:
         from tfenv.lock.solving.folder_build import build_metadata  # its parser is slow to import
 
         with self.progress.step(f"Asking {local.name or local.path} for its requirements"):
@@ -102,6 +106,7 @@ class FolderReader:
             python=SpecifierSet(metadata.get("requires_python", "")),
             requires=tuple(_parse_lines(metadata.get("requires_dist", []))),
             provided_extras=tuple(map(canonicalize_name, metadata.get("provides_extra", []))),
+            sources=sources,
         )
 
 
@@ -118,7 +123,7 @@ def _without_project_requirements(folder: FolderMetadata) -> FolderMetadata:
     return replace(folder, python=SpecifierSet(), requires=tuple(requires))
 
 
-def _from_project_table(local: LocalPackage, project: Mapping[str, Any]) -> FolderMetadata:
+def _from_project_table(local: LocalPackage, project: Mapping[str, Any], sources: Sources) -> FolderMetadata:
     requires = _parse_lines(project.get("dependencies", []))
     extras = project.get("optional-dependencies", {})
     for extra, lines in extras.items():
@@ -133,6 +138,7 @@ def _from_project_table(local: LocalPackage, project: Mapping[str, Any]) -> Fold
         python=SpecifierSet(project.get("requires-python", "")),
         requires=tuple(requires),
         provided_extras=tuple(map(canonicalize_name, extras)),
+        sources=sources,
     )
 
 

@@ -42,14 +42,14 @@ class PlatformSolver:
             job.progress,
             job.is_team_lock,
         )
-        self.folders = list_folder_requirements(job.folders, target)
-        self.folder_lines = [line for folder in self.folders for line in folder.lines]
+        self.folders = list_folder_requirements(job.folders, job.request, target)
         self.stand_ins = [folder.stand_in for folder in self.folders]
 
     def lock(self) -> PlatformLock:
         job = self.job
+        folder_lines = [line for folder in self.folders for line in folder.lines]
         group_lines = [line for group in job.request.groups for line in group.packages]
-        plan = plan_with_more_packages(self.first_plan, [*self.folder_lines, *group_lines])
+        plan = plan_with_more_packages(self.first_plan, [*folder_lines, *group_lines])
         if self.conda.user_specs:
             (plan, wheels), conda_packages = self._solve_in_turn(plan)
         else:
@@ -140,7 +140,7 @@ class PlatformSolver:
                 origins[name] = f"{name} is in the group {group.name}."
         for folder in self.folders:
             for name in map(parse_requirement_name, folder.lines):
-                origins[name] = f"{name} is a requirement of {folder.folder.title}."
+                origins[name] = f"{name} is a requirement of {folder.metadata.title}."
         for stand_in in self.stand_ins:
             origins[stand_in.name] = (
                 f"You have {stand_in.name} {stand_in.version}, from a folder or from conda."
@@ -173,8 +173,15 @@ class PlatformSolver:
 
         # A wheel that takes the place of a conda package must be in every environment.
         shared_with_conda = sorted(wheels.keys() & python_distributions(conda_packages).keys())
-        lines_by_group = {group.name: group.packages for group in self.job.request.groups}
-        return mark_groups(wheels, self.folder_lines, lines_by_group, find_names)
+        common_lines: list[str] = []
+        lines_by_group = {group.name: list(group.packages) for group in self.job.request.groups}
+        for folder in self.folders:
+            group_names = folder.metadata.local.groups
+            if not group_names:
+                common_lines += folder.lines
+            for name in group_names:
+                lines_by_group.setdefault(name, []).extend(folder.lines)
+        return mark_groups(wheels, common_lines, lines_by_group, find_names)
 
     def _report_plan_changes(self, plan: Plan) -> None:
         """Tell of a framework that the first plan did not have, unless the previous lock had it already."""

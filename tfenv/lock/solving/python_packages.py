@@ -1,7 +1,8 @@
 """This module resolves a plan's Python packages, and decides which versions the resolver should prefer.
 
 TensorFlow's dependencies prefer their versions from the time of its release, the plan's era. The user's own
-packages get their newest versions. Whatever an earlier lock of the same stack chose stays.
+packages get their newest versions. Whatever an earlier lock of the same stack chose stays. With a newer
+TensorFlow, the era can raise such a version, but does not lower it.
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,7 +14,7 @@ from packaging.specifiers import SpecifierSet
 
 from tfenv.errors import BadRequest
 from tfenv.lock.cuda_contents import JAXLIB_LINES, lacks_jaxlib
-from tfenv.lock.model import DIRECT, Package
+from tfenv.lock.model import DIRECT, Package, is_newer_version
 from tfenv.lock.solving.earlier_pins import EarlierPins
 from tfenv.lock.solving.prefer_wheels import resolve_preferring_wheels
 from tfenv.lock.solving.stand_ins import StandIn
@@ -23,6 +24,7 @@ from tfenv.matrix.distributions import interchangeable_names
 from tfenv.network.settings import NetworkSettings
 from tfenv.plan.model import Plan
 from tfenv.progress import Progress
+from tfenv.util.markers import marker_holds
 from tfenv.util.requirement_lines import parse_requirement_name
 
 # No date holds these back: old ones cannot build a source package on the Python that tfenv runs on.
@@ -44,7 +46,10 @@ def resolve_python_packages(
 
     preferences = dict(earlier.versions)
     if _needs_era_versions(plan, as_of, earlier):
-        preferences |= _find_era_versions(plan, inputs, settings, progress)
+        for name, version in _find_era_versions(plan, inputs, settings, progress).items():
+            is_downgrade = name in preferences and is_newer_version(preferences[name], version)
+            if not (is_downgrade and earlier.are_lowest):
+                preferences[name] = version
     for name in earlier.upgrading:
         preferences.pop(name, None)
     inputs = replace(inputs, preferences=preferences, stand_ins=tuple(stand_ins))
@@ -69,17 +74,9 @@ def find_needed_names(
 ) -> set[str]:
     """Return the names in a plan's solution that TensorFlow and just these requirements need."""
     inputs = _resolver_input(replace(plan, packages=tuple(map(_without_versions, lines))), as_of=None)
-    from_index = [
-        package for package in solution.values() if package.kind != "git" and package.index != DIRECT
-    ]
-    pins = [f"{package.name}=={package.version}" for package in from_index]
+    pins = [f"{name}=={package.version}" for name, package in solution.items() if _is_from_index(package)]
     # A line that is not among these may say where one of their packages comes from.
-    others = [_parse(line) for line in plan.packages if line not in lines]
-    addresses = {
-        parse_requirement_name(other.name): other.url
-        for other in others
-        if other and other.url and not other.marker
-    }
+    addresses = _find_addresses([line for line in plan.packages if line not in lines], plan)
     inputs = replace(
         inputs, constraints=(*inputs.constraints, *pins), stand_ins=tuple(stand_ins), addresses=addresses
     )
@@ -87,6 +84,20 @@ def find_needed_names(
     if lacks_jaxlib(names, plan.target, lines) and "jaxlib" in solution:
         return find_needed_names(plan, [*lines, *JAXLIB_LINES], solution, settings, stand_ins)
     return names
+
+
+def _is_from_index(package: Package) -> bool:
+    return package.kind != "git" and package.index != DIRECT
+
+
+def _find_addresses(lines: Sequence[str], plan: Plan) -> dict[str, str]:
+    """Return, by name, the address in each line that has one and holds on the plan's platform."""
+    target = plan.target
+    addresses = {}
+    for requirement in filter(None, map(_parse, lines)):
+        if requirement.url and marker_holds(str(requirement.marker or ""), target.platform, target.python):
+            addresses[parse_requirement_name(requirement.name)] = requirement.url
+    return addresses
 
 
 def _without_versions(line: str) -> str:
