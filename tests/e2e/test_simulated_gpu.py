@@ -1,6 +1,7 @@
 """TensorFlow 2.8 on the simulated GPU: the verdict is true for a sound card, and for each fault."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from tests.e2e.faults import complaints_of, errors_of
 from tests.shared_libraries import compile_library
 from tests.sim_gpu import gpu_variables
+from tests.unit.screens import ROWS, count_rows
 from tfenv.util.files import delete_tree
 
 # Every cuBLAS and cuDNN call that the probe makes, with its sizes. The first test checks this list.
@@ -68,6 +70,13 @@ def test_create_picks_the_gpu_by_itself_and_trains_on_it(tfenv, sim_gpu, tmp_pat
     created = json.loads(done.stdout)
     assert (created["plan"]["device"], created["report"]["verdict"]) == ("gpu", "gpu-trained")
     assert complaints_of(created["report"]) == []
+
+    # With `--json`, the screen goes to standard error, without the command and the closing lines.
+    # A terminal erases what says that a step is still running, which a pipe cannot.
+    screen = re.sub(r"(?m)^.*(\.\.\.| left|/s|: \d+ (s|min))\n", "", done.stderr)
+    rows_left_out = 12
+    assert count_rows(screen) + rows_left_out <= ROWS, screen
+    assert "libcudnn" not in screen
 
     calls = [
         line.removeprefix("call ") for line in trace.read_text().splitlines() if line.startswith("call ")

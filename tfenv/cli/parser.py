@@ -1,7 +1,12 @@
-"""This module gives Typer's commands tfenv's own help, and its own error for an unknown command."""
+"""This module gives Typer's commands tfenv's own help, and its own words for Ctrl+C and a wrong command."""
+
+from contextlib import suppress
+from typing import Any
 
 from typer._click import Command, Context
 from typer.core import TyperCommand, TyperGroup
+
+from tfenv.cli.output import print_message
 
 
 class PlainCommand(TyperCommand):
@@ -9,6 +14,15 @@ class PlainCommand(TyperCommand):
 
     def get_help(self, ctx: Context) -> str:
         return _describe(self, ctx)
+
+    def invoke(self, ctx: Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            # Typer would end in silence, and the last lines on the screen may look like success.
+            with suppress(OSError):  # closing the terminal stops tfenv in the same way
+                print_message("\nStopped before the end. To do the job, run the command again.")
+            raise
 
 
 class CommandGroup(TyperGroup):

@@ -11,6 +11,7 @@ from tfenv import store
 from tfenv.cli.completion import complete_environment
 from tfenv.cli.hand_over import hand_over
 from tfenv.cli.terminal import Terminal
+from tfenv.platforms import scripts_dir_in
 from tfenv.store.activation import make_activated_variables
 from tfenv.workflows.steps.environments import choose_environment
 from tfenv.workflows.steps.up_to_date import warn_if_behind
@@ -45,7 +46,9 @@ def command(
     """
     argv = list(words or ())
     if name is None and _starts_with_environment(argv):
-        name = argv.pop(0)
+        name = argv[0]
+        if not _starts_with_own_program(argv):
+            argv.pop(0)
     if argv[:1] == ["--"]:
         argv.pop(0)
     terminal = Terminal()
@@ -66,3 +69,19 @@ def _starts_with_environment(words: Sequence[str]) -> bool:
     # In `run thesiss -- python`, the word is a mistyped environment, and the error should say so.
     is_runnable = first.endswith(".py") or shutil.which(first) is not None
     return len(words) > 1 and words[1] == "--" and not is_runnable
+
+
+def _starts_with_own_program(words: Sequence[str]) -> bool:
+    """Tell whether an environment's name also means its project's program, which often has the same name."""
+    environment = store.find_environment(words[0])
+    if environment is None or not shutil.which(words[0], path=str(scripts_dir_in(environment.prefix))):
+        return False
+    if environment.record.project is None:
+        return False
+    if len(words) == 1:
+        return True
+    # In `run digits python train.py`, a command follows, so `digits` is the environment.
+    second = words[1]
+    search_path = make_activated_variables(environment.prefix, os.environ)["PATH"]
+    is_command = second == "--" or second.endswith(".py") or shutil.which(second, path=search_path)
+    return not is_command
