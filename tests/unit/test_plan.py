@@ -268,3 +268,18 @@ def test_a_lock_is_checked_against_the_machine():
     with pytest.raises(BadRequest, match=r"glibc 2\.28") as refusal:
         review_target(target, replace(LINUX, glibc=Version("2.17")), matrix)
     assert "--tf 2.18" in refusal.value.hint
+
+
+@pytest.mark.parametrize(
+    ("flag", "typed", "advice"),
+    [
+        ("--with", "pandas=2.0", "`pandas==2.0.*`"),
+        ("--with", "pandas 2.0.3", "`pandas==2.0.3`"),
+        ("--with", "python=3.10", "`--python 3.10`"),
+        ("--tf", "2.155", "--tf 2.15"),
+    ],
+)
+def test_a_hint_stays_near_a_common_slip(cli, flag, typed, advice):
+    done = cli("plan", "--device", "cpu", "--platform", "linux-64", flag, typed)
+    assert done.returncode == 2
+    assert advice in done.stderr

@@ -13,8 +13,8 @@ project's code. Enter at `import_project.import_project`, which works offline in
 Before locking, `check_pins` also tries the pins online: against the index's files in
 `available_wheels`, and against the resolver in `conflicts`.
 
-Two modules serve other commands: `requirement_files` reads a file for `add -r`, and `right_names` knows
-the names that people often get wrong.
+Three modules serve other commands: `requirement_files` reads a file for `add -r`, `right_names` knows
+the names that people often get wrong, and `own_versions` reads a package's versions for `init --pyproject`.
 
 The records are in `dependency` and `model`. `rules` loads `recipes/imports.toml`, and `display` makes a line
 of the project safe to print.

@@ -27,7 +27,7 @@ def find_right_name(line: str, *, conda: bool = False) -> RightName | None:
     if parts.has_address:
         return None
     if parts.name in rules.conda_only:
-        return RightName(parts.name + parts.versions, True, rules.conda_only[parts.name])
+        return RightName(parts._replace(extras=()).line, True, rules.conda_only[parts.name])
     if parts.name in rules.renames:
         right_name = rules.renames[parts.name]
         reason = f"The package that gives you {parts.name} is named {right_name}."

@@ -62,7 +62,7 @@ def _describe_package(package: Package) -> str:
     return f"{package.name} {_version_text(package)} {remark}".rstrip()
 
 
-def _groups_text(package: Package) -> str:
+def _groups_text(package: Package | LocalPackage) -> str:
     if not package.groups:
         return ""
     noun = "group" if len(package.groups) == 1 else "groups"
@@ -85,7 +85,11 @@ def _describe_folder_changes(old: Sequence[LocalPackage], new: Sequence[LocalPac
 
 def _folder_text(local: LocalPackage) -> str:
     text = "from the project's folder" if local.path == "." else f"from the folder {local.path}"
-    return f"{text}, with [{','.join(local.extras)}]" if local.extras else text
+    if local.extras:
+        text += f", with [{','.join(local.extras)}]"
+    if local.groups:
+        text += f", {_groups_text(local)}"
+    return text
 
 
 def _version_text(package: Package) -> str:

@@ -19,8 +19,8 @@ from tfenv.util.text import read_text
 # The keys that lead to a value, such as `("project", "dependencies")`. The file may spell them otherwise.
 Place = tuple[str, ...]
 
-# The end of a list whose last line is only a comment.
-_LAST_LINE_IS_COMMENT = re.compile(r"\n(?P<indent>[ \t]*)#[^\n]*\s*\]\Z")
+# The last line of a list that has its closing bracket on a line of its own, and no comma at a line's start.
+_LAST_LINE_OF_TALL_LIST = re.compile(r"(?:^\[|\n(?P<indent>[ \t]*)[^,\s])[^\n]*\n\s*\]\Z")
 
 
 class EditableDocument:
@@ -155,9 +155,10 @@ def quote_text(text: str) -> str:
 
 
 def _append(array: Array, line: str) -> None:
-    last_comment = _LAST_LINE_IS_COMMENT.search(array.as_string())
-    if last_comment:  # here, tomlkit's `append` forgets the comma after the item above the comment
-        array.add_line(_as_item(line), indent=last_comment["indent"] or "    ")
+    """Add an item to a list. On a line of its own it ends in a comma, so that git's merges stay valid."""
+    last_line = _LAST_LINE_OF_TALL_LIST.search(array.as_string())
+    if last_line:  # here, tomlkit's `append` can leave out the new comma, or even the one before it
+        array.add_line(_as_item(line), indent=last_line["indent"] or "    ")
     else:
         array.append(_as_item(line))
 

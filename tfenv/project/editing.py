@@ -120,19 +120,19 @@ def _is_same_marker(first: str, second: str) -> bool:
 def _prepare_dependencies(document: EditableDocument, path: Path, name: str) -> None:
     """Make sure that a pyproject.toml can take lines in `dependencies`, or raise BadRequest."""
     has_project_table = document.get(("project",)) is not None
+    has_poetry_list = document.get(("tool", "poetry", "dependencies")) is not None
+    if has_poetry_list and document.get(("project", "dependencies")) is None:
+        raise BadRequest(
+            f"tfenv cannot add to the dependencies in {path}, because they are in Poetry's own table",
+            hint="Add the package under [tool.poetry.dependencies], and run `tfenv create`. "
+            "Or move them all to the list `dependencies` under [project].",
+        )
     is_built_from_other_files = not has_project_table and document.get(("build-system",)) is not None
     if is_built_from_other_files or "dependencies" in document.get_lines(("project", "dynamic")):
         raise BadRequest(
             f"tfenv cannot add to the dependencies in {path}, because the project's build supplies them",
             hint="Add the package where the others are listed, such as setup.py or requirements.txt. "
             "Then run `tfenv create`.",
-        )
-    has_poetry_list = document.get(("tool", "poetry", "dependencies")) is not None
-    if has_poetry_list and document.get(("project", "dependencies")) is None:
-        raise BadRequest(
-            f"tfenv cannot add to the dependencies in {path}, because they are in Poetry's own table",
-            context="A new list under [project] would hide that table.",
-            hint="Move them to the list `dependencies` under [project], and try again.",
         )
     if not has_project_table:
         words = re.findall("[a-z0-9]+", name.lower())

@@ -22,7 +22,9 @@ def render_project(name: str, request: Request) -> str:
         f"format = {PROJECT_FORMAT}",
         _render_key("name", name, "of the environment"),
         _render_key("tf", request.tensorflow, '"2.10", "2.10.1" or a range', example='"2.10"'),
-        _render_key("python", request.python, "without it, the newest that has a wheel", example='"3.10"'),
+        _render_key(
+            "python", request.python, "without it, the newest that TensorFlow supports", example='"3.10"'
+        ),
         _render_key("device", request.device, '"auto" locks for a GPU where it can; "gpu"; "cpu"'),
         _render_key("backend", request.backend, '"conda" or "pip"', example='"pip"'),
         _render_key(

@@ -44,6 +44,12 @@ _PASTE_DAMAGE = (
 )
 _YAML_PASTE_DAMAGE = (*_PASTE_DAMAGE, _PasteDamage(r"^ *\t", "is indented with a tab. YAML needs spaces."))
 
+# A merge by hand often leaves one of these mistakes.
+_HINTS_BY_TOML_ERROR = {
+    "Unclosed array": "Put a comma after each item of the list, and `]` at its end.",
+    "Cannot overwrite a value": "That key is in the file twice. Join the two into one.",
+}
+
 
 def read_toml(
     path: Path, *, hint: str, parse_float: Callable[[str], Any] = float, encoding: str | None = None
@@ -66,7 +72,8 @@ def parse_toml(
     except ValueError as error:
         check_no_merge_conflict(text, path)
         if isinstance(error, tomli.TOMLDecodeError):
-            hint = _describe_paste_damage(text, [error.lineno], _PASTE_DAMAGE) or hint
+            damage = _describe_paste_damage(text, [error.lineno], _PASTE_DAMAGE)
+            hint = damage or _HINTS_BY_TOML_ERROR.get(error.msg, hint)
         raise BadRequest(f"{path} is not valid TOML: {error}", hint=hint) from error
     if _is_nested_too_deep(document):
         raise _too_deep_error(path, hint)

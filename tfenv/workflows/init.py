@@ -74,6 +74,11 @@ def init_project(
         return render_project(name or store.nearest_valid_name(folder.name), request)
 
     project = parse_project(render(own_request), path)
+    if pyproject and asked.from_path is None:
+        from tfenv.workflows.steps.own_versions import follow_own_versions  # the importer is slow to import
+
+        own_request = follow_own_versions(own_request, project, progress)
+        project = parse_project(render(own_request), path)
     plans = _plan(project, find_origins(asked, project, project.request))
     warn_once_each(plans, progress)
 

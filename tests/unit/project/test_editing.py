@@ -183,6 +183,8 @@ def test_a_list_in_any_layout_takes_new_lines_and_keeps_its_comment_lines(tmp_pa
     path = write(tmp_path / "tfenv.toml", f"packages = [\n  # first\n  'a',\n  'b'{comma}{after}\n]\n")
     edited = save_edit(read_project(path), remove=remove, add_packages=["c", "d"])
     assert edited.request.packages == tuple(name for name in "abcd" if name not in remove)
+    assert '  "c",\n' in path.read_text()
+    assert '  "d",\n]' in path.read_text()
     assert "# first" in path.read_text()
     assert ("# 'old'" in path.read_text()) == ("# 'old'" in after)
 
@@ -224,3 +226,20 @@ def test_a_folder_is_not_taken_for_the_conda_package_that_its_path_starts_with(t
     path = write(tmp_path / "tfenv.toml", "conda-packages = ['gdal']\neditable = ['gdal/tools']")
     request = save_edit(read_project(path), remove=["gdal/tools"]).request
     assert (request.conda_packages, request.local_packages) == (("gdal",), ())
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("[\n]", '[\n    "b",\n]'), ("['a']", "['a', \"b\"]"), ("[\n\t'a'\n]", "[\n\t'a',\n\t\"b\",\n]")],
+)
+def test_an_item_on_a_line_of_its_own_ends_in_a_comma(tmp_path, old, new):
+    path = write(tmp_path / "tfenv.toml", f"packages = {old}\n")
+    save_edit(read_project(path), add_packages=["b"])
+    assert path.read_text() == f"packages = {new}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"), [('packages = [\n"a"\n"b"\n]', "Put a comma"), ("gpus = []\ngpus = []", "twice")]
+)
+def test_a_mistake_of_merging_by_hand_is_named(tmp_path, text, advice):
+    assert advice in refusal_of(read_project, write(tmp_path / "tfenv.toml", text))

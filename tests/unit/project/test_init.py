@@ -94,3 +94,37 @@ def test_a_team_is_told_why_it_gets_an_old_tensorflow(cli, folder):
     assert "TensorFlow 2.11 has no GPU build for native Windows" in said
     assert "With `--tf latest --force`, this command gives TensorFlow 2." in said
     assert "--tf latest" not in cli("init", *platforms, "--tf", "latest", "--force").stdout
+
+
+POETRY = '[tool.poetry]\nname = "lab"\n[tool.poetry.dependencies]\npython = "~3.10"\ntensorflow = "~2.15.0"\n'
+DYNAMIC = (
+    '[project]\nname = "lab"\ndynamic = ["dependencies"]\n'
+    '[tool.setuptools.dynamic]\ndependencies.file = ["pins.txt"]\n'
+)
+STANDARD = '[project]\nname = "lab"\nrequires-python = ">=3.10"\ndependencies = ["tensorflow<2.16"]\n'
+
+
+@pytest.mark.parametrize(
+    ("files", "tensorflow", "python"),
+    [
+        ({"pyproject.toml": POETRY + BUILD_SYSTEM}, "2.15", "3.10"),
+        ({"pyproject.toml": DYNAMIC + BUILD_SYSTEM, "pins.txt": "tensorflow==2.14.0"}, "2.14.0", "3.11"),
+        (
+            {"pyproject.toml": BUILD_SYSTEM, "setup.cfg": "[options]\ninstall_requires=tensorflow<2.9"},
+            "2.8",
+            "3.10",
+        ),
+        ({"pyproject.toml": STANDARD, ".python-version": "3.10.4\n"}, "2.15", "3.10"),
+        ({"pyproject.toml": STANDARD, ".python-version": "3.9\n"}, "2.15", "3.11"),
+        ({"pyproject.toml": STANDARD, ".python-version": "3.13\n"}, "2.15", "3.11"),
+    ],
+    ids=["poetry", "dynamic", "setup-cfg", "pinned-python", "forbidden-python", "unsupported-python"],
+)
+def test_the_versions_suit_the_other_files_of_the_package(cli, folder, files, tensorflow, python):
+    for name, text in files.items():
+        write(folder / name, text)
+    done = cli("init", "--pyproject", "--platform", "linux-64", "--device", "cpu")
+    assert done.returncode == 0, done.stderr
+    settings = tomli.loads((folder / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["tfenv"]
+    assert (settings["tf"], settings["python"]) == (tensorflow, python)
+    assert ("does not fit" in done.stderr) == (not files.get(".python-version", python).startswith(python))

@@ -61,6 +61,7 @@ def test_a_line_that_cannot_be_followed_is_refused(tmp_path, line, said):
         ("cv2>=4", True, "opencv>=4", True),
         ("GDAL==3.6.2", False, "gdal==3.6.2", True),
         ("ffmpeg", False, "ffmpeg", True),
+        ("ffmpeg>=6; os_name != 'nt'", False, "ffmpeg>=6; os_name != 'nt'", True),
     ],
 )
 def test_a_wrong_name_gets_the_right_one(line, conda, requirement, from_conda):

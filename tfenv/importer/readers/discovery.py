@@ -46,7 +46,7 @@ def read_project(path: Path, platform: str) -> DependencyFile:
     file = explain_local_lines(file)
     if any(names_python(dependency) for dependency in file.dependencies):
         return file
-    python = _read_python_version_file(file.path.parent)
+    python = read_python_version_file(file.path.parent)
     if python is None:
         return file
     return replace(file, dependencies=(python, *file.dependencies))
@@ -57,7 +57,8 @@ def find_lock_files(folder: Path) -> list[Path]:
     return _matching_files(folder, _LOCK_PATTERNS)
 
 
-def _read_python_version_file(folder: Path) -> Dependency | None:
+def read_python_version_file(folder: Path) -> Dependency | None:
+    """Return the Python that a file such as `.python-version` in this folder names."""
     for name in _PYTHON_VERSION_FILES:
         path = folder / name
         if not path.is_file():

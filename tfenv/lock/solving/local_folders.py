@@ -108,7 +108,8 @@ def _check_python(folder: FolderMetadata, target: Target) -> None:
     if not allows_series(folder.python, target.python):
         raise BadRequest(
             f"Python {target.python} does not fit {folder.title}, which needs Python {folder.python}",
-            hint="Choose a Python in that range, or change `requires-python` in that package.",
+            hint="Choose a Python in that range with `tfenv upgrade --python VERSION`, "
+            "or change the range in that package.",
         )
 
 
@@ -117,5 +118,6 @@ def _check_tensorflow(requirement: Requirement, folder: FolderMetadata, target: 
         raise BadRequest(
             f"TensorFlow {target.tensorflow} does not fit {folder.title}, "
             f"which needs {requirement.name}{requirement.specifier}",
-            hint="Choose a TensorFlow in that range, or change the requirement in that package.",
+            hint="Choose a TensorFlow in that range with `tfenv upgrade --tf VERSION`, "
+            "or change the range in that package.",
         )

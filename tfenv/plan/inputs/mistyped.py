@@ -27,5 +27,8 @@ def nearest_to_typed(text: str, known: Collection[Version]) -> list[Version]:
     # A YAML file or a spreadsheet turns 3.10 into 3.1, and a user may write 2.80 for 2.8.
     with_zero_added = Version(f"{major}.{minor}0")
     with_zero_removed = Version(f"{major}.{minor.removesuffix('0') or 0}")
-    guesses = [guess for guess in (typed, with_zero_added, with_zero_removed) if guess in known]
+    spellings = [typed, with_zero_added, with_zero_removed]
+    if len(minor) > 2:  # a key was hit twice, or a dot is missing: 2.155 or 2.151
+        spellings.append(Version(f"{major}.{minor[:2]}"))
+    guesses = [guess for guess in spellings if guess in known]
     return nearest_first(known, guesses[0] if guesses else typed)

@@ -14,6 +14,8 @@ from tfenv.util.requirement_lines import parse_requirement_name
 
 # A URL with no package name before it, such as `git+https://example.com/tool.git`.
 _BARE_URL = re.compile(r"(?:git\+\w+|https?)://\S+")
+# `pandas=2.0` or `pandas 2.0`
+_CONDA_SPELLING = re.compile(r"(?P<name>[\w.-]+)(?: *= *| +)(?P<version>[0-9]+(?:\.[0-9]+)*)(?:\.\*)?")
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ def _parse_requirement(line: str) -> UserRequirement:
     try:
         requirement = Requirement(line)
     except (ValueError, SyntaxError, RecursionError) as error:
+        _refuse_conda_spelling(line)
         first_line = str(error).partition("\n")[0]
         raise _malformed_line_error(line, first_line) from error
     return UserRequirement(
@@ -63,6 +66,22 @@ def _parse_requirement(line: str) -> UserRequirement:
         specifier=None if requirement.url else requirement.specifier,
         marker=str(requirement.marker or ""),
     )
+
+
+def _refuse_conda_spelling(line: str) -> None:
+    """Raise BadRequest with pip's spelling, if the line is written as conda's users write it."""
+    match = _CONDA_SPELLING.fullmatch(line)
+    if match is None:
+        return
+    name, version = match["name"], match["version"]
+    is_series = version.count(".") < 2  # to conda, `=2.0` is any 2.0.x
+    hint = f"Did you mean `{name}=={version}.*`?" if is_series else f"Did you mean `{name}=={version}`?"
+    if name.lower() == "python":
+        raise BadRequest(
+            "You cannot add Python as a package, because tfenv installs Python itself",
+            hint=f"To choose its version, use `--python {version}`.",
+        )
+    raise BadRequest(f"{line!r} needs `==` between the name and the version", hint=hint)
 
 
 def _malformed_line_error(line: str, reason: str) -> BadRequest:

@@ -1,7 +1,7 @@
 """These modules hold the steps that the jobs in `tfenv.workflows` are made of.
 
 - `projects` finds the project that a command runs in, and `requests` combines it with the user's options.
-  `old_projects` does that for `--from`.
+  `old_projects` does that for `--from`, and `own_versions` for `init --pyproject`.
 - `origins` says who chose each value of a request.
 - `environments` and `interpreters` find the environment that the user means, and its project.
 - `team_locks` plans and solves a lock for each platform of a team, and `lock_files` says where they go.
