@@ -1,6 +1,7 @@
 import json
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -19,6 +20,7 @@ from tests.unit.made_up_runs import (
     run_on,
 )
 from tfenv.diagnose.build_info import BuildInfo, parse_build_info
+from tfenv.diagnose.catalog import load_templates
 from tfenv.diagnose.cuda_files import has_own_cuda
 from tfenv.diagnose.tensorflow_needs import find_tensorflow_needs
 from tfenv.diagnose.verify.activation import activation_changes
@@ -399,3 +401,24 @@ def test_the_verdict_names_each_kind_of_gpu_once():
     devices = Stage("devices", "passed", facts={"gpus": [{"name": "NVIDIA A100"}] * 8})
     node = NodeReport(run_on("GPU", devices), RTX_3060, "gpu-trained", ())
     assert verdict_sentence(node) == "TensorFlow 2.8.4 trained a model on 8 GPUs (NVIDIA A100)."
+
+
+def test_verify_never_sends_the_user_to_verify_for_a_cause_in_a_log():
+    for template in load_templates().values():
+        is_in_logs = template.has_signature or template.requires
+        if is_in_logs and template.severity == "error" and template.id not in ("native-crash", "silent-stop"):
+            assert "`tfenv verify`" not in template.fill("", {"repair_advice": "Repair it."}).fix, (
+                template.key
+            )
+
+
+def test_a_library_that_a_log_misses_is_repaired_in_tfenvs_own_environment(prefix, monkeypatch):
+    output = "Could not load library libcudnn_ops_infer.so.8. Error: cannot open shared object file"
+    stage = replace(ABORTED, output=output)
+    evidence = evidence_of(install(prefix), run_on("GPU"), GPU_STACK, RTX_3060)
+    assert "`tfenv create --tf 2.8 --device gpu`" in evidence.logged_causes(stage)[0].fix
+
+    monkeypatch.setattr("tfenv.store.get_name_or_prefix", lambda environment: environment.name)
+    (cause,) = replace(evidence, environment=SimpleNamespace(name="lab")).logged_causes(stage)
+    assert cause.id == "cudnn-sublibrary-missing"
+    assert cause.fix.startswith("Run `tfenv repair lab`.")

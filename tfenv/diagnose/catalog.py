@@ -23,7 +23,7 @@ PLACEHOLDER = re.compile(r"\{(?P<name>[a-z_]+)(?:\|(?P<fallback>[^{}]*))?\}")
 _RENAMED_PLACEHOLDERS = {"cure": "repair_advice", "wire": "library_advice"}
 
 _FILE_PATTERNS = ("recipes/signatures*.toml", "recipes/signatures/*.toml", "recipes/findings*.toml")
-_TEXT_FIELDS = ("key", "severity", "summary", "fix", "reason", "example")
+_TEXT_FIELDS = ("key", "severity", "summary", "fix", "fix_in_verify", "reason", "example")
 _LIST_FIELDS = ("phrases", "lines", "endings", "exits", "requires", "unless")
 
 
@@ -57,6 +57,7 @@ class FindingTemplate(Clue):
     severity: Severity = "error"
     summary: str = ""
     fix: str = ""
+    fix_in_verify: str = ""  # for a `fix` that sends the user to `tfenv verify`, when that is what is running
     rank: int = 50  # of the findings in a log that have the same severity, the lowest rank comes first
 
     @property
@@ -66,12 +67,14 @@ class FindingTemplate(Clue):
 
     def fill(self, seen: str, values: Mapping[str, object]) -> Finding:
         """Return the finding, with these values in its placeholders."""
+        is_for_verify = "repair_advice" in values  # only `verify` knows an environment that can be repaired
+        fix = self.fix_in_verify if is_for_verify and self.fix_in_verify else self.fix
         return Finding(
             id=self.id,
             severity=self.severity,
             summary=fill_placeholders(self.summary, values),
             evidence=seen,
-            fix=fill_placeholders(self.fix, values),
+            fix=fill_placeholders(fix, values),
         )
 
 

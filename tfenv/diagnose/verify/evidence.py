@@ -21,6 +21,23 @@ from tfenv.util.process import quote_command
 
 # `explain` has to guess these from a log. The probe saw how the process ended, so it needs no guess.
 _GUESSED_IDS = ("native-crash", "silent-stop", "unknown")
+# In a log, these lead to a new environment. One that tfenv made needs only to be repaired.
+_PACKAGE_IDS = (
+    "h5py-decode",
+    "keras-mismatch",
+    "numpy-abi-mismatch",
+    "numpy-alias-removed",
+    "protobuf-mismatch",
+    "wrapt-mismatch",
+)
+_CUDA_IDS = (
+    "cuda-library-missing",
+    "cudnn-sublibrary-missing",
+    "cudnn-version-mismatch",
+    "libdevice-missing",
+    "ptxas-missing",
+    "zlibwapi-missing",
+)
 
 
 @dataclass(frozen=True)
@@ -93,7 +110,7 @@ class Evidence:
         if cache_key not in self._causes_cache:
             findings = explain_text(log, exit_code=stage.exit_code, values=self.placeholders)
             self._causes_cache[cache_key] = [
-                finding
+                self._with_own_fix(finding)
                 for finding in findings
                 if finding.severity == "error" and finding.id not in _GUESSED_IDS
             ]
@@ -110,6 +127,14 @@ class Evidence:
         """Return a copy in which this stage's warning is a failure, which the checks can then explain."""
         stages = [replace(stage, status="failed") if stage is warned else stage for stage in self.run.stages]
         return replace(self, run=replace(self.run, stages=tuple(stages)))
+
+    def _with_own_fix(self, logged: Finding) -> Finding:
+        """Advise `tfenv repair` for a cause that lies in what tfenv itself has installed."""
+        if self.environment is None:
+            return logged
+        if logged.id in _PACKAGE_IDS or (logged.id in _CUDA_IDS and self.expected.for_gpu):
+            return replace(logged, fix=self.placeholders["repair_advice"])
+        return logged
 
 
 def repair_placeholders(location: Path, environment: store.Environment | None) -> dict[str, str]:

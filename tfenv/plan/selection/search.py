@@ -86,7 +86,7 @@ def _select_newest(
         return min(unsupported, key=lambda candidate: len(candidate.fatal_problems))
     furthest = max(rejections, key=lambda rejection: rejection.step)
     if len({series_of(patch) for patch in patches}) > 1:
-        note = "tfenv also tried the other releases that you allow. None of them fits."
+        note = "tfenv also tried other releases. None of them fits."
         furthest.context = f"{furthest.context}\n{note}".strip()
     raise furthest
 
