@@ -26,6 +26,11 @@ __all__ = [
 ]
 
 _SYNTAX_HINT = 'Put text and versions in quotes, as in `tf = "2.8.4"`.'
+# A merge by hand often leaves one of these mistakes.
+_HINTS_BY_ERROR = {
+    "Unclosed array": "Put a comma after each item of the list, and `]` at its end.",
+    "Cannot overwrite a value": "That key is in the file twice. Join the two into one.",
+}
 
 # The start of `[tool.tfenv]` or of `tool.tfenv.tf = "2.8"`.
 _TFENV_TABLE = re.compile(r"""^[ \t\[]*tool[ \t]*\.[ \t]*["']?tfenv(?![\w-])""", re.MULTILINE)
@@ -69,8 +74,9 @@ def read_project(path: Path) -> Project:
 
 def parse_project(text: str, path: Path) -> Project:
     """Return the project that the file at this path describes when it holds this text."""
+    text = text.removeprefix("\ufeff")
     # As a number, an unquoted 2.10 would be 2.1.
-    document = parse_toml(text.removeprefix("\ufeff"), path, hint=_SYNTAX_HINT, parse_float=str)
+    document = parse_toml(text, path, hint=_SYNTAX_HINT, parse_float=str, hints_by_error=_HINTS_BY_ERROR)
     directory = path.absolute().parent
     if path.name == PYPROJECT_FILE:
         tables = StandardTables(document, path)

@@ -1,7 +1,7 @@
 """This module reads TOML, YAML and INI files, and says plainly what is wrong with a broken one."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -44,12 +44,6 @@ _PASTE_DAMAGE = (
 )
 _YAML_PASTE_DAMAGE = (*_PASTE_DAMAGE, _PasteDamage(r"^ *\t", "is indented with a tab. YAML needs spaces."))
 
-# A merge by hand often leaves one of these mistakes.
-_HINTS_BY_TOML_ERROR = {
-    "Unclosed array": "Put a comma after each item of the list, and `]` at its end.",
-    "Cannot overwrite a value": "That key is in the file twice. Join the two into one.",
-}
-
 
 def read_toml(
     path: Path, *, hint: str, parse_float: Callable[[str], Any] = float, encoding: str | None = None
@@ -62,9 +56,17 @@ def read_toml(
 
 
 def parse_toml(
-    text: str, path: Path, *, hint: str, parse_float: Callable[[str], Any] = float
+    text: str,
+    path: Path,
+    *,
+    hint: str,
+    parse_float: Callable[[str], Any] = float,
+    hints_by_error: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
-    """Parse the text of a TOML file, or raise BadRequest with the hint. The path is only for messages."""
+    """Parse the text of a TOML file, or raise BadRequest with the hint. The path is only for messages.
+
+    `hints_by_error` has better hints for some of the parser's own messages.
+    """
     try:
         document = tomli.loads(text, parse_float=parse_float)
     except RecursionError as error:
@@ -73,7 +75,7 @@ def parse_toml(
         check_no_merge_conflict(text, path)
         if isinstance(error, tomli.TOMLDecodeError):
             damage = _describe_paste_damage(text, [error.lineno], _PASTE_DAMAGE)
-            hint = damage or _HINTS_BY_TOML_ERROR.get(error.msg, hint)
+            hint = damage or (hints_by_error or {}).get(error.msg, hint)
         raise BadRequest(f"{path} is not valid TOML: {error}", hint=hint) from error
     if _is_nested_too_deep(document):
         raise _too_deep_error(path, hint)
