@@ -29,6 +29,10 @@ class ChildFailed(TfenvError):
         self.kind = kind
 
 
+class ChildInterrupted(ChildFailed):
+    """tfenv itself ended the child, as after Ctrl+C. Nothing else should be tried in its place."""
+
+
 def call_in_child(
     function: Callable[[Any], Any], payload: Any, *, variables: Mapping[str, str] | None = None
 ) -> Any:
@@ -47,6 +51,8 @@ def call_in_child(
     try:
         answer = json.loads(last_line)
     except ValueError:
+        if child.was_interrupted:
+            raise ChildInterrupted("it was stopped", "") from None
         raise ChildFailed(f"exit code {child.returncode}", child.stderr[-_SHOWN_STDERR_CHARACTERS:]) from None
     if "result" not in answer:
         raise ChildFailed(answer["kind"], answer["text"])

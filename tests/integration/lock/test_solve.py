@@ -15,9 +15,13 @@ from tests.unit.lock.stack import LATE, Heard, by_name, locked, plan_for, versio
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.lock.changes import describe_changes
 from tfenv.lock.solve import solve
+from tfenv.lock.solving.conda_side import CondaSide
 from tfenv.lock.storage import for_platform, read_lock, render_lock, write_lock
+from tfenv.network.rattler import ChildInterrupted
+from tfenv.network.settings import load_network_settings
 from tfenv.progress import Progress
 from tfenv.request import Request
+from tfenv.util.process import children
 
 pytestmark = pytest.mark.usefixtures("registry")
 
@@ -311,3 +315,16 @@ def test_a_newer_tensorflow_lowers_no_package_and_an_older_one_may(registry):
     assert versions(lock_with("2.7.0"))["gast"] == "2.0"  # that TensorFlow does not need it
     assert versions(locked("tool", previous=lock_with("2.7.0")))["gast"] == "2.0"
     assert versions(locked("tool", previous=lock_with("2.9.0")))["gast"] == "1.0"
+
+
+def test_ctrl_c_is_not_reported_as_a_failure_of_conda(monkeypatch):
+    def press_ctrl_c_and_wait(child, *arguments):
+        children.interrupt_children()
+        return communicate(child, *arguments)
+
+    communicate, heard = subprocess.Popen.communicate, Heard()
+    conda_side = CondaSide([], [], load_network_settings(), heard, is_team_lock=False)
+    monkeypatch.setattr(subprocess.Popen, "communicate", press_ctrl_c_and_wait)
+    with pytest.raises(ChildInterrupted):
+        conda_side.solve(plan_for(conda_specs=("python 3.10.*",)))
+    assert heard.lines == []

@@ -10,7 +10,7 @@ from tfenv.lock.solving.conda_child import SolvedRecord, SolveTask, solve_task
 from tfenv.lock.tool_errors import explain_network_failure
 from tfenv.lock.wheel_tags import oldest_os_version
 from tfenv.network.credentials import without_credentials
-from tfenv.network.rattler import ChildFailed, call_in_child
+from tfenv.network.rattler import ChildFailed, ChildInterrupted, call_in_child
 from tfenv.network.settings import CONDA_CHANNEL, NetworkSettings
 from tfenv.plan.model import Plan
 from tfenv.platforms import system_of
@@ -53,6 +53,8 @@ def solve_conda(
         )
         try:
             return _solve_on_channel(task, channel, settings, check_overlaps=bool(user_specs))
+        except ChildInterrupted:
+            raise
         except ChildFailed as failure:
             errors.append(_explain_failure(failure, plan, settings))
     raise errors[0]

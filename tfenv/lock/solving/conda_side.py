@@ -8,6 +8,7 @@ from tfenv.lock.conda_specs import CondaSpec
 from tfenv.lock.model import Package
 from tfenv.lock.solving.conda import NoCondaSolution, find_dependencies, solve_conda
 from tfenv.lock.solving.conda_conflicts import explain_conda_conflict, refuse_second_copies
+from tfenv.network.rattler import ChildInterrupted
 from tfenv.network.settings import CONDA_CHANNEL, NetworkSettings
 from tfenv.plan.model import Plan
 from tfenv.progress import Progress
@@ -48,7 +49,7 @@ class CondaSide:
         try:
             return solve_conda(plan, self.settings, kept=self.kept)
         except TfenvError as error:
-            if plan.target.backend == "conda":
+            if plan.target.backend == "conda" or isinstance(error, ChildInterrupted):
                 raise
             return self._fall_back_for_base_python(plan, error)
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from os import PathLike, fspath
 from typing import Any
+from weakref import WeakSet
 
 from tfenv.util.process.quoting import Argv
 
@@ -17,7 +18,8 @@ else:
 
 _GRACE_SECONDS = 3  # long enough for a launcher such as srun to cancel its job
 
-_running_trees: set[ProcessTree] = set()
+_running_trees: dict[ProcessTree, "subprocess.Popen[Any]"] = {}
+_interrupted_children: "WeakSet[subprocess.Popen[Any]]" = WeakSet()
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class ChildResult:
     stdout: str
     stderr: str
     timed_out: bool = False
+    was_interrupted: bool = False  # tfenv ended it, because the whole command is stopping
 
 
 def run_child(
@@ -53,7 +56,10 @@ def run_child(
             stdout, stderr = child.communicate(input_bytes, timeout)
         except subprocess.TimeoutExpired as expired:
             return ChildResult(-1, _decode(expired.stdout), _decode(expired.stderr), timed_out=True)
-        return ChildResult(child.returncode, _decode(stdout), _decode(stderr))
+        was_interrupted = child in _interrupted_children
+        return ChildResult(
+            child.returncode, _decode(stdout), _decode(stderr), was_interrupted=was_interrupted
+        )
 
 
 @contextmanager
@@ -62,7 +68,7 @@ def start_child(argv: Argv, **popen_options: Any) -> Iterator["subprocess.Popen[
     options = {"stdin": subprocess.DEVNULL, **ProcessTree.POPEN_OPTIONS, **popen_options}
     child = subprocess.Popen([fspath(word) for word in argv], **options)
     tree = ProcessTree(child.pid)
-    _running_trees.add(tree)
+    _running_trees[tree] = child
     try:
         yield child
     finally:
@@ -71,7 +77,8 @@ def start_child(argv: Argv, **popen_options: Any) -> Iterator["subprocess.Popen[
 
 def interrupt_children() -> None:
     """Ask every child to end. Ctrl+C reaches neither the children nor the threads that wait for them."""
-    for tree in tuple(_running_trees):
+    for tree, child in _running_trees.copy().items():
+        _interrupted_children.add(child)
         tree.ask_to_end()
 
 
@@ -82,7 +89,7 @@ def _end_child(child: "subprocess.Popen[Any]", tree: ProcessTree) -> None:
             tree.ask_to_end()
             _wait_briefly(child)
     finally:
-        _running_trees.discard(tree)
+        _running_trees.pop(tree, None)
         tree.kill()
     _wait_briefly(child)  # a process that is stuck inside a broken driver may not even die
 
