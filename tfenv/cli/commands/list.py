@@ -1,11 +1,15 @@
 """This module is the command `tfenv list`."""
 
+import sys
+from collections.abc import Sequence
+
 from tfenv import store
-from tfenv.cli import options
+from tfenv.cli import options, screen
 from tfenv.cli.output import format_table, print_json, print_message, print_result
+from tfenv.cli.wrapping import measure
 from tfenv.store import Environment
 
-_HEADER = ("Name", "TensorFlow", "Python", "Device", "Type", "Project", "Folder")
+_HEADER = ("Name", "TensorFlow", "Python", "Device", "Type")
 
 
 def command(json: options.Json = False) -> None:
@@ -23,7 +27,7 @@ def command(json: options.Json = False) -> None:
         return
 
     if ready:
-        print_result(format_table(_HEADER, [_as_row(environment) for environment in ready]))
+        print_result(_describe_environments(ready))
     else:
         print_message("No environments yet. Make one with `tfenv create`.")
     for environment in unfinished:
@@ -43,11 +47,30 @@ def _as_json(environment: Environment) -> dict[str, object]:
     }
 
 
+def _describe_environments(environments: Sequence[Environment]) -> str:
+    """Return a table. If the terminal is too narrow for it, the paths go below each row."""
+    rows = []
+    for environment in environments:
+        rows.append([*_as_row(environment), _describe_project(environment), str(environment.prefix)])
+    table = format_table((*_HEADER, "Project", "Folder"), rows)
+    width = screen.find_width(sys.stdout)
+    if width is None or all(measure(line) <= width for line in table.splitlines()):
+        return table
+
+    header, *short_rows = format_table(_HEADER, [_as_row(each) for each in environments]).splitlines()
+    lines = [header]
+    for environment, short_row in zip(environments, short_rows, strict=True):
+        lines.append(short_row)
+        if environment.record.project:
+            lines.append(f"  project: {_describe_project(environment)}")
+        lines.append(f"  folder:  {environment.prefix}")
+    return "\n".join(lines)
+
+
 def _as_row(environment: Environment) -> list[str]:
     target = environment.target
     device = f"{target.device} (CUDA {target.cuda})" if target.cuda else target.device
-    cells = [environment.name, str(target.tensorflow), str(target.python), device, target.backend]
-    return [*cells, _describe_project(environment), str(environment.prefix)]
+    return [environment.name, str(target.tensorflow), str(target.python), device, target.backend]
 
 
 def _describe_project(environment: Environment) -> str:
