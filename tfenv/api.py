@@ -187,9 +187,14 @@ def _as_options(request: Request | None) -> RequestOptions:
     if request is None:
         return RequestOptions()
     _check_field_types(request)
-    local_packages = [read_local_package(Path(format_entry(one)), None) for one in request.local_packages]
+    local_packages = [_read_folder(package) for package in request.local_packages]
     options = replace(RequestOptions(**vars(request)), local_packages=local_packages)
     return replace(options, device=None) if request.device == "auto" else options
+
+
+def _read_folder(package: LocalPackage) -> LocalPackage:
+    """Return a program's local package with its absolute path, and with what its folder declares."""
+    return replace(read_local_package(Path(format_entry(package)), None), groups=package.groups)
 
 
 def _check_field_types(request: Request) -> None:

@@ -20,6 +20,7 @@ _METADATA_FORMAT = 1  # the version of what tfenv stores under `metadata.tfenv`
 # A character that Jupyter does not allow in a kernel's name. It ignores case.
 _FORBIDDEN_IN_NAME = re.compile(r"[^a-z0-9._-]")
 _NAME_SUFFIX_CHARACTERS = 6
+_OWN_DISPLAY_NAME = re.compile(r"TensorFlow \S+ \(tfenv-\S+\)")  # TensorFlow 2.15.1 (tfenv-thesis)
 
 
 def install_kernel(environment: Environment) -> str:
@@ -34,13 +35,23 @@ def write_kernel(environment: Environment) -> KernelSpec:
     directory = existing[0].directory if existing else _unused_directory(environment)
     document = {
         "argv": [str(environment.python), "-m", "ipykernel_launcher", "-f", "{connection_file}"],
-        "display_name": f"TensorFlow {environment.target.tensorflow} ({directory.name})",
+        "display_name": _make_display_name(environment, directory),
         "language": "python",
         "env": {"PATH": _search_path(prefix)},
         "metadata": {"debugger": True, "tfenv": {"format": _METADATA_FORMAT, "prefix": str(prefix)}},
     }
     write_atomically(directory / SPEC_FILE, json.dumps(document, indent=1) + "\n")
     return read_spec(directory)
+
+
+def rename_kernels(environment: Environment) -> None:
+    """Put the environment's TensorFlow into the name that Jupyter shows, unless the user chose that name."""
+    for spec in find_kernels_of(environment.prefix):
+        display_name = _make_display_name(environment, spec.directory)
+        if spec.display_name != display_name and _OWN_DISPLAY_NAME.fullmatch(spec.display_name):
+            path = spec.directory / SPEC_FILE
+            document = json.loads(path.read_bytes()) | {"display_name": display_name}
+            write_atomically(path, json.dumps(document, indent=1) + "\n")
 
 
 def remove_kernels(prefix: Path) -> list[str]:
@@ -62,6 +73,10 @@ def find_kernels_of(prefix: Path) -> list[KernelSpec]:
         if spec.tfenv_prefix == str(prefix):
             specs.append(spec)
     return specs
+
+
+def _make_display_name(environment: Environment, directory: Path) -> str:
+    return f"TensorFlow {environment.target.tensorflow} ({directory.name})"
 
 
 def _search_path(prefix: Path) -> str:

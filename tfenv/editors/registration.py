@@ -1,4 +1,4 @@
-"""This module tells conda, Jupyter and editors that an environment has come or gone.
+"""This module tells conda, Jupyter and editors that an environment has come, changed or gone.
 
 An environment works without any of them, so a failure here is ignored.
 """
@@ -6,7 +6,7 @@ An environment works without any of them, so a failure here is ignored.
 from contextlib import suppress
 
 from tfenv.editors import conda_list
-from tfenv.editors.kernels import remove_kernels
+from tfenv.editors.kernels import remove_kernels, rename_kernels
 from tfenv.store import Environment
 
 # `Path.home()` raises RuntimeError for an account that has no home folder.
@@ -18,6 +18,15 @@ def register_environment(environment: Environment) -> None:
     if environment.target.backend == "conda":
         with suppress(*_HOME_FOLDER_ERRORS):
             conda_list.add_prefix(environment.prefix)
+
+
+def refresh_registration(environment: Environment) -> None:
+    """Update conda's list and the Jupyter kernel after a rebuild, which may have changed TensorFlow."""
+    if environment.target.backend != "conda":
+        with suppress(*_HOME_FOLDER_ERRORS):
+            conda_list.remove_prefix(environment.prefix)
+    with suppress(*_HOME_FOLDER_ERRORS, ValueError):
+        rename_kernels(environment)
 
 
 def unregister_environment(environment: Environment) -> None:

@@ -22,6 +22,7 @@ from tfenv.workflows.steps.changes.new_release import choose_release
 from tfenv.workflows.steps.changes.opening import open_scope
 from tfenv.workflows.steps.changes.pin_edits import with_moved_pins, with_typed_versions, without_limits
 from tfenv.workflows.steps.changes.scope import Change, Scope
+from tfenv.workflows.steps.destination import make_default_name
 from tfenv.workflows.steps.listed_packages import (
     list_added_names,
     list_requested,
@@ -29,7 +30,7 @@ from tfenv.workflows.steps.listed_packages import (
     read_tensorflow_version,
 )
 from tfenv.workflows.steps.team_locks import Upgrade
-from tfenv.workflows.steps.version_limits import explain_what_holds, has_upper_limit
+from tfenv.workflows.steps.version_limits import explain_what_holds, has_upper_limit, spell_past_limit
 from tfenv.workflows.user_interface import UserInterface
 from tfenv.workflows.verify import ProbeOptions, verify_interpreter
 
@@ -175,6 +176,9 @@ def _apply_and_test(change: Change, options: UpgradeOptions, ui: UserInterface) 
             )
 
     result = apply_change(change, ui, check=train if options.verify else None)
+    name, old_default_name = change.environment.name, make_default_name(old)
+    if name.startswith(old_default_name) and old_default_name != make_default_name(new):
+        ui.note(f"{name} keeps its name, although it now has TensorFlow {new.tensorflow}.")
     return UpgradeResult(result, report)
 
 
@@ -205,5 +209,5 @@ def _explain_limits(
     if upgrade is True and limited:
         lines = ", ".join(f"`{package.line}`" for package in limited[:_MOST_LIMITS_NAMED])
         more = " and others" if len(limited) > _MOST_LIMITS_NAMED else ""
-        command = scope.spell_command("upgrade", limited[0].name)
-        progress.note(f"These limits in {scope.label} stay: {lines}{more}. To move one, name it: {command}.")
+        command = scope.spell_command("upgrade", spell_past_limit(limited[0], change.new_locks))
+        progress.note(f"These limits in {scope.label} stay: {lines}{more}. To move the first, run {command}.")

@@ -56,6 +56,10 @@ def test_commands_that_name_the_environment_follow_a_rename(made, cli, tfenv, mo
 def test_another_folder_does_not_change_the_projects_environment_unseen(made, cli, monkeypatch):
     assert "so tfenv changes only the environment study" in cli("add", "tqdm").stderr
 
+    assert (
+        "It belongs to the project in" in cli("create", *FLAGS, "--with", "pandas", "--name", "study").stderr
+    )
+
     write_local_package("other", "other")
     monkeypatch.chdir("other")
     refused = cli("add", "pandas")

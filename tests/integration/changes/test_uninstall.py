@@ -1,6 +1,16 @@
 """`tfenv uninstall` removes what the user listed, and says what any other name is."""
 
-from tests.unit.workflows.toys import LOCK, contents, publish, write_project
+from pathlib import Path
+
+from tests.unit.workflows.toys import (
+    LOCK,
+    PYTHON,
+    TENSORFLOW,
+    contents,
+    publish,
+    write_local_package,
+    write_project,
+)
 from tfenv.project.file import read_project
 
 
@@ -61,3 +71,13 @@ def test_a_group_limits_the_removal(locked_project, cli):
 def test_an_environment_outside_a_project_loses_the_package(environment, tfenv):
     assert tfenv("uninstall", "pandas")["changes"] == ["- pandas 2.2.0"]
     assert environment.version_of("pandas") is None
+
+
+def test_a_folder_leaves_the_group_that_lists_it(tfenv):
+    write_local_package("lib", "mylib")
+    Path("pyproject.toml").write_text(
+        '[dependency-groups]\ndocs = ["mylib"]\n[tool.uv.sources]\nmylib = { path = "lib" }\n'
+        f'[tool.tfenv]\ntf = "{TENSORFLOW}"\npython = "{PYTHON}"\ndevice = "cpu"\n'
+    )
+    tfenv("uninstall", "--group", "docs", "mylib")
+    assert "mylib" not in Path("pyproject.toml").read_text()

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from tests.unit.workflows.toys import LOCK, TENSORFLOW, contents, publish, write_project
+from tests.unit.workflows.toys import FLAGS, LOCK, TENSORFLOW, contents, publish, write_project
+from tfenv.editors.kernels import find_kernels_of
 from tfenv.lock.storage import read_lock
 from tfenv.project.file import read_project
 
@@ -113,3 +114,19 @@ def test_upgrading_what_was_added_to_one_environment_leaves_it_up_to_date(
     tfenv("upgrade", "--name", "study", "tqdm")
 
     assert (made.version_of("tqdm"), tfenv("info")["up_to_date"]) == ("5.0", True)
+
+
+def test_the_kernel_shows_the_new_tensorflow_and_the_name_is_explained(registry, create, cli):
+    made = create(*FLAGS, "--jupyter")
+    publish(registry, "tensorflow", "2.21.0", "numpy>=2")
+
+    done = cli("upgrade", "--tf", "2.21", "--no-verify")
+
+    assert "tf2.22-cpu keeps its name" in done.stderr
+    (kernel,) = find_kernels_of(made.prefix)
+    assert kernel.display_name.startswith("TensorFlow 2.21.0 ")
+
+
+def test_a_plain_upgrade_names_the_command_that_moves_a_range(cli):
+    write_project("tqdm<5")
+    assert "tqdm>4.0" in cli("upgrade").stderr

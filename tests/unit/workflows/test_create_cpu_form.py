@@ -143,7 +143,7 @@ def test_the_request_loses_packages_and_extras_that_bring_cuda():
 
 
 @pytest.mark.parametrize(
-    ("other_wheel", "ending"), [("pandas", "about 700 MB less to download."), ("torch", "files anyway.")]
+    ("other_wheel", "ending"), [("pandas", "about 700 MB smaller."), ("torch", "files anyway.")]
 )
 def test_the_saving_counts_only_what_the_cpu_form_leaves_out(other_wheel, ending):
     target = plan_for_gpu(Request(tensorflow="2.15", platforms=("linux-64",))).target

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tfenv import store
-from tfenv.editors.registration import register_environment
+from tfenv.editors.registration import refresh_registration, register_environment
 from tfenv.errors import BadRequest
 from tfenv.install.in_use import check_not_in_use
 from tfenv.install.installer import install
@@ -99,6 +99,7 @@ def making_room(
         check_not_in_use(old.prefix)
         with replace_environment(old, project_files, progress):
             yield
+        refresh_registration(Environment(old.prefix))
     else:
         if old:
             with progress.step("Deleting the unfinished environment"):
@@ -132,6 +133,7 @@ def rebuild_environment(
             wire_lock(resolved, prefix)
         if check:
             check(environment)
+    refresh_registration(environment)
     return environment
 
 

@@ -99,7 +99,7 @@ def describe_cpu_choice(platform_lock: PlatformLock) -> str:
     """Tell the user of a machine with no GPU what `create --device cpu` would save on this lock."""
     saved_bytes = _count_cuda_bytes(platform_lock)
     if saved_bytes:
-        gain = f"It has the same versions, and is about {format_size(saved_bytes)} less to download."
+        gain = f"It has the same versions, and is about {format_size(saved_bytes)} smaller."
     elif _has_framework_that_needs_cuda(platform_lock):
         gain = "It has the same versions. It is hardly smaller, because PyTorch needs CUDA's files anyway."
     else:

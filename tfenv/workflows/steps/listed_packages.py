@@ -49,7 +49,8 @@ def list_requested(request: Request) -> list[ListedPackage]:
     for spec in request.conda_packages:
         listed.append(ListedPackage(normalize_name(parse_conda_name(spec)), spec, "conda"))
     for local in request.local_packages:
-        listed.append(ListedPackage(normalize_name(local.name), local.path, "folder"))
+        for group_name in local.groups or (None,):
+            listed.append(ListedPackage(normalize_name(local.name), local.path, "folder", group_name))
     return listed
 
 

@@ -58,14 +58,20 @@ def check_may_replace(old: Environment, source: CreateSource) -> None:
     if not old.is_ready or _belongs_to_project(old, source):
         return  # a project's environment is rebuilt whenever its lock changes
     target = old.target
-    add_command = quote_command(["tfenv", "add", "--name", old.name])
-    raise BadRequest(
-        f"{old.name} exists, and is not what you asked for",
-        context=f"It has TensorFlow {target.tensorflow} for the {target.device.upper()}, "
-        f"on Python {target.python}.",
-        hint="Replace it with `--force`, choose another `--name` or `--prefix`, or add packages with "
-        f"`{add_command} PACKAGE`.",
+    context = (
+        f"It has TensorFlow {target.tensorflow} for the {target.device.upper()}, on Python {target.python}."
     )
+    owner_dir = store.find_linked_folder(old.record)
+    if owner_dir:
+        context += f" It belongs to the project in {owner_dir}."
+        hint = "Choose another `--name` or `--prefix`. `--force` would replace that project's environment."
+    else:
+        add_command = quote_command(["tfenv", "add", "--name", old.name])
+        hint = (
+            "Replace it with `--force`, choose another `--name` or `--prefix`, or add packages with "
+            f"`{add_command} PACKAGE`."
+        )
+    raise BadRequest(f"{old.name} exists, and is not what you asked for", context=context, hint=hint)
 
 
 def keep_with_project(old: Environment, source: CreateSource, progress: Progress) -> Environment:

@@ -53,12 +53,19 @@ def explain_what_holds(
     for package in filter(has_upper_limit, listed):
         if pins_were_tried and is_exact_pin(package):
             continue
-        argument = name if is_exact_pin(package) else f"{name}>{versions[-1]}"
-        command = quote_command([*upgrade_command, argument])
+        command = quote_command([*upgrade_command, spell_past_limit(package, new_locks)])
         return f"{name} is limited by `{package.line}` in {label}. To go past that, run `{command}`."
     if has_moved:
         return None
     return f"{name} stays at {versions[-1]}. {_find_other_reason(name, request, new_locks, environment)}"
+
+
+def spell_past_limit(package: ListedPackage, locks: Sequence[Lock]) -> str:
+    """Return what to give `tfenv upgrade` so that a listed package goes past its limit."""
+    versions = _find_versions(package.name, locks)
+    if is_exact_pin(package) or not versions:
+        return package.name
+    return f"{package.name}>{versions[-1]}"
 
 
 def has_upper_limit(package: ListedPackage) -> bool:
