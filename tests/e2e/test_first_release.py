@@ -40,7 +40,8 @@ def test_what_the_first_release_made_opens_whole(first_tfenv, tfenv, user_folder
 
     # The project and its lock are current, and the environment is kept, and trains.
     assert today("lock", "--check", "--json")["files"] == [str(lock)]
-    assert today("list", "--json") == then("list", "--json")
+    (listed_then,) = then("list", "--json")["environments"]
+    assert today("list", "--json")["environments"] == [{**listed_then, "project": str(lock.parent.resolve())}]
     kept = today("create", "--json")
     assert (kept["prefix"], kept["installed"]) == (made["prefix"], False)
     assert kept["report"]["verdict"] == "cpu-trained"

@@ -62,7 +62,6 @@ def test_another_folder_does_not_change_the_projects_environment_unseen(made, cl
 
     write_local_package("other", "other")
     monkeypatch.chdir("other")
-    refused = cli("add", "pandas")
-    assert (refused.returncode, made.version_of("pandas")) == (2, None)
-    assert "`tfenv init --pyproject`" in refused.stderr
+    added = cli("add", "pandas")
+    assert (added.returncode, "`tfenv init --pyproject`" in added.stderr) == (0, True)
     assert "`tfenv add -e " in cli("export", "study", "--group", "test").stderr

@@ -4,11 +4,9 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from tfenv import store
-from tfenv.errors import BadRequest
 from tfenv.progress import Progress
 from tfenv.project.model import PYPROJECT_FILE, Project
 from tfenv.store import Environment
-from tfenv.util.process import quote_command
 from tfenv.workflows.steps.changes.environment_scope import open_environment
 from tfenv.workflows.steps.changes.project_scope import open_project
 from tfenv.workflows.steps.changes.scope import Scope
@@ -23,23 +21,19 @@ def open_scope(
         return open_project(project, progress)
     environment = choose_environment(environment_name, progress)
     if environment_name is None:
-        _check_unnamed_environment(environment, progress)
+        _warn_if_it_has_a_project(environment, progress)
     return open_environment(environment, progress)
 
 
-def _check_unnamed_environment(environment: Environment, progress: Progress) -> None:
-    """Warn if the newest environment is a project's. Refuse it if the user is in another Python project."""
+def _warn_if_it_has_a_project(environment: Environment, progress: Progress) -> None:
+    """Warn that the newest environment belongs to a project elsewhere, which the user may not have meant."""
     owner_dir = store.find_linked_folder(environment.record)
     if owner_dir is None:
         return
-    if Path(PYPROJECT_FILE).is_file():
-        name_option = quote_command(["--name", store.get_name_or_prefix(environment)])
-        raise BadRequest(
-            "This folder is not a tfenv project yet",
-            context=f"The newest environment, {environment.name}, belongs to the project in {owner_dir}.",
-            hint=f"Run `tfenv init --pyproject` first. Or add `{name_option}` to change that environment.",
-        )
-    progress.warn(
+    warning = (
         f"This folder is not a project, so tfenv changes only the environment {environment.name}. "
         f"To change its project too, run the command in {owner_dir}."
     )
+    if Path(PYPROJECT_FILE).is_file():
+        warning += " To make this folder a project, run `tfenv init --pyproject`."
+    progress.warn(warning)
