@@ -10,6 +10,7 @@ from tests.e2e.faults import CPU, GPU, Scene, card, complaints_of, install, rena
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the faults are made of ELF files")
 
 AUTO = ("--tf", "2.8")
+RECENT_CPU = ("--tf", "2.22", "--device", "cpu")
 OLD_DRIVER = card(driver="440.33.01", cuda=10020, name="Tesla T4", cc="7.5")
 OLD_CARD = card(driver="470.82.01", cuda=11040, name="GeForce GTX 760", cc="3.0")
 WIRING_ON = set_variable("TFENV_NO_WIRING", None)
@@ -27,6 +28,7 @@ FAULTS = {
     "no-libdevice": (GPU, faults.remove_libdevice, "libdevice-missing", "libdevice", repair),
     "no-wiring": (GPU, faults.remove_wiring, "cuda-library-missing", "does not look", repair),
     "numpy-2": (CPU, install("numpy==2.0.2"), "numpy-abi-mismatch", "2.0.2", repair),
+    "numpy-2.6": (RECENT_CPU, install("numpy==2.6.0"), "numpy-too-new", "2.6.0", repair),
     "protobuf-4": (CPU, install("protobuf==4.25.3"), "protobuf-mismatch", "4.25.3", repair),
     "keras-2.12": (CPU, install("keras==2.12.0"), "keras-mismatch", "2.12.0", repair),
     "keras-3": (CPU, install("keras==3.3.3"), "keras-mismatch", "3.3.3", repair),

@@ -68,6 +68,11 @@ def assert_tested_or_explained(made, cuda, cudnn):
         assert any(f"the tested CUDA {cuda}" in why and f"cuDNN {cudnn}:" in why for why in made.reasons)
 
 
+@pytest.mark.parametrize("series", ["2.20", "2.21", "2.22"])
+def test_a_release_with_no_limit_of_its_own_on_numpy_gets_one_that_it_can_import(series):
+    assert "numpy<2.6" in plan(series).caps
+
+
 def test_the_main_job():
     made = plan("2.8", device="gpu")
     assert summary(made) == "2.8.4 3.10 conda gpu 11.2 8.1"

@@ -27,6 +27,7 @@ _PACKAGE_IDS = (
     "keras-mismatch",
     "numpy-abi-mismatch",
     "numpy-alias-removed",
+    "numpy-too-new",
     "protobuf-mismatch",
     "wrapt-mismatch",
 )
