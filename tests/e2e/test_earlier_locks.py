@@ -120,6 +120,8 @@ def test_an_earlier_lock_is_current_and_is_updated(
     rehearsal = tfenv("create", *(() if in_project else ("--lock", path)), "--dry-run", cwd=tmp_path)
     assert (rehearsal.returncode, fault in rehearsal.stderr) == (0, True), rehearsal.stderr
 
-    updated = tfenv(*printed_commands(rehearsal.stderr)[0], cwd=tmp_path)
+    # On a machine with no card, the advice to use `--device cpu` comes before the warning.
+    _, _, advice = rehearsal.stderr.partition(fault)
+    updated = tfenv(*printed_commands(advice)[0], cwd=tmp_path)
     assert updated.returncode == 0, updated.stderr
     assert (read_lock(path).request.packages, faults_of_lock(read_lock(path))) == ((package,), [])
