@@ -37,12 +37,14 @@ from tfenv.store.project_environments import (
     was_carried_along,
 )
 from tfenv.store.project_links import find_linked_folder, has_marker_in_place, link_to_project
-from tfenv.store.record import EnvironmentRecord
+from tfenv.store.record import EnvironmentRecord, ProjectCode, ProjectImport
 from tfenv.store.replacing import replace_environment
 
 __all__ = [
     "Environment",
     "EnvironmentRecord",
+    "ProjectCode",
+    "ProjectImport",
     "attach_project_environments",
     "attach_to_project",
     "check_vacant",

@@ -25,6 +25,24 @@ class ProjectLink:
 
 
 @dataclass(frozen=True)
+class ProjectImport:
+    """A module from outside a project that the project's code imports."""
+
+    module: str
+    place: str  # where the code imports it, such as "model.py line 3"
+    is_required: bool  # False if the code can run without it
+
+
+@dataclass(frozen=True)
+class ProjectCode:
+    """The code that `create --from` read. Its paths are absolute."""
+
+    folder: str
+    import_paths: tuple[str, ...]  # the folders that hold the project's own packages
+    imports: tuple[ProjectImport, ...]
+
+
+@dataclass(frozen=True)
 class EnvironmentRecord:
     """The facts about an environment that tfenv stores inside it.
 
@@ -48,6 +66,7 @@ class EnvironmentRecord:
     is_cpu_form: bool = False  # it is its project's second environment, from `create --device cpu`
     built_inside_project: bool = False  # it lies in the project's folder, and so it moves with that
     was_moved: bool = False  # it is not where it was built, so the paths in its files are wrong
+    project_code: ProjectCode | None = None  # None unless `create --from` read a project's code
 
     def render(self) -> str:
         """Return the text of the record's file. Its keys are a stored format, and must not change."""
@@ -80,6 +99,8 @@ class EnvironmentRecord:
             stored["inside_project"] = True
         if self.was_moved:
             stored["moved"] = True
+        if self.project_code:
+            stored["project_code"] = asdict(self.project_code)
         return json.dumps(stored, indent=2)
 
 
@@ -106,6 +127,7 @@ def read_record(path: Path, prefix: Path) -> EnvironmentRecord:
             is_cpu_form=stored.get("cpu_form", False),
             built_inside_project=stored.get("inside_project", False),
             was_moved=stored.get("moved", False),
+            project_code=_parse_project_code(stored.get("project_code")),
         )
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise BadRequest(
@@ -134,6 +156,15 @@ def _parse_local_package(stored: Mapping[str, Any]) -> LocalPackage:
 
 def _parse_project_link(stored: Mapping[str, Any] | None) -> ProjectLink | None:
     return ProjectLink(stored["id"], stored["device"], stored["inode"]) if stored else None
+
+
+def _parse_project_code(stored: Mapping[str, Any] | None) -> ProjectCode | None:
+    if not stored:
+        return None
+    imports = tuple(
+        ProjectImport(one["module"], one["place"], one["is_required"]) for one in stored["imports"]
+    )
+    return ProjectCode(stored["folder"], tuple(stored["import_paths"]), imports)
 
 
 def _parse_optional_version(text: str | None) -> Version | None:
