@@ -51,3 +51,4 @@ class Request:
     conda_packages: tuple[str, ...] = ()  # packages from conda-forge, such as "ffmpeg" or "gdal>=3.6"
     groups: tuple[Group, ...] = ()  # all of them are locked, whichever ones are installed
     local_packages: tuple[LocalPackage, ...] = ()
+    prefer_date: date | None = None  # packages prefer their versions of this day; `as_of` wins over it

@@ -35,6 +35,7 @@ class Dependency:
     is_constraint: bool = False  # from a `-c` file: it limits a package, and does not ask for it
     dropped: bool = False
     reasons: tuple[str, ...] = ()  # why it was changed or dropped
+    is_inferred: bool = False  # tfenv added it because the code imports it
 
     @property
     def line(self) -> str:

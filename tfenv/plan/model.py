@@ -27,6 +27,7 @@ class Origins:
     device: str = _THE_USER_ASKED
     backend: str = _THE_USER_ASKED
     as_of: str = _THE_USER_ASKED
+    prefer_date: str = _THE_USER_ASKED
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,8 @@ def request_from_record(record: Any) -> Request:
     values["device"] = read_field(record, "device", str, where, default="auto")
     if values["device"] not in ("auto", "gpu", "cpu") or values["backend"] not in (None, "conda", "pip"):
         raise DamagedLock("the request names an unknown `device` or `backend`")
-    values["as_of"] = _parse_day(read_field(record, "as_of", str, where, default=""))
+    for key in ("as_of", "prefer_date"):
+        values[key] = _parse_day(read_field(record, key, str, where, default=""))
     values["allow_unsupported"] = read_field(record, "allow_unsupported", bool, where, default=False)
     values["groups"] = tuple(map(_read_group, read_field(record, "groups", list, where, default=[])))
     values["local_packages"] = _read_local_packages(record, where)
