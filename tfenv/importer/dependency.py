@@ -32,9 +32,11 @@ class Dependency:
     conda_build: str = ""  # the build string, such as `py39haa95532_0`
     built_for_python: Version | None = None  # as its wheel's name or its build string shows
     optional_group: str = ""  # the extra or the development group that it is in
-    is_constraint: bool = False  # from a `-c` file: it limits a package, and does not ask for it
+    is_constraint: bool = False  # it limits a package without asking for it, as a `-c` file or a mention does
     dropped: bool = False
     reasons: tuple[str, ...] = ()  # why it was changed or dropped
+    line_number: int = field(default=0, compare=False)  # from 1, in its file or its cell; 0 if unknown
+    cell: int = field(default=0, compare=False)  # the number of its cell in a notebook, or 0
     is_inferred: bool = False  # tfenv added it because the code imports it
 
     @property

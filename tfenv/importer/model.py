@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from pathlib import Path
 
 from packaging.version import Version
@@ -16,12 +17,25 @@ from tfenv.request import Request
 Planner = Callable[[Request], Sequence[Plan]]
 
 
+class FileKind(IntEnum):
+    """A kind of file that names packages. A lower number is trusted more."""
+
+    LOCK = 1
+    LIST = 2  # requirements.txt, environment.yml, Pipfile, pyproject.toml, setup.cfg or setup.py
+    DOCKERFILE = 3
+    CI = 4
+    README = 5
+    NOTEBOOK = 6
+
+
 @dataclass(frozen=True)
 class DependencyFile:
     """A project's list of packages, such as its requirements.txt, as it was read."""
 
     path: Path
     dependencies: tuple[Dependency, ...]
+    kind: FileKind = FileKind.LIST
+    own_name: str = ""  # the normalised name of the project's own package, if the file gives one
 
 
 @dataclass(frozen=True)
