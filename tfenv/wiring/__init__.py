@@ -7,5 +7,6 @@ Enter at `wire.wire`. The files go into site-packages.
 - `conda_hook.py` gives the files that make Python find the programs, modules and data of the conda packages
   that the user asked for. The code that then runs is `standalone/conda_hook.py`.
 - `search_path.py` gives the files that put one of the environment's folders on PATH.
+- `project_paths.py` writes the file that makes a project's own packages importable, for `create --from`.
 - `libraries.py` lists the libraries of each CUDA and cuDNN, and `recipe.py` says what each release needs.
 """

@@ -13,6 +13,7 @@ from tfenv.wiring.cuda_hook import (
     find_misplaced_libdevice,
     is_equivalent_hook,
 )
+from tfenv.wiring.project_paths import project_paths_file
 from tfenv.wiring.search_path import program_path_files, python_dll_files
 
 
@@ -36,12 +37,13 @@ def wire(prefix: Path, target: Target, *, with_conda_packages: bool = False) -> 
 
 
 def wiring_files(prefix: Path, target: Target) -> tuple[Path, ...]:
-    """Return the files that `wire` writes. Most environments with no CUDA need none.
+    """Return the files of the wiring. Most environments with no CUDA need none.
 
-    Those for conda packages are listed only if the environment has them.
+    Those for conda packages and for a project's own code are listed only if the environment has them.
     """
-    conda_files = [prefix / name for name in conda_hook_files(target) if (prefix / name).exists()]
-    return (*_wiring_contents(prefix, target), *conda_files)
+    optional_files = [prefix / name for name in conda_hook_files(target)]
+    optional_files.append(project_paths_file(prefix, target))
+    return (*_wiring_contents(prefix, target), *(path for path in optional_files if path.exists()))
 
 
 def stale_wiring(prefix: Path, target: Target) -> tuple[Path, ...]:

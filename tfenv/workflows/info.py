@@ -11,6 +11,7 @@ from tfenv.lock.conda_specs import parse_conda_specs
 from tfenv.progress import Progress
 from tfenv.store import Environment
 from tfenv.util.requirement_lines import normalize_name, parse_requirement_name
+from tfenv.wiring.project_paths import select_usable_folders
 from tfenv.workflows.steps.environments import choose_environment, find_project_of
 from tfenv.workflows.steps.resolved_lock import ResolvedLock
 from tfenv.workflows.steps.up_to_date import describe_lag
@@ -39,6 +40,12 @@ class EnvironmentInfo:
     groups: tuple[str, ...] = ()  # those that are installed
     other_groups: tuple[str, ...] = ()  # those that the lock has too
     packages: tuple[PackageInfo, ...] = ()
+
+    @property
+    def import_paths(self) -> tuple[str, ...]:
+        """The folders of the user's own code that `create --from` put on Python's search path."""
+        project_code = self.environment.record.project_code
+        return select_usable_folders(project_code.import_paths) if project_code else ()
 
 
 def describe_environment(name: str | None, progress: Progress) -> EnvironmentInfo:

@@ -1,6 +1,7 @@
 """This module is the command `tfenv info`."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,6 +9,7 @@ import typer
 from tfenv.cli import options
 from tfenv.cli.output import format_table, print_json, print_message, print_result
 from tfenv.cli.terminal import Terminal
+from tfenv.importer.display import make_printable
 from tfenv.progress import format_count
 from tfenv.target import Target
 from tfenv.workflows.info import EnvironmentInfo, PackageInfo, describe_environment
@@ -49,6 +51,7 @@ def _as_json(info: EnvironmentInfo) -> dict[str, object]:
         "project": info.project,
         "up_to_date": _is_up_to_date(info),
         "warning": info.lag,
+        "import_paths": info.import_paths,
         "groups": info.groups,
         "other_groups": info.other_groups,
         "packages": [asdict(package) for package in info.packages],
@@ -88,6 +91,7 @@ def _summarize(info: EnvironmentInfo) -> list[tuple[str, str]]:
         ("Folder", str(environment.prefix)),
         ("Interpreter", str(environment.python)),
     ]
+    rows += [("Imports from", _describe_import_path(folder)) for folder in info.import_paths]
     if info.groups or info.other_groups:
         other_groups = [f"{group} (not installed)" for group in info.other_groups]
         rows.append(("Groups", ", ".join([*info.groups, *other_groups])))
@@ -98,6 +102,11 @@ def _summarize(info: EnvironmentInfo) -> list[tuple[str, str]]:
     else:
         rows.append(("Project", "none"))
     return rows
+
+
+def _describe_import_path(folder: str) -> str:
+    shown = make_printable(folder)
+    return shown if Path(folder).is_dir() else f"{shown} (moved or deleted)"
 
 
 def _describe_device(target: Target) -> str:

@@ -21,22 +21,31 @@ from tfenv.progress import Progress
 from tfenv.store import (
     Environment,
     EnvironmentRecord,
+    ProjectCode,
     claim_folder,
     delete_environment,
     replace_environment,
     write_together,
 )
 from tfenv.util.files import write_atomically
+from tfenv.wiring.project_paths import write_project_paths
 from tfenv.wiring.wire import wire
 from tfenv.workflows.steps.resolved_lock import ResolvedLock
 
 
 def make_record(
-    resolved: ResolvedLock, prefix: Path, *, name: str, project: Path | None, made_folder: bool
+    resolved: ResolvedLock,
+    prefix: Path,
+    *,
+    name: str,
+    project: Path | None,
+    made_folder: bool,
+    project_code: ProjectCode | None = None,
 ) -> EnvironmentRecord:
     """Return what an environment that is built from this lock records about itself.
 
-    The folder of its `project` gets a marker, so that the environment can follow it.
+    The folder of its `project` gets a marker, so that the environment can follow it. `project_code` is
+    what `create --from` read.
     """
     project = store.real_path(project) if project else None
     record = EnvironmentRecord(
@@ -47,6 +56,7 @@ def make_record(
         project_link=store.link_to_project(project) if project else None,
         built_inside_project=project is not None and prefix.is_relative_to(project),
         made_folder=made_folder,
+        project_code=project_code,
     )
     return _update_record(record, resolved)
 
@@ -76,13 +86,15 @@ def new_environment(
 ) -> Iterator[Environment]:
     """Claim an empty folder for the block to install into.
 
-    When the block ends, the environment is marked as ready, and editors can find it. If the block fails,
-    the folder is deleted.
+    When the block ends, the environment can import its project's code, is marked as ready, and editors can
+    find it. If the block fails, the folder is deleted.
     """
     environment = Environment(prefix)
     with claim_folder(environment, record, progress):
         write_atomically(environment.lockfile, resolved.text)
         yield environment
+        if record.project_code:
+            write_project_paths(prefix, record.target, record.project_code.import_paths)
     register_environment(environment)
 
 
