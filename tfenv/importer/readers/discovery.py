@@ -1,39 +1,67 @@
-"""This module finds the file that lists a project's packages, and any file that names its Python."""
+"""This module finds the files that say what a project needs, and reads them all."""
 
 import os
 import re
-from dataclasses import replace
-from fnmatch import fnmatchcase
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfenv.errors import BadRequest
 from tfenv.importer.dependency import Dependency
-from tfenv.importer.model import DependencyFile
+from tfenv.importer.model import DependencyFile, FileKind
+from tfenv.importer.project_files import ProjectFiles
 from tfenv.importer.readers.dispatch import SUPPORTED_FILES, read_dependency_file
+from tfenv.importer.readers.file_names import NamedFile, select_files
+from tfenv.importer.readers.includes import is_inside
 from tfenv.importer.readers.local_lines import explain_local_lines
 from tfenv.importer.stated_versions import names_python, names_tensorflow
 from tfenv.importer.syntax.tables import parse_python_range
 from tfenv.util.text import read_text
 
-# Best first: a conda file names the Python too, and a list pins more than a package's metadata does.
-_FILE_PATTERNS = (
-    "environment.y*ml",
-    "requirements.txt",
-    "pipfile",
-    "pyproject.toml",
-    "setup.cfg",
-    "*env*.y*ml",
-    "conda*.y*ml",
-    "*requirements*.txt",
-    "requirements*.in",
-    "requirements/*.txt",
-)
-# A lock comes after all of those, since it does not show which packages the project itself asked for.
-_LOCK_PATTERNS = ("conda-lock.y*ml", "pylock.toml", "*conda-lock.y*ml", "pylock.*.toml")
-
 _PYTHON_VERSION_FILES = (".python-version", "runtime.txt")
 # The series in pyenv's `3.9.7` or Heroku's `python-3.9.7`.
 _PYTHON_SERIES = re.compile(r"\s*(?:python-)?(?P<series>\d\.\d\d?)\b")
+
+
+@dataclass(frozen=True)
+class ProjectLists:
+    """The files of a project that name packages or versions."""
+
+    files: tuple[DependencyFile, ...]  # best first: by kind, then by depth, then by name
+    unreadable: tuple[tuple[Path, str], ...]  # each file that was passed over, with the reason
+
+
+def read_project_files(path: Path, files: ProjectFiles, platform: str) -> ProjectLists:
+    """Read one file or, given a folder, every file in it that says what the project needs.
+
+    A folder's files that say nothing are left out. A list or a lock that does not name a Python gets one
+    from a file such as `.python-version` beside it.
+    """
+    if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on a name that is too long
+        file = explain_local_lines(read_dependency_file(path, platform))
+        return ProjectLists((_add_python(file),), ())
+
+    readable: dict[NamedFile, DependencyFile] = {}
+    errors: dict[NamedFile, BadRequest] = {}
+    for named_file in select_files(files.paths):
+        file_path = files.root / named_file.path
+        try:
+            if _is_unrelated_yaml(file_path, named_file.kind):
+                continue
+            file = read_dependency_file(file_path, platform, root=files.root)
+        except BadRequest as error:
+            errors[named_file] = error
+            continue
+        if file.dependencies or file.own_name:
+            file = explain_local_lines(file)
+            readable[named_file] = _add_python(file) if file.kind <= FileKind.LIST else file
+
+    _refuse_broken_main_list(readable, errors, files.root)
+    readable |= _read_lone_python_file(readable, files.root)
+    return ProjectLists(
+        files=tuple(readable[named_file] for named_file in sorted(readable)),
+        unreadable=tuple((files.root / named_file.path, str(error)) for named_file, error in errors.items()),
+    )
 
 
 def read_project(path: Path, platform: str) -> DependencyFile:
@@ -43,7 +71,27 @@ def read_project(path: Path, platform: str) -> DependencyFile:
     """
     is_folder = os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises on a name that is too long
     file = _read_best_file(path, platform) if is_folder else read_dependency_file(path, platform)
-    file = explain_local_lines(file)
+    return _add_python(explain_local_lines(file))
+
+
+def find_lock_files(folder: Path) -> list[Path]:
+    """Return the files in a folder that are named like a lock, best first."""
+    return _matching_files(folder, FileKind.LOCK)
+
+
+def read_python_version_file(folder: Path) -> Dependency | None:
+    """Return the Python that a file such as `.python-version` in this folder names."""
+    for name in _PYTHON_VERSION_FILES:
+        path = folder / name
+        if not path.is_file() or (path.is_symlink() and not is_inside(path, folder)):
+            continue
+        match = _PYTHON_SERIES.match(read_text(path))
+        if match:
+            return parse_python_range(match["series"], original_text=f"{name}: {match['series']}")
+    return None
+
+
+def _add_python(file: DependencyFile) -> DependencyFile:
     if any(names_python(dependency) for dependency in file.dependencies):
         return file
     python = read_python_version_file(file.path.parent)
@@ -52,21 +100,44 @@ def read_project(path: Path, platform: str) -> DependencyFile:
     return replace(file, dependencies=(python, *file.dependencies))
 
 
-def find_lock_files(folder: Path) -> list[Path]:
-    """Return the files in a folder that are named like a lock, best first."""
-    return _matching_files(folder, _LOCK_PATTERNS)
+def _read_lone_python_file(readable: Iterable[NamedFile], root: Path) -> dict[NamedFile, DependencyFile]:
+    """Return a file such as `.python-version` as a list of its own, if there is no list to add it to."""
+    if any(file.kind <= FileKind.LIST and file.depth == 0 for file in readable):
+        return {}
+    python = read_python_version_file(root)
+    if python is None:
+        return {}
+    name, _, _series = python.original_text.partition(":")
+    return {NamedFile(FileKind.LIST, 0, 0, name): DependencyFile(root / name, (python,))}
 
 
-def read_python_version_file(folder: Path) -> Dependency | None:
-    """Return the Python that a file such as `.python-version` in this folder names."""
-    for name in _PYTHON_VERSION_FILES:
-        path = folder / name
-        if not path.is_file():
-            continue
-        match = _PYTHON_SERIES.match(read_text(path))
-        if match:
-            return parse_python_range(match["series"], original_text=f"{name}: {match['series']}")
-    return None
+def _is_unrelated_yaml(path: Path, kind: FileKind) -> bool:
+    """Tell whether a file such as `env_config.yaml` only happens to be named like one of conda's."""
+    if kind is not FileKind.LIST or path.suffix not in (".yml", ".yaml") or path.stem == "environment":
+        return False
+    return "dependencies" not in read_text(path).lower()
+
+
+def _refuse_broken_main_list(
+    readable: Mapping[NamedFile, DependencyFile], errors: Mapping[NamedFile, BadRequest], root: Path
+) -> None:
+    """Raise the error of the project's own list, if it names TensorFlow and no better list does.
+
+    Passing over that very file would bring back some other environment. A setup.py is code, and code that
+    does not parse is always passed over.
+    """
+    own_files = [file for file in (*readable, *errors) if file.kind <= FileKind.LIST and file.depth == 0]
+    # A broken lock can be done without, if a list names TensorFlow.
+    for file in sorted(own_files, key=lambda file: (file.kind is FileKind.LOCK, file)):
+        if file in readable:
+            if _requires_tensorflow(readable[file]):
+                return
+        elif not file.path.endswith(".py") and _may_name_tensorflow(root / file.path):
+            raise errors[file]
+
+
+def _requires_tensorflow(file: DependencyFile) -> bool:
+    return any(names_tensorflow(line) and not line.optional_group for line in file.dependencies)
 
 
 def _read_best_file(folder: Path, platform: str) -> DependencyFile:
@@ -74,7 +145,7 @@ def _read_best_file(folder: Path, platform: str) -> DependencyFile:
     other_files = []
     errors = []
     locks = find_lock_files(folder)
-    lists = [path for path in _matching_files(folder, _FILE_PATTERNS) if path not in locks]
+    lists = _matching_files(folder, FileKind.LIST)
     for path in (*lists, *locks):
         try:
             file = read_dependency_file(path, platform)
@@ -84,7 +155,7 @@ def _read_best_file(folder: Path, platform: str) -> DependencyFile:
                 raise
             errors.append(error)
             continue
-        if any(names_tensorflow(line) and not line.optional_group for line in file.dependencies):
+        if _requires_tensorflow(file):
             return file
         other_files.append(file)
 
@@ -95,16 +166,11 @@ def _read_best_file(folder: Path, platform: str) -> DependencyFile:
     raise _no_file_error(folder)
 
 
-def _matching_files(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
-    """Return the files in the folder that match the patterns, in the order of the patterns."""
-    paths = sorted(path for path in (*folder.iterdir(), *folder.glob("requirements/*")) if path.is_file())
-    matches = []
-    for pattern in patterns:
-        for path in paths:
-            relative_name = path.relative_to(folder).as_posix().lower()
-            if fnmatchcase(relative_name, pattern) and path not in matches:
-                matches.append(path)
-    return matches
+def _matching_files(folder: Path, kind: FileKind) -> list[Path]:
+    """Return the files of one kind that belong to the folder itself, best first."""
+    paths = [path for path in (*folder.iterdir(), *folder.glob("requirements/*")) if path.is_file()]
+    named_files = select_files(path.relative_to(folder).as_posix() for path in paths)
+    return [folder / file.path for file in named_files if file.kind is kind]
 
 
 def _may_name_tensorflow(path: Path) -> bool:

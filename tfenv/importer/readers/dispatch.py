@@ -7,9 +7,10 @@ from pathlib import Path
 
 from tfenv.errors import BadRequest
 from tfenv.importer.dependency import Dependency
-from tfenv.importer.model import DependencyFile
+from tfenv.importer.model import DependencyFile, FileKind
 from tfenv.importer.readers.documents import INVALID_FILE_HINT, lookup
 from tfenv.importer.readers.environment_yml import read_environment_yml
+from tfenv.importer.readers.file_names import classify
 from tfenv.importer.readers.locks import read_conda_lock, read_pylock_toml
 from tfenv.importer.readers.pipfile import read_pipfile
 from tfenv.importer.readers.pyproject_toml import read_pyproject_toml
@@ -27,18 +28,22 @@ SUPPORTED_FILES = (
 _CONDA_DEPENDENCIES_KEY = re.compile(r"^dependencies:", re.MULTILINE)
 
 
-def read_dependency_file(path: Path, platform: str) -> DependencyFile:
+def read_dependency_file(path: Path, platform: str, *, root: Path | None = None) -> DependencyFile:
     """Read a file of any supported kind. Raise `BadRequest` if it is invalid, or of another kind.
 
     Of a lock that lists each platform apart, only this platform's packages are read.
     """
+    named_file = classify(path.absolute().as_posix())
+    kind = named_file.kind if named_file else FileKind.LIST
+    if kind > FileKind.LIST:
+        raise _unsupported_file_error(path)
     dependencies = tuple(islice(_read_dependencies(path, platform), MAX_DEPENDENCIES + 1))
     if len(dependencies) > MAX_DEPENDENCIES:
         raise BadRequest(
             f"{path} has more than the limit of {MAX_DEPENDENCIES} lines",
             hint="Check that this is the file that you meant.",
         )
-    return DependencyFile(path, dependencies)
+    return DependencyFile(path, dependencies, kind)
 
 
 def _read_dependencies(path: Path, platform: str) -> Iterator[Dependency]:
