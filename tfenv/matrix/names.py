@@ -82,7 +82,7 @@ def load_name_table(library: str) -> NameTable:
 
 
 def keras_of(series: Version) -> Version | None:
-    """Return the release in the Keras table that a series of TensorFlow comes with, or None if it has none."""
+    """Return the release in the Keras table that a series of TensorFlow comes with, if it has one."""
     keras = _load_graph("keras").comes_with.get(f"{series.major}.{series.minor}")
     return Version(keras) if keras else None
 

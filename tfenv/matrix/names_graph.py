@@ -91,7 +91,7 @@ class NameGraph:
         return Position(found)
 
     def call(self, position: Position, keyword: str) -> Position | None:
-        """Keep the releases in which a call may take this keyword. Return None if none is known to take it."""
+        """Keep the releases in which a call may take this keyword. Return None if none is known to."""
         known = unsure = 0
         for number, releases in position.nodes.items():
             node = self.node(number)
