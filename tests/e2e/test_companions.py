@@ -12,6 +12,7 @@ from tfenv.request import Request
 
 # Each line uses the package, so that one whose compiled operations load late cannot pass by luck.
 USES = {
+    "keras": "import keras as k; k.Sequential([k.layers.Dense(1, input_shape=(1,))])",
     "tensorflow-probability": "import tensorflow_probability as p; p.distributions.Normal(0., 1.).sample()",
     "tensorflow-addons": "import tensorflow_addons as a; a.text.parse_time('1', '%s', 'SECOND')",
     "tensorflow-text": "import tensorflow_text as t; t.WhitespaceTokenizer().tokenize(['a b'])",

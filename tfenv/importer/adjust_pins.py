@@ -58,6 +58,19 @@ def _has_upper_bound(package: Dependency) -> bool:
     return not package.dropped and not package.url and _FAR_FUTURE not in package.specifier
 
 
+def _nearest_part(versions: SpecifierSet, pin: SpecifierSet) -> SpecifierSet:
+    """Return the part of a range that is nearest to a pin outside it.
+
+    The resolver takes the newest version, so only a pin below the range needs a narrower one. An open
+    range stays whole, because TensorFlow's own requirements may rule out its first series.
+    """
+    lowest = boundary_versions(versions)[0]
+    is_below = not ranges_overlap(pin, SpecifierSet(f">={lowest}"))
+    if is_below and _FAR_FUTURE not in versions:
+        return SpecifierSet(f"=={series_of(lowest)}.*")
+    return versions
+
+
 @dataclass(frozen=True)
 class _PinAdjuster:
     """The rules for one choice of versions. A rule that does not apply returns the package that it got."""
@@ -74,7 +87,7 @@ class _PinAdjuster:
         if not any(package.applies_to(target.platform, target.python) for target in targets):
             return package
         rules = (
-            self._apply_limit,
+            self._move_to_nearest_version,
             self._relax_tensorflow_dependency,
             self._apply_cap,
             self._relax_if_no_wheel,
@@ -87,26 +100,35 @@ class _PinAdjuster:
                 return self._apply_cap(adjusted)
         return package
 
-    def _apply_limit(self, package: Dependency) -> Dependency:
-        """Keep a package such as Keras to the versions that work with this TensorFlow."""
-        tensorflow = self.choice.tensorflow
-        for limit in load_rules().limits:
-            if limit.name != package.name or tensorflow not in limit.tensorflow:
-                continue
-            versions = SpecifierSet(limit.versions.format(series=series_of(tensorflow)))
-            if not ranges_overlap(package.specifier, versions):
-                return package.with_reason(limit.reason, specifier=versions)
-            if _FAR_FUTURE in package.specifier and _FAR_FUTURE not in versions:
-                return package.with_reason(limit.reason, specifier=package.specifier & versions)
-        return package
+    def _move_to_nearest_version(self, package: Dependency) -> Dependency:
+        """Move a pin of Keras that cannot work with this TensorFlow to the nearest version that can."""
+        versions = self._versions_of_own_companion(package)
+        if versions is None or ranges_overlap(package.specifier, versions):
+            return package
+        reason = f"TensorFlow {series_of(self.choice.tensorflow)} works only with {package.name}{versions}"
+        return package.with_reason(reason, specifier=_nearest_part(versions, package.specifier))
+
+    def _versions_of_own_companion(self, package: Dependency) -> SpecifierSet | None:
+        """Return the versions that fit, if the package is both a companion and a part of TensorFlow."""
+        companion = self.matrix.companion(package.name)
+        if companion is None or package.name not in load_rules().tensorflow_dependencies:
+            return None
+        return companion.specifier_for(self.choice.tensorflow)
 
     def _relax_tensorflow_dependency(self, package: Dependency) -> Dependency:
         """Relax a pin on one of TensorFlow's own dependencies, if the project gets another series."""
         is_dependency = package.name in load_rules().tensorflow_dependencies
         if not (self.choice.is_other_series and is_dependency and _has_upper_bound(package)):
             return package
+        if self._is_known_to_fit(package):
+            return package
         reason = f"that version was chosen for another TensorFlow than {self.choice.tensorflow}"
         return self._relax(package, reason)
+
+    def _is_known_to_fit(self, package: Dependency) -> bool:
+        """Tell whether the matrix vouches for this pin. Of an open range, such as Keras 3, it cannot."""
+        versions = self._versions_of_own_companion(package)
+        return versions is not None and _FAR_FUTURE not in versions
 
     def _apply_cap(self, package: Dependency) -> Dependency:
         """Replace a pin that lies outside one of the matrix's caps, such as `protobuf<3.21`, with the cap."""

@@ -22,16 +22,6 @@ class NameRule:
 
 
 @dataclass(frozen=True)
-class VersionLimit:
-    """The versions of a package that work with some TensorFlow releases, where its metadata is silent."""
-
-    name: str
-    tensorflow: SpecifierSet
-    versions: str  # a specifier, in which `{series}` stands for TensorFlow's series
-    reason: str
-
-
-@dataclass(frozen=True)
 class NumpyCeiling:
     """The NumPy versions below a release that broke the packages of its day, such as `<1.24`."""
 
@@ -48,7 +38,6 @@ class ImportRules:
     tensorflow_dependencies: tuple[str, ...]
     numpy_ceilings: tuple[NumpyCeiling, ...]  # lowest first
     numpy_dependents: tuple[str, ...]
-    limits: tuple[VersionLimit, ...]
     drops: tuple[NameRule, ...]
     platform_only: tuple[NameRule, ...]
     renames: Mapping[str, str]
@@ -77,7 +66,6 @@ def load_rules() -> ImportRules:
         tensorflow_dependencies=tuple(data["tensorflow"]["dependencies"]),
         numpy_ceilings=tuple(_parse_ceiling(row) for row in data["numpy"]["ceilings"]),
         numpy_dependents=tuple(data["numpy"]["dependents"]),
-        limits=tuple(_parse_limit(row) for row in data["limit"]),
         drops=tuple(_parse_name_rule(row) for row in data["drop"]),
         platform_only=tuple(_parse_name_rule(row) for row in data["platform_only"]),
         renames=data["names"],
@@ -94,10 +82,6 @@ def load_rules() -> ImportRules:
 
 def _parse_ceiling(row: Mapping[str, str]) -> NumpyCeiling:
     return NumpyCeiling(SpecifierSet(row["versions"]), SpecifierSet(row["tensorflow"]))
-
-
-def _parse_limit(row: Mapping[str, str]) -> VersionLimit:
-    return VersionLimit(row["name"], SpecifierSet(row["tensorflow"]), row["versions"], row["reason"])
 
 
 def _parse_name_rule(row: Mapping[str, Any]) -> NameRule:
