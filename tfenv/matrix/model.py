@@ -99,6 +99,11 @@ class Matrix:
                 pythons.update(build.pythons)
         return frozenset(python for python in pythons if python >= self.defaults.oldest_python)
 
+    def first_upload(self, version: Version) -> date:
+        """Return the day on which this version's series came out."""
+        series = _series_key(version)
+        return min(row.uploaded for row in self.wheels if _series_key(row.version) == series)
+
     def last_upload(self, version: Version) -> date:
         """Return the day on which the newest patch of this version's series came out."""
         series = _series_key(version)

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tfenv.util.process import run_child
@@ -15,9 +15,12 @@ def has_git() -> bool:
 
 
 def run_git(
-    arguments: Sequence[str | Path], cwd: Path | None = None, *, timeout: float | None = None
+    arguments: Sequence[str | Path],
+    cwd: Path | None = None,
+    *,
+    timeout: float | None = None,
+    variables: Mapping[str, str] | None = None,
 ) -> ChildResult:
     """Run git, and capture its output. The caller must check `has_git` first."""
-    return run_child(
-        ["git", *arguments], env={**os.environ, "GIT_TERMINAL_PROMPT": "0"}, cwd=cwd, timeout=timeout
-    )
+    environment = {**os.environ, "GIT_TERMINAL_PROMPT": "0", **(variables or {})}
+    return run_child(["git", *arguments], env=environment, cwd=cwd, timeout=timeout)
