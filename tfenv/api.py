@@ -210,8 +210,9 @@ def _check_field_types(request: Request) -> None:
                 f"`{name}` must be text, and {version!r} is not",
                 hint='Put the version in quotes, as in "2.10". As a number, 2.10 is 2.1.',
             )
-    if not isinstance(request.as_of, date | None):
-        raise BadRequest("`as_of` must be a date", hint="Write it as in `datetime.date(2022, 12, 20)`.")
+    for name in ("as_of", "prefer_date"):
+        if not isinstance(getattr(request, name), date | None):
+            raise BadRequest(f"`{name}` must be a date", hint="Write it as in `datetime.date(2022, 12, 20)`.")
 
 
 def _check_choice(name: str, value: object, choices: tuple[str | None, ...]) -> None:

@@ -52,3 +52,8 @@ class Request:
     groups: tuple[Group, ...] = ()  # all of them are locked, whichever ones are installed
     local_packages: tuple[LocalPackage, ...] = ()
     prefer_date: date | None = None  # packages prefer their versions of this day; `as_of` wins over it
+
+    @property
+    def effective_prefer_date(self) -> date | None:
+        """The day whose versions the packages prefer. There is none if `as_of` sets a hard limit."""
+        return None if self.as_of else self.prefer_date

@@ -9,7 +9,7 @@ from pathlib import Path
 from tfenv.cache.contents import SOLVED_LOCKS_FOLDER
 from tfenv.errors import BadRequest
 from tfenv.lock.model import Lock
-from tfenv.lock.staleness import has_same_packages
+from tfenv.lock.staleness import has_same_dates, has_same_packages
 from tfenv.lock.storage import for_platform, lock_name, read_lock
 from tfenv.plan.model import Plan
 from tfenv.request import Request
@@ -53,7 +53,7 @@ def _answers_request(lock: Lock, request: Request, target: Target) -> bool:
     locked_target = for_platform(lock, target.platform).target
     # These three come from tfenv's data and from the machine, so the same request can give others.
     comparable_target = replace(locked_target, cuda=target.cuda, cudnn=target.cudnn, min_os=target.min_os)
-    is_same_day = lock.request.as_of == request.as_of
+    is_same_day = has_same_dates(lock.request, request)
     return comparable_target == target and is_same_day and has_same_packages(lock.request, request)
 
 
@@ -68,5 +68,7 @@ def _solved_lock_path(plan: Plan, as_of: date | None, request: Request | None) -
     description = repr(inputs)
     if request and (request.conda_packages or request.groups or request.local_packages):
         description += repr((request.conda_packages, request.groups, request.local_packages))
+    if plan.prefer_date:
+        description += f" preferring {plan.prefer_date}"
     key = hashlib.sha256(description.encode()).hexdigest()[:_KEY_DIGITS]
     return cache_dir() / SOLVED_LOCKS_FOLDER / f"{key}.{lock_name(plan.target.backend)}"

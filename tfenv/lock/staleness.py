@@ -90,6 +90,11 @@ def has_same_packages(request: Request, other: Request) -> bool:
     return not _describe_request_differences(request, with_packages_of(request, other))
 
 
+def has_same_dates(request: Request, other: Request) -> bool:
+    """Tell whether two requests take their packages from the same day, and with the same strictness."""
+    return request.as_of == other.as_of and request.effective_prefer_date == other.effective_prefer_date
+
+
 def normalize_requirement(line: str) -> str:
     """Respell a requirement so that two lines with the same meaning compare equal."""
     line = without_credentials(line.strip())
@@ -130,6 +135,7 @@ def _normalize_request(request: Request) -> Request:
         request = replace(request, device="gpu")  # as `tfenv lock` reads it
     return replace(
         request,
+        prefer_date=request.effective_prefer_date,
         platforms=tuple(name.lower() for name in request.platforms),
         gpus=tuple(" ".join(name.upper().split()) for name in request.gpus),
         packages=tuple(map(normalize_requirement, request.packages)),

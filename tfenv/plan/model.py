@@ -59,6 +59,7 @@ class Plan:
     framework_reasons: tuple[str, ...] = ()  # those of `reasons` that explain them
     inputs: PlanInputs | None = field(default=None, compare=False, repr=False)
     minor_reasons: tuple[str, ...] = ()  # those of `reasons` that a short summary can leave out
+    prefer_date: date | None = None  # the user's packages prefer their versions of this day
 
     @property
     def main_reasons(self) -> tuple[str, ...]:

@@ -37,6 +37,7 @@ class ProjectEdit:
     replace_lines: Mapping[str, str] = field(default_factory=dict)  # old line to new line, in every list
     tensorflow: str | None = None
     python: str | None = None
+    remove_prefer_date: bool = False
 
 
 def edit_project(project: Project, edit: ProjectEdit) -> tuple[Project, str]:
@@ -55,6 +56,8 @@ def edit_project(project: Project, edit: ProjectEdit) -> tuple[Project, str]:
     document.add_lines(layout.setting("conda-packages"), edit.add_conda_packages, parse_conda_name)
     for package in edit.add_local_packages:
         _add_local_package(document, layout, project, package)
+    if edit.remove_prefer_date:
+        document.delete(layout.setting("prefer-date"))
     if edit.python is not None:
         set_python(document, layout, edit.python)
     if edit.tensorflow is not None:

@@ -129,6 +129,7 @@ def _build_request(values: dict[str, Any]) -> Request:
         glibc=values.get("glibc"),
         packages=values.get("packages", ()),
         as_of=values.get("as-of"),
+        prefer_date=values.get("prefer-date"),
         conda_packages=values.get("conda-packages", ()),
         groups=values.get("groups", ()),
     )

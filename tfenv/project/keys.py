@@ -107,6 +107,7 @@ _KEYS = {
     "gpus": _Key(_parse_texts, '["RTX 3060", "A100"]'),
     "glibc": _Key(_parse_text, '"2.17"'),
     "as-of": _Key(_parse_date, "2022-12-20"),
+    "prefer-date": _Key(_parse_date, "2019-03-31"),
     "matrix-dir": _Key(_parse_text, '"tfenv-data"'),
 }
 

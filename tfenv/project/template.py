@@ -37,6 +37,10 @@ def render_project(name: str, request: Request) -> str:
         _render_key("glibc", request.glibc, "the oldest Linux; `ldd --version` shows it", example='"2.17"'),
         "",
         _render_key("as-of", request.as_of, "use no package newer than this day", example="2022-12-20"),
+    ]
+    if request.prefer_date:
+        lines.append(_render_key("prefer-date", request.prefer_date, "prefer the packages of this day"))
+    lines += [
         '# Your other packages, such as "pandas<2". `tfenv add` adds to this list.',
         *_render_list("packages", request.packages),
     ]
@@ -70,6 +74,7 @@ def render_pyproject(
         "driver": request.driver,
         "glibc": request.glibc,
         "as-of": request.as_of,
+        "prefer-date": request.prefer_date,
         "conda-packages": list(request.conda_packages),
     }
     document.delete(("tool", "tfenv"))

@@ -73,6 +73,7 @@ def upgrade_packages(project: Project | None, options: UpgradeOptions, ui: UserI
             edit = with_typed_versions(
                 ProjectEdit(tensorflow=tensorflow, python=python), options.packages, scope
             )
+            edit = replace(edit, remove_prefer_date=_leaves_prefer_date(upgrade, options, scope))
             edit = with_moved_pins(edit, names, upgrade, scope, ui)
             change = scope.propose(edit, ui, upgrade=upgrade)
 
@@ -80,6 +81,11 @@ def upgrade_packages(project: Project | None, options: UpgradeOptions, ui: UserI
             result = UpgradeResult(preview_change(change, ui))
         else:
             result = _apply_and_test(change, options, ui)
+        if edit.remove_prefer_date:
+            ui.note(
+                f"With this upgrade, {scope.label} no longer prefers the packages of "
+                f"{scope.request.prefer_date}."
+            )
         _explain_limits(names, upgrade, scope, change, result.change.environment, ui)
     return result
 
@@ -136,6 +142,15 @@ def _choose_what_moves(names: Sequence[str], options: UpgradeOptions) -> Upgrade
     if options.python is not None:
         return names
     return names or True
+
+
+def _leaves_prefer_date(upgrade: Upgrade, options: UpgradeOptions, scope: Scope) -> bool:
+    """Tell whether the upgrade takes the whole environment out of the time that it prefers.
+
+    An upgrade of everything would otherwise move nothing, and a new TensorFlow would get old add-ons.
+    """
+    moves_everything = upgrade is True or options.tensorflow is not None
+    return moves_everything and scope.request.effective_prefer_date is not None
 
 
 @contextmanager

@@ -61,6 +61,8 @@ class PreviousLock:
         """Return the plan with its git packages at their locked commits, and the versions to keep."""
         if self.lock is None or not self.lock.platforms or self.lock.request.as_of != as_of:
             return plan, EarlierPins()
+        if self.lock.request.effective_prefer_date != plan.prefer_date:
+            return plan, EarlierPins()
         # A platform that is new to the lock follows the versions of the first one.
         platform_lock = self.lock.find_platform(plan.target.platform) or self.lock.platforms[0]
         pins = EarlierPins(

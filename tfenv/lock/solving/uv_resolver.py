@@ -36,6 +36,7 @@ class ResolverInput:
     preferences: Mapping[str, str] = field(default_factory=dict)  # versions to keep where they fit
     last_day: date | None = None  # files that were uploaded later are ignored
     undated: tuple[str, ...] = ()  # names that `last_day` does not hold back
+    later_days: Mapping[str, date] = field(default_factory=dict)  # by name, a day in place of `last_day`
     wheels_only: tuple[str, ...] = ()  # names that must not come from source
     excluded: tuple[str, ...] = ()  # names that are left out, even where a package requires them
     stand_ins: tuple[StandIn, ...] = ()  # packages that come from elsewhere, and are left out of the answer
@@ -135,6 +136,9 @@ def _uv_arguments(inputs: ResolverInput) -> list[str]:
         next_day = inputs.last_day + timedelta(days=1)
         arguments.append(f"--exclude-newer={next_day}T00:00:00Z")  # in UTC, whatever the machine's zone
         arguments += [f"--exclude-newer-package={name}=false" for name in inputs.undated]
+        for name, day in inputs.later_days.items():
+            if name not in inputs.undated:
+                arguments.append(f"--exclude-newer-package={name}={day + timedelta(days=1)}T00:00:00Z")
     return arguments
 
 

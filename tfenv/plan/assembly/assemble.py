@@ -57,6 +57,7 @@ def assemble_plan(candidate: Candidate, checked: CheckedRequest, matrix: Matrix)
         frameworks=option.framework_builds,
         framework_reasons=option.framework_reasons if option.framework_builds else (),
         minor_reasons=tuple(reason.text for reason in reasons if reason.is_minor),
+        prefer_date=checked.request.effective_prefer_date,
     )
 
 

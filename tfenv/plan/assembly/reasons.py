@@ -40,6 +40,12 @@ def write_reasons(
         reasons.append(Reason(_explain_stack(candidate, candidate.stack, matrix)))
     else:
         reasons.append(Reason(_explain_cpu(candidate, request, origins)))
+    if request.effective_prefer_date:
+        text = (
+            f"Packages get their versions of {request.prefer_date}, or the first later one that fits: "
+            f"{origins.prefer_date}."
+        )
+        reasons.append(Reason(text))
     reasons += [Reason(text, is_minor=True) for text in _explain_details(candidate, target, checked, matrix)]
     reasons += [Reason(text) for text in (*candidate.packages.reasons, *candidate.option.framework_reasons)]
 

@@ -14,7 +14,7 @@ from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.install.editables import folder_of
 from tfenv.lock.model import Lock
-from tfenv.lock.staleness import describe_staleness, normalize_requirement, was_asked_for
+from tfenv.lock.staleness import describe_staleness, has_same_dates, normalize_requirement, was_asked_for
 from tfenv.lock.storage import read_lock, read_lock_for_request
 from tfenv.lock.update_advice import advice_for_file, advice_for_project
 from tfenv.matrix import load_matrix
@@ -112,7 +112,7 @@ class RequestSource(CreateSource):
             and asked_folders <= locked_folders
             and self.groups == environment.record.groups
             and _lines_in_groups(asked, self.groups) <= _lines_in_groups(locked, self.groups)
-            and asked.as_of == locked.as_of
+            and has_same_dates(asked, locked)
             and self._has_planned_target(lock)
         )
 

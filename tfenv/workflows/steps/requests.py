@@ -34,6 +34,7 @@ class RequestOptions:
     groups: Sequence[Group] = ()
     local_packages: Sequence[LocalPackage] = ()
     as_of: date | None = None
+    prefer_date: date | None = None
     allow_unsupported: bool = False
     from_path: Path | None = None  # the file or folder of an old project, as `--from` names it
 
@@ -53,6 +54,7 @@ class RequestOptions:
             groups=tuple(self.groups) or base.groups,
             local_packages=tuple(self.local_packages) or base.local_packages,
             as_of=self.as_of or base.as_of,
+            prefer_date=self.prefer_date or base.prefer_date,
             allow_unsupported=self.allow_unsupported or base.allow_unsupported,
         )
         if self.packages:

@@ -118,6 +118,7 @@ def _edit_request(request: Request, edit: ProjectEdit) -> Request:
         request,
         tensorflow=edit.tensorflow or request.tensorflow,
         python=edit.python or request.python,
+        prefer_date=None if edit.remove_prefer_date else request.prefer_date,
         packages=tuple(edit_lines(request.packages, parse_requirement_name)),
         conda_packages=tuple(edit_lines(request.conda_packages, parse_conda_name)),
         groups=tuple(groups),
