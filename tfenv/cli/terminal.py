@@ -13,10 +13,12 @@ from tfenv.cli.live_rows import live_rows
 from tfenv.cli.output import lay_out, print_log, print_message, print_result
 from tfenv.cli.plan_text import describe_plan
 from tfenv.cli.step_display import step_display
+from tfenv.network.credentials import hide_credentials
 from tfenv.progress import Advance
 from tfenv.workflows.user_interface import UserInterface
 
 if TYPE_CHECKING:  # these are slow to import, and the quick commands need none of them
+    from tfenv.diagnose.command.result import CommandResult
     from tfenv.diagnose.verify import Report
     from tfenv.plan.model import Plan
     from tfenv.probe.model import Stage
@@ -88,6 +90,20 @@ class Terminal(UserInterface):
         self._print_held_stages()
         self.show_result(describe_report(report, verbose=output.verbose, brief=self._brief))
 
+    def announce_command(self, command: str) -> None:
+        step_display.stop()  # a spinner would draw over the command's own progress bar
+        self.show_result(f"\nRunning `{hide_credentials(command)}`")
+
+    def show_command_output(self, text: str) -> None:
+        stream = sys.stderr if self._as_json else sys.stdout
+        stream.write(text)
+        stream.flush()
+
+    def show_command_result(self, result: "CommandResult") -> None:
+        from tfenv.cli.command_text import describe_command_result  # the quick commands do not need it
+
+        self.show_result(describe_command_result(result))
+
     def confirm(self, question: str) -> bool:
         if self._yes:
             return True
@@ -114,7 +130,7 @@ def _describe_what_follows(ended: "Stage") -> str:
     """Return the label for the wait after this stage. Stages are always reported in the same order."""
     from tfenv.probe.model import STAGES  # it is slow to import, and the quick commands run no test
 
-    done_count = STAGES.index(ended.name) + 1
-    if done_count == len(STAGES):
+    if ended.name not in STAGES[:-1]:
         return "Checking the results"
+    done_count = STAGES.index(ended.name) + 1
     return f"Test {done_count + 1} of {len(STAGES)}: {STAGES[done_count]}"

@@ -44,12 +44,15 @@ def start_jobs(
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
     on_message: Callable[[str], None] | None = None,
+    stdin: IO[bytes] | int | None = subprocess.DEVNULL,
+    hint: str = "Give the path of a working Python.",
 ) -> Iterator[EventStream]:
     """Start the jobs, here or through the `launcher`, and give their events until all have ended.
 
     The stream holds None whenever a moment passes without an event, so that the caller can check its time
     limits. `relay_python` is the Python that runs the relay on each node, and `on_message` gets each line of
-    the launcher's own.
+    the launcher's own. Only jobs on this machine get `stdin`, where None is tfenv's own input. `hint` is for
+    the user if one of them cannot start.
 
     Leaving the block ends the jobs. A launcher gets SIGTERM, on which srun cancels its job.
     """
@@ -58,7 +61,7 @@ def start_jobs(
         with _start_here(launcher_job, env, cwd, hint="Check the first word of `--via`.") as launcher_events:
             yield _node_events(launcher_events, launcher, on_message)
     else:
-        with _start_here(jobs, env, cwd, hint="Give the path of a working Python.") as events:
+        with _start_here(jobs, env, cwd, hint=hint, stdin=stdin) as events:
             yield events
 
 
@@ -71,7 +74,12 @@ def _launcher_command(launcher: Sequence[str], relay_python: str, jobs: Jobs) ->
 
 @contextmanager
 def _start_here(
-    jobs: Jobs, env: Mapping[str, str] | None, cwd: Path | None, *, hint: str
+    jobs: Jobs,
+    env: Mapping[str, str] | None,
+    cwd: Path | None,
+    *,
+    hint: str,
+    stdin: IO[bytes] | int | None = subprocess.DEVNULL,
 ) -> Iterator[EventStream]:
     """Start the jobs on this machine. The hint is for the user, if one of them cannot start."""
     events: queue.Queue[JobEvent] = queue.Queue(maxsize=_MAX_QUEUED_EVENTS)
@@ -79,7 +87,9 @@ def _start_here(
         for job, argv in jobs.items():
             try:
                 child = children.enter_context(
-                    start_child(argv, env=env, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+                    start_child(
+                        argv, env=env, cwd=cwd, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+                    )
                 )
             except OSError as error:
                 raise BadRequest(f"Cannot run {argv[0]}: {error.strerror}", hint=hint) from error

@@ -16,6 +16,8 @@ Status = Literal["passed", "failed", "warning", "skipped"]
 DEVICE_STAGES = ("devices", "matmul", "convolution", "gradients", "training", "xla", "save-load", "multi-gpu")
 # Every stage, in the order in which they are reported. `docs/reference/probe.md` describes them.
 STAGES = ("interpreter", "libraries", "import", "driver", *DEVICE_STAGES)
+# This stage is a program of its own. It is reported last, and only if the user has packages to import.
+PACKAGES_STAGE = "packages"
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tfenv.diagnose.finding import Finding
 from tfenv.diagnose.installation import Installation
 from tfenv.diagnose.verify.verdict import EXIT_CODES, Expectation, Verdict, worst_verdict
 from tfenv.host.model import Host
 from tfenv.probe.model import ProbeRun, Stage
+
+if TYPE_CHECKING:  # it is slow to import, and only an environment of tfenv's has such results
+    from tfenv.diagnose.verify.imports.outcome import ImportOutcome
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,7 @@ class NodeReport:
     host: Host
     verdict: Verdict
     findings: tuple[Finding, ...] = ()  # the cause first, then its symptoms, warnings and notes
+    imports: "tuple[ImportOutcome, ...]" = ()  # the modules of the `packages` stage
 
     def as_json(self) -> dict[str, object]:
         """Return the node's part of `verify --json`."""
@@ -31,6 +36,7 @@ class NodeReport:
             "tensorflow": facts.import_.version,
             "gpus": [gpu.as_json() for gpu in facts.devices.gpus],
             "stages": [_stage_as_json(stage) for stage in self.run.stages],
+            "imports": [outcome.as_json() for outcome in self.imports],
             "libraries": [library.as_json() for library in facts.libraries.libraries],
             "ptxas": ptxas.as_json() if ptxas else None,
             "libdevice": libdevice.as_json() if libdevice else None,

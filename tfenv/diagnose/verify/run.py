@@ -16,6 +16,7 @@ from tfenv.diagnose.tensorflow_needs import find_tensorflow_needs
 from tfenv.diagnose.verify.causes import diagnose
 from tfenv.diagnose.verify.drift import Drift, check_drift, read_drift
 from tfenv.diagnose.verify.evidence import Evidence, repair_placeholders
+from tfenv.diagnose.verify.packages_stage import importing_packages
 from tfenv.diagnose.verify.probe_setup import ProbeSetup, probe_variables
 from tfenv.diagnose.verify.report import NodeReport, Report
 from tfenv.diagnose.verify.second_runs import prove_cause
@@ -70,7 +71,7 @@ def verify(
     show_stages_later = bool(via) and expected != under_test.expectation(node_without_card)
     on_live_stage = None if show_stages_later else on_stage
 
-    # 3. Run the probe, and meanwhile compare the environment with its lock.
+    # 3. Run the probe. Meanwhile, compare the environment with its lock, and import the user's packages.
     probe = ProbeSetup(
         python=python,
         host=host,
@@ -79,10 +80,14 @@ def verify(
         timeout=timeout,
         variables=variables,
     )
-    with ThreadPoolExecutor(max_workers=1) as pool:
+    with (
+        importing_packages(under_test, variables, timeout=timeout, runs_elsewhere=bool(via)) as packages,
+        ThreadPoolExecutor(max_workers=1) as pool,
+    ):
         pending_drift = pool.submit(read_drift, environment) if environment else None
         runs = probe.run(launcher=via, kernel=kernel, on_stage=on_live_stage, on_message=on_message)
         drift = pending_drift.result() if pending_drift else Drift()
+        packages.wait(runs)
 
     # 4. Judge each node, and look for the cause of a failure.
     nodes = []
@@ -95,7 +100,8 @@ def verify(
             proven_cause = prove_cause(evidence, probe, in_kernel=kernel is not None)
             if proven_cause:
                 node = replace(node, findings=(proven_cause, *node.findings))
-        nodes.append(node)
+        nodes.append(packages.add_to(node))
+    _show_stages(packages.stages, on_stage)
     return Report(python, tuple(nodes), expected, installation)
 
 
