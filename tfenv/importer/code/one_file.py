@@ -1,0 +1,139 @@
+"""This module parses one Python file or one notebook's cells, and lists what it uses.
+
+It runs in worker processes too, so it and the modules that it imports need only the standard library.
+"""
+
+import ast
+import gc
+import json
+import re
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib.util import decode_source
+from pathlib import Path
+from typing import NamedTuple
+
+from tfenv.importer.code.guards import VERSION_NAMES
+from tfenv.importer.code.magics import blank_magics
+from tfenv.importer.code.outline import make_outline
+from tfenv.importer.code.statements import StatementReader
+from tfenv.importer.code.uses import FileUses, UseCollector
+
+MAX_FILE_MEGABYTES = 2  # a larger file is generated code or data
+MAX_FILE_BYTES = MAX_FILE_MEGABYTES * 10**6
+
+# Null bytes give ValueError on some Pythons, and the parser reports deep nesting as either of the last two.
+_PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
+_PYTHON_2_MESSAGE = re.compile("Missing parentheses in call|multiple exception types|leading zeros")
+_PYTHON_2_LINE = re.compile(r"""\b(print|exec)\s*["'>]|\b(except|raise) +[\w.]+ *,|\bur["']|\dL\b| <> """)
+_PATH_LINE = re.compile(r"sys\.path\b.*")
+_WORD = re.compile(r"[\w-]+")
+
+
+class Job(NamedTuple):
+    """A file to read."""
+
+    path: str  # the full path
+    cells: Sequence[str] | None  # a notebook's code cells, or None for a Python file
+    use_outline: bool = False
+
+
+def scan_files(jobs: Sequence[Job]) -> list[FileUses]:
+    """Read each file in this process."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # old code is full of escapes such as "\d", which the parser warns of
+        return [_scan_file(job) if job.cells is None else _scan_cells(job.cells) for job in jobs]
+
+
+def serve_jobs() -> None:
+    """Read the files that are listed on stdin, and print what they use. This runs in a worker process."""
+    jobs = [Job(*job) for job in json.load(sys.stdin)]
+    # Each syntax tree would set off the collector many times. Collecting between files is enough.
+    gc.disable()
+    results = []
+    for job in jobs:
+        results += scan_files([job])
+        gc.collect(0)
+    sys.stdout.write(json.dumps(results))
+
+
+def passed_over(reason: str) -> FileUses:
+    return FileUses(names=[], imports=[], patched_names=[], path_words=[], problem=reason)
+
+
+def _scan_file(job: Job) -> FileUses:
+    try:
+        with Path(job.path).open("rb") as file:
+            raw = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        return passed_over(f"it cannot be read ({error.strerror})")
+    if len(raw) > MAX_FILE_BYTES:
+        return passed_over(f"it is larger than {MAX_FILE_MEGABYTES} MB")
+    if b"\0" in raw:
+        return passed_over("it is binary, or is not saved as UTF-8")
+
+    source = _decode(raw)
+    uses = UseCollector()
+    try:
+        outline = make_outline(source) if job.use_outline else None
+        _start_reader(uses, source).read_module(_parse_first(outline, source))
+    except _PARSE_ERRORS as error:
+        line = f" (line {error.lineno})" if isinstance(error, SyntaxError) and error.lineno else ""
+        return passed_over(f"it {_describe(error)}{line}")
+    return _to_file_uses(uses, source, problem="")
+
+
+def _scan_cells(cells: Sequence[str]) -> FileUses:
+    source = "\n".join(cells)
+    if len(source) > MAX_FILE_BYTES:
+        return passed_over(f"its code is larger than {MAX_FILE_MEGABYTES} MB")
+    uses = UseCollector()
+    reader = _start_reader(uses, source)
+    problems = []
+    for number, cell in enumerate(cells, start=1):
+        uses.cell = number
+        try:
+            # The cell as it is comes first: in valid Python, a line that starts with `%` is no command.
+            reader.read_module(_parse_first(cell, blank_magics(cell)))
+        except _PARSE_ERRORS as error:
+            problems.append(f"its cell {number} {_describe(error)}")
+    if len(problems) > 1:
+        problems[0] += f" ({len(problems)} of its {len(cells)} cells cannot be read)"
+    return _to_file_uses(uses, source, problem=problems[0] if problems else "")
+
+
+def _decode(raw: bytes) -> str:
+    """Decode a file as Python does. If that fails, the fault is most often in a comment, so carry on."""
+    try:
+        return decode_source(raw)
+    except (SyntaxError, ValueError, LookupError):
+        return raw.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _parse_first(preferred: str | None, fallback: str) -> ast.Module:
+    if preferred is not None:
+        try:
+            return ast.parse(preferred)
+        except SyntaxError:
+            pass
+    return ast.parse(fallback)
+
+
+def _start_reader(uses: UseCollector, source: str) -> StatementReader:
+    return StatementReader(uses, reads_versions=any(name in source for name in (*VERSION_NAMES, "hasattr")))
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, RecursionError | MemoryError):
+        return "is nested too deeply"
+    if isinstance(error, SyntaxError) and (
+        _PYTHON_2_MESSAGE.match(error.msg) or _PYTHON_2_LINE.search(error.text or "")
+    ):
+        return "is Python 2 code"
+    return "has a syntax error"
+
+
+def _to_file_uses(uses: UseCollector, source: str, *, problem: str) -> FileUses:
+    path_words = _WORD.findall(" ".join(_PATH_LINE.findall(source)))
+    return FileUses(uses.list_names(), uses.list_imports(), sorted(uses.patched_names), path_words, problem)
