@@ -5,7 +5,7 @@ project only if it is given one. `docs/reference/python.md` is the manual.
 """
 
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from datetime import date
@@ -13,6 +13,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Literal
 
+from tfenv.diagnose.command.result import CommandReport, CommandResult
 from tfenv.diagnose.explain import Explanation, explain_log
 from tfenv.diagnose.finding import Finding
 from tfenv.diagnose.verify import Report
@@ -27,6 +28,7 @@ from tfenv.workflows.create import CreateOptions, CreateResult, create_environme
 from tfenv.workflows.defaults import STAGE_TIMEOUT_SECONDS
 from tfenv.workflows.lock import LockOptions, write_locks
 from tfenv.workflows.plan import plan_environment
+from tfenv.workflows.steps.git_projects import using_old_project
 from tfenv.workflows.steps.projects import using_project
 from tfenv.workflows.steps.requests import RequestOptions
 from tfenv.workflows.steps.warnings import warn_about_lock_file
@@ -35,6 +37,8 @@ from tfenv.workflows.verify import ProbeOptions, verify_environment
 
 __all__ = [
     "BadRequest",
+    "CommandReport",
+    "CommandResult",
     "CreateResult",
     "Explanation",
     "Finding",
@@ -62,17 +66,26 @@ _one_call_at_a_time = threading.RLock()
 
 
 def plan(
-    request: Request | None = None, *, project: StrPath | None = None, progress: Progress | None = None
+    request: Request | None = None,
+    *,
+    project: StrPath | None = None,
+    old_project: StrPath | None = None,
+    progress: Progress | None = None,
 ) -> Plan:
-    """Return what `create` would install on this machine, and why. Nothing is downloaded or changed."""
-    with _one_call_at_a_time, _using_project_in(project) as opened:
-        return plan_environment(_as_options(request), opened, _Unattended(progress))
+    """Return what `create` would install on this machine, and why. Nothing is installed or changed.
+
+    `old_project` is the file, folder or git address that `--from` takes, here and in `lock` and `create`.
+    """
+    ui = _Unattended(progress)
+    with _opening(request, project, old_project, ui) as (asked, opened):
+        return plan_environment(asked, opened, ui)
 
 
 def lock(
     request: Request | None = None,
     *,
     project: StrPath | None = None,
+    old_project: StrPath | None = None,
     output: StrPath | None = None,
     upgrade: Collection[str] | bool = False,
     force: bool = False,
@@ -85,8 +98,8 @@ def lock(
     _refuse_single_string("upgrade", upgrade)
     options = LockOptions(output=None if output is None else fspath(output), upgrade=upgrade, force=force)
     ui = _Unattended(progress)
-    with _one_call_at_a_time, _using_project_in(project) as opened:
-        written_locks = write_locks(_as_options(request), opened, options, ui)
+    with _opening(request, project, old_project, ui) as (asked, opened):
+        written_locks = write_locks(asked, opened, options, ui)
         for written in written_locks:
             warn_about_lock_file(written.lock, written.path, ui)
     return [written.path for written in written_locks]
@@ -96,6 +109,7 @@ def create(
     request: Request | None = None,
     *,
     project: StrPath | None = None,
+    old_project: StrPath | None = None,
     lock_file: StrPath | None = None,
     name: str | None = None,
     prefix: StrPath | None = None,
@@ -124,8 +138,9 @@ def create(
         offline=offline,
         dry_run=dry_run,
     )
-    with _one_call_at_a_time, _using_project_in(project) as opened:
-        return create_environment(_as_options(request), opened, options, _Unattended(progress))
+    ui = _Unattended(progress)
+    with _opening(request, project, old_project, ui, keep=not dry_run, offline=offline) as (asked, opened):
+        return create_environment(asked, opened, options, ui)
 
 
 def verify(
@@ -134,12 +149,18 @@ def verify(
     device: Device | Literal["auto"] = "auto",
     timeout: float = STAGE_TIMEOUT_SECONDS,
     progress: Progress | None = None,
+    command: Sequence[StrPath] = (),
 ) -> Report:
-    """Train a model in any environment, given as a name, a folder or a Python, and return the report."""
+    """Train a model in any environment, given as a name, a folder or a Python, and return the report.
+
+    A `command`, such as `["python", "train.py"]`, runs after that. The report is then a `CommandReport`.
+    """
+    _refuse_single_string("command", command)
+    words = [fspath(word) for word in command]
     _check_choice("device", device, _DEVICES)
     options = ProbeOptions(device=device, timeout=timeout)
     with _one_call_at_a_time:
-        return verify_environment(fspath(environment), None, options, _Unattended(progress))
+        return verify_environment(fspath(environment), None, options, _Unattended(progress), command=words)
 
 
 def explain(text: str, *, exit_code: int | None = None) -> Explanation:
@@ -167,6 +188,28 @@ class _Unattended(UserInterface):
 
     def detail(self, text: str) -> None:
         self._progress.detail(text)
+
+
+@contextmanager
+def _opening(
+    request: Request | None,
+    project: StrPath | None,
+    old_project: StrPath | None,
+    progress: Progress,
+    *,
+    keep: bool = False,
+    offline: bool = False,
+) -> Iterator[tuple[RequestOptions, Project | None]]:
+    """Give the block the options and the project of one call. No other call runs meanwhile."""
+    if project is not None and old_project is not None:
+        raise BadRequest("`old_project` takes the place of `project`", hint="Give only one of the two.")
+    source = None if old_project is None else fspath(old_project)
+    with (
+        _one_call_at_a_time,
+        _using_project_in(project) as opened,
+        using_old_project(_as_options(request), source, progress, keep=keep, offline=offline) as asked,
+    ):
+        yield asked, opened
 
 
 def _using_project_in(folder: StrPath | None) -> AbstractContextManager[Project | None]:

@@ -6,7 +6,6 @@ Each name is a type annotation. A command that has the parameter `tf: options.Tf
 import os
 import shlex
 from datetime import date
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
@@ -92,8 +91,10 @@ AsOf = Annotated[
     str | None, _option("--as-of", metavar="YYYY-MM-DD", help="Use only packages that existed on this day.")
 ]
 From = Annotated[
-    Path | None,
-    _option("--from", metavar="PATH", help="Read an old project's requirements, from a file or a folder."),
+    str | None,  # a Path would turn the `//` of an address into `/`
+    _option(
+        "--from", metavar="PATH|URL", help="Read an old project, from a file, a folder or a git address."
+    ),
 ]
 Via = Annotated[
     str | None,

@@ -8,5 +8,6 @@ Enter it at `settings.load_network_settings()`.
 - `index_pages` reads a package's page on an index.
 - `uv` and `rattler` run those two tools in child processes.
 - `credentials` hides secrets in messages and removes them from addresses.
+- `git_addresses` parses the git address of a project, and `git_clones` downloads that project.
 - `urls` takes addresses apart.
 """

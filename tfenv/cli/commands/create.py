@@ -15,6 +15,7 @@ from tfenv.store import Environment
 from tfenv.util.process import quote_command
 from tfenv.workflows.create import CreateOptions, CreateResult, create_environment
 from tfenv.workflows.defaults import STAGE_TIMEOUT_SECONDS
+from tfenv.workflows.steps.git_projects import using_old_project
 from tfenv.workflows.steps.projects import using_current_project
 from tfenv.workflows.steps.requests import RequestOptions
 from tfenv.workflows.verify import ProbeOptions
@@ -59,7 +60,7 @@ def command(
         Path | None,
         typer.Option("--lock", metavar="FILE", help="Install exactly the packages in this lock file."),
     ] = None,
-    from_path: options.From = None,
+    source: options.From = None,
     as_of: options.AsOf = None,
     platform: options.Platform = None,
     gpus: options.Gpus = None,
@@ -112,7 +113,6 @@ def command(
         conda_packages=conda_packages or (),
         as_of=options.parse_date(as_of),
         allow_unsupported=allow_unsupported,
-        from_path=from_path,
     )
     create_options = CreateOptions(
         name=name,
@@ -129,9 +129,11 @@ def command(
         verify=not no_verify,
         probe=ProbeOptions(launcher=options.parse_launcher(via), timeout=timeout),
     )
-    # `--from` takes the place of the project's file.
-    with using_current_project(ignore=from_path is not None) as project:
-        terminal = Terminal(as_json=json, yes=yes, brief=True)
+    terminal = Terminal(as_json=json, yes=yes, brief=True)
+    with (
+        using_current_project(ignore=source is not None) as project,  # `--from` takes the place of its file
+        using_old_project(asked, source, terminal, keep=not dry_run, offline=offline) as asked,
+    ):
         created = create_environment(asked, project, create_options, terminal)
 
     if dry_run:

@@ -9,6 +9,7 @@ from tfenv.cli import options
 from tfenv.cli.output import print_json, print_result
 from tfenv.cli.terminal import Terminal
 from tfenv.workflows.init import init_project
+from tfenv.workflows.steps.git_projects import using_old_project
 from tfenv.workflows.steps.requests import RequestOptions
 
 
@@ -32,7 +33,7 @@ def command(
     glibc: options.Glibc = None,
     packages: options.With = None,
     conda_packages: options.WithConda = None,
-    from_path: options.From = None,
+    source: options.From = None,
     as_of: options.AsOf = None,
     offline: Annotated[
         bool, typer.Option("--offline", help="With --from, do not check the package versions online.")
@@ -56,11 +57,12 @@ def command(
         packages=packages or (),
         conda_packages=conda_packages or (),
         as_of=options.parse_date(as_of),
-        from_path=from_path,
     )
-    project = init_project(
-        directory, asked, Terminal(), name=name, force=force, offline=offline, pyproject=pyproject
-    )
+    terminal = Terminal()
+    with using_old_project(asked, source, terminal, offline=offline) as asked:
+        project = init_project(
+            directory, asked, terminal, name=name, force=force, offline=offline, pyproject=pyproject
+        )
 
     if json:
         plans = [plan.as_json() for plan in project.plans]

@@ -14,6 +14,7 @@ from tfenv.lock.model import PlatformLock
 from tfenv.progress import format_count, format_size
 from tfenv.workflows.check_lock import check_locks
 from tfenv.workflows.lock import LockOptions, WrittenLock, update_lock_file, write_locks
+from tfenv.workflows.steps.git_projects import using_old_project
 from tfenv.workflows.steps.projects import using_current_project
 from tfenv.workflows.steps.requests import RequestOptions
 from tfenv.workflows.steps.warnings import warn_about_lock_file
@@ -40,7 +41,7 @@ def command(
     packages: options.With = None,
     conda_packages: options.WithConda = None,
     as_of: options.AsOf = None,
-    from_path: options.From = None,
+    source: options.From = None,
     allow_unsupported: options.AllowUnsupported = False,
     lock_format: Annotated[
         Literal["conda", "pip"] | None,
@@ -94,13 +95,12 @@ def command(
         conda_packages=conda_packages or (),
         as_of=options.parse_date(as_of),
         allow_unsupported=allow_unsupported,
-        from_path=from_path,
     )
     lock_options = LockOptions(output=output, upgrade=names or upgrade, force=force)
     terminal = Terminal(as_json=json)
 
     if lock_file:
-        if check or asked != RequestOptions() or lock_options != LockOptions():
+        if check or source is not None or asked != RequestOptions() or lock_options != LockOptions():
             raise BadRequest(
                 "`--lock` takes no other options, because the file remembers what it was made for",
                 hint="Give `--lock FILE` alone. To write a lock with other options, use `--output FILE`.",
@@ -108,7 +108,10 @@ def command(
         _show_written([update_lock_file(lock_file.absolute(), terminal)], terminal, as_json=json)
         return
 
-    with using_current_project(ignore=from_path is not None) as project:
+    with (
+        using_current_project(ignore=source is not None) as project,
+        using_old_project(asked, source, terminal) as asked,
+    ):
         if check:
             _show_current(check_locks(asked, project, output, terminal), as_json=json)
         else:

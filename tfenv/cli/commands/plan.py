@@ -6,6 +6,7 @@ from tfenv.cli.plan_text import describe_plan
 from tfenv.cli.terminal import Terminal
 from tfenv.request import Request
 from tfenv.workflows.plan import plan_environment
+from tfenv.workflows.steps.git_projects import using_old_project
 from tfenv.workflows.steps.projects import using_current_project
 from tfenv.workflows.steps.requests import RequestOptions
 
@@ -17,7 +18,7 @@ def command(
     backend: options.Backend = None,
     packages: options.With = None,
     conda_packages: options.WithConda = None,
-    from_path: options.From = None,
+    source: options.From = None,
     as_of: options.AsOf = None,
     platform: options.Platform = None,
     gpus: options.Gpus = None,
@@ -44,11 +45,14 @@ def command(
         conda_packages=conda_packages or (),
         as_of=options.parse_date(as_of),
         allow_unsupported=allow_unsupported,
-        from_path=from_path,
     )
     launcher = options.parse_launcher(via)
-    with using_current_project(ignore=from_path is not None) as project:
-        plan = plan_environment(asked, project, Terminal(), launcher=launcher)
+    terminal = Terminal()
+    with (
+        using_current_project(ignore=source is not None) as project,
+        using_old_project(asked, source, terminal) as asked,
+    ):
+        plan = plan_environment(asked, project, terminal, launcher=launcher)
 
     if json:
         requirements = {

@@ -2,6 +2,8 @@
 
 - `projects` finds the project that a command runs in, and `requests` combines it with the user's options.
   `old_projects` does that for `--from`, and `own_versions` for `init --pyproject`.
+- `git_projects` clones the project if `--from` is a git address, and `project_code` keeps an environment's
+  knowledge of that project's code.
 - `origins` says who chose each value of a request.
 - `environments` and `interpreters` find the environment that the user means, and its project.
 - `team_locks` plans and solves a lock for each platform of a team, and `lock_files` says where they go.
