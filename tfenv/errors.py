@@ -19,3 +19,9 @@ class BadRequest(TfenvError):
     """A refusal of something that is malformed or impossible. Nothing has been changed."""
 
     exit_code = 2
+
+
+class CommandNotFound(TfenvError):
+    """The program to run is not on the environment's PATH."""
+
+    exit_code = 127  # a shell gives the same

@@ -16,7 +16,7 @@ from typer._click.exceptions import NoArgsIsHelpError, UsageError
 from tfenv import __version__
 from tfenv.cli import hints, output
 from tfenv.cli.failures import show_failure
-from tfenv.cli.parser import CommandGroup, PlainCommand
+from tfenv.cli.parser import CommandGroup, CommandWithUserCommand, PlainCommand
 from tfenv.cli.step_display import step_display
 
 # Each is a module in `commands/`. Only the one that runs is imported, so that start-up stays short.
@@ -73,8 +73,7 @@ def run_cli(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
     words = _translate_help_command(arguments)
     command_name = _find_command_name(words)
-    # After `run`, a word such as `--verbose` belongs to the user's own command.
-    own_words = words[: words.index("run")] if command_name == "run" else words
+    own_words = _select_own_words(words, command_name)
     output.verbose = "--verbose" in own_words
     if output.verbose:
         words.remove("--verbose")  # it is allowed in any position, which Typer does not offer
@@ -90,6 +89,12 @@ def run_cli(arguments: Sequence[str]) -> int:
         return show_failure(exception, as_json="--json" in own_words, command_name=command_name)
     finally:
         step_display.stop()
+
+
+def _select_own_words(words: list[str], command_name: str) -> list[str]:
+    """Leave out the user's own command, in which a word such as `--verbose` is not meant for tfenv."""
+    boundary = {"run": "run", "verify": "--"}.get(command_name)
+    return list(takewhile(lambda word: word != boundary, words))
 
 
 def _translate_help_command(arguments: Sequence[str]) -> list[str]:
@@ -156,8 +161,9 @@ def _register_command(application: typer.Typer, name: str) -> None:
         application.add_typer(module.app, name=name, cls=CommandGroup, short_help=COMMANDS[name])
     else:
         settings = _PARSER_SETTINGS.get(name, {})
+        command_class = CommandWithUserCommand if name == "verify" else PlainCommand
         register = application.command(
-            name, cls=PlainCommand, short_help=COMMANDS[name], context_settings=settings
+            name, cls=command_class, short_help=COMMANDS[name], context_settings=settings
         )
         register(module.command)
 

@@ -10,13 +10,7 @@ from typing import NoReturn
 import typer
 
 from tfenv.cli.step_display import step_display
-from tfenv.errors import TfenvError
-
-
-class CommandNotFound(TfenvError):
-    """The program to run is not on the environment's PATH."""
-
-    exit_code = 127  # a shell gives the same
+from tfenv.errors import CommandNotFound
 
 
 def hand_over(argv: Sequence[str], variables: Mapping[str, str]) -> NoReturn:

@@ -110,6 +110,7 @@ EXAMPLES = {
     "verify": (
         Example("Test the environment that you are using", "tfenv verify"),
         Example("Test any Python, and fail unless it trains on a GPU", "tfenv verify .venv --device gpu"),
+        Example("Run your own script after the test, and explain its failure", "tfenv verify -- train.py"),
         Example("Find out why a notebook's kernel dies", "tfenv verify --kernel python3"),
     ),
     "explain": (

@@ -3,12 +3,15 @@
 It has three products, each in a subpackage:
 
 - `verify` runs the probe in an environment, and judges what it saw.
+  `command` then runs the user's own command, if there is one.
 - `doctor` checks a machine, without TensorFlow.
 - `explain` names the cause of the failure in a log. `verify` uses it on the probe's output.
 
 They all report a `finding`, whose text comes from the `catalog`. They also share these modules:
 
 - `exit_codes` says what an exit code means, and `wording` puts lists and versions into words.
+- `tracebacks` finds a program's last error, `failed_names` the name that it missed, and `missing_names`
+  the releases that have that name.
 - `machine_checks` checks the driver and the system.
 
 The other modules read an environment that any tool may have made, for `verify` and `tfenv.repair`:

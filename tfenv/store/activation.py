@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tfenv.platforms import META_FOLDER, is_virtual_environment, meta_dir_in, scripts_dir_in
@@ -63,6 +63,13 @@ def make_activated_variables(prefix: Path, variables: Mapping[str, str]) -> dict
     if conda_settings:
         result |= conda_hook.choose_variables(str(prefix), conda_settings, variables)
     return result
+
+
+def with_interpreter(words: Sequence[str], python: Path) -> list[str]:
+    """Return the user's command, with this Python before a `.py` file or in place of no command."""
+    if not words or words[0].endswith(".py"):
+        return [str(python), *words]
+    return list(words)
 
 
 def _list_uv_constraints(prefix: Path, variables: Mapping[str, str]) -> list[str]:

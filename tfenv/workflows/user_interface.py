@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from tfenv.progress import Progress
 
 if TYPE_CHECKING:  # these are slow to import, and the quick commands need none of them
+    from tfenv.diagnose.command.result import CommandResult
     from tfenv.diagnose.verify import Report
     from tfenv.plan.model import Plan
     from tfenv.probe.model import Stage
@@ -27,6 +28,15 @@ class UserInterface(Progress):
 
     def show_report(self, report: "Report") -> None:
         """Show the findings and the verdict of a verification."""
+
+    def announce_command(self, command: str) -> None:
+        """Show that the user's own command starts. Its output follows, and then its result."""
+
+    def show_command_output(self, text: str) -> None:
+        """Show a piece of that command's output, which need not be a whole line."""
+
+    def show_command_result(self, result: "CommandResult") -> None:
+        """Show how that command ended, and why."""
 
     def show_result(self, text: str) -> None:
         """Show what the job has done, or what it proposes to do."""

@@ -1,10 +1,15 @@
 """This module does the job of `tfenv verify`: it trains a model in an environment, and reports on it."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from tfenv.diagnose.command.markdown import render_command
+from tfenv.diagnose.command.prepare import PreparedCommand, prepare_command
+from tfenv.diagnose.command.result import CommandReport, CommandResult
+from tfenv.diagnose.command.run import run_command
 from tfenv.diagnose.locate import owning_environment
 from tfenv.diagnose.verify import Report, verify
 from tfenv.diagnose.verify.anonymize import anonymize
@@ -16,6 +21,7 @@ from tfenv.platforms import current_platform
 from tfenv.project.model import Project
 from tfenv.request import Device
 from tfenv.util.files import write_atomically
+from tfenv.util.process import quote_command
 from tfenv.workflows.defaults import STAGE_TIMEOUT_SECONDS
 from tfenv.workflows.steps.interpreters import choose_interpreter
 from tfenv.workflows.steps.up_to_date import warn_if_behind
@@ -39,8 +45,17 @@ def verify_environment(
     ui: UserInterface,
     *,
     report_file: Path | None = None,
+    command: Sequence[str] = (),
 ) -> Report:
-    """Find the environment that the user means, test it, and write a report file if one is asked for."""
+    """Find the environment that the user means, test it, and write a report file if one is asked for.
+
+    The user's own `command` runs after a test that passed. The result is then a `CommandReport`.
+    """
+    if command and options.kernel is not None:
+        raise BadRequest(
+            "A command cannot run inside a Jupyter kernel",
+            hint="Leave out `--kernel`, and give the name of the kernel's environment.",
+        )
     if report_file:
         _check_report_file(report_file)
     if options.kernel is None:
@@ -50,10 +65,19 @@ def verify_environment(
     environment = owning_environment(python)
     if environment:
         warn_if_behind(environment, ui)
+    prepared = None
+    if command:  # a mistyped one is refused before the long test
+        on_cpu = options.device == "cpu"
+        prepared = prepare_command(command, python, launcher=options.launcher, cpu_requested=on_cpu)
+
     report = verify_interpreter(python, detect_host_for_probe(options), options, ui)
+    if prepared:
+        report = _try_command(prepared, report, ui)
     if report_file:
-        markdown = anonymize(render_report(report))
-        write_atomically(report_file, markdown.encode(errors="replace"))
+        markdown = render_report(report)
+        if isinstance(report, CommandReport):
+            markdown += render_command(report.command)
+        write_atomically(report_file, anonymize(markdown).encode(errors="replace"))
         ui.note(f"Wrote {report_file}. Read it before you post it.")
     return report
 
@@ -82,6 +106,17 @@ def detect_host_for_probe(options: ProbeOptions) -> Host:
     Those are read by the probe's own job, so that the user waits in the cluster's queue only once.
     """
     return Host(current_platform()) if options.launcher else detect_host()
+
+
+def _try_command(command: PreparedCommand, report: Report, ui: UserInterface) -> CommandReport:
+    """Run the user's command unless the environment has failed, and add the result to the report."""
+    if report.verdict == "failed":
+        result = CommandResult(command.words, "skipped")
+    else:
+        ui.announce_command(quote_command(command.words))
+        result = run_command(command, report, on_output=ui.show_command_output, on_message=ui.note)
+    ui.show_command_result(result)
+    return CommandReport(**vars(report), command=result)
 
 
 def _find_kernel_interpreter(kernel: str, name: str | None, options: ProbeOptions) -> Path:

@@ -12,7 +12,7 @@ from tfenv.cli.completion import complete_environment
 from tfenv.cli.hand_over import hand_over
 from tfenv.cli.terminal import Terminal
 from tfenv.platforms import scripts_dir_in
-from tfenv.store.activation import make_activated_variables
+from tfenv.store.activation import make_activated_variables, with_interpreter
 from tfenv.workflows.steps.environments import choose_environment
 from tfenv.workflows.steps.up_to_date import warn_if_behind
 
@@ -54,8 +54,7 @@ def command(
     terminal = Terminal()
     environment = choose_environment(name, terminal)
     warn_if_behind(environment, terminal)
-    if not argv or argv[0].endswith(".py"):
-        argv.insert(0, str(environment.python))
+    argv = with_interpreter(argv, environment.python)
     hand_over(argv, make_activated_variables(environment.prefix, os.environ))
 
 

@@ -19,6 +19,14 @@ from tfenv.workflows.verify import ProbeOptions, verify_environment
 
 def command(
     name: options.AnyEnvironment = None,
+    user_command: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[-- COMMAND...]",
+            help="Your own command or `.py` file. It runs after the test, as with `tfenv run`.",
+            show_default=False,
+        ),
+    ] = None,
     kernel: Annotated[
         str | None,
         typer.Option(
@@ -43,12 +51,17 @@ def command(
 
     Any environment will do, whichever tool made it. No package in it is changed.
 
-    The exit code is 0 if the model trained, 1 if it failed, and 3 for a GPU environment on a machine with
-    no GPU.
+    After `--`, give a command of your own. tfenv runs it after the test, and explains why it fails.
+
+    The exit code is 0 if the model trained, 1 if it or your command failed, and 3 for a GPU environment on a
+    machine with no GPU.
     """
     probe = ProbeOptions(device=device, launcher=options.parse_launcher(via), kernel=kernel, timeout=timeout)
     with using_project(_find_readable_project()) as project:
-        report = verify_environment(name, project, probe, Terminal(as_json=json), report_file=report_file)
+        terminal = Terminal(as_json=json)
+        report = verify_environment(
+            name, project, probe, terminal, report_file=report_file, command=user_command or ()
+        )
     if json:
         print_json(report.as_json())
     raise typer.Exit(report.exit_code)

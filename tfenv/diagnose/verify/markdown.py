@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from tfenv import __version__
 from tfenv.diagnose.dependencies import dependency_closure
+from tfenv.diagnose.finding import Finding
 from tfenv.diagnose.installation import Installation
 from tfenv.diagnose.verify.report import NodeReport, Report
 from tfenv.diagnose.verify.summary import library_rows, verdict_sentence
@@ -29,7 +30,7 @@ def render_report(report: Report) -> str:
     for node in report.nodes:
         blocks += _node_blocks(node)
     if report.installation:
-        blocks += ["## TensorFlow's packages", _code_block(_package_lines(report.installation))]
+        blocks += ["## TensorFlow's packages", code_block(_package_lines(report.installation))]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -64,10 +65,15 @@ def _node_blocks(node: NodeReport) -> Iterator[str]:
     if node.findings:
         yield "## Findings"
     for finding in node.findings:
-        yield f"**{finding.severity}** `{finding.id}`: {finding.summary}"
-        yield _code_block(finding.evidence.splitlines())
-        yield f"Fix: {finding.fix}"
+        yield from finding_blocks(finding)
     yield from _run_blocks(node.run)
+
+
+def finding_blocks(finding: Finding) -> Iterator[str]:
+    """Yield the paragraphs about one finding."""
+    yield f"**{finding.severity}** `{finding.id}`: {finding.summary}"
+    yield code_block(finding.evidence.splitlines())
+    yield f"Fix: {finding.fix}"
 
 
 def _run_blocks(run: ProbeRun) -> Iterator[str]:
@@ -83,13 +89,13 @@ def _run_blocks(run: ProbeRun) -> Iterator[str]:
     variables = run.facts.interpreter.variables
     if variables:
         yield "## Variables"
-        yield _code_block([f"{name}={value}" for name, value in sorted(variables.items())])
+        yield code_block([f"{name}={value}" for name, value in sorted(variables.items())])
 
     for stage in (*run.failed, *run.warned):
         lines = stage.output.strip().splitlines()
         if lines:
             yield f"## The end of the {stage.name} stage's output"
-            yield _code_block(lines[-_OUTPUT_LINES:])
+            yield code_block(lines[-_OUTPUT_LINES:])
 
 
 def _machine_rows(host: Host) -> list[tuple[str, str]]:
@@ -127,7 +133,7 @@ def _table_cell(text: str) -> str:
     return on_one_line.replace("|", r"\|")
 
 
-def _code_block(lines: Sequence[str]) -> str:
+def code_block(lines: Sequence[str]) -> str:
     """Put the lines between fences that are longer than any run of backticks in them."""
     body = "\n".join(line[:_MAX_LINE_LENGTH] for line in lines)
     longest_run = max((len(run) for run in re.findall("`+", body)), default=0)
