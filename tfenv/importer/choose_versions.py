@@ -28,6 +28,7 @@ class _Cost(NamedTuple):
     has_other_cuda: bool
     package_penalty: int
     has_other_python_than_builds: bool
+    mentioned_python_distance: int
 
 
 def choose_versions(
@@ -49,6 +50,7 @@ def choose_versions(
             has_other_cuda=not _allows_cuda_of(stated.cuda, choice.tensorflow, matrix),
             package_penalty=sum(map(_penalty, packages, adjusted_packages)),
             has_other_python_than_builds=stated.built_for_python not in (None, choice.python),
+            mentioned_python_distance=_python_distance(stated.mentioned_python, choice.python),
         )
         if not any(cost):
             return choice  # nothing can beat it, and planning the rest takes time

@@ -1,5 +1,6 @@
 """This module defines `Dependency`, the record that every step of an import reads and rewrites."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -30,6 +31,7 @@ class Dependency:
     index: SharedIndex | None = None  # on a line that names no package, but a place to find packages in
     from_conda: bool = False
     conda_build: str = ""  # the build string, such as `py39haa95532_0`
+    conda_name: str = ""  # conda's spelling of its name, if it is to be installed as a conda package
     built_for_python: Version | None = None  # as its wheel's name or its build string shows
     optional_group: str = ""  # the extra or the development group that it is in
     is_constraint: bool = False  # it limits a package without asking for it, as a `-c` file or a mention does
@@ -42,7 +44,7 @@ class Dependency:
     @property
     def line(self) -> str:
         """The requirement line that tfenv passes on to the solver."""
-        package = self.name
+        package = self.conda_name or self.name
         if self.extras:
             package += f"[{','.join(self.extras)}]"
         if self.url:
@@ -50,6 +52,8 @@ class Dependency:
             separator = " ; "  # without the space, the semicolon would be a part of the URL
         else:
             requirement = f"{package}{self.specifier}"
+            if self.conda_name:
+                requirement = re.sub(r"==([^,]+\.\*)", r"=\1", requirement)  # conda's `==` takes no `*`
             separator = "; "
         return requirement + separator + self.marker if self.marker else requirement
 

@@ -1,15 +1,16 @@
 """This module holds the records that the steps of an import pass on, from the file to the result."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from pathlib import Path
 
 from packaging.version import Version
 
+from tfenv.importer.code.model import ImportUse
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.display import make_printable, shorten
-from tfenv.plan.model import Plan
+from tfenv.plan.model import Origins, Plan
 from tfenv.request import Request
 
 # A function that returns a plan for each of the request's platforms, or raises `BadRequest`.
@@ -57,46 +58,78 @@ class VersionChoice:
 
 @dataclass(frozen=True)
 class LineChange:
-    """A line of the project that tfenv changed or dropped, as the user is told of it."""
+    """A line that tfenv changed, dropped or added, as the user is told of it."""
 
     line: str
     replacement: str | None  # None if the line was dropped
     reason: str
+    is_added: bool = False  # the project's main file does not have it
 
     @classmethod
     def from_dependency(cls, dependency: Dependency) -> "LineChange":
         replacement = None if dependency.dropped else dependency.line
-        return cls(dependency.original_text, replacement, "; ".join(dependency.reasons))
+        if replacement and dependency.conda_name:
+            replacement = f"the conda package {replacement}"
+        reason = "; ".join(dependency.reasons)
+        return cls(dependency.original_text, replacement, reason, is_added=dependency.is_inferred)
 
     def __str__(self) -> str:
         line = shorten(self.line)
         if self.replacement is None:
-            return make_printable(f"dropped {line}: {self.reason}")
+            return make_printable(f"{'could not add' if self.is_added else 'dropped'} {line}: {self.reason}")
+        if self.is_added:
+            return make_printable(f"added {self.replacement}: {self.reason}")
         return make_printable(f"changed {line} to {self.replacement}: {self.reason}")
 
 
 @dataclass(frozen=True)
-class ImportedProject:
-    """The result of an import: the request to plan, and how it differs from the project's file."""
+class Notice:
+    """Something that the user should know about their project, with a list if it has one."""
 
-    path: Path  # the file that was read
+    text: str
+    items: tuple[str, ...] = ()
+    advice: str = ""  # it follows the list
+    is_warning: bool = False
+
+
+@dataclass(frozen=True)
+class ImportedProject:
+    """The result of an import: the request to plan, and how it differs from the project's files."""
+
+    path: Path  # the file whose packages are installed or, if there is none, what `--from` named
     base_request: Request  # with none of the project's packages
     version_changes: tuple[LineChange, ...]  # the changes to the lines that name TensorFlow and Python
-    dependencies: tuple[Dependency, ...]  # the other lines, including those that were dropped
+    dependencies: tuple[Dependency, ...]  # the Python packages, including those that were dropped
     unused_indexes: tuple[str, ...] = ()  # the file's extra indexes that tfenv will not ask, safe to print
+    conda_dependencies: tuple[Dependency, ...] = ()
+    origins: Origins = field(default_factory=Origins)  # the evidence for what tfenv chose
+    notices: tuple[Notice, ...] = ()
+    root: Path = Path()  # the project's folder
+    has_code: bool = False
+    import_roots: tuple[str, ...] = ()  # the folders in it that Python must search for its own packages
+    # Each import that the environment should satisfy, with its package. That is empty for TensorFlow's own.
+    imports: Mapping[ImportUse, str] = field(default_factory=dict)
 
     @property
     def request(self) -> Request:
         """The whole request, with the project's packages ahead of those from the command line."""
-        lines = [dependency.line for dependency in self.dependencies if not dependency.dropped]
-        lines += self.base_request.packages
-        return replace(self.base_request, packages=tuple(dict.fromkeys(lines)))
+        base = self.base_request
+        return replace(
+            base,
+            packages=_join_lines(self.dependencies, base.packages),
+            conda_packages=_join_lines(self.conda_dependencies, base.conda_packages),
+        )
 
     @property
     def changes(self) -> tuple[LineChange, ...]:
-        """Every line that was changed or dropped."""
+        """Every line that was changed, dropped or added."""
         changes = list(self.version_changes)
-        for dependency in self.dependencies:
+        for dependency in (*self.dependencies, *self.conda_dependencies):
             if dependency.reasons:
                 changes.append(LineChange.from_dependency(dependency))
         return tuple(changes)
+
+
+def _join_lines(dependencies: Sequence[Dependency], from_flags: Sequence[str]) -> tuple[str, ...]:
+    lines = [dependency.line for dependency in dependencies if not dependency.dropped]
+    return tuple(dict.fromkeys([*lines, *from_flags]))

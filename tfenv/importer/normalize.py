@@ -20,12 +20,12 @@ def normalize_dependencies(dependencies: Sequence[Dependency]) -> list[Dependenc
 
 
 def _normalize(dependency: Dependency) -> Dependency:
-    if dependency.dropped:
+    if dependency.dropped or dependency.conda_name:
         return dependency
     reason = _reason_to_drop(dependency)
     if reason:
         return dependency.drop(reason)
-    dependency = _use_published_name(dependency)
+    dependency = use_published_name(dependency)
     dependency = _add_platform_marker(dependency)
     return _remove_local_version(dependency)
 
@@ -36,8 +36,6 @@ def _reason_to_drop(dependency: Dependency) -> str | None:
     for rule in load_rules().drops:
         if matches_any(dependency.name, rule.patterns):
             return rule.reason
-    if dependency.name in load_rules().conda_only and not dependency.url:
-        return f"pip cannot install it; {_suggest_conda(dependency)}"
     if dependency.from_conda and not _is_python_package(dependency):
         return f"it is a conda library or program, not a Python package; {_suggest_conda(dependency)}"
     return None
@@ -60,7 +58,7 @@ def _is_python_package(dependency: Dependency) -> bool:
     return not dependency.conda_build or "py" in dependency.conda_build
 
 
-def _use_published_name(dependency: Dependency) -> Dependency:
+def use_published_name(dependency: Dependency) -> Dependency:
     """Replace conda's name for a package, or the name that people import, with its name on the index."""
     rules = load_rules()
     if dependency.from_conda and dependency.name in rules.conda_renames:
@@ -106,12 +104,13 @@ def merge_duplicates(dependencies: Sequence[Dependency]) -> list[Dependency]:
         return dependencies[index].is_constraint, dependencies[index].from_conda
 
     result = list(dependencies)
-    kept_indexes: dict[tuple[str, str], int] = {}
+    kept_indexes: dict[tuple[str, str, bool], int] = {}
     for index in sorted(range(len(dependencies)), key=precedence):
         dependency = dependencies[index]
         if dependency.dropped:
             continue
-        key = (dependency.name or dependency.url, dependency.marker)
+        # conda's graphviz is a program, and pip's is a Python package, so a project may need both.
+        key = (dependency.name or dependency.url, dependency.marker, bool(dependency.conda_name))
         if key in kept_indexes:
             kept_index = kept_indexes[key]
             result[kept_index], result[index] = _merge(result[kept_index], dependency)

@@ -36,6 +36,10 @@ class ImportRules:
     cuda_names: tuple[str, ...]
     series_witnesses: tuple[str, ...]  # packages whose version shows TensorFlow's series
     tensorflow_dependencies: tuple[str, ...]
+    saved_as: Mapping[str, str]  # for a version in a saved model's header, the releases that wrote it
+    always_installed: tuple[str, ...]
+    too_heavy: tuple[str, ...]  # packages that are never added unasked
+    side_folders: tuple[str, ...]
     numpy_ceilings: tuple[NumpyCeiling, ...]  # lowest first
     numpy_dependents: tuple[str, ...]
     drops: tuple[NameRule, ...]
@@ -46,6 +50,8 @@ class ImportRules:
     conda_channels: tuple[str, ...]
     conda_traps: Mapping[str, str]
     conda_libraries: tuple[str, ...]
+    conda_export_witnesses: tuple[str, ...]
+    conda_build_switches: tuple[str, ...]
     conda_python_packages: tuple[str, ...]
     conda_renames: Mapping[str, str]
     first_wheels: Mapping[str, Mapping[Version, Version]]  # by package, and then by Python
@@ -64,6 +70,10 @@ def load_rules() -> ImportRules:
         cuda_names=tuple(data["tensorflow"]["cuda"]),
         series_witnesses=tuple(data["tensorflow"]["witnesses"]),
         tensorflow_dependencies=tuple(data["tensorflow"]["dependencies"]),
+        saved_as=data["tensorflow"]["saved_as"],
+        always_installed=tuple(data["unlisted"]["always_installed"]),
+        too_heavy=tuple(data["unlisted"]["too_heavy"]),
+        side_folders=tuple(data["unlisted"]["side_folders"]),
         numpy_ceilings=tuple(_parse_ceiling(row) for row in data["numpy"]["ceilings"]),
         numpy_dependents=tuple(data["numpy"]["dependents"]),
         drops=tuple(_parse_name_rule(row) for row in data["drop"]),
@@ -74,6 +84,8 @@ def load_rules() -> ImportRules:
         conda_channels=tuple(data["conda"]["public_channels"]),
         conda_traps=data["conda"]["traps"],
         conda_libraries=tuple(data["conda"]["libraries"]),
+        conda_export_witnesses=tuple(data["conda"]["export_witnesses"]),
+        conda_build_switches=tuple(data["conda"]["build_switches"]),
         conda_python_packages=tuple(data["conda"]["python_packages"]),
         conda_renames=data["conda"]["names"],
         first_wheels={name: _parse_first_wheels(row) for name, row in data["first_wheel"].items()},

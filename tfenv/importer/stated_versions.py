@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -26,6 +26,7 @@ class StatedVersions:
     cuda: SpecifierSet
     built_for_python: Version | None  # the Python that most of its wheels or conda builds were made for
     tensorflow_lines: tuple[Dependency, ...]  # those that count on the platform, by precedence
+    mentioned_python: SpecifierSet = field(default_factory=SpecifierSet)  # from a README, for example
 
     @property
     def is_cpu_only(self) -> bool:

@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfenv.importer.dependency import Dependency
+from tfenv.importer.evidence.series import describe_series
+from tfenv.importer.evidence.weigh import Weighing
 from tfenv.importer.model import LineChange
 from tfenv.importer.stated_versions import StatedVersions, allowed_versions, names_python, names_tensorflow
-from tfenv.matrix.versions import allows_series
+from tfenv.matrix.model import Matrix
+from tfenv.matrix.versions import allows_series, ranges_overlap, series_of
 from tfenv.request import Request
 from tfenv.target import Target
 
@@ -22,6 +26,19 @@ def explain_version_changes(
     for line in filter(names_python, dependencies):
         changes.append(_explain_python_line(line, target, flags))
     return tuple(change for change in changes if change is not None)
+
+
+def explain_series(weighing: Weighing, chosen: Version, matrix: Matrix) -> str:
+    """Return the words that complete "TensorFlow 1.15: ", or "" if nothing in the project limits it."""
+    series = series_of(chosen)
+    if not weighing.best or series == max(weighing.best):
+        return weighing.citation
+    points_to = f"The project points to {describe_series(weighing.best, matrix)}"
+    if weighing.citation:
+        points_to += f": {weighing.citation}"
+    if series in weighing.best:
+        return f"it is the newest that fits this machine, and the project's Python and packages. {points_to}"
+    return f"it is the nearest release that can be installed as you ask. {points_to}"
 
 
 def _explain_tensorflow_line(
@@ -57,6 +74,8 @@ def _reason_for_other_version(
         return "tfenv takes the newest bug-fix release of that version"
     if flags.tensorflow:
         return f"you asked for `--tf {flags.tensorflow}`"
+    if not ranges_overlap(stated.tensorflow, SpecifierSet(f">={series_of(chosen)}")):
+        return "that version is too old for tfenv, so it takes the nearest one that it can install"
     if allows_series(line.specifier, chosen):
         return "that exact version is not on the package index"
     return f"the project also asks for {stated.tensorflow_lines[0].original_text}"

@@ -32,6 +32,11 @@ def packages_for_import(module: str) -> tuple[str, ...]:
     return _find_longest_prefix(module, load_import_names()) or ()
 
 
+def is_known_package(name: str) -> bool:
+    """Tell whether this is the normalised name of a package that provides a known module."""
+    return any(name in packages for packages in load_import_names().values())
+
+
 def why_not_installable(module: str) -> str | None:
     """Return a sentence on where a well-known module comes from, if the package index does not have it."""
     return _find_longest_prefix(module, _load_reasons())

@@ -28,6 +28,7 @@ class Origins:
     backend: str = _THE_USER_ASKED
     as_of: str = _THE_USER_ASKED
     prefer_date: str = _THE_USER_ASKED
+    series: str = ""  # the evidence in a project that chose the series of TensorFlow, if any did
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,7 @@ from tfenv.workflows.steps.old_environment import (
     select_packages_to_keep,
 )
 from tfenv.workflows.steps.origins import find_origins
+from tfenv.workflows.steps.project_code import inherit_project_code, set_project_code
 from tfenv.workflows.steps.requests import RequestOptions, build_request
 from tfenv.workflows.steps.resolved_lock import ResolvedLock, check_nothing_to_add_offline
 from tfenv.workflows.steps.warnings import warn_of_faults_in_environment
@@ -94,15 +95,18 @@ def create_environment(
     # 1. Plan: choose the TensorFlow, Python and CUDA that suit the request and this machine.
     host = detect_host(options.probe.launcher, on_message=ui.note)
     earlier = read_earlier_requests(asked, project, given_prefix)
-    request = build_request(
+    built = build_request(
         asked, project, ui, host=host, locked_requests=earlier, check_pins_online=True, offline=offline
     )
     for_editors = editor_requirements(
         jupyter=options.jupyter, spyder=options.spyder, spyder_version=options.spyder_version, progress=ui
     )
-    origins = find_origins(asked, project, request)
+    origins = find_origins(asked, project, built)
     # The source is what the environment is built from: the request, a lock file or the project's lock.
-    source = choose_source(request, project, options.lock_file, host, ui, offline=offline, origins=origins)
+    source = choose_source(
+        built.request, project, options.lock_file, host, ui, offline=offline, origins=origins
+    )
+    source = replace(source, project_code=built.project_code)
     if source.project and not options.dry_run:
         store.attach_project_environments(source.project.directory, ui)  # its folder may have moved
     prefix = given_prefix or choose_default_prefix(source, ui)
@@ -196,6 +200,8 @@ def _keep_environment(
 
     write_together(source.new_lock_files)
     old = keep_with_project(old, source, ui)
+    if source.project_code:
+        old = set_project_code(old, source.project_code, ui)
     environment = follow_added_folders(old, source, ui)
     if for_editors and options.offline:
         check_nothing_to_add_offline(ResolvedLock.from_environment(environment), for_editors)
@@ -246,7 +252,10 @@ def _make_new_record(
         default_name, made_folder = name_after_folder(prefix), not prefix.exists()
     name = options.name or default_name
     project_dir = source.project.directory if source.project else None
-    return make_record(resolved, prefix, name=name, project=project_dir, made_folder=made_folder)
+    project_code = source.project_code or inherit_project_code(old, resolved)
+    return make_record(
+        resolved, prefix, name=name, project=project_dir, made_folder=made_folder, project_code=project_code
+    )
 
 
 def _replacement_error(name: str, report: Report) -> TfenvError:

@@ -76,7 +76,7 @@ def _solve_each_platform(
     asked: RequestOptions, project: Project | None, progress: Progress
 ) -> list[_LockToFetch]:
     """Solve as `create` would on each platform, and keep each lock in the cache for `create --offline`."""
-    request = build_request(asked, project, progress)
+    request = build_request(asked, project, progress).request
     host = detect_host()
     project_dir = project.directory if project else None
     locks = []

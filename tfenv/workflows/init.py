@@ -65,7 +65,8 @@ def init_project(
         name = store.validate_name(name)
 
     asked = replace(asked, platforms=asked.platforms or [current_platform()])
-    own_request = standard_request(build_request(asked, None, progress, check_pins_online=not offline))
+    built = build_request(asked, None, progress, check_pins_online=not offline)
+    own_request = standard_request(built.request)
     own_request = _remove_credentials(own_request, path, progress)
 
     def render(request: Request) -> str:
@@ -79,7 +80,7 @@ def init_project(
 
         own_request = follow_own_versions(own_request, project, progress)
         project = parse_project(render(own_request), path)
-    plans = _plan(project, find_origins(asked, project, project.request))
+    plans = _plan(project, find_origins(asked, project, replace(built, request=project.request)))
     warn_once_each(plans, progress)
 
     is_new = find_project_file(folder) is None

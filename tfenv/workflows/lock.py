@@ -135,7 +135,7 @@ def build_lock_request(
     locked_requests = [lock.request for lock in old_locks.values()]
     request = build_request(
         asked, project, progress, locked_requests=locked_requests, check_pins_online=check_pins_online
-    )
+    ).request
     if project is None and request == Request() and locked_requests:
         # With no project and no options, `tfenv lock` repeats the request of the existing lock.
         request = locked_requests[0]

@@ -21,13 +21,14 @@ def plan_environment(
     In a project that has a lock, the lock decides, as it does for `create`.
     """
     host = detect_host(launcher, on_message=progress.note)
-    request = build_request(asked, project, progress, host=host)
+    built = build_request(asked, project, progress, host=host)
+    request = built.request
     if request.conda_packages:
         from tfenv.lock.conda_specs import parse_conda_specs  # slow to import, and most plans have none
 
         parse_conda_specs(request.conda_packages)  # it refuses what `create` would refuse
 
-    origins = find_origins(asked, project, request)
+    origins = find_origins(asked, project, built)
     plan = None
     if project is not None:
         from tfenv.workflows.steps.locked_plans import plan_from_project_lock  # locks are slow to import

@@ -27,6 +27,7 @@ class ImportUse:
     place: Place
     is_optional: bool  # it is guarded, under an `if`, or inside a function
     members: tuple[str, ...] = ()  # the names after `from MODULE import`, which may be modules too
+    is_guarded: bool = False  # the code around it can do without it
 
 
 @dataclass(frozen=True)

@@ -125,7 +125,9 @@ def _list_outside_imports(
             continue
         if row.module.partition(".")[0] in root_names and not is_tracked(row.module):
             continue
-        yield ImportUse(row.module, Place(path, row.line, row.cell), row.is_optional, tuple(row.members))
+        yield ImportUse(
+            row.module, Place(path, row.line, row.cell), row.is_optional, tuple(row.members), row.is_guarded
+        )
 
 
 def _list_names(

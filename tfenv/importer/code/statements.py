@@ -152,7 +152,9 @@ class StatementReader:
 
     def _read_import(self, statement: ast.Import, context: _Context) -> None:
         for imported in statement.names:
-            self._uses.add_import(imported.name, [], statement.lineno, context.is_optional)
+            self._uses.add_import(
+                imported.name, [], statement.lineno, context.is_optional, context.is_guarded
+            )
             if is_tracked(imported.name):
                 self._uses.add_name(imported.name, "", statement.lineno, context.is_guarded)
             name = imported.name if imported.asname else imported.name.partition(".")[0]
@@ -162,7 +164,7 @@ class StatementReader:
         module = statement.module if statement.module and not statement.level else ""
         if module:
             members = [imported.name for imported in statement.names if imported.name != "*"]
-            self._uses.add_import(module, members, statement.lineno, context.is_optional)
+            self._uses.add_import(module, members, statement.lineno, context.is_optional, context.is_guarded)
         for imported in statement.names:
             if not is_tracked(module):
                 self._bind(imported.asname or imported.name, OTHER, context)

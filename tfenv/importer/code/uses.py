@@ -24,6 +24,7 @@ class ImportRow(NamedTuple):
     line: int
     module: str
     is_optional: bool
+    is_guarded: bool
     members: list[str]
 
 
@@ -47,7 +48,7 @@ class UseCollector:
         self.starred_modules: dict[str, bool] = {}  # each with whether its import is guarded
         self._names: dict[tuple[str, str, bool], tuple[int, int]] = {}
         self._free_names: dict[tuple[str, str, bool], tuple[int, int]] = {}
-        self._imports: dict[tuple[str, bool], ImportRow] = {}
+        self._imports: dict[tuple[str, bool, bool], ImportRow] = {}
 
     def add_name(self, name: str, keyword: str, line: int, is_guarded: bool) -> None:
         self._keep_first(self._names, (name, keyword, is_guarded), line)
@@ -56,9 +57,11 @@ class UseCollector:
         """Note a dotted name whose first part has no definition so far, so that a `*` may provide it."""
         self._keep_first(self._free_names, (name, keyword, is_guarded), line)
 
-    def add_import(self, module: str, members: list[str], line: int, is_optional: bool) -> None:
+    def add_import(
+        self, module: str, members: list[str], line: int, is_optional: bool, is_guarded: bool
+    ) -> None:
         row = self._imports.setdefault(
-            (module, is_optional), ImportRow(self.cell, line, module, is_optional, [])
+            (module, is_optional, is_guarded), ImportRow(self.cell, line, module, is_optional, is_guarded, [])
         )
         row.members.extend(member for member in members if member not in row.members)
 

@@ -77,6 +77,8 @@ def _explain_details(
 
 
 def _explain_release(candidate: Candidate, request: Request, origins: Origins) -> str:
+    if origins.series:
+        return f"TensorFlow {candidate.tensorflow}: {origins.series}."
     requested = request.tensorflow or LATEST
     if requested.lstrip("=") == str(candidate.tensorflow):
         return f"TensorFlow {candidate.tensorflow}: {origins.tensorflow}."

@@ -27,7 +27,7 @@ from tfenv.platforms import current_platform
 from tfenv.progress import Progress
 from tfenv.project.model import Project
 from tfenv.request import DEFAULT_GROUP, LocalPackage, Request
-from tfenv.store import Environment
+from tfenv.store import Environment, ProjectCode
 from tfenv.workflows.steps.added_packages import AddedPackages
 from tfenv.workflows.steps.cpu_form import CPU_FORM_REASON, describe_other_versions
 from tfenv.workflows.steps.lock_files import find_lock_for_this_machine, read_locks_in
@@ -51,6 +51,7 @@ class CreateSource(ABC):
     offline: bool
     groups: tuple[str, ...] = (DEFAULT_GROUP,)  # those of the request's groups that are to be installed
     project: Project | None = None  # the project that the environment will belong to
+    project_code: ProjectCode | None = None  # what `--from` read
     # The text of the project's new lock files, which are not on disk yet.
     new_lock_files: Mapping[Path, str] = field(default_factory=dict)
 

@@ -5,15 +5,18 @@ from pathlib import Path
 
 from tfenv.host.model import Host
 from tfenv.importer.import_project import import_project
-from tfenv.importer.readers.discovery import find_lock_files
+from tfenv.importer.model import ImportedProject, Notice
+from tfenv.importer.unlisted_imports import is_needed
 from tfenv.matrix import load_matrix
 from tfenv.matrix.new_releases import matrix_for
-from tfenv.plan.model import Plan
+from tfenv.plan.model import Origins, Plan
 from tfenv.plan.planner import make_plan, make_team_plans
 from tfenv.platforms import current_platform
 from tfenv.progress import Progress, format_count
 from tfenv.request import Request
-from tfenv.util.process import quote_command
+from tfenv.store import ProjectCode, ProjectImport, real_path
+
+_MAX_ITEMS_SHOWN = 10
 
 
 def import_request(
@@ -24,8 +27,10 @@ def import_request(
     *,
     check_pins_online: bool,
     offline: bool,
-) -> Request:
-    """Return the request that brings the old project back, and report each line that had to change.
+) -> tuple[Request, Origins, ProjectCode | None]:
+    """Return the request that brings the project back, the evidence for it, and what its code imports.
+
+    Each line that had to change is reported.
 
     What the user has `given` wins over the project's files. The project is fitted to the `host`, or to a
     whole team if there is no host. `check_pins_online` also tries its pins against the package index.
@@ -39,7 +44,7 @@ def import_request(
         return (make_plan(request, host, matrix),)
 
     platform = given.platforms[0].lower() if given.platforms else default_platform
-    with progress.step("Reading the old project"):
+    with progress.step("Reading the project"):
         imported = import_project(path, given, load_matrix(), make_plans, platform=platform)
     for url in imported.unused_indexes:  # the user must hear this before any name is looked up
         progress.warn(
@@ -50,26 +55,58 @@ def import_request(
         )
     if check_pins_online and not offline:
         # The solvers are slow to import.
+        from tfenv.importer.check_conda import check_conda_packages
         from tfenv.importer.check_pins import relax_uninstallable_pins
 
+        imported = check_conda_packages(imported, make_plans, progress)
         imported = relax_uninstallable_pins(imported, make_plans, progress)
 
-    request = imported.request
-    count = len([dependency for dependency in imported.dependencies if not dependency.dropped])
+    _report_changes(imported, progress, was_checked_online=check_pins_online)
+    if host is None and imported.origins.series:  # a job with a host shows a plan, which cites this
+        progress.note(f"TensorFlow {imported.request.tensorflow}: {imported.origins.series}.")
+    for notice in imported.notices:
+        _report_notice(notice, progress)
+    return imported.request, imported.origins, _describe_code(imported)
+
+
+def _report_changes(imported: ImportedProject, progress: Progress, *, was_checked_online: bool) -> None:
+    packages = (*imported.dependencies, *imported.conda_dependencies)
+    count = len([package for package in packages if not package.dropped])
     progress.note(f"Read {imported.path}: TensorFlow, and {format_count(count, 'other package')}.")
     for change in imported.changes:
         progress.note(f"  {change}")
-    if count and not check_pins_online:
+    if count and not was_checked_online:
         progress.note(
             "`tfenv lock` and `tfenv create` also check these versions online, and may change more."
         )
-    _mention_unread_lock(path, imported.path, progress)
-    return request
 
 
-def _mention_unread_lock(given_path: Path, read_path: Path, progress: Progress) -> None:
-    """Say how to start from the folder's lock, if a list of packages was chosen ahead of it."""
-    locks = find_lock_files(given_path) if given_path.is_dir() else []
-    if locks and read_path not in locks:
-        flag = quote_command(["--from", locks[0]])
-        progress.note(f"To keep the exact versions in {locks[0].name}, use `{flag}` instead.")
+def _report_notice(notice: Notice, progress: Progress) -> None:
+    if notice.is_warning:
+        progress.warn(notice.text)
+    else:
+        progress.note(notice.text)
+    for item in notice.items[:_MAX_ITEMS_SHOWN]:
+        progress.note(f"  {item}")
+    if len(notice.items) > _MAX_ITEMS_SHOWN:
+        progress.note(f"  and {len(notice.items) - _MAX_ITEMS_SHOWN} more, which `--verbose` lists")
+    for item in notice.items[_MAX_ITEMS_SHOWN:]:
+        progress.detail(f"  {item}")
+    if notice.advice:
+        progress.note(notice.advice)
+
+
+def _describe_code(imported: ImportedProject) -> ProjectCode | None:
+    """Return what an environment must know to import the project, and to test the project's imports."""
+    if not imported.has_code:
+        return None
+    packages = (*imported.dependencies, *imported.conda_dependencies)
+    dropped = {package.name for package in packages if package.dropped}
+    left_out = dropped - {package.name for package in packages if not package.dropped}
+    imports: dict[str, ProjectImport] = {}
+    for use, package in imported.imports.items():  # the needed ones come first
+        if package not in left_out - {""} and not use.is_guarded:
+            imports.setdefault(use.module, ProjectImport(use.module, str(use.place), is_needed(use)))
+    folder = real_path(imported.root)
+    import_paths = tuple(str(folder / root) for root in imported.import_roots)
+    return ProjectCode(str(folder), import_paths, tuple(imports.values()))

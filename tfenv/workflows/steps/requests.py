@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from tfenv.host.model import Host
 from tfenv.progress import Progress
@@ -12,6 +12,10 @@ from tfenv.project.model import Project
 from tfenv.request import Backend, Device, Group, LocalPackage, Request
 from tfenv.util.requirement_lines import merge_conda_specs, merge_requirements
 from tfenv.util.spellings import standard_platform, standard_python, standard_tensorflow
+
+if TYPE_CHECKING:  # every command loads this module, and only `--from` needs these
+    from tfenv.plan.model import Origins
+    from tfenv.store import ProjectCode
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +66,15 @@ class RequestOptions:
         return request
 
 
+@dataclass(frozen=True)
+class BuiltRequest:
+    """This is a job's whole request, and what else `--from` has learnt of the project that it read."""
+
+    request: Request
+    origins: "Origins | None" = None  # the evidence for what tfenv chose
+    project_code: "ProjectCode | None" = None
+
+
 def build_request(
     options: RequestOptions,
     project: Project | None,
@@ -71,7 +84,7 @@ def build_request(
     host: Host | None = None,
     check_pins_online: bool = False,
     offline: bool = False,
-) -> Request:
+) -> BuiltRequest:
     """Return the whole request. The user's options win over the project's file, and over `--from`.
 
     A well-known wrong name such as `cv2` is corrected, unless the project or a locked request lists it.
@@ -89,9 +102,10 @@ def build_request(
         options = replace(options, packages=named.packages, conda_packages=named.conda_packages)
     request = options.apply_to(base)
     if options.from_path is None:
-        return request
+        return BuiltRequest(request)
     from tfenv.workflows.steps.old_projects import import_request  # the importer is slow to import
 
-    return import_request(
+    request, origins, project_code = import_request(
         options.from_path, request, host, progress, check_pins_online=check_pins_online, offline=offline
     )
+    return BuiltRequest(request, origins, project_code)

@@ -1,0 +1,65 @@
+"""This module lists the packages that a project needs, whichever TensorFlow it gets."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tfenv.importer.conda_lines import keep_conda_packages, list_needed_programs
+from tfenv.importer.dependency import Dependency
+from tfenv.importer.display import shorten
+from tfenv.importer.evidence.model import Evidence
+from tfenv.importer.evidence.name_limits import NameLimit, apply_name_limits
+from tfenv.importer.normalize import normalize_dependencies
+from tfenv.importer.readers.indexes import list_unusable_indexes, refuse_index
+from tfenv.importer.stated_versions import names_python, names_tensorflow
+from tfenv.importer.unlisted_imports import ImportMatches, match_imports
+from tfenv.matrix.model import Matrix
+from tfenv.request import Request
+from tfenv.util.requirement_lines import normalize_name, parse_conda_name, parse_requirement_name
+
+
+def choose_packages(
+    evidence: Evidence, limits: Sequence[NameLimit], flags: Request, matrix: Matrix
+) -> tuple[list[Dependency], ImportMatches]:
+    """Return the main file's packages and those that only the code shows, and what became of each import."""
+    lines = [line for line in evidence.main_lines if not names_tensorflow(line) and not names_python(line)]
+    listed = normalize_dependencies(keep_conda_packages(lines, matrix))
+
+    # A line that tfenv dropped, such as a private package, must not come back through an import.
+    listed_names = {line.name for line in listed if not line.optional_group and not line.is_constraint}
+    listed_names.update(map(parse_requirement_name, flags.packages))
+    listed_names.update(normalize_name(parse_conda_name(spec)) for spec in flags.conda_packages)
+    imports = match_imports(evidence, listed_names)
+    added = normalize_dependencies(keep_conda_packages(imports.added, matrix))
+    added_names = {line.name for line in added}
+    listed = [line for line in listed if not (line.optional_group and line.name in added_names)]
+
+    packages = [_drop_if_overridden(package, flags) for package in (*listed, *added)]
+    packages += list_needed_programs(packages, flags.conda_packages)
+    return apply_name_limits(packages, limits), imports
+
+
+def check_indexes(packages: Sequence[Dependency], file: Path) -> tuple[str, ...]:
+    """Return the file's extra indexes that tfenv will not ask. Refuse one that replaces the public index.
+
+    With an extra index, the project's own tool sends every name to the public index too.
+    """
+    if all(package.dropped or package.url for package in packages):
+        return ()  # no name is looked up
+    indexes = list_unusable_indexes(packages)
+    for index in indexes:
+        if index.hides_public_index:
+            raise refuse_index(index, file)
+    return tuple(shorten(index.url) for index in indexes)
+
+
+def _drop_if_overridden(package: Dependency, flags: Request) -> Dependency:
+    """Drop the project's line for a package that `--with` names too."""
+    if package.dropped:
+        return package
+    for spec in flags.conda_packages:
+        if normalize_name(parse_conda_name(spec)) == package.name:
+            return package.drop(f"`--with-conda {spec}` takes its place")
+    for line in flags.packages:
+        if parse_requirement_name(line) == package.name:
+            return package.drop(f"`--with {line}` takes its place")
+    return package

@@ -1,0 +1,71 @@
+"""This module reads a project's folder, or one file of it, and runs none of it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from tfenv.importer.code.model import UnparsedFile
+from tfenv.importer.code.scan import scan_code
+from tfenv.importer.evidence.history import find_last_change
+from tfenv.importer.evidence.model import Evidence
+from tfenv.importer.evidence.saved_models import is_saved_model, read_saved_models
+from tfenv.importer.model import DependencyFile, FileKind
+from tfenv.importer.project_files import list_project_files
+from tfenv.importer.readers.discovery import ProjectLists, read_project_files
+from tfenv.importer.stated_versions import names_python, names_tensorflow
+
+
+def gather_evidence(path: Path, platform: str) -> Evidence:
+    """Read all that the folder holds. Given a file, read that file alone."""
+    is_folder = os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises on a name that is too long
+    files = list_project_files(path)
+    if is_folder or not _is_code_or_model(path):
+        lists = read_project_files(path, files, platform)
+    else:
+        lists = ProjectLists((), ())
+    code = scan_code(files)
+
+    main_file = _choose_main_file(lists.files, files.root) if is_folder else next(iter(lists.files), None)
+    unreadable = [
+        UnparsedFile(os.path.relpath(file, files.root), reason) for file, reason in lists.unreadable
+    ]
+    passed_over = {file.path: file for file in (*unreadable, *code.unparsed)}
+    evidence = Evidence(
+        root=files.root,
+        main_file=main_file,
+        other_files=tuple(file for file in lists.files if file is not main_file),
+        code=code,
+        saved_models=read_saved_models(files),
+        last_change=None,
+        passed_over=tuple(passed_over.values()),
+    )
+    if not code.file_count:
+        return evidence
+    return replace(evidence, last_change=find_last_change(files.root))
+
+
+def _is_code_or_model(path: Path) -> bool:
+    return is_saved_model(path.name) or (path.suffix == ".py" and path.name != "setup.py")
+
+
+def _choose_main_file(files: Sequence[DependencyFile], root: Path) -> DependencyFile | None:
+    """Return the file whose packages are installed.
+
+    A README, a CI file or a notebook is never that file, because its lines are often only examples.
+    """
+    lists = [file for file in files if file.kind <= FileKind.DOCKERFILE and _lists_packages(file)]
+
+    def rank(file: DependencyFile) -> tuple[bool, bool, bool]:
+        is_in_subfolder = file.path.parent not in (root, root / "requirements")
+        return is_in_subfolder, file.kind == FileKind.DOCKERFILE, not _requires_tensorflow(file)
+
+    return min(lists, key=rank, default=None)  # of files that rank alike, the first is the most trusted
+
+
+def _lists_packages(file: DependencyFile) -> bool:
+    return any(not names_python(line) for line in file.dependencies)
+
+
+def _requires_tensorflow(file: DependencyFile) -> bool:
+    return any(names_tensorflow(line) and not line.optional_group for line in file.dependencies)

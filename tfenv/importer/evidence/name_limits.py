@@ -1,0 +1,58 @@
+"""This module keeps NumPy, SciPy, Pillow and Keras below the release that removed a name which the code uses."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from tfenv.importer.dependency import Dependency
+from tfenv.importer.evidence.known_names import KnownUse, show_name
+from tfenv.matrix.names import load_name_table
+from tfenv.matrix.versions import ranges_overlap
+
+
+class NameLimit(NamedTuple):
+    """The versions of a package that still have a name."""
+
+    package: str
+    below: Version
+    citation: str  # such as "main.py line 2 uses scipy.misc.imresize"
+
+    @property
+    def versions(self) -> SpecifierSet:
+        return SpecifierSet(f"<{self.below}")
+
+
+def find_name_limits(uses: Sequence[KnownUse]) -> tuple[NameLimit, ...]:
+    """Return a limit for each use of a name that a later release removed, the lowest limits first."""
+    limits = []
+    for library, support, place in uses:
+        last = max(support.releases)
+        if library == "tensorflow" or last == load_name_table(library).releases[-1]:
+            continue
+        # The table has only some releases, so the limit stays within the series that was measured.
+        next_measured = min(release for release in load_name_table(library).releases if release > last)
+        below = min(next_measured, Version(f"{last.major}.{last.minor + 1}"))
+        citation = f"{place} uses {show_name(support.name, support.keyword)}"
+        limits.append(NameLimit(library, below, citation))
+    return tuple(sorted(limits, key=lambda limit: limit.below))
+
+
+def apply_name_limits(packages: Sequence[Dependency], limits: Sequence[NameLimit]) -> list[Dependency]:
+    """Give each package the lowest limit that its own line allows. A pin is never changed."""
+    return [_apply_lowest_limit(package, limits) for package in packages]
+
+
+def _apply_lowest_limit(package: Dependency, limits: Sequence[NameLimit]) -> Dependency:
+    if package.dropped or package.url:
+        return package
+    for limit in limits:
+        if limit.package != package.name or not ranges_overlap(package.specifier, limit.versions):
+            continue
+        if not ranges_overlap(package.specifier, SpecifierSet(f">={limit.below}")):
+            return package  # its line is within the limit already
+        limited = replace(package, specifier=package.specifier & limit.versions)
+        return limited.with_reason(f"{limit.citation}, which later versions lack")
+    return package

@@ -1,0 +1,82 @@
+"""This module lists what the user should know about their project, beside the lines that tfenv changed."""
+
+from collections.abc import Iterator, Sequence
+
+from packaging.version import Version
+
+from tfenv.importer.dependency import Dependency
+from tfenv.importer.display import make_printable, shorten
+from tfenv.importer.evidence.code_fit import CodeFit
+from tfenv.importer.evidence.messages import advise_on_lacking_names, list_lacking_names
+from tfenv.importer.evidence.model import Evidence
+from tfenv.importer.model import Notice
+from tfenv.importer.unlisted_imports import MissingImport, is_needed
+from tfenv.matrix.model import Matrix
+from tfenv.matrix.versions import ranges_overlap, series_of
+from tfenv.progress import format_count
+
+
+def list_notices(
+    evidence: Evidence,
+    fit: CodeFit,
+    missing_imports: Sequence[MissingImport],
+    packages: Sequence[Dependency],
+    tensorflow: Version,
+    matrix: Matrix,
+) -> tuple[Notice, ...]:
+    """Return the notes first, and then the warnings."""
+    return (
+        *_report_passed_over(evidence),
+        *_report_missing_imports(missing_imports),
+        *_report_broken_limits(fit, packages),
+        *_report_lacking_names(evidence, fit, series_of(tensorflow), matrix),
+    )
+
+
+def _report_passed_over(evidence: Evidence) -> Iterator[Notice]:
+    items = [make_printable(f"{file.path}: {file.reason}") for file in evidence.passed_over]
+    if items:
+        yield Notice(f"tfenv could not read all of {format_count(len(items), 'file')}:", tuple(items))
+
+
+def _report_missing_imports(missing_imports: Sequence[MissingImport]) -> Iterator[Notice]:
+    first_by_module: dict[str, MissingImport] = {}
+    for missing in missing_imports:
+        first_by_module.setdefault(missing.use.module.partition(".")[0], missing)
+    if not first_by_module:
+        return
+    items = [
+        f"{missing.use.place} imports {shorten(missing.use.module)}. {missing.reason}"
+        for missing in first_by_module.values()
+    ]
+    yield Notice(
+        f"tfenv installs nothing for {format_count(len(items), 'import')}:",
+        tuple(items),
+        advice="If you need one of them, name its package with `--with`.",
+        is_warning=any(is_needed(missing.use) for missing in first_by_module.values()),
+    )
+
+
+def _report_broken_limits(fit: CodeFit, packages: Sequence[Dependency]) -> Iterator[Notice]:
+    """Warn of each package, such as NumPy, whose version lacks a name that the code uses."""
+    for package in packages:
+        limit = next((limit for limit in fit.limits if limit.package == package.name), None)
+        if limit and not package.dropped and not ranges_overlap(package.specifier, limit.versions):
+            text = (
+                f"{limit.citation}, which needs {limit.package}{limit.versions}. "
+                f"The project gets {package.line}, so that line will fail."
+            )
+            yield Notice(text, is_warning=True)
+
+
+def _report_lacking_names(
+    evidence: Evidence, fit: CodeFit, series: Version, matrix: Matrix
+) -> Iterator[Notice]:
+    items = list_lacking_names(fit, series, matrix)
+    if items:
+        yield Notice(
+            f"TensorFlow {series} lacks {format_count(len(items), 'name')} that the code uses:",
+            tuple(items),
+            advice=advise_on_lacking_names(fit, series, evidence.root, matrix),
+            is_warning=True,
+        )

@@ -1,0 +1,111 @@
+"""This module compares what a project's code imports with what its main file lists."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from tfenv.importer.code.model import ImportUse
+from tfenv.importer.dependency import Dependency
+from tfenv.importer.evidence.model import Evidence
+from tfenv.importer.normalize import use_published_name
+from tfenv.importer.rules import load_rules, matches_any
+from tfenv.matrix.distributions import tensorflow_distributions
+from tfenv.matrix.import_names import packages_for_import, why_not_installable
+from tfenv.util.requirement_lines import normalize_name
+
+
+@dataclass(frozen=True)
+class MissingImport:
+    """An import for which tfenv installs nothing."""
+
+    use: ImportUse
+    reason: str  # whole sentences
+
+
+@dataclass
+class ImportMatches:
+    """What became of the project's imports."""
+
+    added: list[Dependency] = field(default_factory=list)
+    missing: list[MissingImport] = field(default_factory=list)
+    # For each import that the environment should satisfy, its package. It is empty for TensorFlow's own.
+    packages: dict[ImportUse, str] = field(default_factory=dict)
+
+
+def match_imports(evidence: Evidence, listed_names: set[str]) -> ImportMatches:
+    """Find the package of each import, and return a new line for each package that is not listed.
+
+    A name is never guessed from the public index, where anyone can publish under any free name.
+    """
+    matches = ImportMatches()
+    listed_names = set(listed_names)
+    other_lines = _collect_other_lines(evidence)
+    own_names = {file.own_name for file in (evidence.main_file, *evidence.other_files) if file}
+    # The imports that must work come first, so that they are the ones to be cited.
+    for use in sorted(evidence.code.imports, key=lambda use: (not is_needed(use), use.is_optional)):
+        names = _list_possible_packages(use, [*listed_names, *other_lines])
+        if own_names.intersection(names):
+            continue
+        if any(_comes_with_tensorflow(name) for name in names):
+            matches.packages[use] = ""
+        elif listed := [name for name in names if name in listed_names]:
+            matches.packages[use] = listed[0]
+        elif reason := _reason_to_leave_out(use, names):
+            matches.missing.append(MissingImport(use, reason))
+        else:
+            line = _make_line(use, names, other_lines)
+            matches.added.append(line)
+            matches.packages[use] = line.name
+            listed_names.add(line.name)
+    return matches
+
+
+def is_needed(use: ImportUse) -> bool:
+    """Tell whether the project itself, and not only its tests or examples, needs this import to work."""
+    folders = use.place.path.lower().split("/")[:-1]
+    return not use.is_optional and not set(folders).intersection(load_rules().side_folders)
+
+
+def _list_possible_packages(use: ImportUse, named_by_project: Sequence[str]) -> list[str]:
+    """Return the known packages that have this module, or else the one that the project names like it."""
+    for module in (*(f"{use.module}.{member}" for member in use.members), use.module):
+        if known := packages_for_import(module):
+            return list(known)
+    name = normalize_name(use.module.partition(".")[0])
+    spellings = (name, f"py{name}", f"python-{name}", f"{name}-python", f"{name}-py")
+    return [spelling for spelling in spellings if spelling in named_by_project]
+
+
+def _comes_with_tensorflow(name: str) -> bool:
+    return name in tensorflow_distributions() or name in load_rules().always_installed
+
+
+def _collect_other_lines(evidence: Evidence) -> dict[str, Dependency]:
+    """Return, by name, the most trusted line for each package that the project does not plainly require."""
+    lines = [line for line in evidence.main_lines if line.optional_group]
+    for file in evidence.other_files:
+        lines += file.dependencies
+    best: dict[str, Dependency] = {}
+    for line in map(use_published_name, lines):
+        if line.name and not line.local_path:
+            best.setdefault(line.name, line)
+    return best
+
+
+def _reason_to_leave_out(use: ImportUse, names: Sequence[str]) -> str | None:
+    if not names:
+        return why_not_installable(use.module) or "tfenv does not know which package has it."
+    if use.is_guarded:
+        return f"The code can do without it. `--with {names[0]}` adds it."
+    if matches_any(names[0], load_rules().too_heavy):
+        return f"It is large or hard to build, so tfenv does not add it unasked. `--with {names[0]}` adds it."
+    return None
+
+
+def _make_line(use: ImportUse, names: Sequence[str], other_lines: dict[str, Dependency]) -> Dependency:
+    """Return the line that installs an import. Another of the project's files may give its version."""
+    stated = next((other_lines[name] for name in names if name in other_lines), None)
+    line = stated or Dependency("", name=names[0])
+    line = replace(line, optional_group="", is_constraint=False, is_inferred=True, original_text=line.line)
+    if line.dropped:  # it is private, for example
+        return line
+    return replace(line, reasons=(f"{use.place} imports {use.module.partition('.')[0]}",))
