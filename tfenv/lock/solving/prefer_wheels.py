@@ -37,7 +37,7 @@ class _WheelReleases(NamedTuple):
 def resolve_preferring_wheels(inputs: ResolverInput, settings: NetworkSettings) -> dict[str, Package]:
     """Resolve, and replace each release that has wheels only for other targets, where another fits."""
     target = inputs.target
-    solution = _resolve_around_failed_builds(inputs, settings)
+    solution = resolve_around_failed_builds(inputs, settings)
     tried: set[str] = set()
     while True:
         untried = [package for package in solution.packages.values() if package.name not in tried]
@@ -100,12 +100,12 @@ def _try_constraints(
 ) -> _Solution | None:
     inputs = replace(solution.inputs, constraints=(*solution.inputs.constraints, *constraints))
     try:
-        return _resolve_around_failed_builds(inputs, settings)
+        return resolve_around_failed_builds(inputs, settings)
     except (NoSolution, BuildFailed):
         return None
 
 
-def _resolve_around_failed_builds(inputs: ResolverInput, settings: NetworkSettings) -> _Solution:
+def resolve_around_failed_builds(inputs: ResolverInput, settings: NetworkSettings) -> _Solution:
     """Resolve, and take a wheel of another release in place of each source package that does not build."""
     first_build_failure: BuildFailed | None = None
     while True:

@@ -2,10 +2,11 @@
 
 TensorFlow's dependencies prefer their versions from the time of its release, the plan's era. The user's own
 packages get their newest versions. Whatever an earlier lock of the same stack chose stays. With a newer
-TensorFlow, the era can raise such a version, but does not lower it.
+TensorFlow, the era can raise such a version, but does not lower it. With a preferred date, `by_date/` chooses
+the user's packages instead.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -14,11 +15,18 @@ from packaging.specifiers import SpecifierSet
 
 from tfenv.errors import BadRequest
 from tfenv.lock.cuda_contents import JAXLIB_LINES, lacks_jaxlib
-from tfenv.lock.model import DIRECT, Package, is_newer_version
+from tfenv.lock.model import Package, is_newer_version, versions_by_name
+from tfenv.lock.solving.by_date.plan_packages import (
+    list_editor_lines,
+    resolve_at_preferred_date,
+    without_shared_packages,
+)
+from tfenv.lock.solving.by_date.releases import ReleaseIndex
+from tfenv.lock.solving.by_date.resolve import is_from_index
 from tfenv.lock.solving.earlier_pins import EarlierPins
 from tfenv.lock.solving.prefer_wheels import resolve_preferring_wheels
 from tfenv.lock.solving.stand_ins import StandIn
-from tfenv.lock.solving.uv_errors import NO_UPLOAD_TIMES, NoSolution
+from tfenv.lock.solving.uv_errors import NO_UPLOAD_TIMES, BuildFailed, NoSolution
 from tfenv.lock.solving.uv_resolver import ResolverInput, run_resolver
 from tfenv.matrix.distributions import interchangeable_names
 from tfenv.network.settings import NetworkSettings
@@ -42,27 +50,63 @@ def resolve_python_packages(
 ) -> dict[str, Package]:
     """Return the plan's Python packages by name. Raise NoSolution if the requirements conflict."""
     earlier = earlier or EarlierPins()
-    inputs = replace(_resolver_input(plan, as_of), preferences=earlier.versions)
+    inputs = replace(make_resolver_input(plan, as_of), preferences=earlier.versions)
 
     preferences = dict(earlier.versions)
     if _needs_era_versions(plan, as_of, earlier):
-        for name, version in _find_era_versions(plan, inputs, settings, progress).items():
+        era_versions = _find_era_versions(plan, inputs, settings, progress)
+        for name, version in without_shared_packages(era_versions, plan).items():
             is_downgrade = name in preferences and is_newer_version(preferences[name], version)
             if not (is_downgrade and earlier.are_lowest):
                 preferences[name] = version
-    for name in earlier.upgrading:
-        preferences.pop(name, None)
     inputs = replace(inputs, preferences=preferences, stand_ins=tuple(stand_ins))
 
+    if plan.prefer_date:
+        packages = _resolve_with_date(plan, inputs, earlier, settings, progress)
+    else:
+        packages = _resolve_and_upgrade(inputs, earlier.upgrading, settings)
+    other_tensorflows = _other_tensorflow_names(plan)
+    return {name: package for name, package in packages.items() if name not in other_tensorflows}
+
+
+def _resolve_and_upgrade(
+    inputs: ResolverInput, upgrading: Collection[str], settings: NetworkSettings
+) -> dict[str, Package]:
+    preferences = {name: version for name, version in inputs.preferences.items() if name not in upgrading}
+    inputs = replace(inputs, preferences=preferences)
     packages = resolve_preferring_wheels(inputs, settings)
-    upgraded = sorted(packages.keys() & set(earlier.upgrading))
+    upgraded = sorted(packages.keys() & set(upgrading))
     if upgraded:
         # uv settles names in the order that it meets them, so these must come before the pins in their way.
         inputs = replace(inputs, requirements=(*upgraded, *inputs.requirements))
         packages = resolve_preferring_wheels(inputs, settings)
+    return packages
 
-    other_tensorflows = _other_tensorflow_names(plan)
-    return {name: package for name, package in packages.items() if name not in other_tensorflows}
+
+def _resolve_with_date(
+    plan: Plan, inputs: ResolverInput, earlier: EarlierPins, settings: NetworkSettings, progress: Progress
+) -> dict[str, Package]:
+    """Resolve at the preferred date. Then add the editors' packages, and move those that are upgraded."""
+    try:
+        packages = resolve_at_preferred_date(plan, inputs, ReleaseIndex(settings), locked=earlier.versions)
+    except (NoSolution, BuildFailed) as failure:
+        progress.detail(failure.context)
+        # A date is only a preference. If the request is at fault, this fails too, and in plainer words.
+        packages = _resolve_and_upgrade(inputs, earlier.upgrading, settings)
+        has_no_times = NO_UPLOAD_TIMES in failure.context
+        reason = NO_UPLOAD_TIMES if has_no_times else "The older versions could not be installed together."
+        progress.note(
+            f"{reason} So your packages get their newest versions, not those of {plan.prefer_date}."
+        )
+        return packages
+
+    editor_lines = list_editor_lines(plan)
+    if not editor_lines and not earlier.upgrading:
+        return packages
+    preferences = {**inputs.preferences, **versions_by_name(filter(is_from_index, packages.values()))}
+    requirements = tuple(dict.fromkeys((*editor_lines, *inputs.requirements)))
+    inputs = replace(inputs, requirements=requirements, preferences=preferences)
+    return _resolve_and_upgrade(inputs, earlier.upgrading, settings)
 
 
 def find_needed_names(
@@ -73,8 +117,8 @@ def find_needed_names(
     stand_ins: Sequence[StandIn],
 ) -> set[str]:
     """Return the names in a plan's solution that TensorFlow and just these requirements need."""
-    inputs = _resolver_input(replace(plan, packages=tuple(map(_without_versions, lines))), as_of=None)
-    pins = [f"{name}=={package.version}" for name, package in solution.items() if _is_from_index(package)]
+    inputs = make_resolver_input(replace(plan, packages=tuple(map(_without_versions, lines))), as_of=None)
+    pins = [f"{name}=={package.version}" for name, package in solution.items() if is_from_index(package)]
     # A line that is not among these may say where one of their packages comes from.
     addresses = _find_addresses([line for line in plan.packages if line not in lines], plan)
     inputs = replace(
@@ -84,10 +128,6 @@ def find_needed_names(
     if lacks_jaxlib(names, plan.target, lines) and "jaxlib" in solution:
         return find_needed_names(plan, [*lines, *JAXLIB_LINES], solution, settings, stand_ins)
     return names
-
-
-def _is_from_index(package: Package) -> bool:
-    return package.kind != "git" and package.index != DIRECT
 
 
 def _find_addresses(lines: Sequence[str], plan: Plan) -> dict[str, str]:
@@ -115,7 +155,8 @@ def _parse(line: str) -> Requirement | None:
         return None
 
 
-def _resolver_input(plan: Plan, as_of: date | None) -> ResolverInput:
+def make_resolver_input(plan: Plan, as_of: date | None) -> ResolverInput:
+    """Return what the resolver is given for a plan, with no version preferred yet."""
     target = plan.target
     requirements = (*plan.packages, *plan.requirements)
     for line in requirements:
