@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 from tests.tiny_packages import noise, tar_bytes, zip_bytes
 from tfenv.cache import tree
-from tfenv.cache.unpack import BadArchive, unpack
+from tfenv.util.unpack import BadArchive, unpack
 from tfenv.util.workers import StopSignal
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="symbolic links")
@@ -59,9 +59,9 @@ def many_blocks():
 
 @pytest.fixture
 def in_parallel(monkeypatch):
-    monkeypatch.setattr("tfenv.cache.unpack._LARGE_BZIP2_BYTES", 0)
-    monkeypatch.setattr("tfenv.cache.unpack.core_count", lambda: 2)
-    monkeypatch.setattr("tfenv.cache.bzip2._READ_BYTES", 10_000)
+    monkeypatch.setattr("tfenv.util.unpack._LARGE_BZIP2_BYTES", 0)
+    monkeypatch.setattr("tfenv.util.unpack.core_count", lambda: 2)
+    monkeypatch.setattr("tfenv.util.bzip2._READ_BYTES", 10_000)
 
 
 @pytest.mark.usefixtures("in_parallel")
@@ -94,7 +94,7 @@ def test_a_bzip2_file_that_was_joined_to_a_large_one(tmp_path, many_blocks):
 @pytest.mark.usefixtures("in_parallel")
 def test_bzip2_data_that_looks_like_the_start_of_a_block(tmp_path, monkeypatch, many_blocks):
     files, packed = many_blocks
-    monkeypatch.setattr("tfenv.cache.bzip2._BLOCK_START", packed[2_000_000:2_000_006])
+    monkeypatch.setattr("tfenv.util.bzip2._BLOCK_START", packed[2_000_000:2_000_006])
     assert unpacked(tmp_path, ".tar.bz2", packed) == files
 
 
@@ -113,8 +113,8 @@ def test_a_large_bzip2_archive_that_is_damaged(tmp_path, many_blocks, damage):
 
 
 def test_a_wheels_large_members_come_out_whole_from_their_threads(tmp_path, monkeypatch):
-    monkeypatch.setattr("tfenv.cache.unpack._LARGE_MEMBER_BYTES", 1000)
-    monkeypatch.setattr("tfenv.cache.unpack.core_count", lambda: 3)
+    monkeypatch.setattr("tfenv.util.unpack._LARGE_MEMBER_BYTES", 1000)
+    monkeypatch.setattr("tfenv.util.unpack.core_count", lambda: 3)
     files = {**FILES, **{f"lib/{size}.so": noise(size) for size in (999, 1000, 2**20, 2**21)}}
     assert unpacked(tmp_path, ".whl", PACKERS[".whl"](files)) == files
 

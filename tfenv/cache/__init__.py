@@ -8,7 +8,6 @@ tfenv has a cache of its own since uv's holds no conda package, and uv has no co
 - `file_locks`: the locks that let several runs share one cache.
 - `fetch`: downloads and unpacks many packages at once.
 - `download` and `transfer`: one download with its retries, and one request.
-- `unpack` and `bzip2`: read archives.
 - `source_builds`: builds source archives and git commits into wheels.
 - `wheel_folders`: finds the special folders of an unpacked wheel.
 - `bytecode`: compiles each package's modules once.

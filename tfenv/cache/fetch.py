@@ -14,13 +14,13 @@ from tfenv.cache.entries import CacheEntry, packages_dir
 from tfenv.cache.file_locks import exclusive_entry_access
 from tfenv.cache.transfer import CHUNK_BYTES
 from tfenv.cache.tree import SealedTree, clear_folder, find_intact_tree, seal_folder
-from tfenv.cache.unpack import BadArchive, unpack
 from tfenv.errors import TfenvError
 from tfenv.lock.mirrors import download_urls
 from tfenv.lock.model import Package
 from tfenv.network.settings import NetworkSettings, load_network_settings
 from tfenv.progress import Advance, Progress, format_count
 from tfenv.util.files import delete_tree
+from tfenv.util.unpack import BadArchive, unpack
 from tfenv.util.workers import StopSignal, core_count, run_in_threads
 
 _MOST_CONNECTIONS = 6

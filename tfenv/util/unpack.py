@@ -20,7 +20,7 @@ from typing import IO, Any, cast
 import zstandard
 from isal import isal_zlib
 
-from tfenv.cache.bzip2 import ParallelReader
+from tfenv.util.bzip2 import ParallelReader
 from tfenv.util.workers import StopSignal, core_count
 
 _CHUNK_BYTES = 2**20
