@@ -1,7 +1,7 @@
 """This module finds the TensorFlow and the Python that a package states outside the table `[project]`.
 
-`tfenv init --pyproject` reads that table by itself. Poetry's table, a setup.cfg and the files of dynamic
-dependencies count too once the package is built, so `init` must choose versions that suit them.
+`tfenv init --pyproject` reads that table by itself. Poetry's table, a setup.cfg, a setup.py and the files
+of dynamic dependencies count too once the package is built, so `init` must choose versions that suit them.
 """
 
 import os
@@ -24,7 +24,7 @@ def read_built_versions(folder: Path, platform: str, matrix: Matrix) -> Request:
     tables = read_folder_tables(folder)
     if tables.get_table("project").get("dependencies") is not None:
         return Request()
-    file_names = [PYPROJECT_FILE, "setup.cfg"]
+    file_names = [PYPROJECT_FILE, "setup.cfg", "setup.py"]
     if _setup_py_mentions(folder, "requirements.txt"):
         file_names.append("requirements.txt")
 

@@ -7,7 +7,9 @@ from pathlib import Path
 from tfenv.errors import BadRequest
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.display import make_printable, shorten
+from tfenv.importer.model import FileKind
 from tfenv.importer.normalize import merge_duplicates
+from tfenv.importer.readers.file_names import classify
 from tfenv.importer.readers.indexes import list_unusable_indexes, refuse_index
 from tfenv.importer.readers.local_lines import locate_local_path
 from tfenv.importer.readers.requirements_txt import PIP_OPTION, read_requirements_txt
@@ -30,7 +32,7 @@ class RequirementFile:
 
 def read_requirement_file(path: Path) -> RequirementFile:
     """Read a file in pip's format. Raise BadRequest for a line whose loss would change what is installed."""
-    if path.name.lower().endswith(_OTHER_FORMATS):
+    if _has_other_format(path):
         raise BadRequest(
             f"{path} is not a requirements file in pip's format",
             hint="To start a project from that file, use `tfenv init --from FILE`.",
@@ -53,6 +55,12 @@ def read_requirement_file(path: Path) -> RequirementFile:
     _check_lines_agree(packages, path)
     lines = [package.line for package in merge_duplicates(packages) if not package.dropped]
     return RequirementFile(tuple(lines), tuple(dict.fromkeys(folders)), tuple(notes))
+
+
+def _has_other_format(path: Path) -> bool:
+    named_file = classify(path.name)
+    is_script_or_page = named_file is not None and named_file.kind > FileKind.LIST and path.suffix != ".txt"
+    return is_script_or_page or path.name.lower().endswith(_OTHER_FORMATS)
 
 
 def _locate(line: Dependency, file: Path) -> Path:

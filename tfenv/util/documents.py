@@ -87,14 +87,23 @@ def read_yaml(path: Path, *, hint: str) -> Any:
 
     Every scalar comes back as text, so that `3.10` is never the number 3.1.
     """
+    return _parse_yaml(path, hint, as_nodes=False)
+
+
+def read_yaml_nodes(path: Path, *, hint: str) -> Any:
+    """Read a YAML file as PyYAML's nodes, which know their lines. An alias gives the same node again."""
+    return _parse_yaml(path, hint, as_nodes=True)
+
+
+def _parse_yaml(path: Path, hint: str, *, as_nodes: bool) -> Any:
     import yaml  # slow to import, and only locks and conda's files need it
 
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     text = read_text(path)
     check_no_merge_conflict(text, path)  # YAML can take git's lines for a part of a long text
     try:
-        _check_yaml_limits(text, loader, path, hint)
-        return yaml.load(text, Loader=loader)
+        _check_yaml_limits(text, loader, path, hint, allows_aliases=as_nodes)
+        return yaml.compose(text, Loader=loader) if as_nodes else yaml.load(text, Loader=loader)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         if mark:
@@ -117,7 +126,8 @@ def read_ini(path: Path, *, hint: str) -> dict[str, dict[str, str]]:
         # The parser's own message repeats the line, which may hold a password.
         line_number = re.search(r"line:? +(\d+)", str(error))
         context = f"The mistake is in line {line_number[1]}." if line_number else ""
-        raise BadRequest(f"{path} is not a valid setup.cfg", context=context, hint=hint) from error
+        kind = "tox.ini" if path.name == "tox.ini" else "setup.cfg"
+        raise BadRequest(f"{path} is not a valid {kind}", context=context, hint=hint) from error
     document = {}
     for section in parser.sections():
         document[section] = {key.replace("-", "_"): value for key, value in parser[section].items()}
@@ -146,13 +156,13 @@ def get_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _check_yaml_limits(text: str, loader: Any, path: Path, hint: str) -> None:
+def _check_yaml_limits(text: str, loader: Any, path: Path, hint: str, *, allows_aliases: bool) -> None:
     """Refuse aliases and deep nesting before loading, since either can exhaust the memory."""
     import yaml  # slow to import
 
     depth = 0
     for event in yaml.parse(text, Loader=loader):
-        if isinstance(event, yaml.AliasEvent):
+        if isinstance(event, yaml.AliasEvent) and not allows_aliases:
             raise BadRequest(
                 f"{path} uses the YAML alias *{event.anchor}, and tfenv cannot read aliases",
                 hint="Write the value out in full.",

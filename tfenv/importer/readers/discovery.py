@@ -10,7 +10,7 @@ from tfenv.errors import BadRequest
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.model import DependencyFile, FileKind
 from tfenv.importer.project_files import ProjectFiles
-from tfenv.importer.readers.dispatch import SUPPORTED_FILES, read_dependency_file
+from tfenv.importer.readers.dispatch import read_dependency_file
 from tfenv.importer.readers.file_names import NamedFile, select_files
 from tfenv.importer.readers.includes import is_inside
 from tfenv.importer.readers.local_lines import explain_local_lines
@@ -58,25 +58,11 @@ def read_project_files(path: Path, files: ProjectFiles, platform: str) -> Projec
 
     _refuse_broken_main_list(readable, errors, files.root)
     readable |= _read_lone_python_file(readable, files.root)
+    own_names = {file.own_name for named_file, file in readable.items() if named_file.depth == 0} - {""}
     return ProjectLists(
-        files=tuple(readable[named_file] for named_file in sorted(readable)),
+        files=tuple(_drop_own_package(readable[named_file], own_names) for named_file in sorted(readable)),
         unreadable=tuple((files.root / named_file.path, str(error)) for named_file, error in errors.items()),
     )
-
-
-def read_project(path: Path, platform: str) -> DependencyFile:
-    """Read a project's file or, given a folder, the best file in it.
-
-    If that file does not name a Python, one is added from a file such as `.python-version` beside it.
-    """
-    is_folder = os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises on a name that is too long
-    file = _read_best_file(path, platform) if is_folder else read_dependency_file(path, platform)
-    return _add_python(explain_local_lines(file))
-
-
-def find_lock_files(folder: Path) -> list[Path]:
-    """Return the files in a folder that are named like a lock, best first."""
-    return _matching_files(folder, FileKind.LOCK)
 
 
 def read_python_version_file(folder: Path) -> Dependency | None:
@@ -98,6 +84,15 @@ def _add_python(file: DependencyFile) -> DependencyFile:
     if python is None:
         return file
     return replace(file, dependencies=(python, *file.dependencies))
+
+
+def _drop_own_package(file: DependencyFile, own_names: set[str]) -> DependencyFile:
+    """Drop a line such as a README's `pip install lab`, which gives another copy of the project."""
+    lines = [
+        line.drop("it is the project itself") if line.name in own_names and not line.dropped else line
+        for line in file.dependencies
+    ]
+    return replace(file, dependencies=tuple(lines))
 
 
 def _read_lone_python_file(readable: Iterable[NamedFile], root: Path) -> dict[NamedFile, DependencyFile]:
@@ -140,56 +135,8 @@ def _requires_tensorflow(file: DependencyFile) -> bool:
     return any(names_tensorflow(line) and not line.optional_group for line in file.dependencies)
 
 
-def _read_best_file(folder: Path, platform: str) -> DependencyFile:
-    """Return the first file that requires TensorFlow, or else the one that comes closest."""
-    other_files = []
-    errors = []
-    locks = find_lock_files(folder)
-    lists = _matching_files(folder, FileKind.LIST)
-    for path in (*lists, *locks):
-        try:
-            file = read_dependency_file(path, platform)
-        except BadRequest as error:
-            # Skipping the very file that names TensorFlow would bring back some other environment.
-            if _may_name_tensorflow(path):
-                raise
-            errors.append(error)
-            continue
-        if _requires_tensorflow(file):
-            return file
-        other_files.append(file)
-
-    if other_files:
-        return max(other_files, key=_usefulness)
-    if errors:
-        raise errors[0]
-    raise _no_file_error(folder)
-
-
-def _matching_files(folder: Path, kind: FileKind) -> list[Path]:
-    """Return the files of one kind that belong to the folder itself, best first."""
-    paths = [path for path in (*folder.iterdir(), *folder.glob("requirements/*")) if path.is_file()]
-    named_files = select_files(path.relative_to(folder).as_posix() for path in paths)
-    return [folder / file.path for file in named_files if file.kind is kind]
-
-
 def _may_name_tensorflow(path: Path) -> bool:
     try:
         return "tensorflow" in read_text(path).lower()
     except BadRequest:
         return True
-
-
-def _usefulness(file: DependencyFile) -> tuple[bool, bool]:
-    """Rank a file with an optional TensorFlow above one with none, and any file above an empty one."""
-    has_tensorflow = any(names_tensorflow(dependency) for dependency in file.dependencies)
-    return has_tensorflow, bool(file.dependencies)
-
-
-def _no_file_error(folder: Path) -> BadRequest:
-    context = f"tfenv looks for {SUPPORTED_FILES}."
-    hint = "If the file has another name, give `--from` the path of the file."
-    if (folder / "setup.py").is_file():
-        context += " It never runs setup.py."
-        hint = "Copy `install_requires` from setup.py into requirements.txt."
-    return BadRequest(f"{folder} has no file that lists a project's packages", context=context, hint=hint)

@@ -12,6 +12,7 @@ from tfenv.importer.readers.indexes import drop_if_private
 from tfenv.importer.syntax.tables import parse_table_dependency
 from tfenv.project.indexes import NamedIndexes
 from tfenv.util.documents import get_list
+from tfenv.util.requirement_lines import is_valid_name, normalize_name
 
 INVALID_FILE_HINT = "Fix the file, or give `--from` another file that lists the packages."
 
@@ -48,6 +49,11 @@ def mark_optional(dependencies: Iterable[Dependency], group: str) -> Iterator[De
     """Yield the dependencies as members of an extra or a development group."""
     for dependency in dependencies:
         yield replace(dependency, optional_group=group)
+
+
+def normalize_own_name(name: object) -> str:
+    """Return the normalised name that a project gives itself, or an empty string if it is not a name."""
+    return normalize_name(name) if isinstance(name, str) and is_valid_name(name.strip()) else ""
 
 
 def _lookup_key(table: Any, lowercase_key: str) -> Any:

@@ -14,13 +14,13 @@ from tfenv.importer.syntax.conda import parse_conda_spec
 from tfenv.project.indexes import SharedIndex
 
 
-def read_environment_yml(path: Path, document: Any) -> Iterator[Dependency]:
+def read_environment_yml(path: Path, document: Any, root: Path | None) -> Iterator[Dependency]:
     """Yield the conda packages in the parsed file, and the lines of its `pip` list."""
     items = lookup(document, "dependencies")
     if not isinstance(items, list):
         raise BadRequest(f"{path} has no list of `dependencies`", hint=INVALID_FILE_HINT)
     yield from _describe_private_channels(as_strings(lookup(document, "channels")), items)
-    pip_reader = RequirementsReader(path)
+    pip_reader = RequirementsReader(path, root)
     for item in items:
         pip_lines = lookup(item, "pip")
         if pip_lines is not None:

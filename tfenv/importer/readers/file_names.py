@@ -68,6 +68,10 @@ _MAX_DEPTH = 2  # as in `chapters/one/requirements.txt`. A notebook may lie at a
 _MAX_FILES = dict.fromkeys(FileKind, 100) | {FileKind.NOTEBOOK: 1000}
 _DOCUMENTATION_FOLDERS = frozenset({"doc", "docs", "documentation"})
 _OTHER_PEOPLES_FOLDERS = frozenset({"third_party", "third-party", "thirdparty", "3rdparty", "vendor"})
+# These workflows do not run the project's code, so their Python and packages say nothing about it.
+_OTHER_WORKFLOW = re.compile(
+    r"\bdocs?\b|documentation|pages|lint|format|pre-commit|codeql|publish|release|deploy"
+)
 
 
 class _Pattern(NamedTuple):
@@ -130,6 +134,8 @@ def _speaks_for_the_project(file: NamedFile) -> bool:
         return False
     if file.kind is FileKind.NOTEBOOK:
         return True
+    if file.kind is FileKind.CI and _OTHER_WORKFLOW.search(PurePosixPath(file.path.lower()).name):
+        return False
     if _DOCUMENTATION_FOLDERS.intersection(folders):
         # The lists there are for building the pages, but a page on installing is about the project.
         is_install_page = PurePosixPath(file.path.lower()).name.startswith("install")

@@ -10,6 +10,12 @@ def is_inside(path: Path, folder: Path) -> bool:
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
 
 
+def is_link_out(path: Path, folder: Path) -> bool:
+    """Tell whether a path seems to lie in a folder, but leads out of it through a link."""
+    seems_inside = Path(os.path.normpath(path.absolute())).is_relative_to(os.path.normpath(folder.absolute()))
+    return seems_inside and not is_inside(path, folder)
+
+
 def find_included_file(name: str, folders: Iterable[Path], root: Path) -> Path | None:
     """Return the project's file of this name, from the first of the folders that has it.
 

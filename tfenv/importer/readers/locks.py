@@ -8,6 +8,7 @@ from typing import Any
 
 from tfenv.errors import BadRequest
 from tfenv.importer.dependency import Dependency
+from tfenv.importer.display import shorten
 from tfenv.importer.readers.documents import INVALID_FILE_HINT, as_strings, lookup, table_items
 from tfenv.importer.readers.indexes import drop_private_package
 from tfenv.importer.rules import load_rules
@@ -20,6 +21,7 @@ from tfenv.matrix.distributions import tensorflow_distributions
 from tfenv.network.settings import load_network_settings
 from tfenv.network.urls import origin_of
 from tfenv.progress import format_count
+from tfenv.project.indexes import is_usable_index
 from tfenv.util.requirement_lines import build_git_url
 
 # The public index keeps each file under its hash, as in `/ab/cd/<60 digits>/`, and so do its mirrors.
@@ -101,10 +103,7 @@ def _read_pylock_package(package: Any, default_groups: list[str]) -> Dependency:
             f"{name} @ {address} ; {marker}", original_text=f"{name} @ {address}"
         )
     else:
-        files = lookup(package, "wheels")
-        files = [*(files if isinstance(files, list) else ()), lookup(package, "sdist")]
-        urls = [str(lookup(file, "url") or lookup(file, "path")) for file in files if file]
-        dependency = _pin(name, lookup(package, "version"), urls, marker)
+        dependency = pin_package(name, lookup(package, "version"), list_file_urls(package), marker=marker)
 
     if selections and not set(selections) & set(default_groups):
         return replace(dependency, optional_group=selections[0])
@@ -132,7 +131,7 @@ def _read_conda_lock_package(package: Any) -> Dependency:
     if lookup(package, "manager") == "pip":
         if lookup(package, "source", "url") or url.startswith("git+"):
             return parse_pip_requirement(f"{name} @ {url}")
-        return _pin(name, version, [url])
+        return pin_package(name, version, [url])
 
     dependency = replace(parse_conda_spec(url), original_text=f"{name}={version}")
     if lookup(package, "dependencies", "python") is not None:
@@ -155,8 +154,17 @@ def _is_library(package: Any, dependency: Dependency) -> bool:
     )
 
 
-def _pin(name: str, version: object, urls: list[str], marker: str = "") -> Dependency:
-    """Return the pin of a package whose files are at these addresses. Drop it if they may be private."""
+def list_file_urls(package: Any) -> list[str]:
+    """Return the addresses of the wheels and the source archive of a package in a pylock.toml or uv.lock."""
+    files = lookup(package, "wheels")
+    files = [*(files if isinstance(files, list) else ()), lookup(package, "sdist")]
+    return [str(lookup(file, "url") or lookup(file, "path")) for file in files if file]
+
+
+def pin_package(
+    name: str, version: object, urls: list[str], *, marker: str = "", index: str = ""
+) -> Dependency:
+    """Return the pin of a package, or drop it if its index and the addresses of its files may be private."""
     line = f"{name}=={version}" if version else name
     dependency = parse_pip_requirement(f"{line}; {marker}", original_text=line)
     if dependency.dropped:
@@ -165,9 +173,11 @@ def _pin(name: str, version: object, urls: list[str], marker: str = "") -> Depen
     pythons = {python_in_build_tag(url.rpartition("/")[2]) for url in urls} - {None}
     if len(pythons) == 1:
         dependency = replace(dependency, built_for_python=pythons.pop())
-    if not urls or names_tensorflow(dependency) or any(_is_public_or_configured(url) for url in urls):
+    if not (urls or index) or names_tensorflow(dependency):
         return dependency
-    return drop_private_package(dependency, urls[0].rpartition("/")[0])
+    if any(_is_public_or_configured(url) for url in urls) or (index and is_usable_index(index)):
+        return dependency
+    return drop_private_package(dependency, shorten(index) or urls[0].rpartition("/")[0])
 
 
 def _is_public_or_configured(url: str) -> bool:

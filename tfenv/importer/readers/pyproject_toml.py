@@ -11,6 +11,7 @@ from tfenv.importer.readers.documents import (
     as_strings,
     lookup,
     mark_optional,
+    normalize_own_name,
     read_dependency_table,
     table_items,
 )
@@ -24,7 +25,14 @@ from tfenv.project.standard_tables import StandardTables
 from tfenv.util.requirement_lines import normalize_name, split_requirement
 
 
-def read_pyproject_toml(path: Path, document: Any) -> Iterator[Dependency]:
+def read_own_name(document: Any) -> str:
+    """Return the normalised name of the project in the parsed file, or an empty string."""
+    return normalize_own_name(
+        lookup(document, "project", "name") or lookup(document, "tool", "poetry", "name")
+    )
+
+
+def read_pyproject_toml(path: Path, document: Any, root: Path | None) -> Iterator[Dependency]:
     """Yield the Python and the packages in the parsed file, including the optional ones."""
     python = lookup(document, "project", "requires-python")
     if python:
@@ -33,11 +41,11 @@ def read_pyproject_toml(path: Path, document: Any) -> Iterator[Dependency]:
     tables = StandardTables(document, path)
     sources = Sources(tables)
     yield from describe_indexes(sources.list_shared_indexes())
-    for dependency in _read_packages(path, document):
+    for dependency in _read_packages(path, document, root):
         yield _follow_source(dependency, tables, sources)
 
 
-def _read_packages(path: Path, document: Any) -> Iterator[Dependency]:
+def _read_packages(path: Path, document: Any, root: Path | None) -> Iterator[Dependency]:
     poetry_dependencies = list(_read_poetry(lookup(document, "tool", "poetry")))
     # Poetry 2 lists a package under [project], and gives its source in a table of its own.
     names_with_sources = {
@@ -48,7 +56,7 @@ def _read_packages(path: Path, document: Any) -> Iterator[Dependency]:
     for dependency in _read_list(lookup(document, "project", "dependencies")):
         if not dependency.name or dependency.name not in names_with_sources:
             yield dependency
-    yield from _read_setuptools_files(path, lookup(document, "tool", "setuptools"))
+    yield from _read_setuptools_files(path, lookup(document, "tool", "setuptools"), root)
     yield from _read_groups(lookup(document, "project", "optional-dependencies"))
     yield from _read_groups(lookup(document, "dependency-groups"))
     yield from poetry_dependencies
@@ -89,9 +97,9 @@ def _read_groups(groups: Any) -> Iterator[Dependency]:
         yield from mark_optional(_read_list(lines), group)
 
 
-def _read_setuptools_files(path: Path, setuptools: Any) -> Iterator[Dependency]:
+def _read_setuptools_files(path: Path, setuptools: Any, root: Path | None) -> Iterator[Dependency]:
     """Yield the dependencies that setuptools takes from requirements files."""
-    reader = RequirementsReader(path)
+    reader = RequirementsReader(path, root)
     for name in as_strings(lookup(setuptools, "dynamic", "dependencies", "file")):
         yield from reader.read_included_file(name, path.parent, line=f"file = {name}")
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from tfenv.errors import BadRequest
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.display import shorten
+from tfenv.importer.readers.includes import is_link_out
 from tfenv.importer.readers.indexes import describe_index
 from tfenv.importer.syntax.conda import looks_like_conda_spec, parse_conda_spec
 from tfenv.importer.syntax.pip import parse_pip_requirement
@@ -33,36 +34,46 @@ _HEADING = re.compile(r"package\s+version\b.*|-{3,}[- ]*|@explicit", re.IGNORECA
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 
 
-def read_requirements_txt(path: Path, text: str) -> Iterator[Dependency]:
+def read_requirements_txt(path: Path, text: str, root: Path | None = None) -> Iterator[Dependency]:
     """Yield the dependencies in the text of a requirements file, and in the files that it includes."""
     check_no_merge_conflict(text, path)
-    return RequirementsReader(path).read_lines(logical_lines(text), path.parent)
+    reader = RequirementsReader(path, root)
+    for number, line in _number_logical_lines(text):
+        for dependency in reader.read_lines([line], path.parent):
+            yield replace(dependency, line_number=number)  # for an included line, that of its `-r`
 
 
 def logical_lines(text: str) -> Iterator[str]:
     """Yield the lines without comments and blank lines, joining each that ends in a backslash to the next."""
+    return (line for _number, line in _number_logical_lines(text))
+
+
+def _number_logical_lines(text: str) -> Iterator[tuple[int, str]]:
     # A byte-order mark turns up mid-file where two files were joined; web pages give no-break spaces.
     text = text.replace("\ufeff", "").replace("\xa0", " ")
     parts = []
-    for physical_line in (*text.split("\n"), ""):  # the extra line ends a continuation at the end of the file
+    # The extra line ends a continuation at the end of the file.
+    for number, physical_line in enumerate((*text.split("\n"), ""), start=1):
         part = _COMMENT.sub("", physical_line).strip()
         parts.append(part.removesuffix("\\"))
         if part.endswith("\\"):
             continue
         line = "".join(parts).strip()
-        parts = []
         if line:
-            yield line
+            yield number - len(parts) + 1, line
+        parts = []
 
 
 class RequirementsReader:
     """A reader of pip's lines for one project file, which follows includes and guards against loops.
 
     The other readers use it too, since their files can embed such lines or include a requirements file.
+    Given the project's folder as `root`, it follows no link out of that folder.
     """
 
-    def __init__(self, project_file: Path) -> None:
+    def __init__(self, project_file: Path, root: Path | None = None) -> None:
         self._project_file = project_file
+        self._root = root
         self._include_chain = [os.path.realpath(project_file)]  # the files being read, outermost first
         self._included_count = 0
 
@@ -88,6 +99,9 @@ class RequirementsReader:
                 f"{self._include_chain[-1]} includes {shorten(name)}, which is not a file",
                 hint="Restore that file, or delete the line.",
             )
+        if self._root and is_link_out(path, self._root):
+            yield Dependency(line).drop("that file is a link out of the project, which tfenv does not follow")
+            return
         real_path = os.path.realpath(path)
         self._refuse_loop(real_path, line)
         self._count_included_file()

@@ -13,6 +13,7 @@ from tfenv.importer.dependency import Dependency
 # The limit keeps the regular expressions quick on a file that is not a list of packages at all.
 MAX_LINE_CHARACTERS = 2000
 TOO_LONG = f"it is longer than the limit of {MAX_LINE_CHARACTERS} characters"
+UNKNOWN_TEXT = "\ufffd"  # takes the place of a part of a line that only running a script would show
 UNREADABLE = "tfenv cannot read it as a package and its version"
 
 # A package's name: `Flask_Cors`, or conda's `_libgcc_mutex`.
@@ -60,6 +61,12 @@ def python_in_build_tag(text: str) -> Version | None:
     """Return the Python that a wheel's file name or conda's build string was made for, if it shows one."""
     match = _PYTHON_TAG.search(text)
     return Version(f"3.{match[1]}") if match else None
+
+
+def next_release(version: Version, *, parts: int = 2) -> Version:
+    """Return the first version after all those that start like this one: 2.5 for 2.4.1, and 3 for 2."""
+    *leading, last = version.release[:parts]
+    return Version(".".join(map(str, (*leading, last + 1))))
 
 
 def _parse_range(text: str) -> SpecifierSet:

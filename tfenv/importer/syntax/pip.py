@@ -16,6 +16,8 @@ from tfenv.importer.syntax.urls import looks_like_url, parse_url_requirement
 _NAMED_URL = re.compile(rf"(?P<package>{NAME_PATTERN}\s*(?:\[[^\]]*\])?)\s*@\s*(?P<url>.+)")
 # `>=1.22.*` or `<1.2*`, which an old pip read as if the wildcard were not there.
 _MISPLACED_WILDCARD = re.compile(r"(?P<clause>(?:[<>]=?|~=)\s*\d+(?:\.\d+)*)\.?\*")
+# The `lab[test]` of `lab[test]>=1.0`.
+_PACKAGE_BEFORE_VERSION = re.compile(rf"(?P<package>{NAME_PATTERN}(?:\[[\w,-]*\])?)\s*[<>=~!][^;]*")
 
 
 def parse_pip_requirement(text: str, *, original_text: str | None = None) -> Dependency:
@@ -46,3 +48,9 @@ def parse_pip_requirement(text: str, *, original_text: str | None = None) -> Dep
     if corrected != requirement and not dependency.dropped:
         return dependency.with_reason("`.*` is valid only after == or !=")
     return dependency
+
+
+def strip_unknown_version(text: str) -> str | None:
+    """Return the package in a line whose version is not known, or None if more of the line is unknown."""
+    match = _PACKAGE_BEFORE_VERSION.fullmatch(text[:MAX_LINE_CHARACTERS])
+    return match["package"] if match else None
