@@ -13,6 +13,7 @@ from tfenv.project.local_packages import read_local_package
 from tfenv.project.model import Project
 from tfenv.store import Environment
 from tfenv.util.process import quote_command
+from tfenv.util.requirement_lines import parse_conda_name, parse_requirement_name
 from tfenv.workflows.steps.building import needs_rebuild
 from tfenv.workflows.steps.changes.add_arguments import (
     leave_out_tensorflow,
@@ -38,6 +39,7 @@ class AddOptions:
     requirement_files: Sequence[Path] = ()
     group: str | None = None
     environment_name: str | None = None
+    verify: bool = True  # import the new packages, and change nothing if that fails
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,11 @@ def add_packages(project: Project | None, options: AddOptions, ui: UserInterface
     with open_scope(project, options.environment_name, ui) as scope:
         edit = _make_edit(options, scope, ui)
         _check_scope_can_take(edit, scope)
-        change = apply_change(scope.propose(edit, ui), ui)
+        names = [
+            *map(parse_requirement_name, edit.add_packages),
+            *map(parse_conda_name, edit.add_conda_packages),
+        ]
+        change = apply_change(scope.propose(edit, ui), ui, must_import=names if options.verify else None)
     folders = [local.name or local.path for local in edit.add_local_packages]
     return AddResult([*edit.add_packages, *edit.add_conda_packages, *folders], change)
 

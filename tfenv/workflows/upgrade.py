@@ -173,7 +173,8 @@ def _apply_and_test(change: Change, options: UpgradeOptions, ui: UserInterface) 
         return UpgradeResult(apply_change(change, ui))
     old, new = change.environment.target, change.resolved.target
     if (old.tensorflow, old.python) == (new.tensorflow, new.python):
-        return UpgradeResult(apply_change(change, ui))
+        names = [parse_requirement_name(line) for line in options.packages]
+        return UpgradeResult(apply_change(change, ui, must_import=names if options.verify else None))
 
     host = detect_host(on_message=ui.note)
     for warning in review_target(new, host, load_matrix(), allow_unsupported=options.allow_unsupported):

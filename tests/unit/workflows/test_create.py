@@ -1,7 +1,6 @@
 """`tfenv create` builds an environment from flags, a lock file or a requirements file."""
 
 import json
-import shlex
 import sys
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from tests.unit.workflows.toys import (
     TENSORFLOW,
     Environment,
     publish,
+    publish_conda_python,
 )
 
 
@@ -102,13 +102,7 @@ def test_what_was_fetched_installs_offline_with_no_request(empty_cache, registry
 @pytest.mark.skipif(sys.platform != "linux", reason="the stand-in Python is a script for Linux")
 def test_the_conda_back_end_installs_from_the_channel_and_the_index(registry, create, tfenv):
     subdir = tfenv("plan", *FLAGS)["platform"]
-    real_python = Path(sys.executable).resolve()
-    # With these files, the real Python takes the conda prefix for its own.
-    launcher = f'#!/bin/bash\nexec -a "$0" {shlex.quote(str(real_python))} "$@"\n'
-    python_files = {"bin/python": launcher, "pyvenv.cfg": f"home = {real_python.parent}\n"}
-    pip_files = {f"lib/python{PYTHON}/site-packages/pip/__init__.py": "__version__ = 'from conda'\n"}
-    registry.conda("python", f"{PYTHON}.0", subdir=subdir, files=python_files)
-    registry.conda("pip", "26.0", "python", subdir=subdir, files=pip_files)
+    publish_conda_python(registry, subdir)
 
     made = create("--tf", TENSORFLOW, "--python", PYTHON, "--device", "cpu", "--backend", "conda")
 

@@ -1,6 +1,7 @@
 """This module has the tiny packages that the workflow tests install, and ways to look at the result."""
 
 import json
+import shlex
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -34,6 +35,17 @@ def build_editable(wheel_directory, config_settings=None, metadata_directory=Non
 def publish(registry, name, version, *requires):
     """Put a wheel on the index. Its only module knows its version, and does nothing else."""
     registry.wheel(name, version, *requires, modules={f"{name}/__init__.py": f"__version__ = {version!r}\n"})
+
+
+def publish_conda_python(registry, subdir):
+    """Put a Python and a pip on the channel. The Python is a script for Linux, which starts the real one."""
+    real_python = Path(sys.executable).resolve()
+    # With these files, the real Python takes the conda prefix for its own.
+    launcher = f'#!/bin/bash\nexec -a "$0" {shlex.quote(str(real_python))} "$@"\n'
+    python_files = {"bin/python": launcher, "pyvenv.cfg": f"home = {real_python.parent}\n"}
+    pip_files = {f"lib/python{PYTHON}/site-packages/pip/__init__.py": "__version__ = 'from conda'\n"}
+    registry.conda("python", f"{PYTHON}.0", subdir=subdir, files=python_files)
+    registry.conda("pip", "26.0", "python", subdir=subdir, files=pip_files)
 
 
 def stock(registry):

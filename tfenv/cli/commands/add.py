@@ -37,6 +37,9 @@ def command(
         typer.Option("--requirements", "-r", metavar="FILE", help="Add the packages that this file lists."),
     ] = None,
     name: OnlyEnvironment = None,
+    no_verify: Annotated[
+        bool, typer.Option("--no-verify", help="Do not test that the packages can be imported.")
+    ] = False,
     yes: options.Yes = False,
     json: options.Json = False,
 ) -> None:
@@ -52,6 +55,7 @@ def command(
         requirement_files=requirement_files or (),
         group=group,
         environment_name=name,
+        verify=not no_verify,
     )
     with using_current_project(ignore=name is not None) as project:
         result = add_packages(project, add_options, Terminal(as_json=json, yes=yes))

@@ -39,7 +39,8 @@ def command(
         bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")
     ] = False,
     no_verify: Annotated[
-        bool, typer.Option("--no-verify", help="Do not test a new TensorFlow or Python by training.")
+        bool,
+        typer.Option("--no-verify", help="Do not import the new packages, or train with a new TensorFlow."),
     ] = False,
     allow_unsupported: options.AllowUnsupported = False,
     yes: options.Yes = False,

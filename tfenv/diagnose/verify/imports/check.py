@@ -9,6 +9,7 @@ from pathlib import Path
 from tfenv.diagnose.finding import Finding
 from tfenv.diagnose.installation import Installation
 from tfenv.diagnose.verify.imports import recipe
+from tfenv.diagnose.verify.imports.commands import Commands
 from tfenv.diagnose.verify.imports.findings import ImportReporter
 from tfenv.diagnose.verify.imports.fixes import FixFinder
 from tfenv.diagnose.verify.imports.outcome import ImportOutcome
@@ -20,6 +21,8 @@ from tfenv.probe.model import PACKAGES_STAGE, Stage, Status
 from tfenv.progress import format_count
 from tfenv.store import Environment
 
+SelectTargets = Callable[[Sequence[ImportTarget], Installation], list[ImportTarget]]
+
 
 @dataclass(frozen=True, kw_only=True)
 class ImportOptions:
@@ -28,7 +31,7 @@ class ImportOptions:
     variables: Mapping[str, str]  # the environment variables that the user's script would get
     timeout: float  # in seconds, for each module
     runs_elsewhere: bool = False  # the user's work runs on a cluster's nodes, and not on this machine
-    only: Callable[[ImportTarget], bool] = lambda target: True
+    select: SelectTargets | None = None  # chooses some of the modules; None imports all of them
     stop: threading.Event = field(default_factory=threading.Event)  # another thread sets it to give up
 
 
@@ -48,7 +51,7 @@ def check_imports(
     """Import the environment's packages, and its project's modules. Return None if there are none."""
     start_time = time.monotonic()
     all_targets = list_targets(environment, installation)
-    targets = list(filter(options.only, all_targets))
+    targets = options.select(all_targets, installation) if options.select else all_targets
     if not targets:
         return None
     runner = ImportRunner(
@@ -66,7 +69,7 @@ def check_imports(
 
     outcomes = tuple(ImportOutcome(target, results[target.module]) for target in targets)
     asked = [target.package for target in all_targets if target.package]
-    fixes = FixFinder(environment, installation, asked)
+    fixes = FixFinder(environment, installation, Commands(environment, asked))
     reporter = ImportReporter(fixes, options.timeout, runs_elsewhere=options.runs_elsewhere)
     blocking = tuple(filter(reporter.stops_work, outcomes))
     stage = _sum_up(outcomes, blocking, seconds)

@@ -8,7 +8,7 @@ from tfenv.diagnose.finding import Finding, sort_by_severity
 from tfenv.diagnose.verify.imports.fixes import FixFinder
 from tfenv.diagnose.verify.imports.outcome import ImportOutcome
 from tfenv.diagnose.wording import join_first
-from tfenv.util.words import join_words
+from tfenv.matrix.import_names import package_for_import
 
 _MOST_MODULES_SHOWN = 8
 
@@ -90,7 +90,10 @@ class ImportReporter:
         package = self.fixes.index.owner_of_module(parent)
         if package is None:
             return make_finding(
-                "import-missing", seen, module=module, advice=self.fixes.for_missing_module(module)
+                "import-missing",
+                seen,
+                module=module,
+                advice=self.fixes.for_missing_module(outcome.target.module),
             )
         advice = self.fixes.for_missing_part(module, package)
         return make_finding("import-missing/part", seen, package=package, module=module, advice=advice)
@@ -99,11 +102,15 @@ class ImportReporter:
         places = {outcome.failed_module: outcome.target.place for outcome in reversed(outcomes)}
         modules = sorted(places)
         lines = [f"{places[module]} imports {module}" for module in modules]
+        uninstalled = [one.target.module for one in outcomes if "." not in one.failed_module]
+        packages = dict.fromkeys(filter(None, map(package_for_import, uninstalled)))
+        command = self.fixes.commands.add("PACKAGE")
+        known = f" The packages that tfenv knows for them: {', '.join(packages)}." if packages else ""
         return make_finding(
             "import-missing/optional",
             join_first(lines, _MOST_MODULES_SHOWN, separator="\n"),
-            modules=join_words(modules) if len(modules) <= 4 else join_first(modules),
-            advice=f"Otherwise add the packages with {self.fixes.spell('add', 'PACKAGE')}.",
+            modules=join_first(modules),
+            advice=f"Otherwise add the packages with {command}.{known}",
         )
 
     def _name_subject(self, outcome: ImportOutcome) -> str:

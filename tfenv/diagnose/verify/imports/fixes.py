@@ -1,4 +1,4 @@
-"""This module finds the command that fixes an import. Each command changes what is installed."""
+"""This module finds the fix for an import that failed. Each fix is a command that changes something."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,20 +9,26 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfenv import store
+from tfenv.diagnose.dependencies import dependency_closure
 from tfenv.diagnose.installation import Installation, is_tensorflow
 from tfenv.diagnose.verify.evidence import repair_placeholders
 from tfenv.diagnose.verify.imports import recipe
+from tfenv.diagnose.verify.imports.commands import Commands
+from tfenv.diagnose.verify.imports.other_releases import (
+    choose_nearest,
+    list_releases_with,
+    list_tensorflows_for,
+)
 from tfenv.diagnose.verify.imports.outcome import ImportOutcome
 from tfenv.diagnose.verify.imports.package_modules import PackageIndex
-from tfenv.diagnose.verify.imports.targets import AskedPackage
 from tfenv.diagnose.wording import describe_allowed_versions, describe_series
 from tfenv.errors import BadRequest
 from tfenv.install.installed_packages import Distribution
 from tfenv.lock.model import versions_by_name
 from tfenv.lock.storage import for_platform, read_lock
 from tfenv.matrix import load_matrix
+from tfenv.matrix.import_names import package_for_import, why_not_installable
 from tfenv.matrix.versions import series_of
-from tfenv.util.process import quote_command
 from tfenv.util.requirement_lines import normalize_name
 
 
@@ -32,17 +38,12 @@ class FixFinder:
 
     environment: store.Environment
     installation: Installation
-    asked: Sequence[AskedPackage]
+    commands: Commands
 
     @cached_property
     def index(self) -> PackageIndex:
         """The owners of the environment's modules and files."""
         return PackageIndex(self.installation)
-
-    @property
-    def repair_advice(self) -> str:
-        """The sentence that sends the user to `tfenv repair`."""
-        return repair_placeholders(self.environment.prefix, self.environment)["repair_advice"]
 
     def list_suspects(self, outcome: ImportOutcome) -> list[Distribution]:
         """Return the packages in a failed import's traceback, the innermost first, but not TensorFlow."""
@@ -53,29 +54,51 @@ class FixFinder:
     def for_error(self, outcome: ImportOutcome) -> str:
         """Return the fix for an import that raised an error, crashed or did not finish."""
         suspects = self.list_suspects(outcome)
-        if not suspects or any(self._differs_from_lock(suspect) for suspect in suspects):
-            return self.repair_advice
+        if any(self._differs_from_lock(suspect) for suspect in suspects):
+            return self._repair_advice
         for suspect in suspects:
-            fitting = self._for_wrong_version(suspect)
-            if fitting:
-                return fitting
+            fix = self._for_wrong_version(suspect)
+            if fix:
+                return fix
         missing = outcome.result.facts.missing
-        if missing and "." not in missing and missing != outcome.failed_module:
-            return f"{suspects[0].name} needs the module {missing}. {self.for_missing_module(missing)}"
-        return self._for_unknown_version(suspects)
+        if missing and not self.index.owner_of_module(missing):
+            return f"It needs the module {missing}. {self.for_missing_module(missing)}"
+        return self._for_unknown_version(suspects) if suspects else self._repair_advice
 
     def for_missing_module(self, module: str) -> str:
         """Return the fix for a module that Python cannot find."""
-        top_level = module.partition(".")[0]
-        owner = self.index.owner_of_module(top_level)
-        if owner or normalize_name(top_level) in self._locked_versions:
-            return self.repair_advice
-        return f"Add the package that has it: {self.spell('add', 'PACKAGE')}."
+        package = package_for_import(module)
+        name = package or normalize_name(module.partition(".")[0])
+        installed = self.installation.find(name)
+        if installed and not self.index.owner_of_module(module):
+            return self._for_wrong_version(installed) or self._for_unknown_version([installed])
+        if name in self._locked_versions or self.index.owner_of_module(module):
+            return self._repair_advice
+        if package:
+            return f"Run {self.commands.add(package, self._allowed_versions(package) or '')}."
+        return why_not_installable(module) or f"Add the package that has it: {self.commands.add('PACKAGE')}."
 
     def for_missing_part(self, module: str, package: Distribution) -> str:
         """Return the fix for a module that other versions of an installed package may have."""
         if self._differs_from_lock(package):
-            return self.repair_advice
+            return self._repair_advice
+        tensorflow = self.environment.target.tensorflow
+        if is_tensorflow(package.name):
+            series = choose_nearest(list_releases_with(module, "tensorflow"), tensorflow)
+            if series is None:
+                return "tfenv knows no other TensorFlow that has it. Change that line of the code."
+            return f"TensorFlow {series} has it. Run {self.commands.use_tensorflow(series)}."
+
+        releases = list_releases_with(module, package.name)
+        allowed = self._allowed_versions(package.name) or SpecifierSet()
+        release = choose_nearest(list(allowed.filter(releases)), package.version)
+        if release:
+            command = self.commands.add(package.name, f"=={series_of(release)}.*")
+            return f"{package.name} {series_of(release)} has it. Run {command}."
+        series = choose_nearest(list_tensorflows_for(package.name, releases), tensorflow)
+        if series:
+            command = self.commands.use_tensorflow(series)
+            return f"It is in the {package.name} that goes with TensorFlow {series}. Run {command}."
         return self._for_wrong_version(package) or self._for_unknown_version([package])
 
     def for_lost_part(self, outcome: ImportOutcome) -> str:
@@ -83,8 +106,8 @@ class FixFinder:
         requirement = Requirement(recipe.lazy_module(outcome.target.module).requirement)
         installed = self.installation.find(requirement.name)
         if installed and installed.version not in requirement.specifier:
-            command = self.spell_add(installed.name, requirement.specifier)
-            return self._for_wrong_version(installed) or f"Run {command}."
+            command = self.commands.add(installed.name, requirement.specifier)
+            return self._for_wrong_version(installed) or f"Otherwise run {command}."
         return self.for_error(outcome)
 
     def for_missing_library(self, outcome: ImportOutcome) -> str:
@@ -96,58 +119,47 @@ class FixFinder:
             install = "Install it with your system's package manager, or ask your administrator."
         for suspect in self.list_suspects(outcome):
             headless = recipe.headless_package(suspect.name)
-            if headless and self._find_asked(suspect.name):
-                uninstall = self.spell("uninstall", suspect.name)
-                add = self.spell("add", f"{headless}=={suspect.version}", like=suspect.name)
-                return f"{install} Or use the package that opens no windows: run {uninstall}, and then {add}."
+            if headless and self.commands.find_asked(suspect.name):
+                uninstall = self.commands.uninstall(suspect.name)
+                add = self.commands.add(headless, f"=={suspect.version}", in_place_of=suspect.name)
+                return (
+                    f"{install} Or, if you open no windows, replace {suspect.name}: "
+                    f"run {uninstall} if you have it, and then {add}."
+                )
         return install
-
-    def spell_add(self, name: str, versions: object) -> str:
-        """Return the command that installs these versions of a package, in backticks."""
-        return self.spell("add", f"{name}{versions}", like=name)
-
-    def spell(self, command: str, argument: str, *, like: str = "") -> str:
-        """Return a command for the list that has the package: a project's, a group or the environment's."""
-        asked = self._find_asked(like or argument) or AskedPackage(argument)
-        words = ["tfenv", command]
-        if self.environment.record.project is None or asked.was_added:
-            words += ["-n", str(store.get_name_or_prefix(self.environment))]
-        elif asked.group:
-            words += ["--group", asked.group]
-        if asked.is_conda and command == "add":
-            words.append("--conda")
-        return f"`{quote_command([*words, argument])}`"
 
     def _for_wrong_version(self, package: Distribution) -> str | None:
         """Name the versions of a package that fit this TensorFlow, if the installed one is not among them."""
-        matrix = load_matrix()
-        tensorflow = self.environment.target.tensorflow
-        series = series_of(tensorflow)
-        companion = matrix.companion(package.name)
-        allowed = companion.specifier_for(tensorflow) if companion else SpecifierSet()
+        series = series_of(self.environment.target.tensorflow)
+        allowed = self._allowed_versions(package.name)
         if allowed is None:
-            assert companion is not None
-            fitting = [
-                row.series for row in matrix.releases if companion.specifier_for(row.series) is not None
-            ]
+            fitting = describe_series(list_tensorflows_for(package.name), load_matrix())
             return (
-                f"tfenv knows no {package.name} that works with TensorFlow {series}. "
-                f"It needs TensorFlow {describe_series(fitting, matrix)}. "
-                f"To go on without it, run {self.spell('uninstall', package.name)}."
+                f"{package.name} needs TensorFlow {fitting}, and you have {series}. "
+                f"To go on without it, run {self.commands.uninstall(package.name)}."
             )
-        for limit in self._list_limits(tensorflow):
-            if normalize_name(limit.name) == package.name:
-                allowed &= limit.specifier
         if allowed.contains(package.version, prereleases=True):
             return None
         needed = describe_allowed_versions(allowed, package.version)
-        command = self.spell_add(package.name, allowed)
+        command = self.commands.add(package.name, allowed)
         return (
             f"TensorFlow {series} needs {package.name} {needed}. You have {package.version}. Run {command}."
         )
 
+    def _allowed_versions(self, name: str) -> SpecifierSet | None:
+        """Return the versions that fit this TensorFlow and its add-ons, or None if no version does."""
+        matrix = load_matrix()
+        tensorflow = self.environment.target.tensorflow
+        companion = matrix.companion(name)
+        allowed = companion.specifier_for(tensorflow) if companion else SpecifierSet()
+        if allowed is None:
+            return None
+        for limit in self._list_limits(tensorflow):
+            if normalize_name(limit.name) == name:
+                allowed &= limit.specifier
+        return allowed
+
     def _list_limits(self, tensorflow: Version) -> list[Requirement]:
-        """Return the limits that this TensorFlow needs, and those of its installed add-ons."""
         matrix = load_matrix()
         limits = [cap.requirement for cap in matrix.caps_for(tensorflow, tools=True)]
         for need in matrix.needs:
@@ -156,20 +168,23 @@ class FixFinder:
         return limits
 
     def _for_unknown_version(self, suspects: Sequence[Distribution]) -> str:
-        package = suspects[0]
-        older = self.spell_add(package.name, f"<{package.version}")
-        newer = self.spell_add(package.name, f">{package.version}")
+        # TensorFlow works with its own dependencies, so the package that calls them is the one to change.
+        needed_by_tensorflow = dependency_closure(self.installation, self.installation.tensorflows)
+        package = next((one for one in suspects if one.name not in needed_by_tensorflow), suspects[0])
+        older = self.commands.add(package.name, f"<{package.version}")
+        newer = self.commands.add(package.name, f">{package.version}")
         advice = (
             f"tfenv does not know which {package.name} works here. "
             f"Try an older one with {older}, or a newer one with {newer}."
         )
         outermost = suspects[-1].name
-        if self._find_asked(outermost):
-            advice += f" If you do not need {outermost}, run {self.spell('uninstall', outermost)}."
+        if self.commands.find_asked(outermost):
+            advice += f" If you do not need {outermost}, run {self.commands.uninstall(outermost)}."
         return advice
 
-    def _find_asked(self, name: str) -> AskedPackage | None:
-        return next((package for package in self.asked if normalize_name(package.name) == name), None)
+    @property
+    def _repair_advice(self) -> str:
+        return repair_placeholders(self.environment.prefix, self.environment)["repair_advice"]
 
     def _differs_from_lock(self, package: Distribution) -> bool:
         locked = self._locked_versions.get(package.name)

@@ -9,4 +9,5 @@ Each of those commands works on a project, or on one environment alone. That is 
 
 Three modules help to make the edit. `add_arguments` finds folders, files and TensorFlow among the words of
 `add`. For `upgrade`, `new_release` chooses the TensorFlow and the Python, and `pin_edits` moves the pins.
+`import_test` undoes a change that breaks an import.
 """

@@ -26,11 +26,16 @@ class ChangeResult:
 
 
 def apply_change(
-    change: Change, ui: UserInterface, *, check: Callable[[Environment], None] | None = None
+    change: Change,
+    ui: UserInterface,
+    *,
+    check: Callable[[Environment], None] | None = None,
+    must_import: Sequence[str] | None = None,
 ) -> ChangeResult:
     """Show a change, and make it. The scope that proposed it must still be open.
 
     `check` gets a rebuilt environment before the change is final. If it raises, everything is put back.
+    With `must_import`, the check is that these packages can be imported, and that no other import breaks.
     """
     changes = describe_changes_in_all(change.old_locks, change.new_locks)
     show_changes(change.old_locks, change.new_locks, ui)
@@ -43,9 +48,16 @@ def apply_change(
         write_together(change.project_files)
     elif needs_rebuild(environment, resolved):
         ask_before_deleting(environment, find_user_additions(environment, resolved, ui), ui)
-        environment = rebuild_environment(
-            environment, resolved, ui, project_files=change.project_files, check=check
-        )
+        files = change.project_files
+        if must_import is None:
+            environment = rebuild_environment(environment, resolved, ui, project_files=files, check=check)
+        else:
+            # This is slow to import, and only some changes need it.
+            from tfenv.workflows.steps.changes.import_test import rebuild_and_test_imports
+
+            environment = rebuild_and_test_imports(
+                environment, resolved, ui, project_files=files, named=must_import
+            )
     else:
         environment = keep_environment(environment, resolved, change.project_files)
 

@@ -1,0 +1,50 @@
+"""This module spells the commands that change one of an environment's packages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from packaging.version import Version
+
+from tfenv import store
+from tfenv.diagnose.verify.imports.targets import AskedPackage
+from tfenv.util.process import quote_command
+from tfenv.util.requirement_lines import normalize_name
+
+
+@dataclass(frozen=True)
+class Commands:
+    """This class writes each command in backticks, for the list that holds the package.
+
+    That list is the project's, one of its groups, or the environment's own.
+    """
+
+    environment: store.Environment
+    asked: Sequence[AskedPackage]
+
+    def find_asked(self, name: str) -> AskedPackage | None:
+        """Return the package of this normalised name, if the user asked for it."""
+        return next((package for package in self.asked if normalize_name(package.name) == name), None)
+
+    def add(self, name: str, versions: object = "", *, in_place_of: str = "") -> str:
+        """Return the command that installs a package, or other versions of it."""
+        asked = self.find_asked(in_place_of or name) or AskedPackage(name)
+        conda_flag = ["--conda"] if asked.is_conda else []
+        return self._spell("add", asked, *conda_flag, f"{name}{versions}")
+
+    def uninstall(self, name: str) -> str:
+        """Return the command that removes a package."""
+        return self._spell("uninstall", self.find_asked(name) or AskedPackage(name), name)
+
+    def use_tensorflow(self, series: Version) -> str:
+        """Return the command that gives the project another TensorFlow."""
+        project_code = self.environment.record.project_code
+        source = ["--from", project_code.folder] if project_code else []
+        return f"`{quote_command(['tfenv', 'create', *source, '--tf', str(series)])}`"
+
+    def _spell(self, command: str, asked: AskedPackage, *arguments: str) -> str:
+        words = ["tfenv", command]
+        if self.environment.record.project is None or asked.was_added:
+            words += ["-n", str(store.get_name_or_prefix(self.environment))]
+        elif asked.group:
+            words += ["--group", asked.group]
+        return f"`{quote_command([*words, *arguments])}`"
