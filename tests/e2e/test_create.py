@@ -66,6 +66,16 @@ def test_run_passes_on_arguments_and_the_exit_code(tfenv, cpu_env, tmp_path):
         assert (done.returncode, json.loads(done.stdout)) == (42, [str(cpu_env), *words])
 
 
+def test_verify_explains_a_script_for_another_release(tfenv, cpu_env, tmp_path):
+    (tmp_path / "old.py").write_text("import tensorflow as tf\nprint(input())\ntf.train.AdamOptimizer()\n")
+    done = tfenv("verify", cpu_env, "--json", "--", "old.py", cwd=tmp_path, input="typed text\n")
+    answer = json.loads(done.stdout)
+    assert (done.returncode, answer["verdict"], answer["trained_on"]) == (1, "failed", "cpu")
+    assert "typed text" in done.stderr
+    (cause,) = answer["command"]["findings"]
+    assert (cause["id"], "--tf 1.15" in cause["fix"]) == ("name-in-other-release", True)
+
+
 @posix_only
 def test_run_passes_on_signals(tfenv_variables, cpu_env):
     code = "import signal, time; signal.signal(15, lambda *_: exit(9)); print(flush=True); time.sleep(60)"

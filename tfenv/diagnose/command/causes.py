@@ -46,7 +46,7 @@ def explain_failure(output: str, exit_code: int | None, report: Report) -> Expla
 
 def _drop_lines_of_probe(output: str, report: Report) -> list[str]:
     """Leave out what TensorFlow also printed in the stages that passed, such as warnings about CUDA."""
-    harmless = set()
+    harmless: set[str] = set()
     for node in report.nodes:
         for stage in node.run.stages:
             if stage.status == "passed":

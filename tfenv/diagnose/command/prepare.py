@@ -13,6 +13,7 @@ from tfenv.platforms import is_virtual_environment
 from tfenv.store.activation import make_activated_variables, with_interpreter
 
 _NAMES_OF_PYTHON = ("python", "python3")
+_QUOTES_HINT = "Leave out the quotes round the whole command, as in `tfenv verify -- python train.py`."
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,12 @@ def prepare_command(
     if os.name == "nt":
         variables.setdefault("PYTHONIOENCODING", "utf-8")  # a pipe's code page lacks Keras's progress bar
 
+    if not launcher:  # a node may have files and programs that this machine lacks
+        _check_script_exists(words[0])
     program, *arguments = with_interpreter(words, python)
     if program in _NAMES_OF_PYTHON:
         program = str(python)  # the folder of /usr/bin/python3.9 may hold another Python under these names
-    elif not launcher:  # a node may have programs that this machine lacks
+    elif not launcher:
         program = _find_program(program, variables)
     return PreparedCommand(tuple(words), (program, *arguments), variables, tuple(launcher))
 
@@ -57,6 +60,12 @@ def _activate(python: Path) -> dict[str, str]:
     return {**os.environ, "PATH": search_path}
 
 
+def _check_script_exists(word: str) -> None:
+    if word.endswith(".py") and not os.path.lexists(word):
+        hint = _QUOTES_HINT if " " in word else "Check the spelling, and the folder that you are in."
+        raise CommandNotFound(f"There is no file {word!r}", hint=hint)
+
+
 def _find_program(name: str, variables: Mapping[str, str]) -> str:
     program = shutil.which(name, path=variables.get("PATH"))
     if program:
@@ -64,7 +73,7 @@ def _find_program(name: str, variables: Mapping[str, str]) -> str:
     if os.path.isfile(name):  # noqa: PTH113 - Path.is_file raises on a name that is too long
         hint = "Put the program that runs this file before it, such as `python` or `bash`."
     elif " " in name:
-        hint = "Leave out the quotes round the whole command, as in `tfenv verify -- python train.py`."
+        hint = _QUOTES_HINT
     else:
         hint = "Check the spelling. To install a command, run `tfenv add PACKAGE`."
     raise CommandNotFound(f"There is no command {name!r} in the environment or on PATH", hint=hint)
