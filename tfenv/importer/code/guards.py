@@ -4,7 +4,10 @@ import ast
 import re
 from collections.abc import Callable
 
-VERSION_NAMES = frozenset({"__version__", "VERSION"})
+VERSION_WORDS = frozenset({"__version__", "VERSION", "hasattr"})
+_CATCHING_FUNCTIONS = ("suppress", "raises", "assertRaises")
+# Every guard has one of these words, a name that `TEST_NAME` fits, or a variable that holds a version.
+GUARD_WORDS = VERSION_WORDS | {"getattr", "except", *_CATCHING_FUNCTIONS}
 
 _PACKAGE = r"(?:tf|tensorflow|keras|np|numpy|scipy|pil|pillow)"
 # `IS_TF2`, `tf_version`, `keras_3`, `is_tf_available` and `HAS_KERAS`, but not `resnet_version`.
@@ -59,7 +62,7 @@ class ReleaseTests:
         return any(self._reads_version(child) for child in ast.iter_child_nodes(value))
 
     def _is_version_name(self, name: str) -> bool:
-        return name in VERSION_NAMES or name == "hasattr" or name in self._variables
+        return name in VERSION_WORDS or name in self._variables
 
 
 def catches_missing_name(handler: ast.ExceptHandler) -> bool:
@@ -70,7 +73,7 @@ def catches_missing_name(handler: ast.ExceptHandler) -> bool:
 def suppresses_missing_name(item: ast.withitem) -> bool:
     """Tell whether a `with` is like `contextlib.suppress(ImportError)`."""
     call = item.context_expr
-    if not isinstance(call, ast.Call) or _last_name(call.func) not in ("suppress", "raises", "assertRaises"):
+    if not isinstance(call, ast.Call) or _last_name(call.func) not in _CATCHING_FUNCTIONS:
         return False
     return any(_names_such_an_error(argument) for argument in call.args)
 

@@ -14,7 +14,7 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import NamedTuple
 
-from tfenv.importer.code.guards import VERSION_NAMES
+from tfenv.importer.code.guards import VERSION_WORDS
 from tfenv.importer.code.magics import blank_magics
 from tfenv.importer.code.outline import make_outline
 from tfenv.importer.code.statements import StatementReader
@@ -76,8 +76,9 @@ def _scan_file(job: Job) -> FileUses:
     source = _decode(raw)
     uses = UseCollector()
     try:
-        outline = make_outline(source) if job.use_outline else None
-        _start_reader(uses, source).read_module(_parse_first(outline, source))
+        reader = _start_reader(uses, source)
+        if not (job.use_outline and _read_outline(reader, source)):
+            reader.read_module(ast.parse(source))
     except _PARSE_ERRORS as error:
         line = f" (line {error.lineno})" if isinstance(error, SyntaxError) and error.lineno else ""
         return passed_over(f"it {_describe(error)}{line}")
@@ -94,8 +95,7 @@ def _scan_cells(cells: Sequence[str]) -> FileUses:
     for number, cell in enumerate(cells, start=1):
         uses.cell = number
         try:
-            # The cell as it is comes first: in valid Python, a line that starts with `%` is no command.
-            reader.read_module(_parse_first(cell, blank_magics(cell)))
+            reader.read_module(_parse_cell(cell))
         except _PARSE_ERRORS as error:
             problems.append(f"its cell {number} {_describe(error)}")
     if len(problems) > 1:
@@ -111,17 +111,31 @@ def _decode(raw: bytes) -> str:
         return raw.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _parse_first(preferred: str | None, fallback: str) -> ast.Module:
-    if preferred is not None:
-        try:
-            return ast.parse(preferred)
-        except SyntaxError:
-            pass
-    return ast.parse(fallback)
+def _read_outline(reader: StatementReader, source: str) -> bool:
+    """Read a file by way of its outline. Return False, with nothing read, if it must be parsed whole."""
+    outline = make_outline(source)
+    if outline is None:
+        return False
+    try:
+        module = ast.parse(outline.source)
+    except SyntaxError:
+        return False
+    reader.read_module(module)
+    for use, line in outline.plain_uses.items():
+        reader.add_plain_use(use.variable, use.suffix, use.keyword, line)
+    return True
+
+
+def _parse_cell(cell: str) -> ast.Module:
+    # The cell as it is comes first: in valid Python, a line that starts with `%` is no command.
+    try:
+        return ast.parse(cell)
+    except SyntaxError:
+        return ast.parse(blank_magics(cell))
 
 
 def _start_reader(uses: UseCollector, source: str) -> StatementReader:
-    return StatementReader(uses, reads_versions=any(name in source for name in (*VERSION_NAMES, "hasattr")))
+    return StatementReader(uses, reads_versions=any(word in source for word in VERSION_WORDS))
 
 
 def _describe(error: Exception) -> str:

@@ -1,173 +1,211 @@
-"""This module cuts a Python file down to the statements that the scan needs, before it is parsed.
+"""This module cuts a Python file down to the parts that need a parser, and reads the rest by pattern.
 
-Parsing takes most of the scan's time, and most statements mention no import and no alias. The outline keeps
-those that do, and the blocks around them, each on its own line. It is used only for a large project,
-because a syntax error in a statement that was left out goes unnoticed.
+Parsing takes most of the scan's time. Yet most functions are plain: they have no import and no guard, and
+use an alias only as in `tf.nn.relu(x, name="a")`. The outline leaves those out, and lists their uses. It
+serves only large projects, because some syntax errors in a plain function go unnoticed.
 """
 
 import re
+import string
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
+from typing import NamedTuple
 
 from tfenv.importer.code.aliases import TRACKED_PACKAGES
-from tfenv.importer.code.guards import TEST_NAME, VERSION_NAMES
+from tfenv.importer.code.guards import GUARD_WORDS, TEST_NAME, VERSION_WORDS
+from tfenv.importer.code.segments import Segment, UnmatchedBrackets, make_bare, split_segments
 
-_STRING_OR_COMMENT = re.compile(
-    r"#[^\n]*"
-    r'|"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"""'
-    r"|'''[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*'''"
-    r'|"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
-    r"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'",
-    re.DOTALL,
-)
-_F_STRING_FIELD = re.compile(r"\{[^{}]*\}")
+# In bare code, these show Python 2 or a mistake, which only a parse of the whole file can name.
+_SUSPECT_TEXTS = ("'", '"', "`", "$", "?", "<>", "\f")
+_PYTHON_2_STATEMENTS = [
+    re.compile(pattern)
+    for pattern in (
+        r"print(?<!\wprint) +[\w>]",
+        r"exec(?<!\wexec) +\w",
+        r"except +[\w.]+ *,",
+        r"raise +\w+ *,",
+    )
+]
+_PUNCTUATION_TO_SPACES = str.maketrans(dict.fromkeys(string.punctuation.replace("_", ""), " "))
+
 _WORD = re.compile(r"\w+")
-_ROUND_BRACKETS = str.maketrans("[]{}", "()()")
-_CLAUSE = re.compile(r"(?:else|elif|except|finally)\b")
+_IMPORTED = re.compile(r"import\b((?:[^\n(]+|\([^)]*\))*)")
+_ASSIGNED = re.compile(r"^([\w, \t()=]+)(?::[^=\n]+)?=(?!=)", re.MULTILINE)
+# `sign` is what comes next. It tells a call from an assignment, or from a name that goes on in the next line.
+_DOTTED_NAME = re.compile(r"(?P<variable>\w+)(?P<suffix>(?:\.\w+)*)[ \t]*(?P<sign>\s*[.\\]|[-+*/]?=(?!=)|.?)")
+_BRACKET_OR_KEYWORD = re.compile(r"[()]|=(?<![=!<>:]=)(?!=)")
+_KEYWORD_BEFORE = re.compile(r"\s*(\w+)\s*[(,]")  # on reversed text
+_MAX_KEYWORD_CHARACTERS = 200
 
-# With strings and comments gone, these show Python 2 or a mistake, which only a whole parse can name.
-_SUSPECT_CHARACTERS = ("'", '"', "`", "$", "?", "<>", "\0", "\f")
-_PYTHON_2_STATEMENT = re.compile(r"(?:print|exec) +[\w>]|(?:except|raise) +[\w.]+ *,")
-_TRACKED_IMPORT = re.compile(rf"\b(?:{'|'.join(TRACKED_PACKAGES)})\b")
-_ASSIGNMENT = re.compile(r"(?P<targets>[\w, ()=]+)(?::[^=]+)?(?<!=)=(?!=)(?P<value>.*)", re.DOTALL)
-_DOTTED_NAME = re.compile(r"[\s(]*[\w.\s]+[\s)]*")
-_VERSION_WORDS = (*VERSION_NAMES, "hasattr")
-
-
-@dataclass(slots=True)
-class _Line:
-    """A logical line: a simple statement or the header of a block, which may span several lines."""
-
-    start: int  # its first line in the file, from 0
-    end: int  # the line after its last
-    indent: int
-    text: str  # without strings, comments and indentation
-    parent: "_Line | None" = None  # the header of its block
-    head: "_Line | None" = None  # the `if` of an `else`, or the first decorator of a `def`
-    is_kept: bool = False
-
-    def keep(self) -> None:
-        line: _Line | None = self
-        while line is not None:
-            (line.head or line).is_kept = True
-            line = line.parent
+_ordinary_words: set[str] = set()  # those found to be no sign of a guard, in any file so far
 
 
-def make_outline(source: str) -> str | None:
-    """Return the file with the other statements blanked, or None if it must be parsed whole."""
-    code = _STRING_OR_COMMENT.sub(_blank, source).translate(_ROUND_BRACKETS).replace("\\\n", "(\n)")
-    if any(character in code for character in _SUSPECT_CHARACTERS) or _PYTHON_2_STATEMENT.search(code):
+class PlainUse(NamedTuple):
+    """A use in a plain function, of a variable that may be an alias."""
+
+    variable: str
+    suffix: str  # the rest of the dotted name, such as ".nn.relu"
+    keyword: str
+
+
+class Outline(NamedTuple):
+    """A file in two parts."""
+
+    source: str  # what must be parsed, with each line where it was
+    plain_uses: dict[PlainUse, int]  # each with its first line
+
+
+def make_outline(source: str) -> Outline | None:
+    """Return the outline of a file, or None if the file must be parsed whole."""
+    code = make_bare(source)
+    if any(text in code for text in _SUSPECT_TEXTS) or any(old.search(code) for old in _PYTHON_2_STATEMENTS):
         return None
-    lines = _split_logical_lines(code)
-    if lines is None or not _Marker(lines).mark_needed_lines():
+    try:
+        file = _File(code)
+    except UnmatchedBrackets:
         return None
-
-    source_lines = source.split("\n")
-    outline = [""] * len(source_lines)
-    open_header = None  # a header that was just kept, and whose block has no statement yet
-    for line in lines:
-        if (line.head or line).is_kept:
-            outline[line.start : line.end] = source_lines[line.start : line.end]
-            open_header = line
-        elif open_header is not None and line.parent is open_header:
-            outline[line.start] = source_lines[line.start][: line.indent] + "pass"
-            open_header = None
-    return "\n".join(outline)
+    aliases = file.mark_imports()
+    if aliases is None:
+        return None
+    if aliases:
+        file.mark_aliases(aliases)
+        file.mark_guards()
+    return Outline(file.cut_source(source), file.list_plain_uses())
 
 
-def _blank(match: re.Match[str]) -> str:
-    """Replace a string by a word, with its line breaks and the words of an f-string's fields."""
-    text = match[0]
-    if text[0] == "#":
-        return ""
-    if "\n" not in text and "{" not in text:
-        return "0"
-    words = _WORD.findall(" ".join(_F_STRING_FIELD.findall(text)))
-    return "0(" + " ".join(words) + "\n" * text.count("\n") + ")"
+class _File:
+    """A file's bare code, whose segments are being sorted into those that need a parser and the rest."""
 
+    def __init__(self, code: str) -> None:
+        self._code = code
+        self._segments = list(split_segments(code, 0, len(code)))
+        self._starts = [segment.start for segment in self._segments]
 
-def _split_logical_lines(code: str) -> list[_Line] | None:
-    """Split the code, and link each line to its block. Return None if the brackets do not match."""
-    lines: list[_Line] = []
-    open_lines: list[_Line] = []  # the latest line at each level of indentation
-    physical_lines = code.split("\n")
-    depth = start = 0
-    for number, text in enumerate(physical_lines):
-        if not depth:
-            start = number
-        depth += text.count("(") - text.count(")")
-        if depth or not text or text.isspace():
-            continue
-        if start != number:
-            text = " ".join(physical_lines[start : number + 1])
-        stripped = text.lstrip()
-        line = _Line(start, number + 1, len(text) - len(stripped), stripped)
-        previous = None
-        while open_lines and open_lines[-1].indent >= line.indent:
-            previous = open_lines.pop()
-        if open_lines:
-            line.parent = open_lines[-1]
-        if previous and (previous.text[0] == "@" or _CLAUSE.match(stripped)):
-            line.head = previous.head or previous
-        open_lines.append(line)
-        lines.append(line)
-    return None if depth else lines
-
-
-class _Marker:
-    """A search for the lines that the scan needs."""
-
-    def __init__(self, lines: list[_Line]) -> None:
-        self._lines = lines
-        self._text = "\n".join([line.text for line in lines])
-        self._offsets = [0]
-        for line in lines:
-            self._offsets.append(self._offsets[-1] + len(line.text) + 1)
-
-    def mark_needed_lines(self) -> bool:
-        """Mark the lines. Return False if all are needed, since after `import *` any word may be a name."""
+    def mark_imports(self) -> set[str] | None:
+        """Return the words that may be aliases, or None if a tracked `import *` makes any word one."""
         aliases = set()
-        for line in self._find("import"):
-            line.keep()
-            if _TRACKED_IMPORT.search(line.text):
-                if "*" in line.text:
-                    return False
-                aliases.update(_WORD.findall(line.text))
-        self._follow(aliases - {"import", "from", "as"}, is_version=False)
-        self._follow({word for word in _VERSION_WORDS if word in self._text}, is_version=True)
-        for line in self._find("return"):
-            header = line.parent or line
-            for condition in (header.text, line.text):
-                is_if = condition.startswith("if")
-                if is_if and (header.is_kept or "getattr" in condition or TEST_NAME.search(condition)):
-                    line.keep()
-        return True
+        for segment, offset in self._find("import"):
+            segment.must_be_parsed = True
+            text = self._code[segment.start : offset]
+            imported = _IMPORTED.match(self._code, offset)
+            if imported and any(package in text or package in imported[1] for package in TRACKED_PACKAGES):
+                if "*" in imported[1]:
+                    return None
+                aliases.update(_WORD.findall(imported[1]))
+        return aliases - {"as"}
 
-    def _follow(self, words: set[str], *, is_version: bool) -> None:
-        """Keep each line that has one of the words, and do the same for the variables that it sets."""
-        waiting = list(words)
+    def mark_aliases(self, aliases: set[str]) -> None:
+        """Note each use of the aliases, and of those that top-level statements make from them."""
+        waiting = list(aliases)
         while waiting:
-            for line in self._find(waiting.pop(), as_attribute=is_version):
-                line.keep()
-                assignment = _ASSIGNMENT.match(line.text)
-                if assignment and (is_version or _DOTTED_NAME.fullmatch(assignment["value"])):
-                    new_words = set(_WORD.findall(assignment["targets"])) - words
-                    words |= new_words
-                    waiting += new_words
+            for segment, offset in self._find(waiting.pop()):
+                if self._code[offset - 1 : offset] == ".":
+                    continue
+                segment.alias_offsets.append(offset)
+                if segment.kind == "function":
+                    continue
+                segment.must_be_parsed = True
+                if self._may_make_alias(offset):
+                    new_aliases = self._list_assigned(segment) - aliases
+                    aliases |= new_aliases
+                    waiting += new_aliases
 
-    def _find(self, word: str, *, as_attribute: bool = False) -> Iterator[_Line]:
-        pattern = _word_pattern(word, as_attribute)
-        position = 0
-        while match := pattern.search(self._text, position):
-            number = bisect_right(self._offsets, match.start())
-            yield self._lines[number - 1]
-            position = self._offsets[number]
+    def mark_guards(self) -> None:
+        words = set(self._code.translate(_PUNCTUATION_TO_SPACES).split())
+        unusual = {word for word in words - _ordinary_words if word in GUARD_WORDS or TEST_NAME.search(word)}
+        _ordinary_words.update(words - unusual)
+        holds_version = unusual & VERSION_WORDS
+        waiting = list(unusual)
+        while waiting:
+            word = waiting.pop()
+            for segment, _offset in self._find(word):
+                segment.may_have_guard = True
+                if word in holds_version and segment.kind != "function":
+                    segment.must_be_parsed = True
+                    variables = self._list_assigned(segment) - holds_version
+                    holds_version |= variables
+                    waiting += variables
+        for segment in self._segments:
+            if segment.alias_offsets and not segment.must_be_parsed:
+                is_plain = not segment.may_have_guard and all(map(self._is_plain, segment.alias_offsets))
+                segment.must_be_parsed = not is_plain
 
+    def cut_source(self, source: str) -> str:
+        lines = source.split("\n")
+        outline = [""] * len(lines)
+        first = 0
+        needs_body = False
+        for segment in self._segments:
+            last = first + self._code.count("\n", segment.start, segment.end)
+            if segment is self._segments[-1]:
+                last = len(lines)
+            if segment.must_be_parsed or segment.kind == "class":
+                outline[first:last] = lines[first:last]
+            elif needs_body:
+                outline[first] = lines[first].removesuffix(lines[first].lstrip()) + "pass"
+            needs_body = segment.kind == "class"
+            first = last
+        return "\n".join(outline)
 
-@lru_cache(maxsize=4096)
-def _word_pattern(word: str, as_attribute: bool) -> re.Pattern[str]:
-    # A pattern that starts with plain text is found many times faster than one that starts with `\b`.
-    before = r"\w" if as_attribute else r"[\w.]"
-    return re.compile(rf"{word}\b(?<!{before}{word})")
+    def list_plain_uses(self) -> dict[PlainUse, int]:
+        plain = [segment for segment in self._segments if not segment.must_be_parsed]
+        uses: dict[PlainUse, int] = {}
+        line, counted = 1, 0
+        for offset in sorted(offset for segment in plain for offset in segment.alias_offsets):
+            line += self._code.count("\n", counted, offset)
+            counted = offset
+            variable, suffix, sign, end = self._read_dotted_name(offset)
+            uses.setdefault(PlainUse(variable, suffix, ""), line)
+            if sign == "(":
+                for keyword, keyword_offset in self._list_keywords(end):
+                    use = PlainUse(variable, suffix, keyword)
+                    keyword_line = line + self._code.count("\n", offset, keyword_offset)
+                    uses[use] = min(keyword_line, uses.get(use, keyword_line))
+        return uses
+
+    def _find(self, word: str) -> Iterator[tuple[Segment, int]]:
+        """Yield each place of a whole word. Compiling a pattern for each word would take longer."""
+        code = self._code
+        offset = code.find(word)
+        while offset >= 0:
+            end = offset + len(word)
+            # The letter in front makes an identifier of a digit too.
+            is_in_longer_word = offset and f"a{code[offset - 1]}".isidentifier()
+            if not is_in_longer_word and not f"a{code[end : end + 1] or ' '}".isidentifier():
+                yield self._segments[bisect_right(self._starts, offset) - 1], offset
+            offset = code.find(word, end)
+
+    def _read_dotted_name(self, offset: int) -> tuple[str, str, str, int]:
+        match = _DOTTED_NAME.match(self._code, offset)
+        assert match is not None  # a word was found at this offset
+        return match["variable"], match["suffix"], match["sign"], match.end()
+
+    def _is_plain(self, offset: int) -> bool:
+        """Tell whether an alias is only called or read here, so that its meaning stays as it is."""
+        _variable, suffix, sign, _end = self._read_dotted_name(offset)
+        if sign == "(":
+            return not self._code.endswith(("def ", "class "), 0, offset)
+        return bool(suffix) and not sign.endswith(("=", ".", "\\")) and not self._may_make_alias(offset)
+
+    def _may_make_alias(self, offset: int) -> bool:
+        """Tell whether the name here may be all that is assigned, as in `slim = tf.contrib.slim`."""
+        if self._read_dotted_name(offset)[2] not in ("", ";"):
+            return False
+        return self._code[max(offset - _MAX_KEYWORD_CHARACTERS, 0) : offset].rstrip(" \t\n\\()").endswith("=")
+
+    def _list_assigned(self, segment: Segment) -> set[str]:
+        return set(_WORD.findall(" ".join(_ASSIGNED.findall(self._code, segment.start, segment.end))))
+
+    def _list_keywords(self, start: int) -> Iterator[tuple[str, int]]:
+        """Yield the keywords of the call whose arguments begin at this offset, each with its own offset."""
+        depth = 1
+        for token in _BRACKET_OR_KEYWORD.finditer(self._code, start):
+            if token[0] != "=":
+                depth += 1 if token[0] == "(" else -1
+                if not depth:
+                    return
+            elif depth == 1:
+                end = token.start()
+                before = self._code[max(end - _MAX_KEYWORD_CHARACTERS, start - 1) : end]
+                if keyword := _KEYWORD_BEFORE.match(before[::-1]):
+                    yield keyword[1][::-1], end - keyword.end(1)

@@ -63,6 +63,12 @@ class StatementReader:
             self._expressions.define_parameters(function.args)
             self._read_block(function.body, _Context(context.is_guarded, is_in_function=True))
 
+    def add_plain_use(self, variable: str, suffix: str, keyword: str, line: int) -> None:
+        """Record a use in a function that was left out of the module, which has been read."""
+        alias = self._module_scope.find(variable) or OTHER
+        for name in alias.names:
+            self._uses.add_name(name + suffix, keyword, line, alias.is_guarded)
+
     def _read_block(self, statements: Sequence[ast.AST], context: _Context) -> None:
         for statement in statements:
             if isinstance(statement, ast.If):
