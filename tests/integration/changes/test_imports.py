@@ -168,16 +168,8 @@ def test_a_conda_package_is_imported_through_the_one_that_it_requires(registry, 
     module = f"lib/python{PYTHON}/site-packages/cv2/__init__.py"
     registry.conda("opencv", "4.5", "py-opencv", subdir=current_platform(), files={"share/opencv": ""})
     registry.conda("py-opencv", "4.5", subdir=current_platform(), files={module: BROKEN})
-    create(
-        "--tf",
-        TENSORFLOW,
-        "--python",
-        PYTHON,
-        "--device=cpu",
-        "--backend=conda",
-        "--name=toy",
-        "--with-conda=opencv",
-    )
+    flags = ("--tf", TENSORFLOW, "--python", PYTHON, "--device", "cpu", "--backend", "conda")
+    create(*flags, "--name", "toy", "--with-conda", "opencv")
     assert statuses(verify("toy")) == {"cv2": "failed"}
 
 
@@ -200,11 +192,13 @@ def test_a_change_that_breaks_an_import_is_undone(locked_project, publish, creat
 
 def test_an_import_that_was_broken_before_stops_no_other_change(locked_project, publish, create, cli):
     made = create()
-    publish("addon", "1.0", BROKEN, "tqdm")
-    assert cli("add", "addon", "--no-verify").returncode == 0
+    publish("plugin", "1.0", BROKEN, "tqdm")
+    assert cli("add", "plugin", "--no-verify").returncode == 0
     publish("tqdm", "5.0", "__version__ = '5.0'")
 
     done = cli("upgrade", "tqdm")
 
-    assert (done.returncode, "warning: addon 1.0 cannot be imported" in done.stderr) == (0, True), done.stderr
+    assert (done.returncode, "warning: plugin 1.0 cannot be imported" in done.stderr) == (0, True), (
+        done.stderr
+    )
     assert made.version_of("tqdm") == "5.0"
