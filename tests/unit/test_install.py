@@ -197,8 +197,8 @@ def test_a_source_package_is_built_once_and_then_installs_offline(server, tmp_pa
 
 
 def test_a_failed_build_names_what_is_missing(server, tmp_path):
-    package = source_package(server, "old", "import Cython")
-    with pytest.raises(TfenvError, match=r"Cannot build old 1\.0 from source: .*the module Cython"):
+    package = source_package(server, "old", "import lab_helper")
+    with pytest.raises(TfenvError, match=r"Cannot build old 1\.0 from source: .*the module lab_helper"):
         installed(locked(package), tmp_path / "env")
 
 

@@ -24,6 +24,7 @@ UV_FOLDER = "uv"
 SOLVER_FOLDERS = {
     SOLVED_LOCKS_FOLDER: re.compile(r"[0-9a-f]{32}\..+"),  # a key, and then `.pylock.toml`
     "repodata": re.compile(r"[0-9a-f]{8,}\..+|[\w-]+-v\d+"),  # `1a2b3c4d.json`, `shards-v1`
+    "builds-v1": re.compile(r"python-3\.\d+-[\w-]+|metadata-[0-9a-f]{16}"),  # `python-3.7-linux-64`
     UV_FOLDER: re.compile(r"[\w-]+-v\d+|CACHEDIR\.TAG|\.(lock|gitignore|git|tmp.*)"),  # `wheels-v5`
 }
 

@@ -9,6 +9,7 @@ The layout is a stored format, since one cache can serve several releases of tfe
         built-cp311-PLATFORM/        the wheel that was built from a source package
         files-built-cp311-PLATFORM/  that wheel, unpacked
         bytecode-cp311/              the compiled modules; `-PLATFORM` is added for a source package
+        compiled-against-numpy       if this file is there, `-numpy1.19` or the like follows PLATFORM
 """
 
 import hashlib
@@ -19,7 +20,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tfenv.cache.tree import seal_path
-from tfenv.lock.model import Package, PlatformLock
+from tfenv.lock.model import Package, PlatformLock, versions_by_name
 from tfenv.target import Target
 from tfenv.util.files import long_path
 from tfenv.util.paths import cache_dir
@@ -46,6 +47,7 @@ class CacheEntry:
 
     package: Package
     target: Target
+    numpy: str = ""  # the version that the lock has as a wheel or a conda package, if any
 
     @cached_property
     def name(self) -> str:
@@ -89,9 +91,14 @@ class CacheEntry:
     @property
     def built_wheel_folder(self) -> Path:
         """The folder of the wheel that was built from a source package."""
-        return self.folder / f"built-{self._python_tag}-{self.target.platform}"
+        return self.folder / f"built-{self._build_tag}"
 
-    @cached_property
+    @property
+    def numpy_marker(self) -> Path:
+        """The file whose presence shows that a source package is compiled against NumPy."""
+        return self.folder / "compiled-against-numpy"
+
+    @property
     def unpacked_folder(self) -> Path:
         """The folder of the files that environments link to."""
         if self.is_conda:
@@ -105,7 +112,7 @@ class CacheEntry:
     def bytecode_folder(self) -> Path:
         """The folder of the package's modules, compiled for the target's Python."""
         if self.is_source:
-            return self.folder / f"bytecode-{self._python_tag}-{self.target.platform}"
+            return self.folder / f"bytecode-{self._build_tag}"
         return self.folder / f"bytecode-{self._python_tag}"
 
     @property
@@ -135,13 +142,23 @@ class CacheEntry:
         return self.package.size or 0
 
     @property
+    def _build_tag(self) -> str:
+        tag = f"{self._python_tag}-{self.target.platform}"
+        if self.is_source and self.numpy and os.path.isfile(self.numpy_marker):  # noqa: PTH113 - as above
+            series = ".".join(self.numpy.split(".")[:2])
+            return f"{tag}-numpy{_safe_file_name(series)}"
+        return tag
+
+    @property
     def _python_tag(self) -> str:
         return f"cp{self.target.python.major}{self.target.python.minor}"
 
 
 def cache_entries(platform_lock: PlatformLock) -> list[CacheEntry]:
     """Return the entry of each package in a lock."""
-    return [CacheEntry(package, platform_lock.target) for package in platform_lock.packages]
+    binaries = [package for package in platform_lock.packages if package.kind in ("conda", "wheel")]
+    numpy = versions_by_name(binaries).get("numpy", "")
+    return [CacheEntry(package, platform_lock.target, numpy) for package in platform_lock.packages]
 
 
 def missing_bytes(platform_lock: PlatformLock) -> int:

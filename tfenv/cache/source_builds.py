@@ -1,10 +1,8 @@
 """This module builds source archives and git commits into wheels, which the cache then keeps."""
 
-import os
-import re
-import shutil
 import tempfile
 from collections.abc import Sequence
+from datetime import date, datetime, timezone
 from pathlib import Path
 
 from tfenv.cache.entries import CacheEntry
@@ -12,17 +10,18 @@ from tfenv.cache.fetch import not_in_cache_error, unpack_into_cache, unpack_pack
 from tfenv.cache.file_locks import exclusive_entry_access
 from tfenv.cache.tree import SealedTree, clear_folder, find_intact_tree, seal_folder
 from tfenv.errors import TfenvError
-from tfenv.lock.tool_errors import explain_build_failure
+from tfenv.lock.building.metadata import copy_repaired_wheel
+from tfenv.lock.building.source_project import BuildError, BuildResult, SourceProject, find_project_root
+from tfenv.lock.model import DIRECT
+from tfenv.lock.tool_errors import explain_build_failure, explain_network_failure
+from tfenv.network.index_pages import find_source_archive
 from tfenv.network.settings import NetworkSettings, load_network_settings
-from tfenv.network.uv import run_uv
 from tfenv.platforms import current_platform
 from tfenv.progress import Progress
 from tfenv.util.files import delete_tree
-from tfenv.util.process import run_child
+from tfenv.util.git import has_git, run_git
 from tfenv.util.workers import StopSignal
 
-# Matches uv's "Packages were unavailable because the network was disabled".
-_UV_NEEDED_THE_NETWORK = re.compile("network (was|is) disabled|offline", re.IGNORECASE)
 _SHOWN_COMMIT_DIGITS = 12
 
 
@@ -55,64 +54,74 @@ def build_wheel(entry: CacheEntry, python: Path, progress: Progress, *, offline:
     try:
         with progress.step(f"Building {entry.label}"):
             root = _check_out_commit(entry, scratch, settings) if is_git else _unpack_source(entry, scratch)
-            project = root / entry.package.subdirectory
-            wheel = _run_uv_build(entry, project, python, scratch=scratch, settings=settings, offline=offline)
-        _check_wheel_suits_target(entry, wheel)
-        return _store_wheel(entry, wheel)
+            project = SourceProject(
+                root=root,
+                subdirectory=entry.package.subdirectory,
+                published=None if offline else _find_publication_day(entry, root, settings),
+                python=python,
+                python_version=entry.target.python,
+                numpy=entry.numpy,
+                settings=settings,
+                offline=offline,
+            )
+            built = _run_build(entry, project, scratch)
+        return _store_wheel(entry, built)
     finally:
         delete_tree(scratch)
 
 
-def _run_uv_build(
-    entry: CacheEntry, project: Path, python: Path, *, scratch: Path, settings: NetworkSettings, offline: bool
-) -> Path:
-    """Build a project's wheel in the scratch folder, and return it."""
-    output_folder = scratch / "out"
-    command: list[str | Path] = ["build", "--wheel", "--no-sources", "--python", python]
-    if offline:
-        command.append("--offline")
-    command += ["--out-dir", output_folder, project]
-    result = run_uv(command, settings=settings, cwd=scratch)
-    wheels = list(output_folder.glob("*.whl"))
-    if wheels and result.returncode == 0:
-        return wheels[0]
-    if offline and _UV_NEEDED_THE_NETWORK.search(result.stderr):
-        raise not_in_cache_error([entry], problem="has no built wheel of")
-    raise explain_build_failure(entry.label, settings.redact(result.stdout + result.stderr))
+def _find_publication_day(entry: CacheEntry, root: Path, settings: NetworkSettings) -> date | None:
+    """Return the day of a package's commit or of its upload, if that can be found."""
+    package = entry.package
+    if package.kind == "git":
+        seconds = run_git(["log", "-1", "--no-show-signature", "--format=%ct"], cwd=root).stdout.strip()
+        return datetime.fromtimestamp(int(seconds), timezone.utc).date() if seconds.isdigit() else None
+    if package.index == DIRECT:
+        return None
+    archive = find_source_archive(package.name, package.version, settings)
+    return archive.uploaded if archive else None
 
 
-def _check_wheel_suits_target(entry: CacheEntry, wheel: Path) -> None:
+def _run_build(entry: CacheEntry, project: SourceProject, scratch: Path) -> BuildResult:
+    try:
+        return project.build_wheel(scratch)
+    except BuildError as failure:
+        if project.offline and failure.lacks_tools:
+            raise not_in_cache_error([entry], problem="has no built wheel of") from None
+        if failure.needs_network:
+            raise explain_network_failure("the package index", failure.output) from None
+        raise explain_build_failure(entry.label, failure.output) from None
+
+
+def _store_wheel(entry: CacheEntry, built: BuildResult) -> Path:
+    """Put a wheel into the cache, unless it was compiled for another platform than the target's."""
     platform = entry.target.platform
-    is_pure_python = wheel.name.endswith("-none-any.whl")
-    if platform != current_platform() and not is_pure_python:
+    is_compiled = not built.path.name.endswith("-none-any.whl")
+    if is_compiled and platform != current_platform():
         raise TfenvError(
             f"{entry.label} has compiled parts, which must be built on {platform}",
             hint=f"Run `tfenv cache fetch` on a {platform} machine that has a network.",
         )
-
-
-def _store_wheel(entry: CacheEntry, wheel: Path) -> Path:
-    cached_wheel = entry.built_wheel_folder / wheel.name
+    if is_compiled and built.used_numpy:
+        entry.numpy_marker.touch()  # from now on, each series of NumPy has a wheel of its own
+    cached_wheel = entry.built_wheel_folder / built.path.name
     clear_folder(entry.built_wheel_folder)
-    shutil.copyfile(wheel, cached_wheel)
+    copy_repaired_wheel(built.path, cached_wheel)
     seal_folder(entry.built_wheel_folder)
     return cached_wheel
 
 
 def _unpack_source(entry: CacheEntry, scratch: Path) -> Path:
-    """Unpack a source archive, and return its root. That is usually its one folder, `NAME-VERSION`."""
+    """Unpack a source archive, and return its root."""
     folder = scratch / "source"
     folder.mkdir()
     unpack_package(entry, entry.archive, folder, StopSignal())
-    children = list(folder.iterdir())
-    if len(children) == 1 and children[0].is_dir():
-        return children[0]
-    return folder
+    return find_project_root(folder)
 
 
 def _check_out_commit(entry: CacheEntry, scratch: Path, settings: NetworkSettings) -> Path:
     """Clone a git package at its locked commit, with its submodules, and return the clone."""
-    if not shutil.which("git"):
+    if not has_git():
         raise TfenvError(
             f"Cannot download {entry.label}: it needs git", hint="Install git, and put it on PATH."
         )
@@ -132,7 +141,7 @@ def _check_out_commit(entry: CacheEntry, scratch: Path, settings: NetworkSetting
 
 
 def _run_git(arguments: Sequence[str | Path], entry: CacheEntry, settings: NetworkSettings) -> None:
-    result = run_child(["git", *arguments], env={**os.environ, "GIT_TERMINAL_PROMPT": "0"})
+    result = run_git(arguments)
     if result.returncode:
         raise TfenvError(
             f"Cannot download commit {entry.package.commit[:_SHOWN_COMMIT_DIGITS]} of {entry.package.name}",

@@ -1,6 +1,5 @@
 """This module fills the cache for a later install that has no network."""
 
-import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +15,7 @@ from tfenv.install.local_packages import check_local_folder, fetch_build_tools
 from tfenv.install.python import find_base_python
 from tfenv.install.space import check_space
 from tfenv.lock.model import PlatformLock
+from tfenv.network.settings import load_network_settings
 from tfenv.platforms import current_platform
 from tfenv.progress import Progress
 from tfenv.util.workers import StopSignal
@@ -66,9 +66,12 @@ def _fetch_tools_of_local_packages(
 
 
 def _set_up_build_python(platform_lock: PlatformLock, scratch: Path, progress: Progress) -> Path:
-    """Return a Python to build wheels with: the lock's own, if it runs on this machine."""
+    """Return a Python to build wheels with: the lock's own, or else the same version for this machine."""
     if platform_lock.target.platform != current_platform():
-        return Path(sys.executable)  # it can build pure Python, and any other wheel is refused
+        from tfenv.lock.solving.build_python import provide_build_python  # slow to import, and rarely needed
+
+        # It can build pure Python, and any other wheel is refused.
+        return provide_build_python(platform_lock.target, load_network_settings()).path
     conda_entries = [entry for entry in cache_entries(platform_lock) if entry.is_conda]
     python_entries = _python_and_its_dependencies(conda_entries)
     ensure_unpacked(python_entries, progress, offline=False)

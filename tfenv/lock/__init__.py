@@ -3,6 +3,7 @@
 Enter at `solve.solve` to make a lock, and at `storage.read_lock` and `storage.write_lock` for its file.
 
 - `model` holds a lock in memory. `solving/` chooses its packages, and `formats/` holds the two file formats.
+- `building/` runs the build scripts of source packages, with the tools of their time.
 - `conda_specs` reads the conda packages that a user asks for.
 - `staleness` compares a lock with a request, and `changes` compares two locks.
 - `known_faults` checks an old lock against today's data, `update_advice` names the command that fixes it,

@@ -1,7 +1,8 @@
 """This module defines a lock in memory, whichever format it is stored in."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Literal
 from urllib.parse import unquote, urlsplit
 
@@ -30,6 +31,7 @@ class Package:
     commit: str = ""  # only for git
     subdirectory: str = ""  # where the project lies in a git repository or a source archive
     groups: tuple[str, ...] = ()  # the groups that need it, sorted; empty if every environment does
+    uploaded: date | None = field(default=None, compare=False)  # from the resolver; no lock stores it
 
     @property
     def filename(self) -> str:

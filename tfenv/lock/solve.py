@@ -9,17 +9,20 @@ from packaging.utils import canonicalize_name
 
 from tfenv.lock.conda_specs import parse_conda_specs
 from tfenv.lock.formats.conda_import import preload_conda_writer
-from tfenv.lock.model import Lock, PlatformLock
+from tfenv.lock.model import Lock
+from tfenv.lock.solving.by_date.releases import ReleaseIndex
 from tfenv.lock.solving.earlier_pins import PreviousLock
 from tfenv.lock.solving.folder_metadata import FolderReader
 from tfenv.lock.solving.job import SolveJob
 from tfenv.lock.solving.one_platform import PlatformSolver
+from tfenv.lock.solving.source_notice import report_source_packages
 from tfenv.lock.staleness import request_without_credentials
 from tfenv.network.settings import load_network_settings
 from tfenv.plan.model import Plan
 from tfenv.progress import Progress
 from tfenv.request import Request
 from tfenv.util.spellings import standard_request
+from tfenv.util.words import join_words
 
 
 def solve(
@@ -49,17 +52,32 @@ def solve(
         previous=PreviousLock(previous, upgrading),
         settings=settings,
         progress=progress,
+        index=ReleaseIndex(settings),
     )
-
-    def lock_platform(plan: Plan) -> PlatformLock:
-        return PlatformSolver(job, plan).lock()
-
     plans = sorted(plans, key=lambda plan: plan.target.platform)
+    solvers = [PlatformSolver(job, plan) for plan in plans]
     platform_names = ", ".join(plan.target.platform for plan in plans)
     with progress.step(f"Choosing package versions for {platform_names}"), ExitStack() as stack:
         if plans[0].target.backend == "conda":
             # The caller will write this lock, and this process only waits for its children meanwhile.
             stack.enter_context(preload_conda_writer())
         with ThreadPoolExecutor(len(plans)) as pool:
-            platforms = tuple(pool.map(lock_platform, plans))
+            platforms = tuple(pool.map(PlatformSolver.lock, solvers))
+    _warn_of_fallbacks(solvers, progress)
+    for platform_lock in platforms:
+        report_source_packages(platform_lock, job.index, progress)
     return Lock(request_without_credentials(standard_request(request)), platforms)
+
+
+def _warn_of_fallbacks(solvers: Sequence[PlatformSolver], progress: Progress) -> None:
+    """Warn once of each fallback. One that only some platforms have names them."""
+    warnings: dict[tuple[str, str], str] = {}
+    platforms: dict[tuple[str, str], list[str]] = {}
+    for solver in solvers:
+        for fallback in solver.fallbacks:
+            release = (fallback.name, fallback.version)
+            warnings.setdefault(release, fallback.warning)
+            platforms.setdefault(release, []).append(solver.first_plan.target.platform)
+    for release, warning in warnings.items():
+        is_everywhere = len(platforms[release]) == len(solvers)
+        progress.warn(warning if is_everywhere else f"On {join_words(platforms[release])}, {warning}")

@@ -1,5 +1,6 @@
 """This module reads a package's page on an index, in the JSON or the HTML form of the simple API."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -8,8 +9,17 @@ from typing import Any
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 import requests
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from tfenv.network.settings import NetworkSettings
+from tfenv.network.uv import default_index
 
 _ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.5"
+# Matches `absl-py-0.9.0.tar.gz`.
+_SOURCE_FILENAME = re.compile(r".+?-(?P<version>v?\d+(\.[^-]+)?(-\w+)?)\.(tar\.\w+|tgz|zip)")
+# Matches `PyYAML-5.1-cp37-cp37m-win32.whl`.
+_WHEEL_FILENAME = re.compile(r"[^-]+-(?P<version>[^-]+)-.+\.whl")
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,20 @@ class IndexFile:
     yanked: bool = False
     size: int | None = None
     uploaded: date | None = None
+    sha256: str = ""
+    requires_python: str = ""
+
+    @property
+    def is_wheel(self) -> bool:
+        return self.filename.endswith(".whl")
+
+    @property
+    def version(self) -> Version | None:
+        """The release of a wheel or a source archive. Any other file has none."""
+        match = (_WHEEL_FILENAME if self.is_wheel else _SOURCE_FILENAME).fullmatch(self.filename)
+        with suppress(InvalidVersion):
+            return Version(match["version"]) if match else None
+        return None
 
     @property
     def metadata_url(self) -> str:
@@ -54,6 +78,26 @@ def list_file_urls(session: requests.Session, index: str, name: str) -> dict[str
     return {file.filename: file.url for file in files}
 
 
+def list_package_files(name: str, settings: NetworkSettings) -> list[IndexFile]:
+    """Return a package's files from each of the user's indexes that answers, in the order of uv's search."""
+    files = []
+    with settings.open_session(retries=3) as session:
+        for index in (*settings.extra_indexes, settings.index or default_index()):
+            with suppress(OSError, ValueError):
+                files += read_index_page(session, index, canonicalize_name(name))
+            if files and not settings.index_strategy.startswith("unsafe"):
+                break  # like uv, keep to the first index that has the name
+    return files
+
+
+def find_source_archive(name: str, version: str, settings: NetworkSettings) -> IndexFile | None:
+    """Return the source archive of a release, if one of the user's indexes lists it."""
+    files = list_package_files(name, settings)
+    archives = [file for file in files if not file.is_wheel and file.version == Version(version)]
+    # Where an old release has both, uv takes the `.tar.gz` and not the `.zip`.
+    return min(archives, key=lambda file: not file.filename.endswith(".tar.gz"), default=None)
+
+
 class _LinkCollector(HTMLParser):
     """A parser that turns each link into an entry like those of the JSON form."""
 
@@ -64,7 +108,8 @@ class _LinkCollector(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         attributes = dict(attrs)
         if tag == "a" and attributes.get("href"):
-            self.entries.append({"url": attributes["href"], "yanked": "data-yanked" in attributes})
+            entry = {"url": attributes["href"], "yanked": "data-yanked" in attributes}
+            self.entries.append(entry | {"requires-python": attributes.get("data-requires-python")})
 
 
 def _parse_html(text: str) -> list[dict[str, Any]]:
@@ -74,7 +119,9 @@ def _parse_html(text: str) -> list[dict[str, Any]]:
 
 
 def _parse_entry(entry: dict[str, Any], page_url: str) -> IndexFile:
-    url = urldefrag(urljoin(page_url, entry["url"])).url
+    url, fragment = urldefrag(urljoin(page_url, entry["url"]))
+    algorithm, _, digest = fragment.partition("=")
+    hashes = entry.get("hashes") or {algorithm: digest}
     _folder, _, filename = urlsplit(url).path.rpartition("/")
     return IndexFile(
         filename=unquote(filename),
@@ -82,6 +129,8 @@ def _parse_entry(entry: dict[str, Any], page_url: str) -> IndexFile:
         yanked=bool(entry.get("yanked")),
         size=_parse_size(entry.get("size")),
         uploaded=_parse_day(entry.get("upload-time")),
+        sha256=str(hashes.get("sha256", "")).lower(),
+        requires_python=str(entry.get("requires-python") or ""),
     )
 
 

@@ -5,6 +5,7 @@ import sys
 import sysconfig
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import date, timedelta
 from functools import cache
 from pathlib import Path
 
@@ -64,6 +65,11 @@ def run_uv(
             f"Cannot start uv: {error}", hint="Install tfenv again. That installs uv too."
         ) from error
     return replace(result, stderr=settings.redact(result.stderr))
+
+
+def exclude_newer_option(last_day: date) -> str:
+    """Return the option that makes uv ignore files from after a day, which ends at midnight in UTC."""
+    return f"--exclude-newer={last_day + timedelta(days=1)}T00:00:00Z"
 
 
 @cache

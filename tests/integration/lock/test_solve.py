@@ -172,20 +172,6 @@ def test_a_failed_build_names_what_is_missing_unless_a_wheel_will_do(registry):
     assert versions(locked("native"))["native"] == "1.0"
 
 
-def test_the_date_does_not_hold_back_build_tools(registry):
-    backend = """
-import importlib.metadata, pathlib
-assert importlib.metadata.version("setuptools") == "2.0"
-def prepare_metadata_for_build_wheel(folder, config_settings=None):
-    info = pathlib.Path(folder, "gast-1.5.dist-info")
-    info.mkdir()
-    (info / "METADATA").write_text("Metadata-Version: 2.1\\nName: gast\\nVersion: 1.5\\n")
-    return info.name
-"""
-    registry.source("gast", "1.5", built_by(backend))
-    assert versions(locked())["gast"] == versions(locked(as_of=date(2020, 1, 1)))["gast"] == "1.5"
-
-
 def test_a_source_package_of_the_day_that_will_not_build_gives_way_to_the_next_wheel(registry):
     registry.source("gast", "1.5", built_by("raise SystemExit('Python is too new')"))
     registry.wheel("gast", "1.6", day=LATE)

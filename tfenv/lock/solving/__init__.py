@@ -9,11 +9,13 @@ from four layers, each of which calls the next, perhaps several times:
 1. `one_cuda` keeps the result to one CUDA generation.
 2. `python_packages` prefers the versions of TensorFlow's day, and those of `earlier_pins`.
 3. `prefer_wheels` steers around releases that would need a compiler.
-4. `uv_resolver` runs uv once, and `uv_errors` says why it failed.
+4. `uv_resolver` runs uv, and `uv_errors` says why it failed. Where uv would build a source package,
+   `source_metadata` learns its dependencies instead, with the planned Python from `build_python`.
 
 `stand_ins` shows uv the packages that do not come from an index, and `conda_python` says what conda's Python
 packages need of the wheels. `conflicts` and `conda_conflicts` explain a failure to the user.
 
 After a success, `later_installs` lists the pins, `groups` marks who needs each package, `duplicates` removes
-what both solvers chose, and `file_details` fills in hashes and sizes.
+what both solvers chose, and `file_details` fills in hashes and sizes. `fallbacks` and `source_notice` tell
+the user of versions that are much too old, and of packages that will be built.
 """

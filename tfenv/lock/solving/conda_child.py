@@ -70,12 +70,19 @@ async def solve_task(task: SolveTask) -> list[SolvedRecord]:
     return [_convert_record(record) for record in records]
 
 
+def open_client(*, verify_tls: bool, timeout: int) -> "rattler.Client":
+    """Return rattler's HTTP client. Only a child process may call this."""
+    import rattler
+
+    skip_verification = "false" if verify_tls else "true"
+    config = rattler.Config.from_toml(f"tls-no-verify = {skip_verification}")
+    return rattler.Client.from_config(config, max_retries=4, timeout=timeout)
+
+
 def _open_gateway(task: SolveTask) -> "rattler.Gateway":
     import rattler
 
-    skip_verification = "false" if task["verify_tls"] else "true"
-    config = rattler.Config.from_toml(f"tls-no-verify = {skip_verification}")
-    client = rattler.Client.from_config(config, max_retries=4, timeout=task["timeout"])
+    client = open_client(verify_tls=task["verify_tls"], timeout=task["timeout"])
     # A task with preferred versions comes straight after a first solve, which has fetched the listing.
     if task["preferred_versions"]:
         source_config = rattler.SourceConfig(cache_action="force-cache-only")

@@ -37,7 +37,7 @@ def explain_conflict(
     `origins` has a sentence, by name, for each package that is not in the user's plain list.
     """
     explanation = failure.explanation
-    origin_notes = [sentence for name, sentence in origins.items() if _mentions(explanation, name)]
+    origin_notes = [sentence for name, sentence in origins.items() if mentions(explanation, name)]
     if as_of and NO_UPLOAD_TIMES in explanation:
         return failure.reword(
             f"tfenv cannot choose the versions of {as_of}",
@@ -65,7 +65,7 @@ def _find_culprit(plan: Plan, explanation: str, as_of: date | None, resolve: _Re
     stack = f"TensorFlow {target.tensorflow} on Python {target.python} ({target.platform})"
     or_later_day = ", or give a later `--as-of`" if as_of else ""
     other_stack = f"another `--tf` or `--python`{or_later_day}"
-    suspects = [line for line in plan.packages if _mentions(explanation, parse_requirement_name(line))]
+    suspects = [line for line in plan.packages if mentions(explanation, parse_requirement_name(line))]
     if not suspects:
         hint = f"Choose {other_stack}. If you use a mirror, it may have only some packages."
         return f"The package index does not have all the packages for {stack}", hint
@@ -108,12 +108,13 @@ def _describe_caps(plan: Plan, explanation: str) -> list[str]:
     sentences = []
     for cap in plan.caps:
         name = parse_requirement_name(cap)
-        if name not in frameworks and _mentions(explanation, name):
+        if name not in frameworks and mentions(explanation, name):
             sentences.append(f"TensorFlow {tensorflow} needs {cap}. {reasons.get(cap, '')}".strip())
     return sentences
 
 
-def _mentions(explanation: str, name: str) -> bool:
+def mentions(explanation: str, name: str) -> bool:
+    """Tell whether the resolver's explanation names this package."""
     whole_name = rf"(?<![\w.-]){re.escape(name)}(?![\w-])"
     return re.search(whole_name, explanation) is not None
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tfenv.lock.conda_specs import CondaSpec
+from tfenv.lock.solving.by_date.releases import ReleaseIndex
 from tfenv.lock.solving.earlier_pins import PreviousLock
 from tfenv.lock.solving.folder_metadata import FolderMetadata
 from tfenv.network.settings import NetworkSettings
@@ -21,6 +22,7 @@ class SolveJob:
     previous: PreviousLock
     settings: NetworkSettings
     progress: Progress
+    index: ReleaseIndex
 
     @property
     def is_team_lock(self) -> bool:

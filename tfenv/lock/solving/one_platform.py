@@ -12,6 +12,7 @@ from tfenv.lock.solving.conda_side import CondaSide
 from tfenv.lock.solving.conflicts import explain_conflict
 from tfenv.lock.solving.duplicates import remove_duplicates
 from tfenv.lock.solving.earlier_pins import EarlierPins
+from tfenv.lock.solving.fallbacks import Fallback, find_fallbacks
 from tfenv.lock.solving.file_details import complete_file_details
 from tfenv.lock.solving.groups import mark_groups
 from tfenv.lock.solving.job import SolveJob
@@ -44,6 +45,7 @@ class PlatformSolver:
         )
         self.folders = list_folder_requirements(job.folders, job.request, target)
         self.stand_ins = [folder.stand_in for folder in self.folders]
+        self.fallbacks: list[Fallback] = []  # `lock` finds them, and the caller reports each one once
 
     def lock(self) -> PlatformLock:
         job = self.job
@@ -55,6 +57,7 @@ class PlatformSolver:
         else:
             (plan, wheels), conda_packages = self._solve_side_by_side(plan)
         self._report_plan_changes(plan)
+        self.fallbacks = list(find_fallbacks(job, plan, wheels, self._resolve_quietly))
 
         constraints = constraints_for_later_installs(plan, wheels)
         if job.request.groups:

@@ -12,8 +12,9 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
 from tfenv.lock.model import DIRECT, Package
+from tfenv.lock.solving.source_metadata import known_source_packages
 from tfenv.lock.solving.uv_errors import BuildFailed, NoSolution
-from tfenv.lock.solving.uv_resolver import ResolverInput, known_source_packages, run_resolver
+from tfenv.lock.solving.uv_resolver import ResolverInput, run_resolver
 from tfenv.lock.wheel_tags import oldest_os_version, wheel_rank
 from tfenv.network.settings import NetworkSettings
 from tfenv.network.uv import default_index

@@ -11,6 +11,8 @@ NO_UPLOAD_TIMES = "The package index does not say when its files were uploaded."
 _LOGIN_REFUSED = re.compile(r"\b40[13]\b.*(Unauthorized|Forbidden)|valid authentication")
 _FETCH_FAILED = re.compile(r"Failed to fetch|HTTP status|Request failed")
 _BUILD_FAILED = re.compile(r"Failed to (?:download and )?build `(?P<requirement>[^`]+)`")
+_RELEASE = r"(?P<name>[\w.-]+)==(?P<version>[\w.!+]+)"
+_INVALID_METADATA = re.compile(rf"{_RELEASE} has invalid metadata")
 _NO_SOLUTION_HEADING = re.compile(r"^error: No solution found.*\n\s*(cause: )?")
 _BAD_REQUIREMENT = re.compile(r"Couldn't parse requirement|Distribution not found|Failed to parse:")
 
@@ -36,7 +38,7 @@ class NoSolution(BadRequest):
 
 
 class BuildFailed(TfenvError):
-    """A source package failed when uv ran its build script to learn its dependencies."""
+    """A source package failed when its build script was run to learn its dependencies."""
 
     def __init__(self, requirement: str, output: str) -> None:
         error = explain_build_failure(requirement, output)
@@ -73,6 +75,15 @@ def classify_uv_failure(target: Target, stderr: str) -> TfenvError:
         context=output,
         hint="Check the package index in your pip or uv settings.",
     )
+
+
+def find_unread_release(failure: BuildFailed | NoSolution) -> tuple[str, str] | None:
+    """Return the name and version of the index's release whose dependencies uv could not learn, if any."""
+    if isinstance(failure, BuildFailed):
+        match = re.fullmatch(_RELEASE, failure.requirement)
+    else:
+        match = _INVALID_METADATA.search(failure.explanation)
+    return (match["name"], match["version"]) if match else None
 
 
 def _git_error(output: str) -> TfenvError:

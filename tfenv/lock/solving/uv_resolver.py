@@ -1,12 +1,11 @@
-"""This module runs uv's resolver once, for one target, and turns its answer into packages."""
+"""This module runs uv's resolver for one target, and turns its answer into packages."""
 
 import json
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +13,19 @@ import tomli
 
 from tfenv.errors import BadRequest
 from tfenv.lock.model import DIRECT, Package, archive_kind
+from tfenv.lock.solving.build_python import provide_build_python
+from tfenv.lock.solving.source_metadata import (
+    SourceMetadata,
+    known_source_packages,
+    learn_metadata,
+    read_learned_metadata,
+)
 from tfenv.lock.solving.stand_ins import StandIn, create_stand_in
-from tfenv.lock.solving.uv_errors import classify_uv_failure
+from tfenv.lock.solving.uv_errors import BuildFailed, NoSolution, classify_uv_failure, find_unread_release
 from tfenv.lock.wheel_tags import oldest_os_version, uv_platform, wheel_rank
-from tfenv.matrix.data_files import read_shipped
 from tfenv.network.settings import NetworkSettings
 from tfenv.network.urls import origin_of
-from tfenv.network.uv import run_uv
+from tfenv.network.uv import exclude_newer_option, run_uv
 from tfenv.platforms import system_of
 from tfenv.target import Target
 from tfenv.util.process import quote_command
@@ -44,19 +49,46 @@ class ResolverInput:
 
 
 def run_resolver(inputs: ResolverInput, settings: NetworkSettings) -> dict[str, Package]:
-    """Return the chosen packages by name. Raise NoSolution, BuildFailed or another TfenvError."""
+    """Return the chosen packages by name. Raise NoSolution, BuildFailed or another TfenvError.
+
+    uv stops at each source package that it would have to build. tfenv then learns that package's
+    dependencies, and runs uv again. uv builds only what is on no index's page, such as a git repository.
+    """
+    python_for_uv_builds = None
+    tried: set[tuple[str, str]] = set()
+    while True:
+        try:
+            return _run_once(inputs, settings, python_for_uv_builds)
+        except (BuildFailed, NoSolution) as failure:
+            release = find_unread_release(failure)
+            if release and release not in tried and learn_metadata(*release, inputs.target, settings):
+                tried.add(release)
+            elif isinstance(failure, BuildFailed) and python_for_uv_builds is None:
+                python_for_uv_builds = provide_build_python(inputs.target, settings).path
+            else:
+                raise
+
+
+def _run_once(
+    inputs: ResolverInput, settings: NetworkSettings, python_for_builds: Path | None
+) -> dict[str, Package]:
+    """Run uv. With no Python for builds, it fails at the first package that needs one."""
+    sources = read_learned_metadata(inputs.target, settings) | known_source_packages()
     with tempfile.TemporaryDirectory(prefix="tfenv-") as scratch:
         folder = Path(scratch)
-        _write_input_files(inputs, folder)
+        _write_input_files(inputs, sources.values(), folder)
         stand_in_lines = [create_stand_in(stand_in, folder) for stand_in in inputs.stand_ins]
         addresses = {_address_variable(name): url for name, url in inputs.addresses.items()}
+        variables = _uv_variables(inputs.target) | addresses
+        if python_for_builds is None:
+            variables |= _stop_builds(folder)
         finished = run_uv(
-            _uv_arguments(inputs),
+            [*_uv_arguments(inputs), *_build_arguments(python_for_builds)],
             settings=settings,
             cwd=folder,
             # A line or an address may hold a credential, so it is in no file.
             input="\n".join([*inputs.requirements, *stand_in_lines]),
-            variables=_uv_variables(inputs.target) | addresses,
+            variables=variables,
         )
         if finished.returncode:
             raise classify_uv_failure(inputs.target, finished.stderr)
@@ -66,22 +98,12 @@ def run_resolver(inputs: ResolverInput, settings: NetworkSettings) -> dict[str, 
         return {entry["name"]: _convert_entry(entry, inputs.target, settings, folder) for entry in entries}
 
 
-@cache
-def known_source_packages() -> dict[tuple[str, str], list[str]]:
-    """Return, by name and version, the dependencies of source packages that uv need not build to learn."""
-    packages = {}
-    for release, dependencies in read_shipped("recipes/source-packages.toml")["requires"].items():
-        name, version = release.split()
-        packages[name, version] = dependencies
-    return packages
-
-
-def _write_input_files(inputs: ResolverInput, folder: Path) -> None:
+def _write_input_files(inputs: ResolverInput, sources: Iterable[SourceMetadata], folder: Path) -> None:
     address_lines = [f"{name} @ ${{{_address_variable(name)}}}" for name in inputs.addresses]
     files = {
         "constraints.txt": "\n".join([*inputs.constraints, *address_lines]),
         "excluded.txt": "\n".join(inputs.excluded),
-        "uv.toml": _render_known_dependencies(inputs.stand_ins),
+        "uv.toml": _render_known_dependencies(sources, inputs.stand_ins),
         "pylock.toml": _render_preferences(inputs.preferences),
     }
     for name, text in files.items():
@@ -92,12 +114,15 @@ def _address_variable(name: str) -> str:
     return "TFENV_ADDRESS_OF_" + name.upper().replace("-", "_")
 
 
-def _render_known_dependencies(stand_ins: Sequence[StandIn]) -> str:
+def _render_known_dependencies(sources: Iterable[SourceMetadata], stand_ins: Sequence[StandIn]) -> str:
     rows: list[dict[str, object]] = []
-    for (name, version), dependencies in known_source_packages().items():
-        rows.append({"name": name, "version": version, "requires-dist": dependencies})
+    stand_in_names = {stand_in.name for stand_in in stand_ins}
+    for source in sources:
+        if source.name not in stand_in_names:
+            row: dict[str, object] = {"name": source.name, "version": source.version}
+            rows.append(row | {"requires-dist": source.requires, "provides-extra": source.extras})
     for stand_in in stand_ins:
-        row: dict[str, object] = {"name": stand_in.name, "version": str(stand_in.version)}
+        row = {"name": stand_in.name, "version": str(stand_in.version)}
         rows.append(row | {"requires-dist": stand_in.requires, "provides-extra": stand_in.provided_extras})
     lines = []
     for row in rows:
@@ -126,20 +151,33 @@ def _uv_arguments(inputs: ResolverInput) -> list[str]:
         "--output-file=pylock.toml",
         "--no-header",
         "--no-sources",
-        f"--python={sys.executable}",
         # A bare 3.7 means 3.7.0, which would shut out every package that needs 3.7.1.
         f"--python-version={inputs.target.python}.99",
         f"--python-platform={uv_platform(inputs.target)}",
     ]
     arguments += [f"--only-binary={name}" for name in inputs.wheels_only]
     if inputs.last_day and inputs.last_day < date.max:
-        next_day = inputs.last_day + timedelta(days=1)
-        arguments.append(f"--exclude-newer={next_day}T00:00:00Z")  # in UTC, whatever the machine's zone
+        arguments.append(exclude_newer_option(inputs.last_day))
         arguments += [f"--exclude-newer-package={name}=false" for name in inputs.undated]
         for name, day in inputs.later_days.items():
             if name not in inputs.undated:
                 arguments.append(f"--exclude-newer-package={name}={day + timedelta(days=1)}T00:00:00Z")
     return arguments
+
+
+def _build_arguments(python_for_builds: Path | None) -> list[str]:
+    if python_for_builds:
+        return [f"--python={python_for_builds}"]
+    # `--no-build` would pass over each source release, where tfenv needs uv to stop and name it.
+    return [f"--python={sys.executable}", "--no-build-isolation"]
+
+
+def _stop_builds(folder: Path) -> dict[str, str]:
+    """Return the variables with which a build that is not isolated fails before its script runs."""
+    modules = folder / "modules"
+    modules.mkdir()
+    (modules / "setuptools.py").write_text("raise SystemExit('tfenv builds this itself')", encoding="utf-8")
+    return {"PYTHONPATH": str(modules)}
 
 
 def _uv_variables(target: Target) -> dict[str, str]:
@@ -164,6 +202,7 @@ def _convert_entry(entry: dict[str, Any], target: Target, settings: NetworkSetti
             sha256=file.get("hashes", {}).get("sha256", ""),
             size=file.get("size"),
             subdirectory=file.get("subdirectory", ""),
+            uploaded=file["upload-time"].date() if "upload-time" in file else None,
         )
 
     if "vcs" in entry:
