@@ -75,9 +75,13 @@ test-pythons: $(READY)  ## Install into every Python from 3.6 on
 bench: $(READY)  ## Time tfenv beside pixi, micromamba and uv. ARGS=conda runs one part
 	$(BIN)/python scripts/bench.py $(ARGS)
 
+bench-scan: $(READY)  ## Time the scan of 5,000 Python files for `--from`. ARGS names the folders to draw them from
+	$(BIN)/python scripts/bench_scan.py $(ARGS)
+
 audit: $(READY)  ## Check the matrices against upstream
 	$(BIN)/python scripts/audit.py
 	$(BIN)/python scripts/audit_frameworks.py
+	$(BIN)/python scripts/audit_import_names.py
 
 audit-kernels: $(READY)  ## Check matrices/kernels.toml against the wheels. It downloads each. SERIES='2.8' picks some
 	$(BIN)/python scripts/audit_kernels.py $(SERIES)

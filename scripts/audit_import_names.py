@@ -2,7 +2,7 @@
 
     python scripts/audit_import_names.py                      # every package, from the package index
     python scripts/audit_import_names.py pyyaml pillow        # only these
-    python scripts/audit_import_names.py --installed FOLDER   # those installed in or below a folder, offline
+    python scripts/audit_import_names.py --offline FOLDER     # those with a wheel or an install below a folder
 
 From the index it reads the list of files of one wheel by byte range, or a source archive if there is no
 wheel. A module that the newest release has dropped is looked for in one release of each earlier series.
@@ -36,7 +36,7 @@ _MODULE_SUFFIXES = (".py", ".pyx", ".so", ".pyd")
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("packages", nargs="*")
-    parser.add_argument("--installed", type=Path, action="append", metavar="FOLDER")
+    parser.add_argument("--offline", type=Path, action="append", metavar="FOLDER")
     arguments = parser.parse_args()
 
     expected: dict[str, set[str]] = defaultdict(set)
@@ -47,8 +47,8 @@ def main() -> int:
         parser.error(f"the table has no package {', '.join(sorted(unknown))}")
     chosen = {package: expected[package] for package in arguments.packages or sorted(expected)}
 
-    if arguments.installed:
-        problems = _check_installed(chosen, arguments.installed)
+    if arguments.offline:
+        problems = _check_offline(chosen, arguments.offline)
     else:
         index = PackageIndex()
         problems = {package: _check_on_index(index, package, modules) for package, modules in chosen.items()}
@@ -59,7 +59,7 @@ def main() -> int:
     return 1 if wrong else 0
 
 
-def _check_installed(expected: Mapping[str, set[str]], folders: Iterable[Path]) -> dict[str, str]:
+def _check_offline(expected: Mapping[str, set[str]], folders: Iterable[Path]) -> dict[str, str]:
     paths: dict[str, list[str]] = defaultdict(list)
     for folder in folders:
         for record in folder.glob("**/*.dist-info/RECORD"):
@@ -67,6 +67,11 @@ def _check_installed(expected: Mapping[str, set[str]], folders: Iterable[Path]) 
             if package in expected:
                 rows = csv.reader(record.read_text(encoding="utf-8").splitlines())
                 paths[package] += [row[0] for row in rows if row]
+        for wheel in folder.glob("**/*.whl"):
+            package = canonicalize_name(wheel.name.partition("-")[0])
+            if package in expected:
+                with zipfile.ZipFile(wheel) as archive:
+                    paths[package] += archive.namelist()
     return {package: _describe(expected[package] - _list_modules(paths[package])) for package in paths}
 
 
