@@ -2,7 +2,7 @@
 
     python scripts/audit_import_names.py                      # every package, from the package index
     python scripts/audit_import_names.py pyyaml pillow        # only these
-    python scripts/audit_import_names.py --offline FOLDER     # those with a wheel or an install below a folder
+    python scripts/audit_import_names.py --offline FOLDER     # the wheels and installs below a folder
 
 From the index it reads the list of files of one wheel by byte range, or a source archive if there is no
 wheel. A module that the newest release has dropped is looked for in one release of each earlier series.

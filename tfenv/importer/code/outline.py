@@ -35,7 +35,7 @@ _ASSIGNED = re.compile(r"^([\w, \t()=]+)(?::[^=\n]+)?=(?!=)", re.MULTILINE)
 _DOTTED_NAME = re.compile(r"(?P<variable>\w+)(?P<suffix>(?:\.\w+)*)[ \t]*(?P<sign>\s*[.\\]|[-+*/]?=(?!=)|.?)")
 _BRACKET_OR_KEYWORD = re.compile(r"[()]|=(?<![=!<>:]=)(?!=)")
 _KEYWORD_BEFORE = re.compile(r"\s*(\w+)\s*[(,]")  # on reversed text
-_MAX_KEYWORD_CHARACTERS = 200
+_LOOK_BACK_CHARACTERS = 200
 
 _ordinary_words: set[str] = set()  # those found to be no sign of a guard, in any file so far
 
@@ -70,6 +70,7 @@ def make_outline(source: str) -> Outline | None:
     if aliases:
         file.mark_aliases(aliases)
         file.mark_guards()
+        file.mark_functions_to_parse()
     return Outline(file.cut_source(source), file.list_plain_uses())
 
 
@@ -80,6 +81,8 @@ class _File:
         self._code = code
         self._segments = list(split_segments(code, 0, len(code)))
         self._starts = [segment.start for segment in self._segments]
+        for segment in self._segments:
+            segment.must_be_parsed = segment.kind != "function"
 
     def mark_imports(self) -> set[str] | None:
         """Return the words that may be aliases, or None if a tracked `import *` makes any word one."""
@@ -102,15 +105,13 @@ class _File:
                 if self._code[offset - 1 : offset] == ".":
                     continue
                 segment.alias_offsets.append(offset)
-                if segment.kind == "function":
-                    continue
-                segment.must_be_parsed = True
-                if self._may_make_alias(offset):
+                if segment.kind != "function" and self._may_make_alias(offset):
                     new_aliases = self._list_assigned(segment) - aliases
                     aliases |= new_aliases
                     waiting += new_aliases
 
     def mark_guards(self) -> None:
+        """Note each function that has a sign of a guard. That includes a variable that holds a version."""
         words = set(self._code.translate(_PUNCTUATION_TO_SPACES).split())
         unusual = {word for word in words - _ordinary_words if word in GUARD_WORDS or TEST_NAME.search(word)}
         _ordinary_words.update(words - unusual)
@@ -121,10 +122,11 @@ class _File:
             for segment, _offset in self._find(word):
                 segment.may_have_guard = True
                 if word in holds_version and segment.kind != "function":
-                    segment.must_be_parsed = True
                     variables = self._list_assigned(segment) - holds_version
                     holds_version |= variables
                     waiting += variables
+
+    def mark_functions_to_parse(self) -> None:
         for segment in self._segments:
             if segment.alias_offsets and not segment.must_be_parsed:
                 is_plain = not segment.may_have_guard and all(map(self._is_plain, segment.alias_offsets))
@@ -139,7 +141,7 @@ class _File:
             last = first + self._code.count("\n", segment.start, segment.end)
             if segment is self._segments[-1]:
                 last = len(lines)
-            if segment.must_be_parsed or segment.kind == "class":
+            if segment.must_be_parsed:
                 outline[first:last] = lines[first:last]
             elif needs_body:
                 outline[first] = lines[first].removesuffix(lines[first].lstrip()) + "pass"
@@ -189,9 +191,13 @@ class _File:
 
     def _may_make_alias(self, offset: int) -> bool:
         """Tell whether the name here may be all that is assigned, as in `slim = tf.contrib.slim`."""
-        if self._read_dotted_name(offset)[2] not in ("", ";"):
+        sign = self._read_dotted_name(offset)[2]
+        if sign not in ("", ";", ")"):
             return False
-        return self._code[max(offset - _MAX_KEYWORD_CHARACTERS, 0) : offset].rstrip(" \t\n\\()").endswith("=")
+        before = self._code[max(offset - _LOOK_BACK_CHARACTERS, 0) : offset].rstrip()
+        if sign == ")" and not before.endswith("("):
+            return False
+        return before.rstrip(" \t\n\\()").endswith("=")
 
     def _list_assigned(self, segment: Segment) -> set[str]:
         return set(_WORD.findall(" ".join(_ASSIGNED.findall(self._code, segment.start, segment.end))))
@@ -206,6 +212,6 @@ class _File:
                     return
             elif depth == 1:
                 end = token.start()
-                before = self._code[max(end - _MAX_KEYWORD_CHARACTERS, start - 1) : end]
+                before = self._code[max(end - _LOOK_BACK_CHARACTERS, start - 1) : end]
                 if keyword := _KEYWORD_BEFORE.match(before[::-1]):
                     yield keyword[1][::-1], end - keyword.end(1)

@@ -10,6 +10,7 @@ Scripts change sys.path in ways that cannot be followed without running them, so
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 
 from tfenv.matrix.import_names import is_common_file_name, package_for_import, why_not_installable
 
@@ -37,13 +38,17 @@ class OwnModules:
     def claim(self, module: str, importer: str) -> bool:
         """Tell whether a file's import is of the project's own module, and if so remember what it needs."""
         name = module.partition(".")[0]
-        holders = self._holders.get(name, ())
-        folders = [folder for folder in holders if self._is_reached(module, folder, importer)]
-        if not folders:
+        holders = self._holders.get(name)
+        if not holders:
+            return False
+        beside = posixpath.dirname(importer)
+        nearest_first = [folder for folder in (beside, *_USUAL_ROOTS) if folder in holders] + sorted(holders)
+        folder = next(
+            (folder for folder in nearest_first if self._is_reached(module, folder, importer)), None
+        )
+        if folder is None:
             return False
         self._imported_names.add(name)
-        beside = posixpath.dirname(importer)
-        folder = min(folders, key=lambda folder: (folder != beside, folder not in _USUAL_ROOTS, folder))
         is_package = posixpath.join(folder, name) in self._folders
         if folder in _USUAL_ROOTS:
             is_needed = is_package or folder != beside
@@ -98,7 +103,7 @@ class OwnModules:
         is_on_path = folder in _USUAL_ROOTS or posixpath.basename(folder) in self._path_words
         is_in_package = folder != "" and folder in self._packages
 
-        if package_for_import(module) and not is_common_file_name(name):
+        if _is_known_package(module):
             # A folder with no `__init__.py` loses to an installed package, wherever it is on the path.
             if path not in self._modules and path not in self._packages:
                 return False
@@ -114,3 +119,8 @@ class OwnModules:
             return path in self._packages and posixpath.dirname(path) not in self._packages
         submodule = f"{path}/{parts[1]}"
         return submodule in self._modules or submodule in self._folders
+
+
+@cache  # it is asked once for each folder that has the name, in each file that imports it
+def _is_known_package(module: str) -> bool:
+    return package_for_import(module) is not None and not is_common_file_name(module.partition(".")[0])

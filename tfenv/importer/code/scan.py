@@ -64,10 +64,10 @@ def _make_jobs(root: Path, paths: Iterable[str]) -> tuple[dict[str, Job], dict[s
     jobs = {}
     unreadable = {}
     for path in paths:
-        file = root / path
         if not path.endswith(".ipynb"):
-            jobs[path] = Job(str(file), cells=None)
+            jobs[path] = Job(os.path.join(root, path), cells=None)  # noqa: PTH118 - Path is slower
             continue
+        file = root / path
         try:
             # Notebooks are opened in this process, where the other readers of evidence share the result.
             jobs[path] = Job(str(file), cells=[cell.source for cell in read_notebook(file).cells])
@@ -137,12 +137,10 @@ def _list_names(
     packages = {use.module.partition(".")[0] for use in outside}
     patched_prefixes = tuple(f"{name}." for name in patched_names)
     seen = set()
-    for row in uses.names:
+    for cell, line, name, keyword, is_in_guard, is_candidate in uses.names:
         # A name that the project sets itself, as in `tf.gfile = tf.io.gfile`, exists in every release.
-        is_guarded = row.is_guarded or f"{row.name}.".startswith(patched_prefixes)
-        key = (row.name, row.keyword, is_guarded)
-        if key not in seen and row.name.partition(".")[0] in packages:
+        is_guarded = is_in_guard or f"{name}.".startswith(patched_prefixes)
+        key = (name, keyword, is_guarded)
+        if key not in seen and name.partition(".")[0] in packages:
             seen.add(key)
-            yield NameUse(
-                row.name, row.keyword, Place(path, row.line, row.cell), is_guarded, row.is_candidate
-            )
+            yield NameUse(name, keyword, Place(path, line, cell), is_guarded, is_candidate)

@@ -1,0 +1,1 @@
+"""These tests cover the scan of a project's files and code."""
