@@ -127,9 +127,10 @@ def test_a_requirement_that_only_old_tools_accept_is_repaired(registry, tmp_path
 
 
 def test_an_archive_at_an_address_is_built_with_todays_tools(registry, tmp_path):
-    registry.files["main.tar.gz"] = source_bytes("kit", "1.0", {"setup.py": "NAME = 'kit'"})
+    registry.wheel("cython", "3.1", modules={"Cython.py": ""})
+    registry.files["main.tar.gz"] = source_bytes("kit", "1.0", {"setup.py": "import Cython\nNAME = 'kit'"})
     lock = lock_of(f"kit @ {registry.url}/files/main.tar.gz")
-    assert tools_that_built("kit", lock, tmp_path / "env") == "setuptools 90"
+    assert tools_that_built("kit", lock, tmp_path / "env") == "cython 3.1, setuptools 90"
 
 
 def test_a_lock_that_builds_nothing_downloads_no_python(registry):

@@ -6,7 +6,7 @@ import pytest
 from packaging.version import Version
 
 from tfenv.lock.building.metadata import repair_requirement
-from tfenv.lock.building.tool_days import list_tool_days
+from tfenv.lock.building.tool_choice import list_tool_days
 from tfenv.network.index_pages import IndexFile
 
 

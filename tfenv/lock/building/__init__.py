@@ -2,7 +2,7 @@
 
 Enter at `source_project.SourceProject`, which gives a package's metadata or its wheel.
 
-- `tool_days` chooses the days whose build tools a package gets.
+- `tool_choice` chooses the days whose build tools a package gets, and the tools that it does not declare.
 - `environment` is the scratch virtual environment that holds those tools.
 - `metadata` reads what a build gives, and repairs the requirements that only old tools accept.
 """

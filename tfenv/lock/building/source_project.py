@@ -17,14 +17,11 @@ from packaging.version import Version
 
 from tfenv.lock.building.environment import BuildEnvironment
 from tfenv.lock.building.metadata import read_wheel_metadata
-from tfenv.lock.building.tool_days import SOURCE_RECIPE, list_tool_days
-from tfenv.matrix.data_files import read_shipped
+from tfenv.lock.building.tool_choice import find_undeclared_tools, list_tool_days
 from tfenv.network.settings import NetworkSettings
 from tfenv.network.uv import exclude_newer_option
 from tfenv.util.requirement_lines import parse_requirement_name
 
-_MISSING_MODULE = re.compile(r"No module named '?(\w+)")
-_IMPORTED_MODULE = re.compile(r"^\s*(?:from|import)\s+(\w+)", re.MULTILINE)
 _UV_CANNOT_DOWNLOAD = re.compile(r"Failed to fetch|network (was|is) disabled")
 _BUILD_ERRORS = (build.BuildException, build.BuildBackendException, subprocess.CalledProcessError)
 
@@ -85,7 +82,7 @@ class SourceProject:
                 except BuildError as failure:
                     if failure.needs_network:
                         raise
-                    missing = self._find_undeclared_tools(failure.output) - undeclared
+                    missing = find_undeclared_tools(failure.output, self._read_setup_script()) - undeclared
                     if failure.lacks_tools or not missing:
                         failures.append(failure)
                         break
@@ -136,15 +133,10 @@ class SourceProject:
             return all(self.numpy in Requirement(line).specifier for line in lines)
         return False
 
-    def _find_undeclared_tools(self, output: str) -> set[str]:
-        """Return the known tools that a failed build may have lacked."""
-        modules = set(_MISSING_MODULE.findall(output))
-        # A script may catch the failed import, and stop with words of its own.
+    def _read_setup_script(self) -> str:
         with suppress(OSError):
-            script = (self.root / self.subdirectory / "setup.py").read_text("utf-8", errors="replace")
-            modules.update(_IMPORTED_MODULE.findall(script))
-        known: dict[str, str] = read_shipped(SOURCE_RECIPE)["undeclared_tools"]
-        return {known[module] for module in modules if module in known}
+            return (self.root / self.subdirectory / "setup.py").read_text("utf-8", errors="replace")
+        return ""
 
 
 def find_project_root(unpacked: Path) -> Path:

@@ -9,8 +9,10 @@ from four layers, each of which calls the next, perhaps several times:
 1. `one_cuda` keeps the result to one CUDA generation.
 2. `python_packages` prefers the versions of TensorFlow's day, and those of `earlier_pins`.
 3. `prefer_wheels` steers around releases that would need a compiler.
-4. `uv_resolver` runs uv, and `uv_errors` says why it failed. Where uv would build a source package,
-   `source_metadata` learns its dependencies instead, with the planned Python from `build_python`.
+4. `uv_resolver` runs uv, `uv_output` reads its answer, and `uv_errors` says why it failed.
+
+`uv_builds` stops uv at each source package. `source_metadata` then learns that package's dependencies, with
+the planned Python from `build_python`.
 
 `stand_ins` shows uv the packages that do not come from an index, and `conda_python` says what conda's Python
 packages need of the wheels. `conflicts` and `conda_conflicts` explain a failure to the user.

@@ -158,6 +158,7 @@ class PlatformSolver:
             as_of=self.job.request.as_of,
             earlier=earlier,
             stand_ins=self.stand_ins,
+            index=self.job.index,
         )
         return resolve_with_one_cuda(plan, resolve, progress)
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from packaging.metadata import parse_email
 
 from tfenv.lock.building.metadata import repair_requirement
-from tfenv.lock.building.tool_days import SOURCE_RECIPE
+from tfenv.lock.building.tool_choice import SOURCE_RECIPE
 from tfenv.lock.solving.build_python import BUILDS_FOLDER, provide_build_python
 from tfenv.lock.solving.uv_errors import BuildFailed
 from tfenv.lock.tool_errors import explain_network_failure

@@ -26,7 +26,7 @@ def report_source_packages(locked: PlatformLock, index: ReleaseIndex, progress: 
     target = locked.target
     labels = join_words(f"{package.name} {package.version}" for package in sources)
     line = f"On {target.platform}, {labels} will be built from source."
-    compiled = [package.name for package in sources if _needs_compiler(package, target, index)]
+    compiled = [package.name for package in sources if needs_compiler(package, target, index)]
     if not compiled:
         progress.note(line)
         return
@@ -36,7 +36,7 @@ def report_source_packages(locked: PlatformLock, index: ReleaseIndex, progress: 
     )
 
 
-def _needs_compiler(package: Package, target: Target, index: ReleaseIndex) -> bool:
+def needs_compiler(package: Package, target: Target, index: ReleaseIndex) -> bool:
     """Judge by the archive's files if tfenv has seen them, and else by the wheels for other platforms."""
     if not is_from_index(package):
         return False

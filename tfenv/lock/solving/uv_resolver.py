@@ -1,34 +1,29 @@
-"""This module runs uv's resolver for one target, and turns its answer into packages."""
+"""This module runs uv's resolver for one target."""
 
 import json
-import sys
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from pathlib import Path
-from typing import Any
 
 import tomli
 
-from tfenv.errors import BadRequest
-from tfenv.lock.model import DIRECT, Package, archive_kind
-from tfenv.lock.solving.build_python import provide_build_python
+from tfenv.lock.model import Package
 from tfenv.lock.solving.source_metadata import (
     SourceMetadata,
     known_source_packages,
-    learn_metadata,
     read_learned_metadata,
 )
 from tfenv.lock.solving.stand_ins import StandIn, create_stand_in
-from tfenv.lock.solving.uv_errors import BuildFailed, NoSolution, classify_uv_failure, find_unread_release
-from tfenv.lock.wheel_tags import oldest_os_version, uv_platform, wheel_rank
+from tfenv.lock.solving.uv_builds import UvBuilds
+from tfenv.lock.solving.uv_errors import BuildFailed, NoSolution, classify_uv_failure
+from tfenv.lock.solving.uv_output import convert_entry
+from tfenv.lock.wheel_tags import oldest_os_version, uv_platform
 from tfenv.network.settings import NetworkSettings
-from tfenv.network.urls import origin_of
 from tfenv.network.uv import exclude_newer_option, run_uv
 from tfenv.platforms import system_of
 from tfenv.target import Target
-from tfenv.util.process import quote_command
 
 
 @dataclass(frozen=True)
@@ -49,61 +44,46 @@ class ResolverInput:
 
 
 def run_resolver(inputs: ResolverInput, settings: NetworkSettings) -> dict[str, Package]:
-    """Return the chosen packages by name. Raise NoSolution, BuildFailed or another TfenvError.
-
-    uv stops at each source package that it would have to build. tfenv then learns that package's
-    dependencies, and runs uv again. uv builds only what is on no index's page, such as a git repository.
-    """
-    python_for_uv_builds = None
-    tried: set[tuple[str, str]] = set()
+    """Return the chosen packages by name. Raise NoSolution, BuildFailed or another TfenvError."""
+    builds = UvBuilds(inputs.target, settings)
     while True:
         try:
-            return _run_once(inputs, settings, python_for_uv_builds)
+            return _run_once(inputs, builds, settings)
         except (BuildFailed, NoSolution) as failure:
-            release = find_unread_release(failure)
-            if release and release not in tried and learn_metadata(*release, inputs.target, settings):
-                tried.add(release)
-            elif isinstance(failure, BuildFailed) and python_for_uv_builds is None:
-                python_for_uv_builds = provide_build_python(inputs.target, settings).path
-            else:
+            if not builds.recover_from(failure):
                 raise
 
 
-def _run_once(
-    inputs: ResolverInput, settings: NetworkSettings, python_for_builds: Path | None
-) -> dict[str, Package]:
-    """Run uv. With no Python for builds, it fails at the first package that needs one."""
+def _run_once(inputs: ResolverInput, builds: UvBuilds, settings: NetworkSettings) -> dict[str, Package]:
     sources = read_learned_metadata(inputs.target, settings) | known_source_packages()
+    uv_settings = builds.render_settings() + _render_known_dependencies(sources.values(), inputs.stand_ins)
     with tempfile.TemporaryDirectory(prefix="tfenv-") as scratch:
         folder = Path(scratch)
-        _write_input_files(inputs, sources.values(), folder)
+        _write_input_files(inputs, uv_settings, folder)
         stand_in_lines = [create_stand_in(stand_in, folder) for stand_in in inputs.stand_ins]
         addresses = {_address_variable(name): url for name, url in inputs.addresses.items()}
-        variables = _uv_variables(inputs.target) | addresses
-        if python_for_builds is None:
-            variables |= _stop_builds(folder)
         finished = run_uv(
-            [*_uv_arguments(inputs), *_build_arguments(python_for_builds)],
+            [*_uv_arguments(inputs), *builds.list_arguments()],
             settings=settings,
             cwd=folder,
             # A line or an address may hold a credential, so it is in no file.
             input="\n".join([*inputs.requirements, *stand_in_lines]),
-            variables=variables,
+            variables=_uv_variables(inputs.target) | addresses | builds.prepare_variables(folder),
         )
         if finished.returncode:
             raise classify_uv_failure(inputs.target, finished.stderr)
         stand_in_names = {stand_in.name for stand_in in inputs.stand_ins}
         entries = tomli.loads(finished.stdout).get("packages", [])
         entries = [entry for entry in entries if entry["name"] not in stand_in_names]
-        return {entry["name"]: _convert_entry(entry, inputs.target, settings, folder) for entry in entries}
+        return {entry["name"]: convert_entry(entry, inputs.target, settings, folder) for entry in entries}
 
 
-def _write_input_files(inputs: ResolverInput, sources: Iterable[SourceMetadata], folder: Path) -> None:
+def _write_input_files(inputs: ResolverInput, uv_settings: str, folder: Path) -> None:
     address_lines = [f"{name} @ ${{{_address_variable(name)}}}" for name in inputs.addresses]
     files = {
         "constraints.txt": "\n".join([*inputs.constraints, *address_lines]),
         "excluded.txt": "\n".join(inputs.excluded),
-        "uv.toml": _render_known_dependencies(sources, inputs.stand_ins),
+        "uv.toml": uv_settings,
         "pylock.toml": _render_preferences(inputs.preferences),
     }
     for name, text in files.items():
@@ -165,86 +145,8 @@ def _uv_arguments(inputs: ResolverInput) -> list[str]:
     return arguments
 
 
-def _build_arguments(python_for_builds: Path | None) -> list[str]:
-    if python_for_builds:
-        return [f"--python={python_for_builds}"]
-    # `--no-build` would pass over each source release, where tfenv needs uv to stop and name it.
-    return [f"--python={sys.executable}", "--no-build-isolation"]
-
-
-def _stop_builds(folder: Path) -> dict[str, str]:
-    """Return the variables with which a build that is not isolated fails before its script runs."""
-    modules = folder / "modules"
-    modules.mkdir()
-    (modules / "setuptools.py").write_text("raise SystemExit('tfenv builds this itself')", encoding="utf-8")
-    return {"PYTHONPATH": str(modules)}
-
-
 def _uv_variables(target: Target) -> dict[str, str]:
     if system_of(target.platform) != "osx":
         return {}
     macos = oldest_os_version(target)
     return {"MACOSX_DEPLOYMENT_TARGET": f"{macos.major}.{macos.minor}"}
-
-
-def _convert_entry(entry: dict[str, Any], target: Target, settings: NetworkSettings, folder: Path) -> Package:
-    """Convert one `[[packages]]` table of uv's output. A path in it is relative to `folder`."""
-    name = entry["name"]
-    version = entry.get("version", "0")
-
-    def convert_file(file: dict[str, Any]) -> Package:
-        url = _url_of(file, folder)
-        return Package(
-            archive_kind(url),
-            name,
-            version,
-            url,
-            sha256=file.get("hashes", {}).get("sha256", ""),
-            size=file.get("size"),
-            subdirectory=file.get("subdirectory", ""),
-            uploaded=file["upload-time"].date() if "upload-time" in file else None,
-        )
-
-    if "vcs" in entry:
-        return replace(convert_file(entry["vcs"]), kind="git", commit=entry["vcs"]["commit-id"])
-    if "directory" in entry:
-        path = (folder / entry["directory"]["path"]).resolve()
-        raise BadRequest(
-            f"{name} is a local folder, and is not listed as editable",
-            hint=f"Add the folder with `{quote_command(['tfenv', 'add', '-e', path])}`.",
-        )
-    if "archive" in entry:
-        return replace(convert_file(entry["archive"]), index=DIRECT)
-    wheels = [convert_file(file) for file in entry.get("wheels", [])]
-    sdist = convert_file(entry["sdist"]) if "sdist" in entry else None
-    package = _choose_file(wheels, sdist, target)
-    return replace(package, index=_guess_index(package.url, settings))
-
-
-def _choose_file(wheels: list[Package], sdist: Package | None, target: Target) -> Package:
-    """Take the best wheel that installs; else the source; else any wheel, for `prefer_wheels` to reject."""
-    # Of wheels that fit equally well, the later name has the higher build number.
-    wheels = sorted(wheels, key=lambda wheel: wheel.filename, reverse=True)
-    ranks = {}
-    for wheel in wheels:
-        rank = wheel_rank(wheel.filename, target)
-        if rank is not None:
-            ranks[wheel] = rank
-    if ranks:
-        return min(ranks, key=lambda wheel: ranks[wheel])
-    return sdist or wheels[0]
-
-
-def _url_of(file: dict[str, Any], folder: Path) -> str:
-    if "url" in file:
-        url, _, _fragment = str(file["url"]).partition("#")
-        return url
-    return (folder / str(file["path"])).resolve().as_uri()
-
-
-def _guess_index(url: str, settings: NetworkSettings) -> str:
-    """Return the index that listed a file. uv does not say, but an index nearly always serves its own."""
-    for index in (settings.index, *settings.extra_indexes):
-        if origin_of(index) == origin_of(url):
-            return index
-    return settings.index

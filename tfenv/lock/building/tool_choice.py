@@ -1,5 +1,6 @@
-"""This module chooses the days whose build tools, such as setuptools and Cython, a source package gets."""
+"""This module chooses the build tools, such as setuptools and Cython, that a source package gets."""
 
+import re
 from datetime import date
 
 from packaging.version import Version
@@ -7,6 +8,9 @@ from packaging.version import Version
 from tfenv.matrix.data_files import read_shipped
 
 SOURCE_RECIPE = "recipes/source-packages.toml"
+
+_MISSING_MODULE = re.compile(r"No module named '?(\w+)")
+_IMPORTED_MODULE = re.compile(r"^\s*(?:from|import)\s+(\w+)", re.MULTILINE)
 
 
 def list_tool_days(published: date | None, python: Version) -> list[date | None]:
@@ -21,3 +25,11 @@ def list_tool_days(published: date | None, python: Version) -> list[date | None]
     # Tools that are older than the Python often run on it, and they still have what later ones removed.
     days.append(max(published, min(first_days.values())))
     return [*dict.fromkeys(days), None]
+
+
+def find_undeclared_tools(output: str, script: str = "") -> set[str]:
+    """Return the known tools that a failed build may have lacked, from its output and its setup.py."""
+    # A script may catch the failed import, and stop with words of its own.
+    modules = {*_MISSING_MODULE.findall(output), *_IMPORTED_MODULE.findall(script)}
+    known: dict[str, str] = read_shipped(SOURCE_RECIPE)["undeclared_tools"]
+    return {known[module] for module in modules if module in known}
