@@ -78,3 +78,9 @@ def test_a_missing_package_goes_and_one_that_does_not_build_is_unpinned():
 
 def test_a_conflict_that_no_pin_causes_is_left_for_the_solver_to_explain():
     assert relax(["a", "b==1"], ({"a"}, NoSolution(TARGET, "All versions of a fail."))) == ["a", "b==1"]
+
+
+def test_an_open_line_that_does_not_build_goes_unless_another_line_is_the_cause():
+    unbuildable = BuildFailed("old==1", "")
+    assert relax(["old", "b"], ({"old"}, unbuildable)) == ["b"]
+    assert relax(["old", "b"], ({"old", "b"}, unbuildable)) == ["old", "b"]

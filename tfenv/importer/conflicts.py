@@ -29,10 +29,9 @@ def relax_conflicting_pins(packages: Sequence[Dependency], try_resolving: TryRes
     current = list(packages)
     relaxed_indexes: list[int] = []
     while failure := try_resolving(current):
-        missing_indexes = [index for index, package in enumerate(current) if _is_missing(package, failure)]
-        if missing_indexes:
-            for index in missing_indexes:
-                current[index] = current[index].drop("no package of that name is on the package index")
+        remaining = [_drop_if_unavailable(package, failure, try_resolving) for package in current]
+        if remaining != current:
+            current = remaining
             continue
 
         blamed_indexes = [index for index, package in enumerate(current) if _is_blamed_pin(package, failure)]
@@ -50,6 +49,20 @@ def relax_conflicting_pins(packages: Sequence[Dependency], try_resolving: TryRes
         for index in relaxed_indexes:
             current[index] = _try_restoring_pin(packages[index], index, current, try_resolving)
     return current
+
+
+def _drop_if_unavailable(
+    package: Dependency, failure: ResolverFailure, try_resolving: TryResolving
+) -> Dependency:
+    """Drop a package that cannot be installed at any version. The project may well run without it."""
+    if is_missing(package, failure):
+        return package.drop("no package of that name is on the package index")
+    is_open = not package.specifier and not package.url
+    is_unbuilt = is_open and isinstance(failure, BuildFailed) and is_blamed(package, failure)
+    # Another line's pin may be what led to a release that does not build, so try the package alone.
+    if is_unbuilt and isinstance(try_resolving([package]), BuildFailed):
+        return package.drop("it comes only as source code, and its build failed")
+    return package
 
 
 def _try_restoring_pin(
@@ -76,15 +89,15 @@ def _next_looser_pin(package: Dependency) -> SpecifierSet:
     return ANY_VERSION
 
 
-def _is_missing(package: Dependency, failure: ResolverFailure) -> bool:
-    return _is_blamed(package, failure) and _mentions(failure, f"{package.name} was not found")
+def is_missing(package: Dependency, failure: ResolverFailure) -> bool:
+    return is_blamed(package, failure) and _mentions(failure, f"{package.name} was not found")
 
 
 def _is_blamed_pin(package: Dependency, failure: ResolverFailure) -> bool:
-    return bool(package.specifier) and not package.url and _is_blamed(package, failure)
+    return bool(package.specifier) and not package.url and is_blamed(package, failure)
 
 
-def _is_blamed(package: Dependency, failure: ResolverFailure) -> bool:
+def is_blamed(package: Dependency, failure: ResolverFailure) -> bool:
     return bool(package.name) and not package.dropped and _mentions(failure, package.name)
 
 
@@ -105,10 +118,16 @@ def _describe_conflict(failure: ResolverFailure, package: Dependency, packages: 
     """Return the reason to give the user for relaxing this package's pin."""
     if isinstance(failure, BuildFailed):
         return "that version comes only as source code, and its build failed"
-    others = [other.line for other in packages if other.name != package.name and _is_blamed(other, failure)]
+    culprits = describe_culprits(failure, package, packages)
+    if not culprits:
+        return "that version does not work with this TensorFlow and Python"
+    return f"it conflicts with {culprits}"
+
+
+def describe_culprits(failure: NoSolution, package: Dependency, packages: Sequence[Dependency]) -> str:
+    """Name what a package conflicts with. The text is empty if that is no other line and not TensorFlow."""
+    others = [other.line for other in packages if other.name != package.name and is_blamed(other, failure)]
     culprits = others[:_MAX_CONFLICTS_NAMED]
     if any(is_tensorflow_wheel(name) for name in _PINNED_NAME.findall(failure.explanation)):
         culprits.insert(0, "this TensorFlow")
-    if not culprits:
-        return "that version does not work with this TensorFlow and Python"
-    return f"it conflicts with {', '.join(culprits)}"
+    return ", ".join(culprits)

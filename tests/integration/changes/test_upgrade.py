@@ -130,3 +130,23 @@ def test_the_kernel_shows_the_new_tensorflow_and_the_name_is_explained(registry,
 def test_a_plain_upgrade_names_the_command_that_moves_a_range(cli):
     write_project("tqdm<5")
     assert "tqdm>4.0" in cli("upgrade").stderr
+
+
+def test_a_preferred_date_stays_for_a_named_upgrade_and_goes_with_an_upgrade_of_all(registry, tfenv, cli):
+    write_project("plot", "font")
+    PROJECT.write_text(f"prefer-date = 2020-06-01\n{PROJECT.read_text()}")
+    for name in ("plot", "font"):
+        registry.wheel(name, "1.0")
+        registry.wheel(name, "2.0", day="2024-01-01")
+    tfenv("lock")
+    assert "versions of 2020-06-01, or the first later one that fits: tfenv.toml asks" in " ".join(
+        tfenv("plan")["reasons"]
+    )
+
+    assert tfenv("upgrade", "plot")["changes"] == ["~ plot 1.0 -> 2.0"]
+    assert "prefer-date" in PROJECT.read_text()
+
+    everything = cli("upgrade")
+    assert "~ font 1.0 -> 2.0" in everything.stderr
+    assert "no longer prefers the packages of 2020-06-01" in everything.stderr
+    assert "prefer-date" not in PROJECT.read_text()

@@ -47,6 +47,7 @@ def resolve_python_packages(
     as_of: date | None = None,
     earlier: EarlierPins | None = None,
     stand_ins: Sequence[StandIn] = (),
+    index: ReleaseIndex | None = None,
 ) -> dict[str, Package]:
     """Return the plan's Python packages by name. Raise NoSolution if the requirements conflict."""
     earlier = earlier or EarlierPins()
@@ -54,7 +55,7 @@ def resolve_python_packages(
 
     preferences = dict(earlier.versions)
     if _needs_era_versions(plan, as_of, earlier):
-        era_versions = _find_era_versions(plan, inputs, settings, progress)
+        era_versions = find_era_versions(plan, inputs, settings, progress)
         for name, version in without_shared_packages(era_versions, plan).items():
             is_downgrade = name in preferences and is_newer_version(preferences[name], version)
             if not (is_downgrade and earlier.are_lowest):
@@ -62,7 +63,7 @@ def resolve_python_packages(
     inputs = replace(inputs, preferences=preferences, stand_ins=tuple(stand_ins))
 
     if plan.prefer_date:
-        packages = _resolve_with_date(plan, inputs, earlier, settings, progress)
+        packages = _resolve_with_date(plan, inputs, earlier, index or ReleaseIndex(settings), progress)
     else:
         packages = _resolve_and_upgrade(inputs, earlier.upgrading, settings)
     other_tensorflows = _other_tensorflow_names(plan)
@@ -84,11 +85,12 @@ def _resolve_and_upgrade(
 
 
 def _resolve_with_date(
-    plan: Plan, inputs: ResolverInput, earlier: EarlierPins, settings: NetworkSettings, progress: Progress
+    plan: Plan, inputs: ResolverInput, earlier: EarlierPins, index: ReleaseIndex, progress: Progress
 ) -> dict[str, Package]:
     """Resolve at the preferred date. Then add the editors' packages, and move those that are upgraded."""
+    settings = index.settings
     try:
-        packages = resolve_at_preferred_date(plan, inputs, ReleaseIndex(settings), locked=earlier.versions)
+        packages = resolve_at_preferred_date(plan, inputs, index, locked=earlier.versions)
     except (NoSolution, BuildFailed) as failure:
         progress.detail(failure.context)
         # A date is only a preference. If the request is at fault, this fails too, and in plainer words.
@@ -192,7 +194,7 @@ def _needs_era_versions(plan: Plan, as_of: date | None, earlier: EarlierPins) ->
     return as_of is None or as_of > plan.era
 
 
-def _find_era_versions(
+def find_era_versions(
     plan: Plan, inputs: ResolverInput, settings: NetworkSettings, progress: Progress
 ) -> dict[str, str]:
     """Resolve TensorFlow's own requirements as in its era, and return the versions to prefer."""

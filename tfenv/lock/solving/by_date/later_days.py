@@ -15,7 +15,9 @@ from tfenv.lock.solving.prefer_wheels import resolve_around_failed_builds
 from tfenv.lock.solving.uv_errors import NO_UPLOAD_TIMES, BuildFailed, NoSolution
 from tfenv.lock.solving.uv_resolver import ResolverInput
 
-_MOST_FAILED_BUILDS = 3  # each takes seconds, and the next release often fails in the same way
+# After this many failed builds, only the newest release is tried. Each takes seconds, and the next release
+# often fails in the same way.
+_MOST_FAILED_BUILDS = 3
 
 
 class DatedSolution(NamedTuple):
@@ -40,9 +42,10 @@ def resolve_allowing_later_days(inputs: ResolverInput, index: ReleaseIndex) -> D
             inputs = with_releases(inputs, missing)
         except BuildFailed as failure:
             failed_builds.append(failure)
-            following = _find_following_release(failure, inputs, index)
-            if not following or len(failed_builds) > _MOST_FAILED_BUILDS:
-                raise failed_builds[0] from None
+            attempts = [one for one in failed_builds if _name_of(one) == _name_of(failure)]
+            following = _find_following_release(failure, inputs, index, len(attempts) >= _MOST_FAILED_BUILDS)
+            if not following or len(attempts) > _MOST_FAILED_BUILDS:
+                raise attempts[0] from None
             inputs = with_releases(inputs, following)
 
 
@@ -101,16 +104,22 @@ def _find_missing_releases(
     return missing
 
 
+def _name_of(failure: BuildFailed) -> str:
+    return failure.requirement.partition("==")[0]
+
+
 def _find_following_release(
-    failure: BuildFailed, inputs: ResolverInput, index: ReleaseIndex
+    failure: BuildFailed, inputs: ResolverInput, index: ReleaseIndex, skip_to_newest: bool
 ) -> dict[str, Release]:
-    """Return, under its name, the next release of a source package that did not build."""
+    """Return, under its name, the release to try after a source package that did not build."""
     name, _, version = failure.requirement.partition("==")
     if not version or "@" in name:
         return {}
     releases = list_allowed_releases(name, inputs, index, SpecifierSet(f">{version}"))
-    is_untried = bool(releases) and inputs.preferences.get(name) != str(releases[0].version)
-    return {name: releases[0]} if is_untried else {}
+    if not releases:
+        return {}
+    release = releases[-1] if skip_to_newest else releases[0]
+    return {} if inputs.preferences.get(name) == str(release.version) else {name: release}
 
 
 def _resolve_conflict(failure: NoSolution, inputs: ResolverInput, index: ReleaseIndex) -> DatedSolution:

@@ -63,7 +63,7 @@ def resolve_at_preferred_date(
         if name in current or not is_from_index(package):
             continue
         preferences[name] = package.version
-        if not lacks_wheel(package, inputs):  # any other may yet find a wheel that fits
+        if not lacks_wheel(package, inputs.target):  # any other may yet find a wheel that fits
             pins.append(f"{name}=={package.version}")
     inputs = replace(inputs, constraints=(*inputs.constraints, *pins), preferences=preferences)
     return resolve_preferring_wheels(inputs, index.settings)

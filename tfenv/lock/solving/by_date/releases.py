@@ -3,25 +3,22 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
 from typing import TYPE_CHECKING
 
-from packaging.specifiers import SpecifierSet
-from packaging.utils import parse_sdist_filename, parse_wheel_filename
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
 from tfenv.lock.wheel_tags import wheel_rank
 from tfenv.network.settings import NetworkSettings
-from tfenv.network.uv import default_index
 from tfenv.target import Target
 
 if TYPE_CHECKING:
     from tfenv.network.index_pages import IndexFile
 
 _PARALLEL_REQUESTS = 8
-_RETRIES = 3
 
 
 @dataclass(frozen=True)
@@ -59,16 +56,11 @@ class ReleaseIndex:
             list(pool.map(self.list_files, set(names)))
 
     def list_files(self, name: str) -> list["IndexFile"]:
-        """Return a package's files on every index. An index that does not answer adds none."""
-        from tfenv.network.index_pages import read_index_page  # requests is slow to import
+        """Return a package's files. There are none if no index answers."""
+        from tfenv.network.index_pages import list_package_files  # requests is slow to import
 
         if name not in self._files:
-            files: list[IndexFile] = []
-            with self.settings.open_session(retries=_RETRIES) as session:
-                for index in (*self.settings.extra_indexes, self.settings.index or default_index()):
-                    with suppress(OSError, ValueError):
-                        files += read_index_page(session, index, name)
-            self._files[name] = files
+            self._files[name] = list_package_files(name, self.settings)
         return self._files[name]
 
     def list_releases(self, name: str, target: Target, allowed: SpecifierSet | None = None) -> list[Release]:
@@ -104,19 +96,19 @@ def choose_release(releases: Sequence[Release], day: date) -> Release | None:
 def _group_releases(files: Sequence["IndexFile"], target: Target) -> list[Release]:
     files_by_version: dict[Version, list[IndexFile]] = defaultdict(list)
     for file in files:
-        version = _parse_version(file.filename)
-        if version is not None:
+        version = file.version
+        if version is not None and _allows_python(file.requires_python, target.python):
             files_by_version[version].append(file)
 
     releases = []
     is_compiled = False
     for version in sorted(files_by_version, reverse=True):
         own_files = files_by_version[version]
-        wheels = [file for file in own_files if file.filename.endswith(".whl")]
+        wheels = [file for file in own_files if file.is_wheel]
         if wheels:  # a release with no wheel is taken to be like the next one that has some
             is_compiled = not any(wheel.filename.endswith("-any.whl") for wheel in wheels)
         wheel_day = _first_day(wheel for wheel in wheels if wheel_rank(wheel.filename, target) is not None)
-        source_day = _first_day(file for file in own_files if not file.filename.endswith(".whl"))
+        source_day = _first_day(file for file in own_files if not file.is_wheel)
         if wheel_day or source_day:
             published = _first_day(own_files) or date.min
             is_yanked = all(file.yanked for file in own_files)
@@ -128,10 +120,9 @@ def _first_day(files: Iterable["IndexFile"]) -> date | None:
     return min((file.uploaded or date.min for file in files), default=None)
 
 
-def _parse_version(filename: str) -> Version | None:
+@cache
+def _allows_python(requires_python: str, python: Version) -> bool:
     try:
-        if filename.endswith(".whl"):
-            return parse_wheel_filename(filename)[1]
-        return parse_sdist_filename(filename)[1]
-    except ValueError:  # an egg or a Windows installer
-        return None
+        return f"{python}.99" in SpecifierSet(requires_python)  # the series' last patch
+    except InvalidSpecifier:  # installers ignore one that they cannot read
+        return True

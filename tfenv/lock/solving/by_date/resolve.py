@@ -21,8 +21,10 @@ from tfenv.lock.solving.by_date.later_days import (
 from tfenv.lock.solving.by_date.recipe import load_date_recipe
 from tfenv.lock.solving.by_date.releases import Release, ReleaseIndex, choose_release
 from tfenv.lock.solving.by_date.requirements import find_allowed_versions
-from tfenv.lock.solving.uv_resolver import ResolverInput, known_source_packages
+from tfenv.lock.solving.source_metadata import known_source_packages
+from tfenv.lock.solving.uv_resolver import ResolverInput
 from tfenv.lock.wheel_tags import wheel_rank
+from tfenv.target import Target
 from tfenv.util.requirement_lines import parse_requirement_name
 
 # Later packages that came out this close together share one step, which saves runs of the resolver.
@@ -47,11 +49,11 @@ def resolve_by_date(
         kept = {name: version for name, version in kept.items() if name not in moved}
 
 
-def lacks_wheel(package: Package, inputs: ResolverInput) -> bool:
+def lacks_wheel(package: Package, target: Target) -> bool:
     """Tell whether a package from an index has no wheel for the target, and another release might."""
     if not is_from_index(package) or (package.name, package.version) in known_source_packages():
         return False
-    return wheel_rank(package.filename, inputs.target) is None
+    return wheel_rank(package.filename, target) is None
 
 
 def is_from_index(package: Package) -> bool:
@@ -128,7 +130,7 @@ def _replace_compiled_sources(solution: DatedSolution, day: date, index: Release
     while True:
         inputs = solution.inputs
         lacking = {
-            name for name, package in solution.packages.items() if lacks_wheel(package, inputs)
+            name for name, package in solution.packages.items() if lacks_wheel(package, inputs.target)
         } - tried
         tried |= lacking
         index.fetch(lacking)
