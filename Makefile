@@ -47,6 +47,9 @@ test-peers: $(READY)  ## uv installs a GPU lock, and `repair` wires it
 test-earlier-locks: $(READY)  ## Locks and environments that the first tfenv made work, and can be updated. Needs git history
 	$(EXTENDED) tests/e2e/test_earlier_locks.py tests/e2e/test_first_release.py
 
+test-old-sources: $(READY)  ## gym 0.21 and other old source packages build, and pass `pip check`. Needs a C compiler
+	$(EXTENDED) tests/e2e/test_old_sources.py
+
 test-kills: $(READY)  ## Kill 100 runs at seeded random moments
 	$(EXTENDED) tests/e2e/test_kills.py
 

@@ -102,6 +102,14 @@ def test_a_fallback_on_one_platform_names_it_and_the_missing_wheel(registry):
     assert "has no wheel for Python 3.10 on win-64" in warning
 
 
+def test_a_pre_release_is_told_where_the_final_releases_are_for_other_platforms(registry):
+    registry.wheel("lite", "0.1a1")
+    assert messages_of("lite").warnings == []  # it has never had anything else
+    registry.wheel("lite", "0.4", tag=LINUX_WHEEL)
+    (warning,) = messages_of("lite", platforms=("osx-arm64",)).warnings
+    assert "not 0.4 from 2020. That release is not published for Python 3.10 on osx-arm64." in warning
+
+
 def test_each_platform_lists_its_source_packages_and_warns_of_a_compiler(registry):
     registry.source("plain", "1.0")
     registry.source("termcolor", "1.1.0")  # TensorFlow's own

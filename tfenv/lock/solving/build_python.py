@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
-from filelock import FileLock
 from packaging.version import Version
 
 from tfenv.errors import TfenvError
@@ -50,6 +49,8 @@ def provide_build_python(target: Target, settings: NetworkSettings) -> BuildPyth
     own = BuildPython(Path(sys.executable), Version(f"{sys.version_info.major}.{sys.version_info.minor}"))
     if own.version == target.python:
         return own
+    from filelock import FileLock  # slow to import, and most locks build nothing
+
     folder = cache_dir() / BUILDS_FOLDER / f"python-{target.python}-{current_platform()}"
     folder.mkdir(parents=True, exist_ok=True)
     prefix, marker = folder / "prefix", folder / "ready"

@@ -14,12 +14,13 @@ from packaging.version import Version
 
 from tfenv.errors import TfenvError
 from tfenv.lock.model import Package
+from tfenv.lock.solving.by_date.compiled_sources import is_from_index
 from tfenv.lock.solving.by_date.releases import Release, ReleaseIndex
-from tfenv.lock.solving.by_date.resolve import is_from_index
 from tfenv.lock.solving.conflicts import mentions
 from tfenv.lock.solving.job import SolveJob
 from tfenv.lock.solving.uv_errors import BuildFailed, NoSolution
 from tfenv.plan.model import Plan
+from tfenv.platforms import PLATFORMS
 from tfenv.target import Target
 from tfenv.util.markers import marker_holds
 from tfenv.util.requirement_lines import parse_requirement_name
@@ -57,7 +58,7 @@ def find_fallbacks(
         expected = _find_expected_release(package, plan, last_day, job.index)
         if expected:
             difference = _describe_difference(package, expected, job.index)
-            cause = _describe_cause(name, expected, plan, resolve)
+            cause = _describe_cause(name, expected, plan, job.index, resolve)
             yield Fallback(name, package.version, f"{difference} {cause}")
 
 
@@ -75,7 +76,7 @@ def _find_expected_release(
 
     releases = [
         release
-        for release in index.list_releases(package.name, plan.target, allowed)
+        for release in _list_releases_for_any_platform(package.name, allowed, plan.target, index)
         if release.published <= last_day
         and not release.version.is_prerelease
         and _supports_python(package.name, release, plan.target, index)
@@ -89,6 +90,19 @@ def _find_expected_release(
     if published and any(published + _MUCH_OLDER <= release.published <= day for release in newer):
         return releases[-1]
     return None
+
+
+def _list_releases_for_any_platform(
+    name: str, allowed: SpecifierSet, target: Target, index: ReleaseIndex
+) -> list[Release]:
+    """Return the releases that the target's Python can have somewhere, lowest version first."""
+    targets = [replace(target, platform=platform, min_os=None) for platform in PLATFORMS]
+    by_version: dict[Version, Release] = {}
+    for each_target in (*targets, target):
+        by_version |= {
+            release.version: release for release in index.list_releases(name, each_target, allowed)
+        }
+    return [by_version[version] for version in sorted(by_version)]
 
 
 def _allowed_versions(name: str, plan: Plan) -> SpecifierSet:
@@ -130,10 +144,15 @@ def _describe_difference(package: Package, expected: Release, index: ReleaseInde
     )
 
 
-def _describe_cause(name: str, expected: Release, plan: Plan, resolve: _Resolver) -> str:
+def _describe_cause(name: str, expected: Release, plan: Plan, index: ReleaseIndex, resolve: _Resolver) -> str:
     """Try the expected release, and return the likely cause with a next step."""
     target = plan.target
     line = f"{name}=={expected.version}"
+    if expected not in index.list_releases(name, target):
+        return (
+            f"That release is not published for Python {target.python} on {target.platform}. "
+            "Check that this version does what you need, or leave the package out there."
+        )
     if expected.needs_compiler:
         return (
             f"That release has no wheel for Python {target.python} on {target.platform}. "
