@@ -105,6 +105,14 @@ def test_each_broken_package_gets_its_own_cause_and_fix(publish, create, verify,
     assert verify("toy")["imports"] == []
 
 
+def test_a_module_of_another_tensorflow_names_that_release(create, verify, tmp_path):
+    environment = Environment(create(*FLAGS, "--name", "toy").prefix)
+    imported = ProjectImport("tensorflow.contrib.slim", "model.py line 3", is_required=True)
+    set_project_code(environment, ProjectCode(str(tmp_path), (), (imported,)))
+    finding = finding_about(verify("toy"), "has no module tensorflow.contrib.")
+    assert (finding["severity"], finding["fix"].endswith("--tf 1.15`.")) == ("error", True)
+
+
 def test_only_what_this_environment_asks_for_is_imported(publish, registry, create, verify):
     for name in ("elsewhere", "sphinx", "helper"):
         publish(name, "1.0", BROKEN)

@@ -69,7 +69,7 @@ def check_imports(
 
     outcomes = tuple(ImportOutcome(target, results[target.module]) for target in targets)
     asked = [target.package for target in all_targets if target.package]
-    fixes = FixFinder(environment, installation, Commands(environment, asked))
+    fixes = FixFinder(environment, installation, Commands(environment, asked), options.variables)
     reporter = ImportReporter(fixes, options.timeout, runs_elsewhere=options.runs_elsewhere)
     blocking = tuple(filter(reporter.stops_work, outcomes))
     stage = _sum_up(outcomes, blocking, seconds)

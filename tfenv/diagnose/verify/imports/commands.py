@@ -35,10 +35,14 @@ class Commands:
         """Return the command that removes a package."""
         return self._spell("uninstall", self.find_asked(name) or AskedPackage(name), name)
 
-    def use_tensorflow(self, series: Version) -> str:
-        """Return the command that gives the project another TensorFlow."""
-        project_code = self.environment.record.project_code
-        source = ["--from", project_code.folder] if project_code else []
+    def use_tensorflow(self, series: Version, package: str = "") -> str:
+        """Return the command that builds the same project with another TensorFlow, or else this package."""
+        record = self.environment.record
+        if record.project:
+            return f"`{quote_command(['tfenv', 'upgrade', '--tf', str(series)])}`"
+        source = ["--with", package] if package else []
+        if record.project_code:
+            source = ["--from", record.project_code.folder]
         return f"`{quote_command(['tfenv', 'create', *source, '--tf', str(series)])}`"
 
     def _spell(self, command: str, asked: AskedPackage, *arguments: str) -> str:

@@ -86,8 +86,7 @@ class ImportReporter:
 
     def _report_missing(self, outcome: ImportOutcome, seen: str) -> Finding:
         module = outcome.failed_module
-        parent = module.rpartition(".")[0]
-        package = self.fixes.index.owner_of_module(parent)
+        package = self.fixes.find_provider(outcome.target.module) if "." in module else None
         if package is None:
             return make_finding(
                 "import-missing",

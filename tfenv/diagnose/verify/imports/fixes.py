@@ -1,12 +1,11 @@
 """This module finds the fix for an import that failed. Each fix is a command that changes something."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.version import Version
 
 from tfenv import store
 from tfenv.diagnose.dependencies import dependency_closure
@@ -14,6 +13,7 @@ from tfenv.diagnose.installation import Installation, is_tensorflow
 from tfenv.diagnose.verify.evidence import repair_placeholders
 from tfenv.diagnose.verify.imports import recipe
 from tfenv.diagnose.verify.imports.commands import Commands
+from tfenv.diagnose.verify.imports.fitting_versions import find_allowed_versions, find_needs
 from tfenv.diagnose.verify.imports.other_releases import (
     choose_nearest,
     list_releases_with,
@@ -21,15 +21,14 @@ from tfenv.diagnose.verify.imports.other_releases import (
 )
 from tfenv.diagnose.verify.imports.outcome import ImportOutcome
 from tfenv.diagnose.verify.imports.package_modules import PackageIndex
-from tfenv.diagnose.wording import describe_allowed_versions, describe_series
+from tfenv.diagnose.wording import describe_allowed_versions
 from tfenv.errors import BadRequest
 from tfenv.install.installed_packages import Distribution
 from tfenv.lock.model import versions_by_name
 from tfenv.lock.storage import for_platform, read_lock
-from tfenv.matrix import load_matrix
-from tfenv.matrix.import_names import package_for_import, why_not_installable
+from tfenv.matrix.import_names import package_for_import, packages_for_import, why_not_installable
 from tfenv.matrix.versions import series_of
-from tfenv.util.requirement_lines import normalize_name
+from tfenv.util.requirement_lines import normalize_name, parse_requirement_name
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,7 @@ class FixFinder:
     environment: store.Environment
     installation: Installation
     commands: Commands
+    variables: Mapping[str, str]  # the environment variables that the imports ran with
 
     @cached_property
     def index(self) -> PackageIndex:
@@ -57,22 +57,30 @@ class FixFinder:
         if any(self._differs_from_lock(suspect) for suspect in suspects):
             return self._repair_advice
         for suspect in suspects:
-            fix = self._for_wrong_version(suspect)
+            fix = self._for_wrong_version(suspect) or self._for_unmet_need(suspect)
             if fix:
                 return fix
         missing = outcome.result.facts.missing
-        if missing and not self.index.owner_of_module(missing):
+        if missing and ("." not in missing or not self.find_provider(missing)):
             return f"It needs the module {missing}. {self.for_missing_module(missing)}"
         return self._for_unknown_version(suspects) if suspects else self._repair_advice
 
+    def find_provider(self, module: str) -> Distribution | None:
+        """Return the installed package that should have a module, or None if another package is needed."""
+        # Packages share namespaces such as `google.cloud`, so the owner of a parent is only a second choice.
+        known = packages_for_import(module)
+        if known:
+            return next(filter(None, map(self.installation.find, known)), None)
+        return self.index.owner_of_module(module)
+
     def for_missing_module(self, module: str) -> str:
-        """Return the fix for a module that Python cannot find."""
+        """Return the fix for a module whose package is not installed, or has lost its files."""
         package = package_for_import(module)
         name = package or normalize_name(module.partition(".")[0])
-        installed = self.installation.find(name)
-        if installed and not self.index.owner_of_module(module):
-            return self._for_wrong_version(installed) or self._for_unknown_version([installed])
-        if name in self._locked_versions or self.index.owner_of_module(module):
+        provider = self.find_provider(module)
+        if provider and not self.index.owner_of_module(module):  # this version of it has no such module
+            return self._for_wrong_version(provider) or self._for_unknown_version([provider])
+        if provider or name in self._locked_versions:
             return self._repair_advice
         if package:
             return f"Run {self.commands.add(package, self._allowed_versions(package) or '')}."
@@ -133,11 +141,7 @@ class FixFinder:
         series = series_of(self.environment.target.tensorflow)
         allowed = self._allowed_versions(package.name)
         if allowed is None:
-            fitting = describe_series(list_tensorflows_for(package.name), load_matrix())
-            return (
-                f"{package.name} needs TensorFlow {fitting}, and you have {series}. "
-                f"To go on without it, run {self.commands.uninstall(package.name)}."
-            )
+            return self._for_no_version(package.name)
         if allowed.contains(package.version, prereleases=True):
             return None
         needed = describe_allowed_versions(allowed, package.version)
@@ -146,26 +150,38 @@ class FixFinder:
             f"TensorFlow {series} needs {package.name} {needed}. You have {package.version}. Run {command}."
         )
 
-    def _allowed_versions(self, name: str) -> SpecifierSet | None:
-        """Return the versions that fit this TensorFlow and its add-ons, or None if no version does."""
-        matrix = load_matrix()
+    def _for_no_version(self, name: str) -> str:
         tensorflow = self.environment.target.tensorflow
-        companion = matrix.companion(name)
-        allowed = companion.specifier_for(tensorflow) if companion else SpecifierSet()
-        if allowed is None:
-            return None
-        for limit in self._list_limits(tensorflow):
-            if normalize_name(limit.name) == name:
-                allowed &= limit.specifier
-        return allowed
+        advice = f"tfenv knows no {name} that works with TensorFlow {series_of(tensorflow)}."
+        series = choose_nearest(list_tensorflows_for(name), tensorflow)
+        if series:
+            command = self.commands.use_tensorflow(series, name)
+            advice += f" For TensorFlow {series} there is one: run {command}."
+        if self.commands.find_asked(name):
+            advice += f" To go on without it, run {self.commands.uninstall(name)}."
+        return advice
 
-    def _list_limits(self, tensorflow: Version) -> list[Requirement]:
-        matrix = load_matrix()
-        limits = [cap.requirement for cap in matrix.caps_for(tensorflow, tools=True)]
-        for need in matrix.needs:
-            if tensorflow in need.tensorflow and self.installation.find(need.companion):
-                limits += map(Requirement, need.caps)
-        return limits
+    def _for_unmet_need(self, package: Distribution) -> str | None:
+        """Name the first thing that an add-on needs with this TensorFlow, and does not have."""
+        needs = find_needs(package.name, self.environment.target.tensorflow)
+        for requirement in map(Requirement, (*needs.packages, *needs.caps)):
+            name = normalize_name(requirement.name)
+            installed = self.installation.find(name)
+            if installed:
+                is_met = requirement.specifier.contains(installed.version, prereleases=True)
+            else:
+                is_met = name not in map(parse_requirement_name, needs.packages)
+            if not is_met:
+                versions = requirement.specifier & (self._allowed_versions(name) or SpecifierSet())
+                return f"{package.name} needs {requirement}. Run {self.commands.add(name, versions)}."
+        for variable in needs.variables:
+            name, _, value = variable.partition("=")
+            if self.variables.get(name, value) != value:  # the environment sets it, unless the user has
+                return f"{package.name} needs the environment variable {variable}. You set another value."
+        return None
+
+    def _allowed_versions(self, name: str) -> SpecifierSet | None:
+        return find_allowed_versions(name, self.environment.target.tensorflow, self.installation)
 
     def _for_unknown_version(self, suspects: Sequence[Distribution]) -> str:
         # TensorFlow works with its own dependencies, so the package that calls them is the one to change.
