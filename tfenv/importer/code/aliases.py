@@ -29,7 +29,7 @@ class Scope:
         # A method does not see the variables of its class.
         self._parent: Scope | None = parent._parent if parent and parent._is_class else parent
         self._module: Scope = parent._module if parent else self
-        self._is_class = is_class
+        self._is_class: bool = is_class
         self._aliases: dict[str, Alias] = {}
         self.global_variables: set[str] = set()
 

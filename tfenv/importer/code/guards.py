@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 VERSION_WORDS = frozenset({"__version__", "VERSION", "hasattr"})
 _CATCHING_FUNCTIONS = ("suppress", "raises", "assertRaises")
@@ -34,7 +34,7 @@ class ReleaseTests:
         self._is_alias = is_alias
         self._variables: set[str] = set()  # those that hold a version, or the answer to such a test
 
-    def note_assignment(self, targets: list[ast.expr], value: ast.expr) -> None:
+    def note_assignment(self, targets: Sequence[ast.expr], value: ast.expr) -> None:
         """Remember the variables of an assignment such as `major = int(tf.__version__[0])`."""
         if self._reads_version(value):
             for target in targets:

@@ -7,9 +7,11 @@ import ast
 import gc
 import json
 import re
+import symtable
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.util import decode_source
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +27,7 @@ MAX_FILE_BYTES = MAX_FILE_MEGABYTES * 10**6
 
 # Null bytes give ValueError on some Pythons, and the parser reports deep nesting as either of the last two.
 _PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
+_ALWAYS_SAFE_CHARACTERS = 20_000
 _PYTHON_2_MESSAGE = re.compile("Missing parentheses in call|multiple exception types|leading zeros")
 _PYTHON_2_LINE = re.compile(r"""\b(print|exec)\s*["'>]|\b(except|raise) +[\w.]+ *,|\bur["']|\dL\b| <> """)
 _PATH_LINE = re.compile(r"sys\.path\b.*")
@@ -78,7 +81,7 @@ def _scan_file(job: Job) -> FileUses:
     try:
         reader = _start_reader(uses, source)
         if not (job.use_outline and _read_outline(reader, source)):
-            reader.read_module(ast.parse(source))
+            reader.read_module(_parse(source))
     except _PARSE_ERRORS as error:
         line = f" (line {error.lineno})" if isinstance(error, SyntaxError) and error.lineno else ""
         return passed_over(f"it {_describe(error)}{line}")
@@ -117,7 +120,7 @@ def _read_outline(reader: StatementReader, source: str) -> bool:
     if outline is None:
         return False
     try:
-        module = ast.parse(outline.source)
+        module = _parse(outline.source)
     except SyntaxError:
         return False
     reader.read_module(module)
@@ -126,12 +129,20 @@ def _read_outline(reader: StatementReader, source: str) -> bool:
     return True
 
 
+def _parse(source: str) -> ast.Module:
+    if sys.version_info < (3, 11) and len(source) > _ALWAYS_SAFE_CHARACTERS:
+        # There, `ast.parse` crashes Python on a sum of 100,000 terms. This raises RecursionError first.
+        with suppress(SyntaxError):
+            symtable.symtable(source, "", "exec")
+    return ast.parse(source)
+
+
 def _parse_cell(cell: str) -> ast.Module:
     # The cell as it is comes first: in valid Python, a line that starts with `%` is no command.
     try:
-        return ast.parse(cell)
+        return _parse(cell)
     except SyntaxError:
-        return ast.parse(blank_magics(cell))
+        return _parse(blank_magics(cell))
 
 
 def _start_reader(uses: UseCollector, source: str) -> StatementReader:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from tfenv.importer.code.aliases import TRACKED_PACKAGES
 from tfenv.importer.code.guards import GUARD_WORDS, TEST_NAME, VERSION_WORDS
-from tfenv.importer.code.segments import Segment, UnmatchedBrackets, make_bare, split_segments
+from tfenv.importer.code.segments import BadBrackets, Segment, make_bare, split_segments
 
 # In bare code, these show Python 2 or a mistake, which only a parse of the whole file can name.
 _SUSPECT_TEXTS = ("'", '"', "`", "$", "?", "<>", "\f")
@@ -36,6 +36,7 @@ _DOTTED_NAME = re.compile(r"(?P<variable>\w+)(?P<suffix>(?:\.\w+)*)[ \t]*(?P<sig
 _BRACKET_OR_KEYWORD = re.compile(r"[()]|=(?<![=!<>:]=)(?!=)")
 _KEYWORD_BEFORE = re.compile(r"\s*(\w+)\s*[(,]")  # on reversed text
 _LOOK_BACK_CHARACTERS = 200
+_MAX_BRACKET_DEPTH = 30  # each call is searched to its end, so deep nesting would take very long
 
 _ordinary_words: set[str] = set()  # those found to be no sign of a guard, in any file so far
 
@@ -61,9 +62,12 @@ def make_outline(source: str) -> Outline | None:
     if any(text in code for text in _SUSPECT_TEXTS) or any(old.search(code) for old in _PYTHON_2_STATEMENTS):
         return None
     try:
-        file = _File(code)
-    except UnmatchedBrackets:
+        return _cut(_File(code), source)
+    except BadBrackets:
         return None
+
+
+def _cut(file: "_File", source: str) -> Outline | None:
     aliases = file.mark_imports()
     if aliases is None:
         return None
@@ -210,6 +214,8 @@ class _File:
                 depth += 1 if token[0] == "(" else -1
                 if not depth:
                     return
+                if depth > _MAX_BRACKET_DEPTH:
+                    raise BadBrackets
             elif depth == 1:
                 end = token.start()
                 before = self._code[max(end - _LOOK_BACK_CHARACTERS, start - 1) : end]

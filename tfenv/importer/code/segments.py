@@ -26,8 +26,8 @@ _CLAUSES = frozenset({"else", "elif", "except", "finally"})
 _CLASS_HEADER_END = re.compile(r":[ \t]*\n(?:[ \t]*\n)*(?P<indent>[ \t]+)")
 
 
-class UnmatchedBrackets(Exception):
-    """The code cannot be split, because a bracket is never closed or never opened."""
+class BadBrackets(Exception):
+    """The brackets do not match, or are nested too deeply to be read by pattern."""
 
 
 @dataclass(slots=True)
@@ -78,7 +78,7 @@ def _split_statements(code: str, start: int, end: int, indent: str) -> Iterator[
             start = offset
         keyword = line[1]
     if depth + code.count("(", counted, end) - code.count(")", counted, end):
-        raise UnmatchedBrackets
+        raise BadBrackets
     yield start, end, keyword
 
 

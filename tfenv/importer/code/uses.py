@@ -69,14 +69,14 @@ class UseCollector:
         return sorted(self._imports.values())
 
     def list_names(self) -> list[NameRow]:
-        rows = {key: NameRow(*place, *key, is_candidate=False) for key, place in self._names.items()}
+        rows = {key: NameRow._make((*place, *key, False)) for key, place in self._names.items()}
         for (name, keyword, is_guarded), place in self._free_names.items():
             variable = name.partition(".")[0]
             if variable in self.defined_variables or variable in _BUILTINS:
                 continue
             for module, is_import_guarded in self.starred_modules.items():
                 key = (f"{module}.{name}", keyword, is_guarded or is_import_guarded)
-                rows.setdefault(key, NameRow(*place, *key, is_candidate=True))
+                rows.setdefault(key, NameRow._make((*place, *key, True)))
         return sorted(rows.values())
 
     def _keep_first(
