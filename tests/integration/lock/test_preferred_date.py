@@ -73,13 +73,13 @@ def test_a_conflict_on_the_day_takes_the_first_release_that_ends_it(registry):
 
 
 @pytest.mark.parametrize("line", ["fast", "user"])
-def test_a_package_with_no_wheel_yet_gets_its_first_one(registry, line):
+def test_a_package_with_no_wheel_yet_gets_its_first_one_with_the_dependencies_of_that_time(registry, line):
     registry.wheel("user", "1.0", "fast")
     registry.source("fast", "1.0")
     registry.wheel("fast", "1.0", tag=WINDOWS)
-    registry.wheel("fast", "2.0", tag=LINUX, day="2021-01-01")
+    registry.wheel("fast", "2.0", "font", tag=LINUX, day="2021-01-01")
     registry.wheel("fast", "3.0", tag=LINUX, day=LATE)
-    assert chosen(dated(line), "fast") == ("2.0",)
+    assert chosen(dated(line), "fast", "font") == ("2.0", "2")
 
 
 def test_plain_source_stays_on_the_day(registry):
@@ -92,7 +92,7 @@ def test_an_editors_package_is_not_held_back(registry):
     registry.wheel("ipykernel", "5.0")
     registry.wheel("ipykernel", "6.0", "font>=3", day=LATE)
     lock = dated("plot", "ipykernel", previous=dated("plot"))
-    assert chosen(lock, "ipykernel", "plot") == ("6.0", "1")
+    assert chosen(lock, "ipykernel", "plot", "font") == ("6.0", "1", "3")
 
 
 def test_a_later_lock_keeps_an_upgrade_and_adds_from_the_day(registry):

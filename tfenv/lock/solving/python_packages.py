@@ -16,13 +16,13 @@ from packaging.specifiers import SpecifierSet
 from tfenv.errors import BadRequest
 from tfenv.lock.cuda_contents import JAXLIB_LINES, lacks_jaxlib
 from tfenv.lock.model import Package, is_newer_version, versions_by_name
+from tfenv.lock.solving.by_date.compiled_sources import is_from_index
 from tfenv.lock.solving.by_date.plan_packages import (
-    list_editor_lines,
+    add_editor_packages,
     resolve_at_preferred_date,
     without_shared_packages,
 )
 from tfenv.lock.solving.by_date.releases import ReleaseIndex
-from tfenv.lock.solving.by_date.resolve import is_from_index
 from tfenv.lock.solving.earlier_pins import EarlierPins
 from tfenv.lock.solving.prefer_wheels import resolve_preferring_wheels
 from tfenv.lock.solving.stand_ins import StandIn
@@ -35,7 +35,7 @@ from tfenv.progress import Progress
 from tfenv.util.markers import marker_holds
 from tfenv.util.requirement_lines import parse_requirement_name
 
-# No date holds these back: old ones cannot build a source package on the Python that tfenv runs on.
+# No date holds these back: old ones cannot install today's wheels, or build on a newer Python.
 _BUILD_TOOLS = ("pip", "setuptools", "wheel")
 
 
@@ -102,12 +102,10 @@ def _resolve_with_date(
         )
         return packages
 
-    editor_lines = list_editor_lines(plan)
-    if not editor_lines and not earlier.upgrading:
+    packages = add_editor_packages(plan, inputs, packages, index)
+    if not earlier.upgrading:
         return packages
-    preferences = {**inputs.preferences, **versions_by_name(filter(is_from_index, packages.values()))}
-    requirements = tuple(dict.fromkeys((*editor_lines, *inputs.requirements)))
-    inputs = replace(inputs, requirements=requirements, preferences=preferences)
+    inputs = replace(inputs, preferences=versions_by_name(filter(is_from_index, packages.values())))
     return _resolve_and_upgrade(inputs, earlier.upgrading, settings)
 
 

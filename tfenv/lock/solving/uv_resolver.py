@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from pathlib import Path
@@ -17,7 +17,7 @@ from tfenv.lock.solving.source_metadata import (
 )
 from tfenv.lock.solving.stand_ins import StandIn, create_stand_in
 from tfenv.lock.solving.uv_builds import UvBuilds
-from tfenv.lock.solving.uv_errors import BuildFailed, NoSolution, classify_uv_failure
+from tfenv.lock.solving.uv_errors import BuildFailed, NoSolution, classify_uv_failure, find_unread_release
 from tfenv.lock.solving.uv_output import convert_entry
 from tfenv.lock.wheel_tags import oldest_os_version, uv_platform
 from tfenv.network.settings import NetworkSettings
@@ -41,6 +41,8 @@ class ResolverInput:
     excluded: tuple[str, ...] = ()  # names that are left out, even where a package requires them
     stand_ins: tuple[StandIn, ...] = ()  # packages that come from elsewhere, and are left out of the answer
     addresses: Mapping[str, str] = field(default_factory=dict)  # where a name comes from, if it is required
+    # This is told the name and version of each source package before it is built, and may raise to stop that.
+    before_build: Callable[[str, str], None] | None = None
 
 
 def run_resolver(inputs: ResolverInput, settings: NetworkSettings) -> dict[str, Package]:
@@ -50,6 +52,9 @@ def run_resolver(inputs: ResolverInput, settings: NetworkSettings) -> dict[str, 
         try:
             return _run_once(inputs, builds, settings)
         except (BuildFailed, NoSolution) as failure:
+            release = find_unread_release(failure)
+            if release and inputs.before_build:
+                inputs.before_build(*release)
             if not builds.recover_from(failure):
                 raise
 

@@ -1,17 +1,22 @@
 """This module resolves under a date limit. Where that fails, it gives the packages at fault a later day."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import date
-from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
 
-from tfenv.lock.model import Package
+from tfenv.lock.solving.by_date.compiled_sources import resolve_avoiding_compilers
+from tfenv.lock.solving.by_date.inputs import (
+    DatedSolution,
+    last_day_of,
+    list_allowed_releases,
+    with_later_days,
+    with_releases,
+)
 from tfenv.lock.solving.by_date.releases import Release, ReleaseIndex, choose_release
-from tfenv.lock.solving.by_date.requirements import find_allowed_versions, find_blamed_names, list_demands
-from tfenv.lock.solving.prefer_wheels import resolve_around_failed_builds
+from tfenv.lock.solving.by_date.requirements import find_blamed_names, list_demands
 from tfenv.lock.solving.uv_errors import NO_UPLOAD_TIMES, BuildFailed, NoSolution
 from tfenv.lock.solving.uv_resolver import ResolverInput
 
@@ -20,19 +25,12 @@ from tfenv.lock.solving.uv_resolver import ResolverInput
 _MOST_FAILED_BUILDS = 3
 
 
-class DatedSolution(NamedTuple):
-    """The resolver's answer, and the inputs that gave it, with every later day that has been allowed."""
-
-    inputs: ResolverInput
-    packages: dict[str, Package]
-
-
 def resolve_allowing_later_days(inputs: ResolverInput, index: ReleaseIndex) -> DatedSolution:
     """Resolve with as few later releases as it takes. Raise NoSolution if no date would help."""
     failed_builds: list[BuildFailed] = []
     while True:
         try:
-            return _resolve(inputs, index)
+            return resolve_avoiding_compilers(inputs, index)
         except NoSolution as failure:
             if NO_UPLOAD_TIMES in failure.explanation:
                 raise
@@ -49,43 +47,6 @@ def resolve_allowing_later_days(inputs: ResolverInput, index: ReleaseIndex) -> D
             inputs = with_releases(inputs, following)
 
 
-def with_releases(inputs: ResolverInput, releases: Mapping[str, Release]) -> ResolverInput:
-    """Prefer these releases, and let the resolver see each even if it came after the last day."""
-    versions = {name: str(release.version) for name, release in releases.items()}
-    inputs = replace(inputs, preferences={**inputs.preferences, **versions})
-    return with_later_days(inputs, {name: release.ready for name, release in releases.items()})
-
-
-def with_later_days(inputs: ResolverInput, days: Mapping[str, date]) -> ResolverInput:
-    """Move the last day of these packages forward. It never moves back."""
-    later = {name: day for name, day in days.items() if day > _last_day_of(name, inputs)}
-    return replace(inputs, later_days={**inputs.later_days, **later})
-
-
-def list_allowed_releases(
-    name: str, inputs: ResolverInput, index: ReleaseIndex, needed: SpecifierSet | None = None
-) -> list[Release]:
-    """Return the releases of a package that the requirements, the constraints and `needed` all allow."""
-    lines = [line for line in (*inputs.requirements, *inputs.constraints) if _may_name(line, name)]
-    allowed = find_allowed_versions(lines, inputs.target).get(name, SpecifierSet())
-    return index.list_releases(name, inputs.target, allowed & (needed or SpecifierSet()))
-
-
-def _may_name(line: str, name: str) -> bool:
-    return line.strip().lower().startswith(name.partition("-")[0])  # this saves parsing most lines
-
-
-def _resolve(inputs: ResolverInput, index: ReleaseIndex) -> DatedSolution:
-    solution = resolve_around_failed_builds(inputs, index.settings)
-    return DatedSolution(solution.inputs, solution.packages)
-
-
-def _last_day_of(name: str, inputs: ResolverInput) -> date:
-    if name in inputs.undated or inputs.last_day is None:
-        return date.max
-    return inputs.later_days.get(name, inputs.last_day)
-
-
 def _find_missing_releases(
     failure: NoSolution, inputs: ResolverInput, index: ReleaseIndex
 ) -> dict[str, Release]:
@@ -94,7 +55,7 @@ def _find_missing_releases(
     index.fetch(name for name, _ in demands)
     missing: dict[str, Release] = {}
     for name, needed in demands:
-        last_day = _last_day_of(name, inputs)
+        last_day = last_day_of(name, inputs)
         releases = list_allowed_releases(name, inputs, index, needed)
         if any(release.ready <= last_day for release in releases):
             continue
@@ -136,7 +97,9 @@ def _resolve_conflict(failure: NoSolution, inputs: ResolverInput, index: Release
         inputs = _prefer_own_days(newly_blamed, inputs, index)
         days = _list_later_days(blamed, inputs, index)
         try:
-            solution = _resolve(with_later_days(inputs, dict.fromkeys(blamed, days[-1])), index)
+            solution = resolve_avoiding_compilers(
+                with_later_days(inputs, dict.fromkeys(blamed, days[-1])), index
+            )
             break
         except NoSolution as next_failure:
             failure = next_failure
@@ -146,7 +109,7 @@ def _resolve_conflict(failure: NoSolution, inputs: ResolverInput, index: Release
     def is_solvable(day: date) -> bool:
         nonlocal solution
         try:
-            solution = _resolve(with_later_days(inputs, dict.fromkeys(blamed, day)), index)
+            solution = resolve_avoiding_compilers(with_later_days(inputs, dict.fromkeys(blamed, day)), index)
         except (NoSolution, BuildFailed):
             return False
         return True
@@ -161,7 +124,7 @@ def _list_later_days(names: Collection[str], inputs: ResolverInput, index: Relea
     index.fetch(dated_names)
     days = set()
     for name in dated_names:
-        last_day = _last_day_of(name, inputs)
+        last_day = last_day_of(name, inputs)
         days |= {one.ready for one in list_allowed_releases(name, inputs, index) if one.ready > last_day}
     return sorted(days)
 
@@ -170,7 +133,7 @@ def _prefer_own_days(names: Collection[str], inputs: ResolverInput, index: Relea
     """Prefer the versions that these packages would have had, so that only those that must will move."""
     versions = {}
     for name in set(names) - inputs.preferences.keys() - set(inputs.undated):
-        release = choose_release(list_allowed_releases(name, inputs, index), _last_day_of(name, inputs))
+        release = choose_release(list_allowed_releases(name, inputs, index), last_day_of(name, inputs))
         if release:
             versions[name] = str(release.version)
     return replace(inputs, preferences={**inputs.preferences, **versions})

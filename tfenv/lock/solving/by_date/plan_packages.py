@@ -3,12 +3,14 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from tfenv.lock.model import Package
-from tfenv.lock.solving.by_date.later_days import DatedSolution, with_later_days
+from tfenv.lock.model import Package, versions_by_name
+from tfenv.lock.solving.by_date.compiled_sources import is_from_index, lacks_wheel
+from tfenv.lock.solving.by_date.inputs import DatedSolution, with_later_days
 from tfenv.lock.solving.by_date.recipe import load_date_recipe
 from tfenv.lock.solving.by_date.releases import ReleaseIndex
-from tfenv.lock.solving.by_date.resolve import is_from_index, lacks_wheel, resolve_by_date
+from tfenv.lock.solving.by_date.resolve import resolve_by_date
 from tfenv.lock.solving.prefer_wheels import resolve_preferring_wheels
+from tfenv.lock.solving.uv_errors import BuildFailed, NoSolution
 from tfenv.lock.solving.uv_resolver import ResolverInput
 from tfenv.plan.model import Plan
 from tfenv.util.requirement_lines import parse_requirement_name, split_requirement
@@ -67,3 +69,29 @@ def resolve_at_preferred_date(
             pins.append(f"{name}=={package.version}")
     inputs = replace(inputs, constraints=(*inputs.constraints, *pins), preferences=preferences)
     return resolve_preferring_wheels(inputs, index.settings)
+
+
+def add_editor_packages(
+    plan: Plan, inputs: ResolverInput, packages: dict[str, Package], index: ReleaseIndex
+) -> dict[str, Package]:
+    """Add the editors' packages at their newest. The project's own move only as far as those need."""
+    editor_lines = list_editor_lines(plan)
+    if not editor_lines:
+        return packages
+    before = versions_by_name(filter(is_from_index, packages.values()))
+    # uv settles names in the order that it meets them, so these must come before the versions in their way.
+    requirements = tuple(dict.fromkeys((*editor_lines, *inputs.requirements)))
+    inputs = replace(inputs, requirements=requirements, preferences={**inputs.preferences, **before})
+    with_editors = resolve_preferring_wheels(inputs, index.settings)
+
+    after = versions_by_name(filter(is_from_index, with_editors.values()))
+    settled = {name: version for name, version in after.items() if before.get(name, version) == version}
+    if settled == after:
+        return with_editors
+    # The rest went to today's newest. Hold everything else, and choose them again by the date.
+    pins = [f"{name}=={version}" for name, version in settled.items()]
+    inputs = replace(inputs, constraints=(*inputs.constraints, *pins), preferences=settled)
+    try:
+        return find_dated_solution(plan, inputs, index, locked=settled).packages
+    except (NoSolution, BuildFailed):
+        return with_editors

@@ -72,6 +72,8 @@ class ReleaseIndex:
         if not any(clause.operator == "==" and "*" not in clause.version for clause in allowed):
             releases = [release for release in releases if not release.is_yanked]
         versions = set(allowed.filter(release.version for release in releases))
+        # A bound such as `>=2.8.0rc0` allows pre-releases, but a final release is the better choice.
+        versions = {version for version in versions if not version.is_prerelease} or versions
         return [release for release in releases if release.version in versions]
 
 

@@ -1,8 +1,9 @@
 """This module finds which versions are asked for: in requirement lines, and in uv's explanations."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -19,7 +20,8 @@ _NAME_WITH_VERSIONS = re.compile(rf"(?<![\w.-]){_NAME}{_VERSIONS}")
 _NAME_OF_ANY_VERSION = re.compile(rf"versions? of {_NAME}")
 
 
-def find_allowed_versions(lines: Iterable[str], target: Target) -> dict[str, SpecifierSet]:
+@lru_cache(maxsize=16)  # a step asks once for each of its packages
+def find_allowed_versions(lines: tuple[str, ...], target: Target) -> Mapping[str, SpecifierSet]:
     """Return, by name, what all of these lines allow on the target. Lines with an address are left out."""
     allowed: dict[str, SpecifierSet] = {}
     for line in lines:

@@ -8,23 +8,19 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 
-from packaging.version import Version
-
-from tfenv.lock.model import DIRECT, Package, versions_by_name
-from tfenv.lock.solving.by_date.later_days import (
+from tfenv.lock.model import versions_by_name
+from tfenv.lock.solving.by_date.inputs import (
     DatedSolution,
+    last_day_of,
     list_allowed_releases,
-    resolve_allowing_later_days,
     with_later_days,
     with_releases,
 )
+from tfenv.lock.solving.by_date.later_days import resolve_allowing_later_days
 from tfenv.lock.solving.by_date.recipe import load_date_recipe
 from tfenv.lock.solving.by_date.releases import Release, ReleaseIndex, choose_release
 from tfenv.lock.solving.by_date.requirements import find_allowed_versions
-from tfenv.lock.solving.source_metadata import known_source_packages
 from tfenv.lock.solving.uv_resolver import ResolverInput
-from tfenv.lock.wheel_tags import wheel_rank
-from tfenv.target import Target
 from tfenv.util.requirement_lines import parse_requirement_name
 
 # Later packages that came out this close together share one step, which saves runs of the resolver.
@@ -49,17 +45,6 @@ def resolve_by_date(
         kept = {name: version for name, version in kept.items() if name not in moved}
 
 
-def lacks_wheel(package: Package, target: Target) -> bool:
-    """Tell whether a package from an index has no wheel for the target, and another release might."""
-    if not is_from_index(package) or (package.name, package.version) in known_source_packages():
-        return False
-    return wheel_rank(package.filename, target) is None
-
-
-def is_from_index(package: Package) -> bool:
-    return package.kind != "git" and package.index != DIRECT
-
-
 def _select_allowed(versions: Mapping[str, str], inputs: ResolverInput) -> list[str]:
     """Return the names whose version no requirement rules out."""
     allowed = find_allowed_versions((*inputs.requirements, *inputs.constraints), inputs.target)
@@ -73,6 +58,7 @@ def _select_allowed(versions: Mapping[str, str], inputs: ResolverInput) -> list[
 def _resolve_in_steps(inputs: ResolverInput, index: ReleaseIndex, kept: Sequence[str]) -> DatedSolution:
     day = inputs.last_day
     assert day is not None
+    excluded = inputs.excluded
     inputs = replace(inputs, undated=(*inputs.undated, *kept))
     listed = find_allowed_versions(inputs.requirements, inputs.target).keys()
     # A shared package may have no wheel yet, and uv would take minutes to build it only to learn its needs.
@@ -93,7 +79,7 @@ def _resolve_in_steps(inputs: ResolverInput, index: ReleaseIndex, kept: Sequence
         inputs = replace(inputs, requirements=(*lines, *inputs.requirements))
         inputs = with_releases(inputs, {name: releases[name] for name in step})
         solution = resolve_allowing_later_days(inputs, index)
-    return _replace_compiled_sources(solution, day, index)
+    return _add_postponed(solution, excluded, index)
 
 
 def _choose_releases(
@@ -124,36 +110,10 @@ def _move_on_to(day: date, solution: DatedSolution) -> ResolverInput:
     return with_later_days(inputs, old.later_days)
 
 
-def _replace_compiled_sources(solution: DatedSolution, day: date, index: ReleaseIndex) -> DatedSolution:
-    """Give each dependency that would need a compiler the nearest release that has a wheel, if it fits."""
-    tried: set[str] = set()
-    while True:
-        inputs = solution.inputs
-        lacking = {
-            name for name, package in solution.packages.items() if lacks_wheel(package, inputs.target)
-        } - tried
-        tried |= lacking
-        index.fetch(lacking)
-        replacements = {}
-        for name in lacking:
-            releases = list_allowed_releases(name, inputs, index)
-            release = _find_wheel_near(Version(solution.packages[name].version), releases, day)
-            if release:
-                replacements[name] = release
-        if not replacements:
-            return solution
-        inputs = _move_on_to(max(release.ready for release in replacements.values()), solution)
-        solution = resolve_allowing_later_days(with_releases(inputs, replacements), index)
-
-
-def _find_wheel_near(version: Version, releases: Sequence[Release], day: date) -> Release | None:
-    """Return the release with a wheel that should take the place of this version, if any should."""
-    own = next((release for release in releases if release.version == version), None)
-    if own and own.wheel_day:
-        return own  # its wheel came later than its source
-    if own and not own.needs_compiler:
-        return None
-    with_wheels = [release for release in releases if release.wheel_day]
-    if own and own.published > day:  # something needs a version this late, so an older one would not fit
-        with_wheels = [release for release in with_wheels if release.version > version] or with_wheels
-    return choose_release(with_wheels, day)
+def _add_postponed(solution: DatedSolution, excluded: tuple[str, ...], index: ReleaseIndex) -> DatedSolution:
+    """Add the packages that were left out until their first wheel. Only the `excluded` ones stay out."""
+    while postponed := set(solution.inputs.excluded) - set(excluded):
+        days = [last_day_of(name, solution.inputs) for name in postponed]
+        inputs = _move_on_to(max(days), solution)
+        solution = resolve_allowing_later_days(replace(inputs, excluded=excluded), index)
+    return solution
