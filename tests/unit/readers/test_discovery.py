@@ -77,8 +77,10 @@ def test_an_included_link_out_of_the_folder_is_not_followed(tmp_path):
 
 
 def test_a_readme_does_not_install_the_project_from_the_index(tmp_path):
-    write_files(tmp_path, {"setup.cfg": "[metadata]\nname = My_Lab", "README.md": "pip install my-lab six"})
-    assert summarize(read_all(tmp_path).files[-1]) == ["-my-lab", "six"]
+    write_files(
+        tmp_path, {"setup.cfg": "[metadata]\nname = Tide_Gauge", "README.md": "pip install tide-gauge six"}
+    )
+    assert summarize(read_all(tmp_path).files[-1]) == ["-tide-gauge", "six"]
 
 
 def test_a_list_can_be_named_like_a_page(tmp_path):

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.unit.readers.reading import read_file, summarize
+from tfenv.errors import BadRequest
 
 FILES = {"requirements.txt": "six\n", "private.txt": "-i https://private.example/simple\nsecret\n"}
 
@@ -147,3 +148,8 @@ def test_each_line_knows_its_place(tmp_path):
     assert workflow.dependencies[-1].line_number == 14
     requirements = read_file(tmp_path, "requirements.txt", "# pins\na \\\n ==1\n\nb")
     assert [line.line_number for line in requirements.dependencies] == [2, 5]
+
+
+def test_a_script_with_too_many_commands_is_refused(tmp_path):
+    with pytest.raises(BadRequest, match="too many commands"):
+        read_file(tmp_path, "Dockerfile", f"ENV A={'a' * 900}\n" + "RUN pip install $A $A $A\n" * 100)

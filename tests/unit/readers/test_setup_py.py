@@ -54,6 +54,11 @@ r = ["six"] + find()
         ),
         ("r = open('missing.txt').readlines() + ['a']", ["-missing.txt", "a"]),
         ("r = ['a'] + lab.NEEDS + [pick(), 'b==' + lab.VERSION]", ["a", "-lab.NEEDS", "-pick()", "b"]),
+        (
+            "def load(name='requirements.txt'):\n  return [re.sub(x, one) for one in f()]\nr = load()",
+            ["six==1.0"],
+        ),
+        ("pins = {re.split('>', one)[0]: one for one in ['a>1', 'b>2']}\nr = [pins['a']]", ["a>1"]),
         ("print 'Python 2'\nr = ['a']", ["a"]),
         ("r = ['a', '%999999999s' % 'b']", ["a", "-'%999999999s' % 'b'"]),
     ],
@@ -112,3 +117,8 @@ def test_init_follows_the_versions_in_setup_py(tmp_path):
     write_files(tmp_path, {"pyproject.toml": "[build-system]\nrequires = []", "setup.py": script})
     request = read_built_versions(tmp_path, "linux-64", load_matrix())
     assert (request.tensorflow, request.python) == ("<2.11", "<3.10")
+
+
+def test_a_range_of_pythons_may_have_a_space_before_an_exclusion(tmp_path):
+    file = read_file(tmp_path, "setup.py", "setup(python_requires='>=2.7, !=3.0.*, <3.8')")
+    assert summarize(file) == ["python!=3.0.*,<3.8,>=2.7"]

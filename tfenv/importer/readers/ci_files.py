@@ -15,7 +15,7 @@ from tfenv.importer.readers.install_lines import InstallLineReader
 from tfenv.importer.readers.version_ranges import join_versions
 from tfenv.importer.syntax.images import parse_image
 from tfenv.importer.syntax.install_commands import ASSIGNMENT
-from tfenv.importer.syntax.shell import expand_variables, split_commands
+from tfenv.importer.syntax.shell import split_commands
 from tfenv.importer.syntax.tables import parse_python_range
 from tfenv.util.documents import read_yaml_nodes
 
@@ -25,6 +25,7 @@ _IMAGE_KEYS = frozenset({"image", "container"})
 # Travis lists its variables as text, such as `TF=1.15 KERAS=2.2.4`.
 _VARIABLE_LIST_KEYS = frozenset({"env", "global", "matrix", "jobs"})
 _UNUSED_KEYS = frozenset({"exclude", "allow_failures"})
+_VARIABLE_NAME = re.compile(r"[\w-]+")
 _PYTHON_SERIES = re.compile(r"3\.\d\d?(?!\d)")
 
 
@@ -48,7 +49,7 @@ def read_ci_file(path: Path, root: Path) -> Iterator[Dependency]:
         if value.key in _SCRIPT_KEYS:
             lines += reader.read_script(value.text, value.line_number)
         elif value.key in _PYTHON_KEYS | _IMAGE_KEYS:
-            for text in expand_variables(value.text, reader.variables):
+            for text in reader.expand(value.text):
                 lines += [
                     replace(line, line_number=value.line_number) for line in _read_setting(value.key, text)
                 ]
@@ -75,11 +76,13 @@ def _list_variables(value: _Value) -> Iterator[tuple[str, str]]:
         for words in split_commands(value.text):
             for assignment in filter(None, map(ASSIGNMENT.fullmatch, words)):
                 yield assignment["name"], assignment["value"]
-    # `python-version: ${{ matrix.python-version }}` only passes on the values that the matrix has.
-    elif value.key not in _SCRIPT_KEYS and not re.search(
-        rf"[$<].*\b{re.escape(value.key)}\b", value.text[:200]
-    ):
+    elif value.key not in _SCRIPT_KEYS and not _names_itself(value):
         yield value.key, value.text
+
+
+def _names_itself(value: _Value) -> bool:
+    """Tell whether a key only passes on the matrix's values, as `python: ${{ matrix.python }}` does."""
+    return value.text.startswith(("$", "<<")) and value.key in _VARIABLE_NAME.findall(value.text)
 
 
 def _list_values(node: Any, key: str, seen: set[tuple[int, str]]) -> Iterator[_Value]:

@@ -12,7 +12,7 @@ from tfenv.importer.dependency import Dependency
 from tfenv.importer.readers.install_lines import InstallLineReader
 from tfenv.importer.syntax.images import parse_image
 from tfenv.importer.syntax.install_commands import ASSIGNMENT
-from tfenv.importer.syntax.shell import expand_variables, join_continued_lines
+from tfenv.importer.syntax.shell import join_continued_lines
 
 # `RUN --mount=type=cache pip install six`, without the instruction's own options.
 _INSTRUCTION = re.compile(r"(?P<name>[A-Za-z]+)\s+(?:--\S+\s+)*(?P<rest>.*)")
@@ -38,9 +38,9 @@ def read_dockerfile(path: Path, text: str, root: Path) -> Iterator[Dependency]:
             continue
         name, rest = instruction["name"].upper(), instruction["rest"]
         if name in ("ARG", "ENV"):
-            _set_variables(rest, reader.variables, is_default=name == "ARG")
+            _set_variables(next(reader.expand(rest)), reader.variables, is_default=name == "ARG")
         elif name == "FROM":
-            image = expand_variables(rest, reader.variables)[0].partition(" ")[0]
+            image = next(reader.expand(rest)).partition(" ")[0]
             images += [replace(one, line_number=number) for one in parse_image(image, f"FROM {image}")]
         elif name == "RUN":
             for command_number, command in [(number, _unwrap(rest)), *_take_here_document(rest, lines)]:
@@ -51,7 +51,7 @@ def read_dockerfile(path: Path, text: str, root: Path) -> Iterator[Dependency]:
 def _set_variables(text: str, variables: dict[str, list[str]], *, is_default: bool) -> None:
     """Follow `ENV A=1 B=2`, `ENV A 1` or `ARG A=1`. An ARG with no value keeps the one that it had."""
     with suppress(ValueError):  # a quote is never closed
-        words = shlex.split(expand_variables(text, variables)[0])
+        words = shlex.split(text)
         if words and "=" not in words[0] and not is_default:
             variables[words[0]] = [" ".join(words[1:])]
             return

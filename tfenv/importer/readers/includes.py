@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
+_MAX_PATH_PARTS = 40
+
 
 def is_inside(path: Path, folder: Path) -> bool:
     """Tell whether a path lies in a folder, once every link in either is followed."""
@@ -24,7 +26,7 @@ def find_included_file(name: str, folders: Iterable[Path], root: Path) -> Path |
     """
     parts = PurePosixPath(name.replace("\\", "/").lstrip("/")).parts
     folders = tuple(folders)
-    if "\0" in name:
+    if "\0" in name or len(parts) > _MAX_PATH_PARTS:
         return None
     for start in range(len(parts)):
         for folder in folders:

@@ -14,7 +14,7 @@ from tfenv.importer.readers.indexes import drop_private_package, list_unusable_i
 from tfenv.importer.readers.requirements_txt import RequirementsReader
 from tfenv.importer.rules import load_rules
 from tfenv.importer.stated_versions import names_python, names_tensorflow
-from tfenv.importer.syntax.common import UNKNOWN_TEXT
+from tfenv.importer.syntax.common import MAX_LINE_CHARACTERS, UNKNOWN_TEXT
 from tfenv.importer.syntax.conda import parse_conda_spec
 from tfenv.importer.syntax.install_commands import (
     ASSIGNMENT,
@@ -32,7 +32,7 @@ _INDEX_VARIABLES = (
     *("UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX"),
 )
 # Splitting a line into words is slow, and most lines have none of these.
-_MAY_MATTER = re.compile(r"pip|conda|mamba|^(?:export )?\w+=|^cd ")
+_MAY_MATTER = re.compile(r"\s(?:install|create|config)\s|^(?:export )?\w+=|^cd ")
 # A word that the reader is meant to replace: `your-package`, `package_name`, `PACKAGE` or `path/to/x.whl`.
 _PLACEHOLDER = re.compile(
     r"(?i:(?:your|my|some|the)[-_].*|(?:package|pkg|module|library)(?:[-_]?name|s|\d)?|name|x{3,}|foo|etc"
@@ -45,7 +45,8 @@ _PROSE_WORDS = frozenset(
     {"and", "as", "command", "for", "from", "if", "in", "instead", "is", "it", "on", "or", "should"}
     | {"the", "then", "to", "using", "which", "will", "with"}
 )
-_MAX_INSTALL_COMMANDS = 1000
+# It counts each value of a variable, and each included line. A long CI file has a few thousand.
+_MAX_COMMAND_CHARACTERS = 100_000
 
 
 class InstallLineReader:
@@ -59,7 +60,7 @@ class InstallLineReader:
         self._configured_indexes: list[str] = []
         self._added_channels: list[str] = []
         self._included_files: dict[Path, list[Dependency]] = {}
-        self._command_count = 0
+        self._character_count = 0
 
     def read_script(self, text: str, first_line_number: int = 1) -> Iterator[Dependency]:
         """Yield what the commands in a script install."""
@@ -71,12 +72,26 @@ class InstallLineReader:
         """Yield what the commands in one line install, for each value that its variables can have."""
         if not _MAY_MATTER.search(line):
             return
-        for expanded_line in expand_variables(line, self.variables):
+        for expanded_line in self.expand(line):
             for words in split_commands(expanded_line):
                 self._remember_settings(words)
                 command = parse_install_command(words)
                 if command:
                     yield from self._read_command(command)
+
+    def expand(self, text: str) -> Iterator[str]:
+        """Yield the text once for each choice of values for the variables in it."""
+        for expanded_text in expand_variables(text, self.variables):
+            self._count(expanded_text)
+            yield expanded_text
+
+    def _count(self, command: str) -> None:
+        self._character_count += len(command)
+        if self._character_count > _MAX_COMMAND_CHARACTERS:
+            raise BadRequest(
+                f"{self._path} has too many commands to read",
+                hint="Check that this is the file that you meant.",
+            )
 
     def _remember_settings(self, words: Sequence[str]) -> None:
         """Take note of `export NAME=value`, `cd folder`, `pip config set` and `conda config --add`."""
@@ -93,12 +108,6 @@ class InstallLineReader:
                 self._added_channels.append(channel)
 
     def _read_command(self, command: InstallCommand) -> Iterator[Dependency]:
-        self._command_count += 1
-        if self._command_count > _MAX_INSTALL_COMMANDS:
-            raise BadRequest(
-                f"{self._path} has more than the limit of {_MAX_INSTALL_COMMANDS} install commands",
-                hint="Check that this is the file that you meant.",
-            )
         words = takewhile(lambda word: word not in _PROSE_WORDS, command.packages)
         lines = [line for word in words for line in _parse_package(word, is_conda=command.is_conda)]
         for name in command.requirement_files:
@@ -109,6 +118,7 @@ class InstallLineReader:
         sources = self._list_foreign_sources(command)
         sources += [index.url or "local files" for index in list_unusable_indexes(lines)]
         for line in lines:
+            self._count(line.original_text)
             if not line.index:  # such a line would make the import refuse the whole project
                 yield _drop_if_foreign(line, sources)
 
@@ -138,6 +148,8 @@ class InstallLineReader:
 def _parse_package(word: str, *, is_conda: bool) -> Iterator[Dependency]:
     """Yield the package that a word names, unless the word is a placeholder, a folder or no package."""
     text = word.rstrip(",.")
+    if len(text) > MAX_LINE_CHARACTERS:
+        return
     if UNKNOWN_TEXT in text or ("://" not in text and _PLACEHOLDER_VERSION.search(text)):
         text = strip_unknown_version(text) or ""
     if not text or not text.isascii() or _PLACEHOLDER.fullmatch(text):

@@ -103,7 +103,8 @@ def _read_pylock_package(package: Any, default_groups: list[str]) -> Dependency:
             f"{name} @ {address} ; {marker}", original_text=f"{name} @ {address}"
         )
     else:
-        dependency = pin_package(name, lookup(package, "version"), list_file_urls(package), marker=marker)
+        version, index = lookup(package, "version"), str(lookup(package, "index") or "")
+        dependency = pin_package(name, version, list_file_urls(package), marker=marker, index=index)
 
     if selections and not set(selections) & set(default_groups):
         return replace(dependency, optional_group=selections[0])

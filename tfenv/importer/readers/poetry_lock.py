@@ -146,7 +146,7 @@ def _name_of(package: Any) -> str:
 def _read_package(package: Any) -> Dependency:
     name, source = _name_of(package), lookup(package, "source")
     kind, url = lookup(source, "type"), str(lookup(source, "url") or "")
-    if kind == "git":
+    if kind == "git" and url:
         table = {
             "git": url,
             "rev": lookup(source, "resolved_reference") or lookup(source, "reference"),

@@ -37,6 +37,7 @@ _ENTITIES = {
     "\xa0": " ",
 }
 
+_SPACES = re.compile(r"[ \t]+")
 _SENTENCE = re.compile(r".+?(?:[.!?;](?=\s)|$)", re.DOTALL)
 _CLAUSE_START = re.compile(
     r"\bbut\b|\bhowever\b|(?:[,(]|\band)\s*(?=(?:it |is |does |do )*not\b)", re.IGNORECASE
@@ -135,7 +136,7 @@ def _remove_markup(text: str) -> str:
         text = _LINK.sub(_replace_link, text)
     for entity, character in _ENTITIES.items():
         text = text.replace(entity, character)
-    return _MARKUP.sub("", text)
+    return _SPACES.sub(" ", _MARKUP.sub("", text))
 
 
 def _replace_link(link: re.Match[str]) -> str:

@@ -20,7 +20,7 @@ UNREADABLE = "tfenv cannot read it as a package and its version"
 NAME_PATTERN = r"[A-Za-z0-9_](?:[A-Za-z0-9._-]*[A-Za-z0-9])?"
 
 # One clause of a range, as its operator (if any) and its version: `>=1.2`, `^3.3`, `v2.x`.
-_CLAUSE = re.compile(r"(\^|~=|~|[<>=!]=?=?)?\s*v?([\w.*+!-]+)")
+_CLAUSE = re.compile(r"(\^|~=|~|[<>=!]=?=?)?\s*v?([\w*][\w.*+!-]*)")
 # The end of `2.8.*`, `2.8*` or `2.8.x`.
 _WILDCARD = re.compile(r"(\.?\*|\.x)+$")
 # The minor version of Python in `-cp37-cp37m`, `py39haa95532_0` or `py3.9_cuda11`.

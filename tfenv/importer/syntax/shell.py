@@ -11,6 +11,7 @@ from tfenv.importer.syntax.common import UNKNOWN_TEXT
 Variables = Mapping[str, Sequence[str]]
 
 _MAX_COMMAND_CHARACTERS = 20_000
+_MAX_VALUE_CHARACTERS = 1000
 _MAX_EXPANSIONS = 64
 _MAX_VARIABLES_IN_A_LINE = 40
 
@@ -48,9 +49,9 @@ def join_continued_lines(text: str) -> Iterator[tuple[int, str]]:
                 yield first_number, joined
 
 
-def expand_variables(text: str, variables: Variables) -> list[str]:
-    """Return the text once for each choice of values for the variables in it."""
-    return list(islice(_expand(text, variables, _MAX_VARIABLES_IN_A_LINE), _MAX_EXPANSIONS))
+def expand_variables(text: str, variables: Variables) -> Iterator[str]:
+    """Yield the text once for each choice of values for the variables in it."""
+    return islice(_expand(text, variables, _MAX_VARIABLES_IN_A_LINE), _MAX_EXPANSIONS)
 
 
 def split_commands(line: str) -> Iterator[list[str]]:
@@ -85,5 +86,10 @@ def _expand(text: str, variables: Variables, steps_left: int) -> Iterator[str]:
         name = next(filter(None, match.groups()))
         default = UNKNOWN_TEXT if match["default"] is None else match["default"]
         for value in variables.get(name) or [default]:
-            expanded = _VARIABLE.sub(lambda other: value if other[0] == match[0] else other[0], text)  # noqa: B023
-            yield from _expand(expanded, variables, steps_left - 1)
+            known_value = value if len(value) <= _MAX_VALUE_CHARACTERS else UNKNOWN_TEXT
+            yield from _expand(_substitute(text, match[0], known_value), variables, steps_left - 1)
+
+
+def _substitute(text: str, variable: str, value: str) -> str:
+    """Replace each use of a variable, and leave a longer name such as `$TF_GPU` beside `$TF` alone."""
+    return _VARIABLE.sub(lambda other: value if other[0] == variable else other[0], text)

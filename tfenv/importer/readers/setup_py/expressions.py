@@ -13,14 +13,17 @@ from tfenv.importer.readers.setup_py.values import (
     Unknown,
     as_text,
     for_each_alternative,
+    is_known,
     merge,
     walk,
 )
+from tfenv.util.requirement_lines import normalize_name, parse_requirement_name
 
 Scope = dict[str, Any]
 
 _MAX_STEPS = 100_000  # a long setup.py takes a few thousand
 _CHARACTERS_IN_A_STEP = 20
+_NAMES_IN_A_STEP = 20
 
 
 class TooComplex(Exception):
@@ -62,6 +65,10 @@ class Evaluator(ast.NodeVisitor, ABC):
                 self._step_count += len(part) // _CHARACTERS_IN_A_STEP
             if self._step_count > _MAX_STEPS:
                 raise TooComplex
+
+    def count_copy(self, scope: Scope) -> None:
+        """Count the work of copying a scope."""
+        self._step_count += len(scope) // _NAMES_IN_A_STEP
 
     def apply_operator(self, operator: ast.operator, left: Any, right: Any) -> Any:
         """Return the result of an operator such as `+`."""
@@ -141,7 +148,16 @@ class Evaluator(ast.NodeVisitor, ABC):
 
     def visit_Subscript(self, node: ast.Subscript) -> Any:
         key = self.evaluate(node.slice)
-        return for_each_alternative(partial(operations.get_item, key=key), self.evaluate(node.value))
+        container = self.evaluate(node.value)
+        if isinstance(container, dict) and isinstance(key, str) and not is_known(tuple(container)):
+            return container[key] if key in container else self._find_requirement(key)
+        return for_each_alternative(partial(operations.get_item, key=key), container)
+
+    def _find_requirement(self, name: str) -> str:
+        """Return the script's line for a package, for `pins["six"]` in a table that a pattern has made."""
+        self.count_steps(tuple(self.line_numbers))
+        lines = [text for text in self.line_numbers if parse_requirement_name(text) == normalize_name(name)]
+        return max(lines, key=len)
 
     def visit_Slice(self, node: ast.Slice) -> Any:
         return slice(*(self.evaluate(part) if part else None for part in (node.lower, node.upper, node.step)))

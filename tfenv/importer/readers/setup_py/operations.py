@@ -11,6 +11,7 @@ from tfenv.importer.readers.setup_py.conditions import PYTHON_VERSION, MarkerVar
 from tfenv.importer.readers.setup_py.values import FileContent, Unknown, as_text, is_known
 
 CANNOT_BE_KNOWN = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
+CHANGING_METHODS = frozenset({"add", "append", "extend", "insert", "remove", "update"})
 
 _TEXT_METHODS = frozenset(
     {"endswith", "lower", "lstrip", "partition", "replace", "rstrip", "split", "splitlines", "startswith"}
@@ -76,6 +77,18 @@ def call_method(owner: Any, name: str, arguments: list[Any], keywords: dict[str,
     raise TypeError(name)
 
 
+def call_changing_method(owner: Any, method: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+    """Return what a list, a set or a dict holds after one of the methods that change it."""
+    if isinstance(owner, dict):
+        return owner | dict(*arguments, **keywords)
+    items = as_items(owner)
+    if method == "remove":
+        return tuple(item for item in items if item != arguments[0])
+    if method in ("extend", "update"):
+        return (*items, *as_items(arguments[0]))
+    return (*items, arguments[-1])
+
+
 def call_library(name: str, arguments: list[Any], keywords: dict[str, Any], line: int) -> Any:
     """Return the result of a function that the script does not define, given the last part of its name."""
     if name in ("dict", "OrderedDict"):
@@ -96,6 +109,12 @@ def call_library(name: str, arguments: list[Any], keywords: dict[str, Any], line
     return _find_file(name, [*arguments, *keywords.values()], line)
 
 
+def is_requirements_file(value: Any) -> bool:
+    """Tell whether a value is a path such as `requirements/base.txt`."""
+    is_short_text = isinstance(value, str) and len(value) <= _MAX_PART_CHARACTERS
+    return is_short_text and _REQUIREMENTS_FILE.fullmatch(value) is not None
+
+
 def _find_file(function_name: str, arguments: list[Any], line: int) -> FileContent:
     """Return the file that a call such as `open(path)` or `parse_requirements("requirements.txt")` reads."""
     if function_name in ("exists", "isfile", "len"):
@@ -103,8 +122,7 @@ def _find_file(function_name: str, arguments: list[Any], line: int) -> FileConte
     for argument in arguments:
         if isinstance(argument, FileContent):
             return argument
-        is_name = isinstance(argument, str) and len(argument) <= _MAX_PART_CHARACTERS
-        if is_name and (function_name == "open" or _REQUIREMENTS_FILE.fullmatch(argument)):
+        if is_requirements_file(argument) or (function_name == "open" and isinstance(argument, str)):
             return FileContent(argument, line)
     raise TypeError(function_name)
 

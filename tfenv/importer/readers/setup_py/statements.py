@@ -4,8 +4,9 @@ Where a test may go either way, both branches are followed, and their values are
 """
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tfenv.importer.readers.setup_py import operations
@@ -19,13 +20,13 @@ from tfenv.importer.readers.setup_py.values import (
     for_each_alternative,
     join_markers,
     merge,
+    walk,
 )
+from tfenv.importer.syntax.common import UNKNOWN_TEXT
 
 # No script can use these names, so a scope can hold them beside the script's own.
 _MARKER = "<marker>"  # under which the present statement of a function is reached
 _YIELDED = "<yielded>"
-
-_CHANGING_METHODS = frozenset({"add", "append", "extend", "insert", "remove", "update"})
 
 
 class SetupCall(NamedTuple):
@@ -89,8 +90,10 @@ class Interpreter(Evaluator):
             return function  # as in `platform.system()`
         if isinstance(node.func, ast.Attribute):
             owner = self.evaluate(node.func.value)
-            if name in _CHANGING_METHODS:
-                self.assign(node.func.value, _change(owner, name, arguments, keywords))
+            if name in operations.CHANGING_METHODS:
+                self.assign(
+                    node.func.value, operations.call_changing_method(owner, name, arguments, keywords)
+                )
                 return None
             if not isinstance(owner, Unknown):
 
@@ -177,6 +180,7 @@ class Interpreter(Evaluator):
 
     def _follow_in_copy(self, scope: Scope, body: Sequence[ast.stmt], marker: str) -> tuple[_Flow, Scope]:
         self.scope = scope | {_MARKER: join_markers(scope.get(_MARKER, ""), marker)}
+        self.count_copy(scope)
         self.count_steps(self.scope[_MARKER])
         flow = self.follow(body)
         return flow, self.scope
@@ -194,6 +198,7 @@ class Interpreter(Evaluator):
         parameters = self._bind_parameters(function.args, arguments, keywords)
         outer_scope, outer_returned = self.scope, self._returned
         self.scope = outer_scope | parameters | {_MARKER: "", _YIELDED: ()}
+        self.count_copy(outer_scope)
         self._returned = []
         self._active_functions.append(function)
         self.follow(function.body)
@@ -204,8 +209,10 @@ class Interpreter(Evaluator):
         self.scope = outer_scope | {name: scope[name] for name in outer_scope.keys() - own_names}
         self._returned = outer_returned
         if scope[_YIELDED] or not returned:
-            return scope[_YIELDED]
-        return returned[0][0] if len(returned) == 1 else Alternatives(tuple(returned))
+            result = scope[_YIELDED]
+        else:
+            result = returned[0][0] if len(returned) == 1 else Alternatives(tuple(returned))
+        return _prefer_file(result, parameters.values(), function.lineno)
 
     def _bind_parameters(
         self, signature: ast.arguments, arguments: list[Any], keywords: dict[str, Any]
@@ -221,18 +228,18 @@ class Interpreter(Evaluator):
         return parameters
 
 
-def _change(owner: Any, method: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
-    """Return what a list, a set or a dict holds after one of the methods that change it."""
-    if isinstance(owner, dict):
-        return owner | dict(*arguments, **keywords)
-    items = operations.as_items(owner)
-    if method == "remove":
-        return tuple(item for item in items if item != arguments[0])
-    if method in ("extend", "update"):
-        return (*items, *operations.as_items(arguments[0]))
-    return (*items, arguments[-1])
+def _prefer_file(result: Any, arguments: Iterable[Any], line_number: int) -> Any:
+    """Return the requirements file that a helper was given, if its own way to parse it cannot be followed."""
+    names = [argument for argument in arguments if operations.is_requirements_file(argument)]
+    if not names or isinstance(result, str):
+        return result
+    for part in walk(result):
+        if isinstance(part, Unknown) or (isinstance(part, str) and UNKNOWN_TEXT in part):
+            return FileContent(names[0], line_number)
+    return result
 
 
+@lru_cache(maxsize=64)
 def _list_local_names(function: ast.FunctionDef) -> set[str]:
     nodes = list(ast.walk(function))
     assigned = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
