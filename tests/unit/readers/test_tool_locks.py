@@ -91,6 +91,12 @@ def test_an_old_poetry_lock_has_categories(tmp_path):
     ]
 
 
+def test_a_backport_for_other_pythons_is_left_out(tmp_path):
+    needs = 'dependencies = {typing = {version = "*", python = ">=2.7,<2.8 || >=3.4,<3.5"}}'
+    lock = poetry_package("a", needs) + poetry_package("typing")
+    assert summarize(read_file(tmp_path, "poetry.lock", lock)) == ["a==1.0"]
+
+
 def test_a_poetry_lock_with_no_groups_takes_them_from_the_project(tmp_path):
     lock = poetry_package("a") + poetry_package("b", 'dependencies = {c = "*"}') + poetry_package("c")
     project = """

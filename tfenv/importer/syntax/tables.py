@@ -73,8 +73,14 @@ def _build_marker(details: Mapping[str, Any]) -> str:
     if details.get("platform"):
         conditions.append(f'sys_platform == "{details["platform"]}"')
     conditions += [f"{key} {details[key]}" for key in _MARKER_KEYS if key in details]
-    python = with_version_range(Dependency("python"), str(details.get("python", "")))
-    conditions += sorted(
-        f'python_version {clause.operator} "{clause.version}"' for clause in python.specifier
-    )
+    python_markers = [_describe_pythons(part) for part in str(details.get("python", "")).split("||")]
+    if all(python_markers):
+        conditions.append(f"({' or '.join(python_markers)})" if python_markers[1:] else python_markers[0])
     return " and ".join(conditions)
+
+
+def _describe_pythons(versions: str) -> str:
+    """Return the marker for a range of Pythons, which is empty if the range allows any."""
+    python = with_version_range(Dependency("python"), versions)
+    clauses = sorted(f'python_version {clause.operator} "{clause.version}"' for clause in python.specifier)
+    return " and ".join(clauses)
