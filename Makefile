@@ -89,6 +89,9 @@ audit: $(READY)  ## Check the matrices against upstream
 audit-kernels: $(READY)  ## Check matrices/kernels.toml against the wheels. It downloads each. SERIES='2.8' picks some
 	$(BIN)/python scripts/audit_kernels.py $(SERIES)
 
+names: $(READY)  ## Add the releases that matrices/names/ lacks, from real installs. ARGS=--all measures every release again
+	$(BIN)/python scripts/names.py $(ARGS)
+
 sweep: $(READY)  ## Prove each series on the CPU and the simulated GPU, for docs/support.md. SERIES='2.8 2.15' picks some
 	$(BIN)/python scripts/sweep.py --prune $(SERIES)
 

@@ -31,6 +31,7 @@ def wheel(tmp_path_factory):
 def test_the_wheel_holds_every_matrix_and_recipe(wheel):
     data = [path for folder in ("matrices", "recipes") for path in (CHECKOUT / folder).glob("*.toml")]
     assert data
+    data += (CHECKOUT / "matrices" / "names").iterdir()
     expected = {f"tfenv/{path.relative_to(CHECKOUT).as_posix()}" for path in data}
     assert expected <= set(zipfile.ZipFile(wheel).namelist())
 

@@ -17,6 +17,8 @@ Tables that are loaded only when needed:
     distributions   lists the names that TensorFlow is published under
     cuda_packages   tells which Python packages are parts of CUDA
     frameworks      lists the builds of PyTorch and JAX
+    names           tells which releases have a module, an attribute or a keyword argument
+    names_graph     reads the files of that table, and follows a name through them
 
 Releases that are newer than the matrix (only these modules use the network):
     new_releases    adds such a release to the matrix, from its wheel's metadata
