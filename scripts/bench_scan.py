@@ -18,7 +18,6 @@ import time
 from itertools import cycle, islice
 from pathlib import Path
 
-from tfenv.importer.code.model import CodeScan
 from tfenv.importer.code.scan import scan_code
 from tfenv.importer.project_files import ProjectFiles, list_project_files
 from tfenv.util.workers import core_count
@@ -47,7 +46,7 @@ def main() -> int:
         print(f"{scan.file_count} files, {size / 10**6:.0f} MB, {core_count()} cores")
         print(f"{len(scan.names)} names, {len(scan.imports)} imports, {len(scan.unparsed)} files passed over")
         print(f"{seconds:.1f} s ({cpu_seconds:.1f} s of CPU time); the target is {_TARGET_SECONDS} s")
-        agrees = not arguments.check or _agrees_with_whole_parse(files, scan)
+        agrees = not arguments.check or _outlines_agree_with_whole_parse(files)
     return 0 if agrees and seconds <= _TARGET_SECONDS else 1
 
 
@@ -63,7 +62,8 @@ def _fill_project(project: Path, sources: list[Path], count: int) -> int:
     return size
 
 
-def _agrees_with_whole_parse(files: ProjectFiles, scan: CodeScan) -> bool:
+def _outlines_agree_with_whole_parse(files: ProjectFiles) -> bool:
+    scan = scan_code(files, max_bytes_parsed_whole=0)
     cpu_start = _cpu_seconds()
     whole = scan_code(files, max_bytes_parsed_whole=sys.maxsize)
     print(f"A parse of whole files takes {_cpu_seconds() - cpu_start:.1f} s of CPU time")

@@ -107,7 +107,7 @@ def test_a_notebook_is_code_with_aliases_that_carry_across_cells(tmp_path):
         ("a.py", b"x = = 1", "it has a syntax error (line 1)"),
         ("a.py", "import cv2".encode("utf-16"), "it is binary, or is not saved as UTF-8"),
         ("a.py", b"import cv2; x = " + b"-" * 20_000 + b"1", "it is nested too deeply"),
-        ("a.py", b"x = 1" + b"+a" * 100_000, "it is nested too deeply"),
+        ("a.py", b"import cv2; x = 1" + b"+a" * 100_000, "it is nested too deeply"),
         (
             "a.py",
             b"import PIL\ndef f(): " + b"PIL.f(" * 300 + b")" * 300,

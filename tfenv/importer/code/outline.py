@@ -2,7 +2,7 @@
 
 Parsing takes most of the scan's time. Yet most functions are plain: they have no import and no guard, and
 use an alias only as in `tf.nn.relu(x, name="a")`. The outline leaves those out, and lists their uses. It
-serves only large projects, because some syntax errors in a plain function go unnoticed.
+serves only large projects, because some syntax errors in what it leaves out go unnoticed.
 """
 
 import re
@@ -35,6 +35,7 @@ _ASSIGNED = re.compile(r"^([\w, \t()=]+)(?::[^=\n]+)?=(?!=)", re.MULTILINE)
 _DOTTED_NAME = re.compile(r"(?P<variable>\w+)(?P<suffix>(?:\.\w+)*)[ \t]*(?P<sign>\s*[.\\]|[-+*/]?=(?!=)|.?)")
 _BRACKET_OR_KEYWORD = re.compile(r"[()]|=(?<![=!<>:]=)(?!=)")
 _KEYWORD_BEFORE = re.compile(r"\s*(\w+)\s*[(,]")  # on reversed text
+_SHORT_STATEMENT_CHARACTERS = 80
 _LOOK_BACK_CHARACTERS = 200
 _MAX_BRACKET_DEPTH = 30  # each call is searched to its end, so deep nesting would take very long
 
@@ -86,7 +87,9 @@ class _File:
         self._segments = list(split_segments(code, 0, len(code)))
         self._starts = [segment.start for segment in self._segments]
         for segment in self._segments:
-            segment.must_be_parsed = segment.kind != "function"
+            # Short statements cost little, and they show a file that is not Python. Long ones are data.
+            is_short = segment.end - segment.start <= _SHORT_STATEMENT_CHARACTERS
+            segment.must_be_parsed = segment.kind == "class" or (segment.kind == "other" and is_short)
 
     def mark_imports(self) -> set[str] | None:
         """Return the words that may be aliases, or None if a tracked `import *` makes any word one."""
@@ -109,7 +112,10 @@ class _File:
                 if self._code[offset - 1 : offset] == ".":
                     continue
                 segment.alias_offsets.append(offset)
-                if segment.kind != "function" and self._may_make_alias(offset):
+                if segment.kind == "function":
+                    continue
+                segment.must_be_parsed = True
+                if self._may_make_alias(offset):
                     new_aliases = self._list_assigned(segment) - aliases
                     aliases |= new_aliases
                     waiting += new_aliases
@@ -126,6 +132,7 @@ class _File:
             for segment, _offset in self._find(word):
                 segment.may_have_guard = True
                 if word in holds_version and segment.kind != "function":
+                    segment.must_be_parsed = True
                     variables = self._list_assigned(segment) - holds_version
                     holds_version |= variables
                     waiting += variables
