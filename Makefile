@@ -63,6 +63,9 @@ test-slurm: $(READY)  ## `--via srun` on a one-node Slurm. Needs root, slurmctld
 test-old-projects: $(READY)  ## Create real old projects with `--from`
 	$(EXTENDED) tests/e2e/test_old_projects.py
 
+test-users-code: $(READY)  ## Create each made-up project with `--from`, and run its code
+	$(EXTENDED) tests/e2e/test_users_code.py
+
 test-containers: $(READY)  ## Run the exported container recipes. Needs root, debootstrap and apptainer
 	$(EXTENDED) tests/e2e/test_containers.py tests/e2e/test_export.py tests/e2e/test_team_guide.py
 
@@ -84,7 +87,9 @@ bench-scan: $(READY)  ## Time the scan of 5,000 Python files for `--from`. ARGS 
 audit: $(READY)  ## Check the matrices against upstream
 	$(BIN)/python scripts/audit.py
 	$(BIN)/python scripts/audit_frameworks.py
-	$(BIN)/python scripts/audit_import_names.py
+
+audit-import-names: $(READY)  ## Check matrices/import-names.toml. It asks the index about every package. ARGS='--offline FOLDER' does not
+	$(BIN)/python scripts/audit_import_names.py $(ARGS)
 
 audit-kernels: $(READY)  ## Check matrices/kernels.toml against the wheels. It downloads each. SERIES='2.8' picks some
 	$(BIN)/python scripts/audit_kernels.py $(SERIES)

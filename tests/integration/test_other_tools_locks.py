@@ -58,6 +58,6 @@ def test_a_conda_lock_from_conda_lock(cli, registry, tmp_path, monkeypatch):
     request = find_project(tmp_path).request
     assert (request.tensorflow, request.python, request.device) == ("2.8.4", "3.10", "cpu")
     assert request.packages == ("matplotlib==3.5.3",)
-    assert "`tfenv add --conda ffmpeg`" in done.stderr
+    assert request.conda_packages == ("ffmpeg==4.4",)
     assert "zlib" not in done.stderr
     assert "`tfenv lock --force`" in done.stderr

@@ -1,5 +1,6 @@
 import json
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -114,7 +115,7 @@ dependencies:
   - python>=3.7, <=3.8
   - conda-forge::cudnn=8.1
   - matplotlib-base >=3.3,<4
-  - zlib
+  - mkl
   - pip:
       - tensorflow~=2.6.0
       - tqdm==4.62.3
@@ -158,7 +159,8 @@ install_requires =
 )
 def test_every_format_gives_the_same_request(read, name, encoding, line_end):
     request = read(FILES[name].replace("\n", line_end).encode(encoding), name).request
-    assert request == Request("2.6", "3.8", packages=("matplotlib<4,>=3.3", "tqdm==4.62.3"))
+    packages = ("matplotlib<4,>=3.3", "tqdm==4.62.3")
+    assert request == Request("2.6", "3.8", packages=packages, prefer_date=date(2022, 5, 23))
 
 
 @pytest.mark.parametrize(
@@ -238,12 +240,12 @@ def test_includes_and_constraints(read, tmp_path):
 
 def test_a_folder_gives_the_file_that_names_tensorflow_and_no_code_runs(tmp_path):
     (tmp_path / "setup.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')", encoding="utf-8")
-    with pytest.raises(BadRequest, match="has no file"):
+    with pytest.raises(BadRequest, match="does not say which TensorFlow"):
         imported(tmp_path)
     (tmp_path / "requirements.txt").write_text("-e .\n", encoding="utf-8")
     (tmp_path / "Requirements-GPU.txt").write_text("tensorflow==2.8.0\n", encoding="utf-8")
     (tmp_path / ".python-version").write_text("3.9.7\n", encoding="utf-8")
-    assert imported(tmp_path).request == Request("2.8.0", "3.9")
+    assert imported(tmp_path).request == Request("2.8.0", "3.9", prefer_date=date(2022, 11, 16))
     assert not (tmp_path / "ran").exists()
 
 
@@ -256,7 +258,6 @@ def test_a_folder_gives_the_file_that_names_tensorflow_and_no_code_runs(tmp_path
         ("requirements.txt", "six\n" * (MAX_DEPENDENCIES + 1), "limit of 5000 lines"),
         ("requirements.txt", "numpy", "does not say which TensorFlow"),
         ("requirements.txt", "tensorflow==two", "tensorflow==two"),
-        ("requirements.txt", "tensorflow==1.4.0", "--tf 1.13"),
         ("environment.yml", "a: &a [x]\ndependencies: [*a, *a]", "alias"),
         ("environment.yml", "dependencies: " + "[" * 100 + "]" * 100, "nested deeper"),
         ("environment.yml", "name: x", "no list of `dependencies`"),

@@ -1,21 +1,22 @@
-"""This package implements `--from`: it turns an old project's list of packages into a `Request`.
+"""This package implements `--from`: it turns a project's folder, or one of its files, into a `Request`.
 
 It changes as few of the project's lines as it can, gives a reason for each change, and never runs the
 project's code. Enter at `import_project.import_project`, which works offline in these steps:
 
-1. `readers/` finds the project's file and reads it, with `syntax/` parsing each line into a `Dependency`.
-2. `stated_versions` works out which TensorFlow, Python and CUDA the project asks for.
-3. `normalize` drops, renames and merges lines in the ways that hold for any TensorFlow.
-4. `choose_versions` picks the TensorFlow and Python that need the fewest changes.
-5. `adjust_pins` relaxes the pins that are known not to work with them.
-6. `version_changes` explains what became of the lines that name TensorFlow and Python.
+1. `evidence/` gathers what the project shows, and weighs what that says of TensorFlow. It gets the files
+   from `project_files`, the lists of packages from `readers/` and `syntax/`, and the code's names and
+   imports from `code/`. `stated_versions` and `project_python` find the versions that the lists ask for.
+2. `choose_packages` lists the packages. `conda_lines` keeps conda's, `normalize` drops, renames and merges
+   lines, and `unlisted_imports` adds what only the code shows.
+3. `choose_release` and `choose_versions` pick the TensorFlow and Python that need the fewest changes, and
+   `project_date` the day for the unpinned packages. `adjust_pins` relaxes the pins that cannot work.
+4. `version_changes`, `notices` and `refusals` explain the result.
 
-Before locking, `check_pins` also tries the pins online: against the index's files in
-`available_wheels`, and against the resolver in `conflicts`.
+Before locking, `check_conda` and `check_pins` also try the lines online.
 
 Three modules serve other commands: `requirement_files` reads a file for `add -r`, `right_names` knows
 the names that people often get wrong, and `own_versions` reads a package's versions for `init --pyproject`.
 
-The records are in `dependency` and `model`. `rules` loads `recipes/imports.toml`, and `display` makes a line
-of the project safe to print.
+The records are in `dependency`, `place` and `model`. `rules` loads `recipes/imports.toml`, and `display`
+makes a line of the project safe to print.
 """

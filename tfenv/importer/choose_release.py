@@ -1,4 +1,4 @@
-"""This module turns the series that suit a project into a TensorFlow and a Python that this machine can run."""
+"""This module turns the series that suit a project into a TensorFlow and a Python that have a plan."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -21,7 +21,8 @@ def choose_release(
 ) -> tuple[Request, VersionChoice]:
     """Choose among the best series or, if none has a plan, take the nearest fallback that has one.
 
-    The request comes back with the range that was chosen from. Raise the refusal of the best series if no fallback has a plan either.
+    The request comes back with the range that was chosen from. Raise the refusal of the best series if no
+    fallback has a plan either.
     """
     if request.tensorflow:
         return request, choose(request)

@@ -19,7 +19,7 @@ from tfenv.util.requirement_lines import parse_conda_name
 def keep_conda_packages(lines: Sequence[Dependency], matrix: Matrix) -> list[Dependency]:
     """Mark the lines that conda must supply. The result has one item for each, in the same order."""
     rules = load_rules()
-    is_export = any(line.from_conda and line.name in rules.conda_export_witnesses for line in lines)
+    is_export = _is_export([line for line in lines if line.from_conda])
     marked = []
     for line in lines:
         if line.dropped or line.url or line.optional_group or line.is_constraint:
@@ -62,6 +62,13 @@ def move_to_conda(line: Dependency, reason: str = "") -> Dependency:
     return moved.with_reason(reason) if reason else moved
 
 
+def _is_export(conda_lines: Sequence[Dependency]) -> bool:
+    """Tell whether a tool listed a whole environment, with libraries that nobody asked for."""
+    if any(line.name in load_rules().conda_export_witnesses for line in conda_lines):
+        return True
+    return sum(bool(line.conda_build) for line in conda_lines) > len(conda_lines) / 2
+
+
 def _stays_with_conda(line: Dependency, matrix: Matrix, *, is_export: bool) -> bool:
     rules = load_rules()
     if line.name in rules.conda_programs.values():
@@ -78,4 +85,4 @@ def _stays_with_conda(line: Dependency, matrix: Matrix, *, is_export: bool) -> b
         or line.name in rules.renames
         or matrix.companion(line.name) is not None
     )
-    return not has_known_wheel and "py" not in line.conda_build
+    return not has_known_wheel

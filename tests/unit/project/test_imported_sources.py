@@ -1,7 +1,9 @@
 """An import must never turn a local or private package into a plain name."""
 
 import json
+import shutil
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 import tomlkit
@@ -168,10 +170,10 @@ def test_a_lock_with_groups_gives_its_default_ones(tmp_path):
     )
 
 
-def test_a_list_wins_over_a_lock_and_the_lock_is_mentioned(cli, tmp_path):
+def test_a_list_wins_over_the_lock_that_tfenv_made_from_it(cli, tmp_path):
     write(tmp_path / "requirements.txt", "tensorflow==2.15.1")
-    write(tmp_path / "conda-lock.yml", "package: []")
-    assert "`--from conda-lock.yml`" in cli("plan", "--from", ".", "--device", "cpu").stderr
+    shutil.copy(Path(__file__).parents[2] / "samples" / "v1-conda-lock.yml", tmp_path / "conda-lock.yml")
+    assert "TensorFlow 2.15.1" in cli("plan", "--from", ".", "--device", "cpu").stdout
 
 
 ODD_VALUES = st.sampled_from(

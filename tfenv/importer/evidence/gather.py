@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from tfenv.errors import BadRequest
 from tfenv.importer.code.model import UnparsedFile
 from tfenv.importer.code.scan import scan_code
 from tfenv.importer.evidence.history import find_last_change
@@ -56,11 +57,25 @@ def _choose_main_file(files: Sequence[DependencyFile], root: Path) -> Dependency
     """
     lists = [file for file in files if file.kind <= FileKind.DOCKERFILE and _lists_packages(file)]
 
-    def rank(file: DependencyFile) -> tuple[bool, bool, bool]:
+    def rank(file: DependencyFile) -> tuple[bool, ...]:
         is_in_subfolder = file.path.parent not in (root, root / "requirements")
-        return is_in_subfolder, file.kind == FileKind.DOCKERFILE, not _requires_tensorflow(file)
+        is_dockerfile = file.kind == FileKind.DOCKERFILE
+        return is_in_subfolder, is_dockerfile, not _requires_tensorflow(file), _is_tfenvs_lock(file)
 
     return min(lists, key=rank, default=None)  # of files that rank alike, the first is the most trusted
+
+
+def _is_tfenvs_lock(file: DependencyFile) -> bool:
+    """Tell whether tfenv wrote this lock. If it won, a second `lock --from` would ignore an edited list."""
+    if file.kind != FileKind.LOCK:
+        return False
+    from tfenv.lock.storage import read_lock  # slow to import, and most projects have no lock
+
+    try:
+        read_lock(file.path)
+    except BadRequest:
+        return False
+    return True
 
 
 def _lists_packages(file: DependencyFile) -> bool:

@@ -1,4 +1,4 @@
-"""This module keeps NumPy, SciPy, Pillow and Keras below the release that removed a name which the code uses."""
+"""This module keeps NumPy, SciPy, Pillow and Keras to the versions that have the names in the code."""
 
 from collections.abc import Sequence
 from dataclasses import replace
