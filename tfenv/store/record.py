@@ -40,6 +40,7 @@ class ProjectCode:
     folder: str
     import_paths: tuple[str, ...]  # the folders that hold the project's own packages
     imports: tuple[ProjectImport, ...]
+    typed_packages: tuple[str, ...] = ()  # the lines of `--with` and `--with-conda`, beside the project's own
 
 
 @dataclass(frozen=True)
@@ -164,7 +165,9 @@ def _parse_project_code(stored: Mapping[str, Any] | None) -> ProjectCode | None:
     imports = tuple(
         ProjectImport(one["module"], one["place"], one["is_required"]) for one in stored["imports"]
     )
-    return ProjectCode(stored["folder"], tuple(stored["import_paths"]), imports)
+    return ProjectCode(
+        stored["folder"], tuple(stored["import_paths"]), imports, tuple(stored.get("typed_packages", ()))
+    )
 
 
 def _parse_optional_version(text: str | None) -> Version | None:

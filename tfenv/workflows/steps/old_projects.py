@@ -109,4 +109,5 @@ def _describe_code(imported: ImportedProject) -> ProjectCode | None:
             imports.setdefault(use.module, ProjectImport(use.module, str(use.place), is_needed(use)))
     folder = real_path(imported.root)
     import_paths = tuple(str(folder / root) for root in imported.import_roots)
-    return ProjectCode(str(folder), import_paths, tuple(imports.values()))
+    typed = (*imported.base_request.packages, *imported.base_request.conda_packages)
+    return ProjectCode(str(folder), import_paths, tuple(imports.values()), typed)

@@ -31,6 +31,7 @@ class AskedPackage:
     is_conda: bool = False
     group: str | None = None
     was_added: bool = False  # it was added to this environment alone
+    was_typed: bool = False  # it was given beside `--from`, and is not from the project
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def list_targets(environment: Environment, installation: Installation) -> list[I
     targets: dict[str, ImportTarget] = {}
     for package, module in _list_main_modules(environment, installation):
         # An old project's file lists much that its code never uses. Then the code decides what counts.
-        is_required = package.was_added or not project_imports
+        is_required = package.was_added or package.was_typed or not project_imports
         targets.setdefault(module, ImportTarget(module, is_required, package))
     for imported in project_imports:
         _add_project_import(targets, imported)
@@ -93,6 +94,7 @@ def _list_main_modules(
 
 def _list_asked(request: Request, record: EnvironmentRecord) -> Iterator[AskedPackage]:
     """Yield the packages that this environment should have: with its groups, and for its platform."""
+    typed = record.project_code.typed_packages if record.project_code else ()
     lines: list[tuple[str, str | None]] = [(line, None) for line in request.packages]
     for group in request.groups:
         if group.name in record.groups:
@@ -101,10 +103,14 @@ def _list_asked(request: Request, record: EnvironmentRecord) -> Iterator[AskedPa
         parts = split_requirement(line)
         applies = marker_holds(parts.marker, record.target.platform, record.target.python)
         if applies and not is_tensorflow(parts.name):
-            yield AskedPackage(parts.name, group=group_name, was_added=line in record.added_packages)
+            yield AskedPackage(
+                parts.name, group=group_name, was_added=line in record.added_packages, was_typed=line in typed
+            )
     for spec in request.conda_packages:
         was_added = spec in record.added_conda_packages
-        yield AskedPackage(parse_conda_name(spec), is_conda=True, was_added=was_added)
+        yield AskedPackage(
+            parse_conda_name(spec), is_conda=True, was_added=was_added, was_typed=spec in typed
+        )
 
 
 def _find_python_modules(name: str, installation: Installation, locked: PlatformLock) -> Counter[str]:
