@@ -158,6 +158,10 @@ def test_the_projects_code_decides_what_counts(publish, create, verify, tmp_path
     assert "its code does not import it" in finding_about(report, "junk")["evidence"]
     assert finding_about(report, "unheard_of, yaml")["severity"] == "warning"
 
+    typed = ProjectCode(str(tmp_path), (), (ProjectImport("pandas", "model.py line 1", True),), ("junk",))
+    set_project_code(Environment(environment.prefix), typed)
+    assert verify("toy")["verdict"] == "failed"
+
     required = [
         ("junk.part", "a.py line 4", True),
         ("pandas.old", "b.py line 5", True),
