@@ -25,8 +25,8 @@ def test_only_the_pins_that_cannot_hold_give_way(tfenv, tmp_path):
     (tmp_path / "requirements.txt").write_text("\n".join(lines), encoding="utf-16")
     done = tfenv("init", "--from", ".", "--device", "cpu", "--platform", "linux-64", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    assert find_project(tmp_path).request.packages == ("flatbuffers", "tqdm==4.62.3", "lxml==4.6.3")
-    assert "flatbuffers==1.10 to flatbuffers: it conflicts with this TensorFlow" in done.stderr
+    assert find_project(tmp_path).request.packages == ("flatbuffers==1.12", "tqdm==4.62.3", "lxml==4.6.3")
+    assert "flatbuffers==1.10 to flatbuffers==1.12: it conflicts with this TensorFlow" in done.stderr
     assert "lxml==4.6.2 to lxml==4.6.3: that version is not available for Python 3.10" in done.stderr
 
 

@@ -51,7 +51,7 @@ def _list_versions_between(
         if package.applies_to(target.platform, target.python)
     ]
     usable = set.intersection(*on_each_target) if on_each_target else set()
-    untried = sorted(version for version in usable if version not in package.specifier)
+    untried = sorted(version for version in {*usable, working} if version not in package.specifier)
     bounds = boundary_versions(package.specifier)
     if not bounds or working in package.specifier:
         return []
