@@ -75,6 +75,9 @@ test-faults: $(READY)  ## Inject every fault into a real environment, and fix it
 test-companions: $(READY)  ## Import each companion beside three releases
 	$(EXTENDED) tests/e2e/test_companions.py
 
+test-add-ons: $(READY)  ## Create environments with add-ons such as transformers, and make a call into each
+	$(EXTENDED) tests/e2e/test_add_ons.py
+
 test-pythons: $(READY)  ## Install into every Python from 3.6 on
 	$(EXTENDED) tests/e2e/test_install.py
 
@@ -99,6 +102,9 @@ names: $(READY)  ## Add the releases that matrices/names/ lacks, from real insta
 
 sweep: $(READY)  ## Prove each series on the CPU and the simulated GPU, for docs/support.md. SERIES='2.8 2.15' picks some
 	$(BIN)/python scripts/sweep.py --prune $(SERIES)
+
+add-ons: $(READY)  ## Find the versions of add-ons that work, for matrices/add-ons.toml. ARGS='--again shap' repeats one
+	$(BIN)/python scripts/add_ons.py $(ARGS)
 
 findings: $(READY)  ## Rewrite docs/reference/findings.md from recipes/
 	$(BIN)/python scripts/write_findings.py

@@ -1,4 +1,6 @@
 import sys
+from importlib import import_module
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -20,3 +22,10 @@ def sim_gpu(tmp_path_factory):
     if sys.platform != "linux":
         pytest.skip("the simulated GPU is for Linux")
     return build(tmp_path_factory.mktemp("sim-gpu"))
+
+
+@pytest.fixture
+def script(monkeypatch):
+    """Return a function that imports a module of `scripts/` by its name."""
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "scripts")
+    return import_module

@@ -3,8 +3,6 @@
 import io
 import struct
 import zipfile
-from importlib import import_module
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -15,12 +13,6 @@ from tfenv.matrix import load_matrix
 from tfenv.matrix.kernels import PtxTarget, WheelCode, parse_kernel_set
 
 PTX, MACHINE_CODE = 1, 2
-
-
-@pytest.fixture
-def script(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "scripts")
-    return import_module
 
 
 def entry(kind, capability, content, compression=None):

@@ -15,6 +15,7 @@ from tfenv.importer.model import Planner, VersionChoice
 from tfenv.importer.rules import NumpyCeiling, load_rules, matches_any
 from tfenv.matrix.frameworks import FRAMEWORK_TITLES
 from tfenv.matrix.model import Matrix
+from tfenv.matrix.records import Companion
 from tfenv.matrix.versions import boundary_versions, ranges_overlap, series_of
 
 # A specifier that allows this version has no upper bound.
@@ -153,14 +154,20 @@ class _PinAdjuster:
         companion = self.matrix.companion(package.name)
         if companion is None:
             return package
-        matching_versions = companion.specifier_for(self.choice.tensorflow)
-        pin_matches = bool(matching_versions and ranges_overlap(package.specifier, matching_versions))
-        is_outdated = self.choice.is_other_series and not pin_matches
+        is_outdated = self.choice.is_other_series and not self._may_fit(package, companion)
         if not is_outdated and self._planner_refusal(package) is None:
             return package
         unpinned = package.unpin("its version must match TensorFlow's") if package.specifier else package
         refusal = self._planner_refusal(unpinned)
         return unpinned if refusal is None else package.drop(str(refusal))
+
+    def _may_fit(self, package: Dependency, companion: Companion) -> bool:
+        """Tell whether a pin may work with this TensorFlow. That of an add-on may, unless a test says no."""
+        add_on = self.matrix.add_on(package.name)
+        if add_on and companion.is_measured:
+            return add_on.find_failure(package.specifier, self.choice.tensorflow) is None
+        matching_versions = companion.specifier_for(self.choice.tensorflow)
+        return bool(matching_versions and ranges_overlap(package.specifier, matching_versions))
 
     def _unpin_framework(self, package: Dependency) -> Dependency:
         """Unpin a PyTorch or JAX whose CUDA this TensorFlow cannot share, if another version's will do."""

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from tfenv.errors import BadRequest
 from tfenv.matrix import records
+from tfenv.matrix.add_ons import group_add_ons
 from tfenv.matrix.card_names import compile_word_pattern
 from tfenv.matrix.data_files import read_data_file
 from tfenv.matrix.kernels import WheelKernels
@@ -33,6 +34,7 @@ MATRIX_FILES: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "matrices/drivers.toml": {"driver": ("cuda",)},
     "matrices/limits.toml": {"limit": ("task", "tensorflow")},
+    "matrices/add-ons.toml": {"result": ("name", "tensorflow"), "history": ("name",)},
     "recipes/caps.toml": {"cap": ("tensorflow", "requirement"), "defaults": ()},
     "recipes/stacks.toml": {
         "stack": ("name",),
@@ -157,6 +159,11 @@ def _build_matrix(tables: Tables) -> Matrix:
     releases = _parse_rows(tables["release"], records.Release.from_row)
     families = _parse_rows(tables["family"], records.GpuFamily.from_row)
     kernels = _parse_rows(tables["kernels"], WheelKernels.from_row)
+    add_ons = group_add_ons(
+        _parse_rows(tables["result"], records.AddOnResult.from_row),
+        _parse_rows(tables["history"], records.AddOnHistory.from_row),
+    )
+    measured_needs = [need for add_on in add_ons for need in add_on.list_measured_needs()]
     return Matrix(
         releases=tuple(sorted(releases, key=lambda release: release.series)),
         wheels=_parse_rows(tables["wheels"], records.WheelSet.from_row),
@@ -175,7 +182,8 @@ def _build_matrix(tables: Tables) -> Matrix:
         systems=_parse_rows(tables["system"], records.OsVersions.from_row),
         companions=_parse_rows(tables["companion"], records.Companion.from_row),
         companion_wheels=_parse_rows(tables["companion_wheels"], records.WheelSet.from_row),
-        needs=_parse_rows(tables["need"], records.CompanionNeed.from_row),
+        needs=(*_parse_rows(tables["need"], records.CompanionNeed.from_row), *measured_needs),
+        add_ons=add_ons,
     )
 
 

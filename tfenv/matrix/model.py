@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
+from tfenv.matrix.add_ons import AddOn
 from tfenv.matrix.card_names import find_cards
 from tfenv.matrix.kernels import WheelCode, WheelKernels, override_cpp_kernels
 from tfenv.matrix.records import (
@@ -65,6 +66,7 @@ class Matrix:
     ambiguous_cards: tuple[AmbiguousCard, ...] = ()
     other_vendors: tuple[OtherVendor, ...] = ()
     other_builds: tuple[OtherBuild, ...] = ()
+    add_ons: tuple[AddOn, ...] = ()
 
     # Releases and their wheels
 
@@ -168,11 +170,18 @@ class Matrix:
         return None
 
     def companion(self, name: str) -> Companion | None:
-        """Return the companion of this normalised name, or None if the package is not one."""
+        """Return the companion of this normalised name, or None if the package is not one.
+
+        A measured add-on counts as one. Where the recipes have it too, their row wins.
+        """
         for companion in self.companions:
             if companion.name == name:
                 return companion
-        return None
+        return self._measured_companions.get(name) if self.add_on(name) else None
+
+    def add_on(self, name: str) -> AddOn | None:
+        """Return the measurements of the package with this normalised name, or None if there are none."""
+        return next((add_on for add_on in self.add_ons if add_on.name == name), None)
 
     # Cards and drivers
 
@@ -219,6 +228,11 @@ class Matrix:
                 if row.version >= version:
                     break
         return code
+
+    @cached_property
+    def _measured_companions(self) -> Mapping[str, Companion]:
+        all_series = [release.series for release in self.releases]
+        return {add_on.name: add_on.as_companion(all_series) for add_on in self.add_ons}
 
     @cached_property
     def _releases_by_series(self) -> Mapping[tuple[int, int], Release]:

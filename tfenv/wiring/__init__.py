@@ -8,5 +8,6 @@ Enter at `wire.wire`. The files go into site-packages.
   that the user asked for. The code that then runs is `standalone/conda_hook.py`.
 - `search_path.py` gives the files that put one of the environment's folders on PATH.
 - `project_paths.py` writes the file that makes a project's own packages importable, for `create --from`.
+- `add_on_variables.py` writes the file that sets the variables which the user's add-ons need.
 - `libraries.py` lists the libraries of each CUDA and cuDNN, and `recipe.py` says what each release needs.
 """

@@ -6,6 +6,7 @@ from tfenv.errors import TfenvError
 from tfenv.platforms import site_packages_in
 from tfenv.target import Target
 from tfenv.util.files import write_atomically
+from tfenv.wiring.add_on_variables import add_on_variables_file
 from tfenv.wiring.conda_hook import conda_hook_files
 from tfenv.wiring.cuda_hook import (
     OWN_LIBDEVICE,
@@ -39,10 +40,11 @@ def wire(prefix: Path, target: Target, *, with_conda_packages: bool = False) -> 
 def wiring_files(prefix: Path, target: Target) -> tuple[Path, ...]:
     """Return the files of the wiring. Most environments with no CUDA need none.
 
-    Those for conda packages and for a project's own code are listed only if the environment has them.
+    Those for conda packages, add-ons and a project's own code are listed only if the environment has them.
     """
     optional_files = [prefix / name for name in conda_hook_files(target)]
     optional_files.append(project_paths_file(prefix, target))
+    optional_files.append(add_on_variables_file(prefix, target))
     return (*_wiring_contents(prefix, target), *(path for path in optional_files if path.exists()))
 
 

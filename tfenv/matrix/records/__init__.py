@@ -3,6 +3,7 @@
 Each module is named after the file that its rows come from. Each record's `from_row` reads the row's keys.
 """
 
+from tfenv.matrix.records.add_ons import AddOnHistory, AddOnNeeds, AddOnResult
 from tfenv.matrix.records.caps import Cap, Defaults
 from tfenv.matrix.records.companions import Companion, CompanionNeed
 from tfenv.matrix.records.drivers import DriverRequirement
@@ -13,6 +14,9 @@ from tfenv.matrix.records.stacks import CudaStack, DefaultBackend, OsVersions
 from tfenv.matrix.records.wheels import PlatformWheels, WheelSet
 
 __all__ = [
+    "AddOnHistory",
+    "AddOnNeeds",
+    "AddOnResult",
     "AmbiguousCard",
     "Cap",
     "CardPattern",

@@ -18,6 +18,7 @@ class Companion:
     same_series: SpecifierSet | None  # the releases whose major and minor version it shares
     requires_tensorflow: SpecifierSet | None  # the releases where it pulls in the plain `tensorflow` wheel
     reason: str
+    is_measured: bool = False  # it comes from `matrices/add-ons.toml`, so its ranges are only upper limits
 
     @classmethod
     def from_row(cls, row: Row) -> "Companion":
@@ -50,6 +51,7 @@ class CompanionNeed:
     packages: tuple[str, ...]  # requirements to install with it
     caps: tuple[str, ...]  # requirements that only limit a version
     reason: str
+    is_measured: bool = False  # it comes from `matrices/add-ons.toml`
 
     @classmethod
     def from_row(cls, row: Row) -> "CompanionNeed":

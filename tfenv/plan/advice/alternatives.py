@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from packaging.version import Version
+
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
 from tfenv.matrix.versions import series_of
@@ -132,7 +134,13 @@ class AlternativeSearch:
         """Yield every series, going outwards from the rejected release, or else from what was typed."""
         start = str(self._rejection.tensorflow or self._request.tensorflow or "")
         known_series = {series_of(patch) for patch in self._matrix.versions}
-        for series in nearest_to_typed(start, known_series):
+        add_ons = [self._matrix.add_on(package.name) for package in self._checked.packages]
+
+        def is_doubtful(series: Version) -> bool:
+            return any(add_on.is_doubtful(series) for add_on in add_ons if add_on)
+
+        # A series in which one of the user's add-ons may not work is the last to be offered.
+        for series in sorted(nearest_to_typed(start, known_series), key=is_doubtful):
             yield {"tensorflow": str(series)}
 
     def _find_combined_edit(self) -> RequestEdit | None:

@@ -1,7 +1,8 @@
 """This module matches the user's packages to one TensorFlow.
 
 A companion is a package whose version must follow TensorFlow's, such as tensorflow-text. Each one gets the
-version that was made for this TensorFlow. Any other package stays as the user wrote it.
+version that was made for this TensorFlow. A measured add-on is left to `add_ons`. Any other package stays as
+the user wrote it.
 """
 
 from collections import deque
@@ -17,6 +18,7 @@ from tfenv.matrix.versions import comma_separated, ranges_overlap, series_of
 from tfenv.plan.candidate import MatchedPackages
 from tfenv.plan.inputs.checked_request import CheckedRequest
 from tfenv.plan.inputs.requirements import UserRequirement, parse_requirements
+from tfenv.plan.packages.add_ons import AddOnMatcher
 from tfenv.plan.rejection import PlanningStep, Rejection
 
 
@@ -24,7 +26,7 @@ def match_packages(
     checked: CheckedRequest, wheels: WheelSet, pythons: Sequence[Version], matrix: Matrix
 ) -> MatchedPackages:
     """Match the request's packages to this TensorFlow, or raise Rejection if one cannot work with it."""
-    matcher = _PackageMatcher(wheels, checked.platform, pythons, matrix)
+    matcher = _PackageMatcher(wheels, checked, pythons, matrix)
     seen_names = {requirement.name for requirement in checked.packages}
 
     # Each requirement is queued with the user's line that led to it, which a rejection blames.
@@ -46,12 +48,15 @@ def match_packages(
 class _PackageMatcher:
     """A builder of `MatchedPackages`, which takes one requirement at a time."""
 
-    def __init__(self, wheels: WheelSet, platform: str, pythons: Sequence[Version], matrix: Matrix) -> None:
+    def __init__(
+        self, wheels: WheelSet, checked: CheckedRequest, pythons: Sequence[Version], matrix: Matrix
+    ) -> None:
         self.tensorflow = wheels.version
         self.distribution = wheels.distribution
-        self.platform = platform
+        self.platform = checked.platform
         self.matrix = matrix
         self.matched = MatchedPackages(pythons=list(pythons))
+        self.add_ons = AddOnMatcher(self.tensorflow, checked, matrix, self.matched)
 
     def add(self, requirement: UserRequirement) -> None:
         """Add a requirement to the result, or raise Rejection."""
@@ -64,16 +69,24 @@ class _PackageMatcher:
             )
         self._check_caps(requirement)
         companion = self.matrix.companion(requirement.name)
+        add_on = self.matrix.add_on(requirement.name)
         if companion is None or requirement.specifier is None:
             self.matched.lines.append(requirement.line)
+        elif add_on and companion.is_measured:
+            self.add_ons.add(add_on, requirement, requirement.specifier)
         else:
             self._add_companion(companion, requirement, requirement.specifier)
 
     def add_undeclared_needs(self, requirement: UserRequirement) -> list[UserRequirement]:
         """Add the caps that a companion needs and does not declare, and return the packages that it needs."""
-        dependencies: list[UserRequirement] = []
+        add_on = self.matrix.add_on(requirement.name)
+        dependencies = self.add_ons.add_needs(add_on, requirement.specifier) if add_on else []
         for need in self.matrix.needs:
-            if need.companion != requirement.name or self.tensorflow not in need.tensorflow:
+            if (
+                need.is_measured
+                or need.companion != requirement.name
+                or self.tensorflow not in need.tensorflow
+            ):
                 continue
             dependencies += parse_requirements(need.packages)
             self.matched.caps += need.caps

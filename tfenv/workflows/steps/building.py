@@ -28,6 +28,7 @@ from tfenv.store import (
     write_together,
 )
 from tfenv.util.files import write_atomically
+from tfenv.wiring.add_on_variables import write_add_on_variables
 from tfenv.wiring.project_paths import write_project_paths
 from tfenv.wiring.wire import wire
 from tfenv.workflows.steps.resolved_lock import ResolvedLock
@@ -77,7 +78,11 @@ def install_lock(resolved: ResolvedLock, prefix: Path, progress: Progress, *, of
 
 def wire_lock(resolved: ResolvedLock, prefix: Path) -> None:
     """Make the environment's Python find its own CUDA and conda programs, with no activation."""
-    wire(prefix, resolved.target, with_conda_packages=bool(resolved.lock.request.conda_packages))
+    request = resolved.lock.request
+    wire(prefix, resolved.target, with_conda_packages=bool(request.conda_packages))
+    asked_lines = [*request.packages, *(line for group in request.groups for line in group.packages)]
+    installed = {package.name for package in resolved.platform_lock.python_packages}
+    write_add_on_variables(prefix, resolved.target, asked_lines, installed)
 
 
 @contextmanager
