@@ -42,9 +42,13 @@ def explain_missing_name(traceback: Traceback, installation: Installation) -> Fi
 
 
 def _find_release(table: NameTable, version: Version) -> Version:
-    """Return the measured release that stands for an installed version: the last one that is not newer."""
-    not_newer = [release for release in table.releases if release.release[:2] <= version.release[:2]]
-    return version if version in table.releases else max(not_newer, default=table.releases[0])
+    """Return the measured release that stands for an installed version.
+
+    That is the last one that is not newer, among those of the same major version if there are any.
+    """
+    similar = [release for release in table.releases if release.major == version.major] or table.releases
+    not_newer = [release for release in similar if release.release[:2] <= version.release[:2]]
+    return version if version in table.releases else max(not_newer, default=similar[0])
 
 
 def _report(table: NameTable, support: NameSupport, installed: Version, seen: str) -> Finding:
