@@ -1,5 +1,6 @@
 """This module lists what the user should know about their project, beside the lines that tfenv changed."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from packaging.version import Version
@@ -9,11 +10,13 @@ from tfenv.importer.display import make_printable, shorten
 from tfenv.importer.evidence.code_fit import CodeFit
 from tfenv.importer.evidence.messages import advise_on_lacking_names, list_lacking_names
 from tfenv.importer.evidence.model import Evidence
-from tfenv.importer.model import Notice
+from tfenv.importer.model import LineChange, Notice
 from tfenv.importer.unlisted_imports import MissingImport, is_needed
 from tfenv.matrix.model import Matrix
 from tfenv.matrix.versions import ranges_overlap, series_of
 from tfenv.progress import format_count
+
+_MAX_SEPARATE_LINES = 3
 
 
 def list_notices(
@@ -31,6 +34,23 @@ def list_notices(
         *_report_broken_limits(fit, packages),
         *_report_lacking_names(evidence, fit, series_of(tensorflow), matrix),
     )
+
+
+def merge_dropped_lines(changes: Sequence[LineChange]) -> list[str]:
+    """Word each change. Many lines that were dropped for one reason, as a lock's tools are, become one."""
+    dropped: dict[str, list[LineChange]] = defaultdict(list)
+    for change in changes:
+        if change.replacement is None and not change.is_added:
+            dropped[change.reason].append(change)
+    texts = []
+    for change in changes:
+        alike = dropped.get(change.reason, [])
+        if change not in alike or len(alike) <= _MAX_SEPARATE_LINES:
+            texts.append(str(change))
+        elif change is alike[0]:
+            lines = ", ".join(shorten(one.line) for one in alike)
+            texts.append(make_printable(f"dropped each of {lines}: {change.reason}"))
+    return texts
 
 
 def _report_passed_over(evidence: Evidence) -> Iterator[Notice]:

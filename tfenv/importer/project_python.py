@@ -29,8 +29,10 @@ def explain_python(evidence: Evidence, stated: StatedVersions, chosen: Version) 
     if found is None:
         return _OWN_CHOICE
     citation = cite_line(evidence, *found)
-    if allows_series(stated.python or stated.mentioned_python, chosen):
-        return citation
+    allowed = stated.python or stated.mentioned_python
+    if allows_series(allowed, chosen):
+        allows_next = allows_series(allowed, Version(f"{chosen.major}.{chosen.minor + 1}"))
+        return _OWN_CHOICE if allows_next else citation
     return f"{citation}, and this is the nearest that fits this TensorFlow and the project's packages"
 
 

@@ -70,8 +70,16 @@ def _list_possible_packages(use: ImportUse, named_by_project: Sequence[str]) -> 
     for module in (*(f"{use.module}.{member}" for member in use.members), use.module):
         if known := packages_for_import(module):
             return list(known)
-    name = normalize_name(use.module.partition(".")[0])
-    spellings = (name, f"py{name}", f"python-{name}", f"{name}-python", f"{name}-py")
+    parts = use.module.split(".")
+    name = normalize_name(parts[0])
+    spellings = (
+        normalize_name("-".join(parts[:2])),
+        name,
+        f"py{name}",
+        f"python-{name}",
+        f"{name}-python",
+        f"{name}-py",
+    )
     return [spelling for spelling in spellings if spelling in named_by_project]
 
 

@@ -15,7 +15,7 @@ from tfenv.importer.model import DependencyFile, FileKind
 from tfenv.importer.rules import load_rules
 from tfenv.importer.stated_versions import find_stated_versions
 from tfenv.matrix.model import Matrix
-from tfenv.matrix.versions import boundary_versions, series_of
+from tfenv.matrix.versions import boundary_versions, ranges_overlap, series_of
 
 
 def list_file_clues(evidence: Evidence, platform: str, matrix: Matrix) -> list[Clue]:
@@ -65,6 +65,12 @@ def cite_line(evidence: Evidence, file: DependencyFile, line: Dependency) -> str
     return f'{evidence.place_of(file, line)} has "{shorten(line.original_text)}"'
 
 
+def find_strictest_line(lines: Sequence[Dependency], allowed: SpecifierSet, matrix: Matrix) -> Dependency:
+    """Return the line that did most to give this range of TensorFlow."""
+    followed = [line for line in lines if ranges_overlap(line.specifier, allowed)] or lines
+    return min(followed, key=lambda line: len(series_in(line.specifier, matrix)))
+
+
 def cite_too_old(citation: str, matrix: Matrix) -> str:
     """Add to a citation that it points to a release which tfenv cannot install."""
     return f"{citation}. tfenv has no release older than {list_series(matrix)[0]}, so it takes the nearest"
@@ -77,7 +83,7 @@ def _read_tensorflow_lines(
     lines = [line for line in stated.tensorflow_lines if line.specifier]
     if not lines:
         return
-    citation = cite_line(evidence, file, lines[0])
+    citation = cite_line(evidence, file, find_strictest_line(lines, stated.tensorflow, matrix))
     if is_too_old(stated.tensorflow, matrix):
         yield Clue(frozenset(list_series(matrix)[:1]), cite_too_old(citation, matrix))
     elif series := series_in(stated.tensorflow, matrix):

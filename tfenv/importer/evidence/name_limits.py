@@ -34,7 +34,10 @@ def find_name_limits(uses: Sequence[KnownUse]) -> tuple[NameLimit, ...]:
             continue
         # The table has only some releases, so the limit stays within the series that was measured.
         next_measured = min(release for release in load_name_table(library).releases if release > last)
-        below = min(next_measured, Version(f"{last.major}.{last.minor + 1}"))
+        if next_measured.major > last.major:
+            below = Version(str(last.major + 1))
+        else:
+            below = min(next_measured, Version(f"{last.major}.{last.minor + 1}"))
         citation = f"{place} uses {show_name(support.name, support.keyword)}"
         limits.append(NameLimit(library, below, citation))
     return tuple(sorted(limits, key=lambda limit: limit.below))

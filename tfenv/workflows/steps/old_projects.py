@@ -6,6 +6,7 @@ from pathlib import Path
 from tfenv.host.model import Host
 from tfenv.importer.import_project import import_project
 from tfenv.importer.model import ImportedProject, Notice
+from tfenv.importer.notices import merge_dropped_lines
 from tfenv.importer.unlisted_imports import is_needed
 from tfenv.matrix import load_matrix
 from tfenv.matrix.new_releases import matrix_for
@@ -73,7 +74,7 @@ def _report_changes(imported: ImportedProject, progress: Progress, *, was_checke
     packages = (*imported.dependencies, *imported.conda_dependencies)
     count = len([package for package in packages if not package.dropped])
     progress.note(f"Read {imported.path}: TensorFlow, and {format_count(count, 'other package')}.")
-    for change in imported.changes:
+    for change in merge_dropped_lines(imported.changes):
         progress.note(f"  {change}")
     if count and not was_checked_online:
         progress.note(
