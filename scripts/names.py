@@ -78,7 +78,7 @@ def measure(install: Install, python: Path, work: Path) -> None:
 def dump(python: Path, libraries: list[str], folder: Path, earlier: Nodes) -> Path:
     """Run `names_dump.py` with this Python, and return the folder that it wrote to."""
     folder.mkdir(parents=True, exist_ok=True)
-    command = [python, Path(__file__).with_name("names_dump.py"), folder]
+    command: list[Path | str] = [python, Path(__file__).with_name("names_dump.py"), folder]
     command += [TOP_MODULES[library] for library in libraries]
     # The user's own settings, such as ~/.keras/keras.json, must not change what is measured.
     variables = {"PATH": os.environ["PATH"], "HOME": str(folder)}

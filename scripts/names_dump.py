@@ -75,7 +75,7 @@ class Walker:
         for member, value in names_modules.read_attributes(module, earlier_names).items():
             self._link(key, member, self._key_of(value))
         self.nodes[key]["all_members"] = not names_modules.serves_any_name(module)
-        if "__path__" in names_modules.own_attributes(module):
+        if hasattr(module, "__path__"):
             self._packages.append((key, name, list(module.__path__)))
 
     def _visit_package(self, key: str, name: str, folders: list[str]) -> None:

@@ -79,6 +79,11 @@ def _measure_by_calls(cls: Any, declared: Keywords) -> Keywords:
     else:
         return declared
     names = declared.names | watcher.parameters | (watcher.words & PAIRED_KEYWORDS)
+    # Python refuses a keyword before it enters a method that has no `**kwargs`, so the watcher misses those.
+    for base in cls.__mro__:
+        for method in watcher.used_names & set(vars(base)):
+            if type(vars(base)[method]) is FunctionType and f"{method}()" in str(refusal):
+                watcher.words.update(read_function(vars(base)[method]).names)
     for word in sorted(watcher.words - names):
         if not _refuses(_call(cls, {**arguments, word: None}), word):
             names.add(word)
@@ -91,6 +96,7 @@ class _KeywordWatcher:
     def __init__(self) -> None:
         self.parameters: set[str] = set()  # their named parameters
         self.words: set[str] = set()  # their texts, any of which may be a keyword that they look for
+        self.used_names: set[str] = set()  # the attributes and globals that they use
 
     def observe(self, frame: FrameType, event: str, _result: Any) -> None:
         if event not in ("call", "return"):
@@ -102,6 +108,7 @@ class _KeywordWatcher:
         if code.co_name == "__init__":
             self.parameters.update(_list_parameters(code))
         self.words.update(_list_parameters(code))
+        self.used_names.update(code.co_names)
         used_globals = [frame.f_globals.get(name) for name in code.co_names]
         collections = [value for value in used_globals if isinstance(value, (tuple, list, set, frozenset))]
         self.words.update(_find_words([code.co_consts, values, collections]))
