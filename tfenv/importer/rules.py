@@ -40,6 +40,7 @@ class ImportRules:
     always_installed: tuple[str, ...]
     too_heavy: tuple[str, ...]  # packages that are never added unasked
     side_folders: tuple[str, ...]
+    needed_by_names: Mapping[str, list[str]]  # for a package, the patterns of the names that need it
     numpy_ceilings: tuple[NumpyCeiling, ...]  # lowest first
     numpy_dependents: tuple[str, ...]
     drops: tuple[NameRule, ...]
@@ -73,6 +74,7 @@ def load_rules() -> ImportRules:
         saved_as=data["tensorflow"]["saved_as"],
         always_installed=tuple(data["unlisted"]["always_installed"]),
         too_heavy=tuple(data["unlisted"]["too_heavy"]),
+        needed_by_names=data["unlisted"]["needed_by_names"],
         side_folders=tuple(data["unlisted"]["side_folders"]),
         numpy_ceilings=tuple(_parse_ceiling(row) for row in data["numpy"]["ceilings"]),
         numpy_dependents=tuple(data["numpy"]["dependents"]),

@@ -1,10 +1,11 @@
 """This module compares what a project's code imports with what its main file lists."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from tfenv.importer.code.model import ImportUse
+from tfenv.importer.code.model import ImportUse, NameUse
 from tfenv.importer.dependency import Dependency
+from tfenv.importer.evidence.known_names import show_name
 from tfenv.importer.evidence.model import Evidence
 from tfenv.importer.normalize import use_published_name
 from tfenv.importer.rules import load_rules, matches_any
@@ -56,6 +57,7 @@ def match_imports(evidence: Evidence, listed_names: set[str]) -> ImportMatches:
             matches.added.append(line)
             matches.packages[use] = line.name
             listed_names.add(line.name)
+    matches.added += _list_hidden_needs(evidence.code.names, listed_names)
     return matches
 
 
@@ -63,6 +65,16 @@ def is_needed(use: ImportUse) -> bool:
     """Tell whether the project itself, and not only its tests or examples, needs this import to work."""
     folders = use.place.path.lower().split("/")[:-1]
     return not use.is_optional and not set(folders).intersection(load_rules().side_folders)
+
+
+def _list_hidden_needs(uses: Sequence[NameUse], listed_names: set[str]) -> Iterator[Dependency]:
+    """Yield the packages that names need with no import, as `scipy.misc.imread` needs Pillow."""
+    first_uses = {use.name: use for use in reversed(uses) if not use.is_guarded}
+    for package, patterns in load_rules().needed_by_names.items():
+        needing = [use for name, use in first_uses.items() if matches_any(name, patterns)]
+        if needing and package not in listed_names:
+            reason = f"{needing[-1].place} uses {show_name(needing[-1].name)}, which needs it"
+            yield Dependency(package, name=package, is_inferred=True, reasons=(reason,))
 
 
 def _list_possible_packages(use: ImportUse, named_by_project: Sequence[str]) -> list[str]:

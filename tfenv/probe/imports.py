@@ -30,6 +30,7 @@ class ModuleToImport:
 
     module: str
     names: tuple[str, ...] = ()
+    is_member: bool = False  # its last part may be an attribute of its parent, and not a module
 
 
 @dataclass(frozen=True)

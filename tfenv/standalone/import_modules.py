@@ -32,7 +32,7 @@ def main() -> None:
     _make_crashes_quiet()
     refuse_own_code(settings["own_folders"])
     for module in settings["modules"]:
-        event = try_import(module["module"], module["names"])
+        event = try_import(module["module"], module["names"], module["is_member"])
         _send(events_descriptor, event)
         if event["status"] == "failed":
             break
@@ -61,20 +61,30 @@ def refuse_own_code(own_folders: List[str]) -> None:
         guard(ExtensionFileLoader)
 
 
-def try_import(module: str, names: List[str]) -> Dict[str, Any]:
+def try_import(module: str, names: List[str], is_member: bool) -> Dict[str, Any]:
     """Import a module and look up these names in it. Return the event that ends its stage."""
     parts = module.split(".")
     facts: Dict[str, Any] = {}
     try:
         for count in range(1, len(parts) + 1):
             facts["module"] = ".".join(parts[:count])
-            __import__(facts["module"])
+            if is_member and count == len(parts):
+                _import_member(".".join(parts[:-1]), parts[-1])
+            else:
+                __import__(facts["module"])
         for name in names:
             facts["name"] = name
             attrgetter(name)(sys.modules[module])
     except BaseException as error:  # a package may call `sys.exit` as it is imported
         return _describe_failure(error, facts)
     return {"status": "passed", "facts": {}}
+
+
+def _import_member(parent: str, name: str) -> None:
+    """Do what `from parent import name` does, but report a lacking name as a module that is not there."""
+    if not hasattr(__import__(parent, fromlist=[name]), name):
+        message = "cannot import name {!r} from {!r}".format(name, parent)
+        raise ModuleNotFoundError(message, name="{}.{}".format(parent, name))
 
 
 def _describe_failure(error: BaseException, facts: Dict[str, Any]) -> Dict[str, Any]:

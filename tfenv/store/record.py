@@ -31,6 +31,7 @@ class ProjectImport:
     module: str
     place: str  # where the code imports it, such as "model.py line 3"
     is_required: bool  # False if the code can run without it
+    is_member: bool = False  # it is `a.b` for `from a import b`, so it may be a function or a class
 
 
 @dataclass(frozen=True)
@@ -163,7 +164,8 @@ def _parse_project_code(stored: Mapping[str, Any] | None) -> ProjectCode | None:
     if not stored:
         return None
     imports = tuple(
-        ProjectImport(one["module"], one["place"], one["is_required"]) for one in stored["imports"]
+        ProjectImport(one["module"], one["place"], one["is_required"], one.get("is_member", False))
+        for one in stored["imports"]
     )
     return ProjectCode(
         stored["folder"], tuple(stored["import_paths"]), imports, tuple(stored.get("typed_packages", ()))

@@ -109,7 +109,7 @@ def test_a_module_of_another_tensorflow_names_that_release(create, verify, tmp_p
     environment = Environment(create(*FLAGS, "--name", "toy").prefix)
     imported = ProjectImport("tensorflow.contrib.slim", "model.py line 3", is_required=True)
     set_project_code(environment, ProjectCode(str(tmp_path), (), (imported,)))
-    finding = finding_about(verify("toy"), "has no module tensorflow.contrib.")
+    finding = finding_about(verify("toy"), "has no tensorflow.contrib.")
     assert (finding["severity"], finding["fix"].endswith("--tf 1.15`.")) == ("error", True)
 
 
@@ -157,6 +157,9 @@ def test_the_projects_code_decides_what_counts(publish, create, verify, tmp_path
     assert (report["verdict"], report["stages"][-1]["status"]) == ("cpu-trained", "warning")
     assert "its code does not import it" in finding_about(report, "junk")["evidence"]
     assert finding_about(report, "unheard_of, yaml")["severity"] == "warning"
+
+    assert verify_code(("pandas.__name__", "a.py line 1", True, True))["verdict"] == "cpu-trained"
+    assert verify_code(("pandas.Panel", "a.py line 1", True, True))["verdict"] == "failed"
 
     typed = ProjectCode(str(tmp_path), (), (ProjectImport("pandas", "model.py line 1", True),), ("junk",))
     set_project_code(Environment(environment.prefix), typed)

@@ -1,6 +1,7 @@
 """This module turns an old project's own files into a request, for every job that has `--from`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from tfenv.host.model import Host
@@ -107,8 +108,18 @@ def _describe_code(imported: ImportedProject) -> ProjectCode | None:
     imports: dict[str, ProjectImport] = {}
     for use, package in imported.imports.items():  # the needed ones come first
         if package not in left_out - {""} and not use.is_guarded:
-            imports.setdefault(use.module, ProjectImport(use.module, str(use.place), is_needed(use)))
+            whole = ProjectImport(use.module, str(use.place), is_needed(use))
+            imports.setdefault(use.module, whole)
+            for member in use.members:
+                name = f"{use.module}.{member}"
+                imports.setdefault(name, replace(whole, module=name, is_member=True))
     folder = real_path(imported.root)
-    import_paths = tuple(str(folder / root) for root in imported.import_roots)
+    roots = [folder / root for root in imported.import_roots]
+    import_paths = tuple(str(root) for root in roots if not _runs_at_start(root))
     typed = (*imported.base_request.packages, *imported.base_request.conda_packages)
     return ProjectCode(str(folder), import_paths, tuple(imports.values()), typed)
+
+
+def _runs_at_start(folder: Path) -> bool:
+    """Tell whether Python would run a file in this folder at every start, if that were on its search path."""
+    return any(next(folder.glob(f"{name}*"), None) for name in ("sitecustomize", "usercustomize"))

@@ -61,7 +61,10 @@ def check_imports(
         own_folders=_list_own_folders(environment),
         stop=options.stop,
     )
-    modules = [ModuleToImport(target.module, recipe.lazy_module(target.module).names) for target in targets]
+    modules = [
+        ModuleToImport(target.module, recipe.lazy_module(target.module).names, target.is_member)
+        for target in targets
+    ]
     results = runner.run(modules)
     if options.stop.is_set():
         return None
@@ -89,7 +92,9 @@ def _list_own_folders(environment: Environment) -> list[Path]:
 
 def _sum_up(outcomes: Sequence[ImportOutcome], blocking: Sequence[ImportOutcome], seconds: float) -> Stage:
     """Return the stage. It names only the modules that failed, since a report may be posted."""
-    passed_count = sum(outcome.result.status == "passed" for outcome in outcomes)
+    passed_count = sum(
+        outcome.result.status == "passed" and not outcome.target.is_member for outcome in outcomes
+    )
     detail = f"{format_count(passed_count, 'module')} imported"
     broken = [outcome for outcome in outcomes if outcome.result.is_broken]
     if not broken:

@@ -42,6 +42,7 @@ class ImportTarget:
     is_required: bool  # the user's work does not run without it
     package: AskedPackage | None = None  # set if it is the main module of a package that was asked for
     place: str = ""  # set if the project imports it, such as "model.py line 3"
+    is_member: bool = False  # its last part may be an attribute, as in `from scipy.misc import imread`
 
 
 def list_targets(environment: Environment, installation: Installation) -> list[ImportTarget]:
@@ -63,7 +64,9 @@ def _add_project_import(targets: dict[str, ImportTarget], imported: ProjectImpor
     """Add a module that the project imports. The packages above that module are needed as much as it is."""
     if not all(part.isidentifier() for part in imported.module.split(".")):
         return
-    targets.setdefault(imported.module, ImportTarget(imported.module, is_required=False))
+    targets.setdefault(
+        imported.module, ImportTarget(imported.module, is_required=False, is_member=imported.is_member)
+    )
     for module, target in targets.items():
         if not is_within(imported.module, module):
             continue
