@@ -113,5 +113,7 @@ class LoadedFiles:
             self._count = len(sys.modules)
             for module in list(sys.modules.values()):
                 if isinstance(module, ModuleType):
-                    self._by_file.setdefault(own_attributes(module).get("__file__") or "", module)
+                    # TensorFlow 1.14 puts each public module in a wrapper, which has no file of its own.
+                    inner = own_attributes(module).get("_dw_wrapped_module", module)
+                    self._by_file.setdefault(own_attributes(inner).get("__file__") or "", module)
         return self._by_file.get(str(file))
