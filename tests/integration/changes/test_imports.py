@@ -173,7 +173,7 @@ def test_the_projects_code_decides_what_counts(publish, create, verify, tmp_path
     report = verify_code(*required)
     assert report["verdict"] == "failed"
     assert "a.py line 4" in finding_about(report, "junk")["evidence"]
-    assert "b.py line 5" in finding_about(report, "pandas 2.2.0 has no module pandas.old")["evidence"]
+    assert "b.py line 5" in finding_about(report, "pandas 2.2.0 has no pandas.old")["evidence"]
     assert "`tfenv add -n toy opencv-python`" in finding_about(report, "cv2")["fix"]
 
 
