@@ -17,9 +17,10 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from tfenv import api
-from tfenv.errors import TfenvError
+from tfenv.errors import BadRequest, TfenvError
 from tfenv.host.model import Host
 from tfenv.lock.solving.python_packages import resolve_python_packages
+from tfenv.lock.solving.uv_errors import BuildFailed
 from tfenv.matrix import Matrix
 from tfenv.matrix.cuda_packages import cuda_generation
 from tfenv.matrix.records.add_ons import AddOnNeeds
@@ -36,6 +37,7 @@ from tfenv.util.process import ChildResult, run_child
 
 PLATFORM = "linux-64"
 _CALL_SECONDS = 600
+_NO_SOLUTION = "Neither it nor any older version can be installed beside this TensorFlow."
 _FIRST_LINE = "import numpy as np, tensorflow as tf\n"
 _EXCEPTION = re.compile(
     r"^[\w.]*(?:Error|Exception)\b.*(?:\n(?!Traceback|During|The above).+)?", re.MULTILINE
@@ -72,8 +74,8 @@ class TrialRunner:
         try:
             plan = self._plan(f"{name}<={ceiling}", series, needs)
             packages = resolve_python_packages(plan, self.settings, Progress())
-        except TfenvError as error:
-            return Trial(None, f"{error}. {error.context}", error.context)
+        except (BadRequest, BuildFailed) as error:  # any other error says nothing about the add-on
+            return Trial(None, _NO_SOLUTION, f"{error}\n{error.context}")
         version = Version(packages[name].version)
         if any(map(cuda_generation, packages)):
             return Trial(version, "It requires NVIDIA's wheels, so it was not installed.")

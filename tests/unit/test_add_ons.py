@@ -127,7 +127,12 @@ def test_an_add_on_is_a_companion(measured):
 
 @pytest.mark.parametrize(
     ("pin", "series", "carried"),
-    [("lab==0.1", "2.2", "lab==0.1"), ("lab==2.0", "2.22", "lab==2.0"), ("lab==9.0", "2.15", "lab")],
+    [
+        ("lab==0.1", "2.2", "lab==0.1"),
+        ("lab==2.0", "2.22", "lab==2.0"),
+        ("lab==9.0", "2.15", "lab"),
+        ("lab", "2.22", "lab<=9.0"),
+    ],
 )
 def test_an_old_projects_pin_goes_only_if_it_is_known_to_fail(measured, tmp_path, pin, series, carried):
     path = tmp_path / "requirements.txt"

@@ -13,9 +13,9 @@ from tfenv.errors import BadRequest
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.model import Planner, VersionChoice
 from tfenv.importer.rules import NumpyCeiling, load_rules, matches_any
+from tfenv.matrix.add_ons import AddOn, up_to
 from tfenv.matrix.frameworks import FRAMEWORK_TITLES
 from tfenv.matrix.model import Matrix
-from tfenv.matrix.records import Companion
 from tfenv.matrix.versions import boundary_versions, ranges_overlap, series_of
 
 # A specifier that allows this version has no upper bound.
@@ -154,20 +154,33 @@ class _PinAdjuster:
         companion = self.matrix.companion(package.name)
         if companion is None:
             return package
-        is_outdated = self.choice.is_other_series and not self._may_fit(package, companion)
+        add_on = self.matrix.add_on(package.name)
+        if add_on and companion.is_measured:
+            return self._match_add_on(package, add_on)
+        matching_versions = companion.specifier_for(self.choice.tensorflow)
+        pin_matches = bool(matching_versions and ranges_overlap(package.specifier, matching_versions))
+        is_outdated = self.choice.is_other_series and not pin_matches
         if not is_outdated and self._planner_refusal(package) is None:
             return package
         unpinned = package.unpin("its version must match TensorFlow's") if package.specifier else package
         refusal = self._planner_refusal(unpinned)
         return unpinned if refusal is None else package.drop(str(refusal))
 
-    def _may_fit(self, package: Dependency, companion: Companion) -> bool:
-        """Tell whether a pin may work with this TensorFlow. That of an add-on may, unless a test says no."""
-        add_on = self.matrix.add_on(package.name)
-        if add_on and companion.is_measured:
-            return add_on.find_failure(package.specifier, self.choice.tensorflow) is None
-        matching_versions = companion.specifier_for(self.choice.tensorflow)
-        return bool(matching_versions and ranges_overlap(package.specifier, matching_versions))
+    def _match_add_on(self, package: Dependency, add_on: AddOn) -> Dependency:
+        """Unpin an add-on only if a test shows that its pin fails with the project's new TensorFlow.
+
+        One that failed in every version is kept, because the project may use a part of it that works. It
+        gets a version, since the planner then warns and does not refuse.
+        """
+        failure = add_on.find_failure(package.specifier, self.choice.tensorflow)
+        if failure is None:
+            return package
+        if failure.version and self.choice.is_other_series:
+            return package.unpin(f"that version fails with TensorFlow {series_of(self.choice.tensorflow)}")
+        if not package.specifier:
+            reason = "no version of it passed tfenv's test with this TensorFlow"
+            return package.with_reason(reason, specifier=up_to(max(failure.failures)))
+        return package
 
     def _unpin_framework(self, package: Dependency) -> Dependency:
         """Unpin a PyTorch or JAX whose CUDA this TensorFlow cannot share, if another version's will do."""

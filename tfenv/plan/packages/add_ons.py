@@ -84,8 +84,12 @@ class AddOnMatcher:
         has_proven_series = before and before.version and _allows(self.checked.request, before.series)
         if after.series == self.series or has_proven_series:
             message = f"tfenv found no {add_on.name} that works with TensorFlow {after.series}"
-            context = f"{_describe_error(after, SpecifierSet())}\n{_describe_working_series(add_on)}"
-            raise Rejection(PlanningStep.PACKAGES, message, context.strip())
+            lines = [_describe_error(after, SpecifierSet())]
+            if after.failures and max(after.failures) < add_on.history.get(after.series, Version("0")):
+                lines.append("The requirements of the newer versions cannot be met there.")
+            lines.append(_describe_working_series(add_on))
+            lines.append("If you name a version, tfenv installs it anyway.")
+            raise Rejection(PlanningStep.PACKAGES, message, "\n".join(filter(None, lines)))
 
     def _choose_ceiling(self, add_on: AddOn, requested: SpecifierSet) -> Version | None:
         """Return the limit to add to the user's range, or None if it would remove nothing or all."""
