@@ -282,7 +282,8 @@ def test_a_pin_that_lacks_a_name_is_warned_of(plan):
 
 
 def test_conda_packages_stay_conda_packages(plan):
-    listed = "dependencies:\n- imagemagick=7.1\n- libsndfile\n- pandas\n- pip:\n  - tensorflow==2.9.3\n  - ffmpeg-python\n"
+    listed = "dependencies:\n- imagemagick=7.1\n- libsndfile\n- pandas\n"
+    listed += "- pip:\n  - tensorflow==2.9.3\n  - ffmpeg-python\n"
     planned = plan({"environment.yml": listed})
     assert "conda packages are installed too: imagemagick=7.1.*, libsndfile, ffmpeg." in planned.reasons
 
@@ -337,3 +338,11 @@ def test_a_damaged_model_is_passed_over(project):
 def test_a_package_that_a_name_needs_is_added(plan):
     said = plan({"net.py": TF + "tf.keras.preprocessing.image.load_img('a.png')"}).said
     assert "added pillow: net.py line 2 uses tf.keras.preprocessing.image.load_img, which needs it" in said
+
+
+@pytest.mark.parametrize(("tensorflow", "python"), [("2.16.1", "3.12"), ("2.19.0", "3.11")])
+def test_a_removed_name_that_cannot_be_had_changes_no_line(plan, tensorflow, python):
+    listed = f"tensorflow=={tensorflow}\nnumpy\npandas==2.2.2"
+    said = plan({"requirements.txt": listed, "old.py": "import numpy\nnumpy.float"}, "--python", python).said
+    assert "changed " not in said
+    assert f"needs numpy<1.24. TensorFlow {tensorflow} on Python {python} needs a later version" in said

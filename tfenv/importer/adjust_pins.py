@@ -45,6 +45,22 @@ def numpy_ceilings_above(package: Dependency) -> list[NumpyCeiling]:
     return ceilings
 
 
+def can_be_installed(name: str, versions: SpecifierSet, choice: VersionChoice) -> bool:
+    """Tell whether one of these versions of a package may work with the chosen TensorFlow and Python."""
+    ceilings = numpy_ceilings_above(Dependency(name, name=name, specifier=versions))
+    if any(choice.tensorflow not in ceiling.tensorflow for ceiling in ceilings):
+        return False
+    return ranges_overlap(versions, _versions_with_wheels(name, choice.python))
+
+
+def _versions_with_wheels(name: str, python: Version) -> SpecifierSet:
+    """Return the versions of a package that may have a wheel for this Python."""
+    first_wheels = load_rules().first_wheels.get(name, {})
+    # Older Pythons count too, so that a Python newer than the table gets the table's last bound.
+    releases = [release for listed_python, release in first_wheels.items() if listed_python <= python]
+    return SpecifierSet(f">={max(releases, default=0)}")
+
+
 def _crosses_numpy_ceiling(before: Dependency, after: Dependency) -> bool:
     return len(numpy_ceilings_above(after)) < len(numpy_ceilings_above(before))
 
@@ -142,7 +158,7 @@ class _PinAdjuster:
 
     def _relax_if_no_wheel(self, package: Dependency) -> Dependency:
         """Relax a pin that is too old to have a wheel for this Python."""
-        if ranges_overlap(package.specifier, self._versions_with_wheels(package.name)):
+        if ranges_overlap(package.specifier, _versions_with_wheels(package.name, self.choice.python)):
             return package
         return self._relax(package, f"that version is not available for Python {self.choice.python}")
 
@@ -193,19 +209,11 @@ class _PinAdjuster:
     def _relax(self, package: Dependency, reason: str) -> Dependency:
         """Unpin a package. NumPy is instead relaxed only to the lowest ceiling that can work."""
         for ceiling in numpy_ceilings_above(package):
-            has_wheel = ranges_overlap(ceiling.versions, self._versions_with_wheels(package.name))
-            if has_wheel and self.choice.tensorflow in ceiling.tensorflow:
+            if can_be_installed(package.name, ceiling.versions, self.choice):
                 if package.specifier == ceiling.versions:
                     return package
                 return package.with_reason(reason, specifier=ceiling.versions)
         return package.unpin(reason)
-
-    def _versions_with_wheels(self, name: str) -> SpecifierSet:
-        """Return the versions of a package that may have a wheel for this Python."""
-        first_wheels = load_rules().first_wheels.get(name, {})
-        # Older Pythons count too, so that a Python newer than the table gets the table's last bound.
-        releases = [release for python, release in first_wheels.items() if python <= self.choice.python]
-        return SpecifierSet(f">={max(releases, default=0)}")
 
     def _planner_refusal(self, package: Dependency) -> BadRequest | None:
         """Return the error that the planner raises for this package, or None if it accepts it."""

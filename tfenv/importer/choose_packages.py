@@ -7,7 +7,6 @@ from tfenv.importer.conda_lines import keep_conda_packages, list_needed_programs
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.display import shorten
 from tfenv.importer.evidence.model import Evidence
-from tfenv.importer.evidence.name_limits import NameLimit, apply_name_limits
 from tfenv.importer.normalize import normalize_dependencies
 from tfenv.importer.readers.indexes import list_unusable_indexes, refuse_index
 from tfenv.importer.stated_versions import names_python, names_tensorflow
@@ -18,7 +17,7 @@ from tfenv.util.requirement_lines import normalize_name, parse_conda_name, parse
 
 
 def choose_packages(
-    evidence: Evidence, limits: Sequence[NameLimit], flags: Request, matrix: Matrix
+    evidence: Evidence, flags: Request, matrix: Matrix
 ) -> tuple[list[Dependency], ImportMatches]:
     """Return the main file's packages and those that only the code shows, and what became of each import."""
     lines = [line for line in evidence.main_lines if not names_tensorflow(line) and not names_python(line)]
@@ -35,7 +34,7 @@ def choose_packages(
 
     packages = [_drop_if_overridden(package, flags) for package in (*listed, *added)]
     packages += list_needed_programs(packages, flags.conda_packages)
-    return apply_name_limits(packages, limits), imports
+    return packages, imports
 
 
 def check_indexes(packages: Sequence[Dependency], file: Path) -> tuple[str, ...]:

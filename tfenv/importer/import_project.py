@@ -6,12 +6,13 @@ from functools import partial
 from pathlib import Path
 
 from tfenv.errors import BadRequest
-from tfenv.importer.adjust_pins import adjust_pins
+from tfenv.importer.adjust_pins import adjust_pins, can_be_installed
 from tfenv.importer.choose_packages import check_indexes, choose_packages
 from tfenv.importer.choose_release import choose_release, pin_request
 from tfenv.importer.choose_versions import choose_versions
 from tfenv.importer.evidence.code_fit import measure_fit
 from tfenv.importer.evidence.gather import gather_evidence
+from tfenv.importer.evidence.name_limits import apply_name_limits
 from tfenv.importer.evidence.weigh import weigh_evidence
 from tfenv.importer.model import ImportedProject, Planner
 from tfenv.importer.notices import list_notices
@@ -50,13 +51,15 @@ def import_project(
     weighing = weigh_evidence(evidence, stated, fit, platform, matrix)
 
     # 2. List the packages.
-    packages, imports = choose_packages(evidence, fit.limits, flags, matrix)
+    packages, imports = choose_packages(evidence, flags, matrix)
     unused_indexes = check_indexes(packages, source)
     wheels = [package for package in packages if not package.conda_name]
+    from_conda = [package for package in packages if package.conda_name]
 
     # 3. Choose the TensorFlow and the Python that change those packages least, and then their date.
     request = replace(flags, device="cpu") if flags.device == "auto" and stated.is_cpu_only else flags
-    choose = partial(choose_versions, stated=stated, packages=wheels, matrix=matrix, planner=planner)
+    limited = apply_name_limits(wheels, fit.limits)
+    choose = partial(choose_versions, stated=stated, packages=limited, matrix=matrix, planner=planner)
     try:
         request, choice = choose_release(request, weighing, choose, matrix)
     except BadRequest as refusal:
@@ -65,7 +68,9 @@ def import_project(
     project_date, date_origin = choose_project_date(evidence.last_change, target.tensorflow, matrix)
     if flags.prefer_date is None and flags.as_of is None:
         request = replace(request, prefer_date=project_date)
-    adjusted_wheels = adjust_pins(wheels, choice, matrix, planner)
+    # A limit that cannot be met is left off. Relaxing it afterwards would cost the project its own pins.
+    limits = [limit for limit in fit.limits if can_be_installed(limit.package, limit.versions, choice)]
+    adjusted_wheels = adjust_pins(apply_name_limits(wheels, limits), choice, matrix, planner)
 
     return ImportedProject(
         path=source,
@@ -73,7 +78,7 @@ def import_project(
         version_changes=explain_version_changes(evidence.main_lines, stated, target, flags),
         dependencies=adjusted_wheels,
         unused_indexes=unused_indexes,
-        conda_dependencies=tuple(package for package in packages if package.conda_name),
+        conda_dependencies=tuple(apply_name_limits(from_conda, limits)),
         origins=Origins(
             series="" if flags.tensorflow else explain_series(weighing, target.tensorflow, matrix),
             tensorflow=_BEST_FIT,
@@ -81,7 +86,7 @@ def import_project(
             python=explain_python(evidence, stated, target.python),
             prefer_date=date_origin,
         ),
-        notices=list_notices(evidence, fit, imports.missing, adjusted_wheels, target.tensorflow, matrix),
+        notices=list_notices(evidence, fit, imports.missing, adjusted_wheels, choice, matrix),
         root=evidence.root,
         has_code=evidence.code.file_count > 0,
         import_roots=evidence.code.import_roots,

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from packaging.version import Version
 
+from tfenv.importer.adjust_pins import can_be_installed
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.display import make_printable, shorten
 from tfenv.importer.evidence.code_fit import CodeFit
 from tfenv.importer.evidence.messages import advise_on_lacking_names, list_lacking_names
 from tfenv.importer.evidence.model import Evidence
-from tfenv.importer.model import LineChange, Notice
+from tfenv.importer.model import LineChange, Notice, VersionChoice
 from tfenv.importer.unlisted_imports import MissingImport, is_needed
 from tfenv.matrix.model import Matrix
 from tfenv.matrix.versions import ranges_overlap, series_of
@@ -24,15 +25,15 @@ def list_notices(
     fit: CodeFit,
     missing_imports: Sequence[MissingImport],
     packages: Sequence[Dependency],
-    tensorflow: Version,
+    choice: VersionChoice,
     matrix: Matrix,
 ) -> tuple[Notice, ...]:
     """Return the notes first, and then the warnings."""
     return (
         *_report_passed_over(evidence),
         *_report_missing_imports(missing_imports),
-        *_report_broken_limits(fit, packages),
-        *_report_lacking_names(evidence, fit, series_of(tensorflow), matrix),
+        *_report_broken_limits(fit, packages, choice),
+        *_report_lacking_names(evidence, fit, series_of(choice.tensorflow), matrix),
     )
 
 
@@ -77,16 +78,22 @@ def _report_missing_imports(missing_imports: Sequence[MissingImport]) -> Iterato
     )
 
 
-def _report_broken_limits(fit: CodeFit, packages: Sequence[Dependency]) -> Iterator[Notice]:
+def _report_broken_limits(
+    fit: CodeFit, packages: Sequence[Dependency], choice: VersionChoice
+) -> Iterator[Notice]:
     """Warn of each package, such as NumPy, whose version lacks a name that the code uses."""
     for package in packages:
         limit = next((limit for limit in fit.limits if limit.package == package.name), None)
-        if limit and not package.dropped and not ranges_overlap(package.specifier, limit.versions):
-            text = (
-                f"{limit.citation}, which needs {limit.package}{limit.versions}. "
-                f"The project gets {package.line}, so that line will fail."
-            )
-            yield Notice(text, is_warning=True)
+        if limit is None or package.dropped:
+            continue
+        if not ranges_overlap(package.specifier, limit.versions):
+            obstacle = f"The project gets {package.line}"
+        elif not can_be_installed(limit.package, limit.versions, choice):
+            obstacle = f"TensorFlow {choice.tensorflow} on Python {choice.python} needs a later version"
+        else:
+            continue
+        need = f"{limit.citation}, which needs {limit.package}{limit.versions}"
+        yield Notice(f"{need}. {obstacle}, so that line will fail.", is_warning=True)
 
 
 def _report_lacking_names(
