@@ -346,3 +346,46 @@ def test_a_removed_name_that_cannot_be_had_changes_no_line(plan, tensorflow, pyt
     said = plan({"requirements.txt": listed, "old.py": "import numpy\nnumpy.float"}, "--python", python).said
     assert "changed " not in said
     assert f"needs numpy<1.24. TensorFlow {tensorflow} on Python {python} needs a later version" in said
+
+
+PRIVATE = "https://lab.example/simple"
+GAUGE = {"requirements.txt": "tensorflow==2.10.1", "net.py": "import tide_gauge, cv2"}
+SETUP_PY = "from setuptools import setup\nsetup(name='tide', install_requires=['tide-gauge'])"
+UV_INDEX = f'[project]\ndependencies = ["tide-gauge"]\n[[tool.uv.index]]\nurl = "{PRIVATE}"'
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"requirements-lab.txt": f"--index-url {PRIVATE}\ntide-gauge==1.2"},
+        {"requirements-lab.txt": f"--extra-index-url {PRIVATE}\ntide-gauge"},
+        {"pyproject.toml": UV_INDEX},
+        {"environment.yml": f"channels: [{PRIVATE}]\ndependencies: [tide-gauge]"},
+        {"setup.py": SETUP_PY, "requirements.txt": "tensorflow\n-e ../tide_gauge"},
+        {"setup.py": SETUP_PY, "requirements.txt": "tensorflow\ngit+https://lab.example/tide-gauge.git@v1"},
+    ],
+)
+def test_an_import_adds_no_name_that_may_be_private(plan, files):
+    said = plan(GAUGE | files).said
+    assert "added opencv-python" in said
+    assert said.count("added ") == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("Dockerfile", "RUN pip install -i https://ada:secret@lab.example/simple -r requirements.txt"),
+        ("pyproject.toml", UV_INDEX),
+    ],
+)
+def test_another_files_index_is_warned_of_if_the_main_file_lists_its_package(plan, name, text):
+    said = plan({"requirements.txt": "tensorflow\ntide-gauge", name: text}).said
+    assert f"{name} also takes packages from {PRIVATE}" in said
+    assert "secret" not in said
+
+
+def test_a_mirror_in_a_readme_does_not_keep_a_well_known_package_out(plan):
+    readme = f"    pip install -i {PRIVATE} opencv-python -r requirements.txt"
+    said = plan(GAUGE | {"README.md": readme, "requirements.txt": "tensorflow\npandas"}).said
+    assert "added opencv-python" in said
+    assert PRIVATE not in said

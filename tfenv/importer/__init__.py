@@ -7,7 +7,8 @@ project's code. Enter at `import_project.import_project`, which works offline in
    from `project_files`, the lists of packages from `readers/` and `syntax/`, and the code's names and
    imports from `code/`. `stated_versions` and `project_python` find the versions that the lists ask for.
 2. `choose_packages` lists the packages. `conda_lines` keeps conda's, `normalize` drops, renames and merges
-   lines, and `unlisted_imports` adds what only the code shows.
+   lines, and `unlisted_imports` adds what only the code shows. `private_names` keeps the private
+   packages of the other files away from the public index.
 3. `choose_release` and `choose_versions` pick the TensorFlow and Python that need the fewest changes, and
    `project_date` the day for the unpinned packages. `adjust_pins` relaxes the pins that cannot work.
 4. `version_changes`, `notices` and `refusals` explain the result.

@@ -7,7 +7,9 @@ from tfenv.importer.conda_lines import keep_conda_packages, list_needed_programs
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.display import shorten
 from tfenv.importer.evidence.model import Evidence
+from tfenv.importer.model import UnusedIndex
 from tfenv.importer.normalize import normalize_dependencies
+from tfenv.importer.private_names import list_names_in_addresses
 from tfenv.importer.readers.indexes import list_unusable_indexes, refuse_index
 from tfenv.importer.stated_versions import names_python, names_tensorflow
 from tfenv.importer.unlisted_imports import ImportMatches, match_imports
@@ -25,6 +27,7 @@ def choose_packages(
 
     # A line that tfenv dropped, such as a private package, must not come back through an import.
     listed_names = {line.name for line in listed if not line.optional_group and not line.is_constraint}
+    listed_names |= list_names_in_addresses(line.url for line in listed if not line.name and not line.dropped)
     listed_names.update(map(parse_requirement_name, flags.packages))
     listed_names.update(normalize_name(parse_conda_name(spec)) for spec in flags.conda_packages)
     imports = match_imports(evidence, listed_names)
@@ -37,7 +40,7 @@ def choose_packages(
     return packages, imports
 
 
-def check_indexes(packages: Sequence[Dependency], file: Path) -> tuple[str, ...]:
+def check_indexes(packages: Sequence[Dependency], file: Path) -> tuple[UnusedIndex, ...]:
     """Return the file's extra indexes that tfenv will not ask. Refuse one that replaces the public index.
 
     With an extra index, the project's own tool sends every name to the public index too.
@@ -48,7 +51,7 @@ def check_indexes(packages: Sequence[Dependency], file: Path) -> tuple[str, ...]
     for index in indexes:
         if index.hides_public_index:
             raise refuse_index(index, file)
-    return tuple(shorten(index.url) for index in indexes)
+    return tuple(UnusedIndex(shorten(file.name), shorten(index.url)) for index in indexes)
 
 
 def _drop_if_overridden(package: Dependency, flags: Request) -> Dependency:

@@ -29,6 +29,7 @@ class Dependency:
     url: str = ""
     local_path: str = ""  # the file or folder that it is installed from, as the line spells it
     index: SharedIndex | None = None  # on a line that names no package, but a place to find packages in
+    private_source: str = ""  # the index or channel that it was dropped for, if tfenv does not look there
     from_conda: bool = False
     conda_build: str = ""  # the build string, such as `py39haa95532_0`
     conda_name: str = ""  # conda's spelling of its name, if it is to be installed as a conda package

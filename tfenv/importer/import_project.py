@@ -16,6 +16,7 @@ from tfenv.importer.evidence.name_limits import apply_name_limits
 from tfenv.importer.evidence.weigh import weigh_evidence
 from tfenv.importer.model import ImportedProject, Planner
 from tfenv.importer.notices import list_notices
+from tfenv.importer.private_names import find_indexes_of_other_files
 from tfenv.importer.project_date import choose_project_date
 from tfenv.importer.project_python import add_stated_python, explain_python
 from tfenv.importer.refusals import check_uses_tensorflow, reword_refusal
@@ -52,7 +53,7 @@ def import_project(
 
     # 2. List the packages.
     packages, imports = choose_packages(evidence, flags, matrix)
-    unused_indexes = check_indexes(packages, source)
+    unused_indexes = (*check_indexes(packages, source), *find_indexes_of_other_files(evidence, packages))
     wheels = [package for package in packages if not package.conda_name]
     from_conda = [package for package in packages if package.conda_name]
 

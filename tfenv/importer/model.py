@@ -93,6 +93,14 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class UnusedIndex:
+    """An index that a file takes packages from, and that tfenv will not ask. Both are safe to print."""
+
+    file: str
+    url: str
+
+
+@dataclass(frozen=True)
 class ImportedProject:
     """The result of an import: the request to plan, and how it differs from the project's files."""
 
@@ -100,7 +108,7 @@ class ImportedProject:
     base_request: Request  # with none of the project's packages
     version_changes: tuple[LineChange, ...]  # the changes to the lines that name TensorFlow and Python
     dependencies: tuple[Dependency, ...]  # the Python packages, including those that were dropped
-    unused_indexes: tuple[str, ...] = ()  # the file's extra indexes that tfenv will not ask, safe to print
+    unused_indexes: tuple[UnusedIndex, ...] = ()
     conda_dependencies: tuple[Dependency, ...] = ()
     origins: Origins = field(default_factory=Origins)  # the evidence for what tfenv chose
     notices: tuple[Notice, ...] = ()

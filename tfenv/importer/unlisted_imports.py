@@ -8,9 +8,10 @@ from tfenv.importer.dependency import Dependency
 from tfenv.importer.evidence.known_names import show_name
 from tfenv.importer.evidence.model import Evidence
 from tfenv.importer.normalize import use_published_name
+from tfenv.importer.private_names import drop_private_lines, list_names_in_addresses
 from tfenv.importer.rules import load_rules, matches_any
 from tfenv.matrix.distributions import tensorflow_distributions
-from tfenv.matrix.import_names import packages_for_import, why_not_installable
+from tfenv.matrix.import_names import is_known_package, packages_for_import, why_not_installable
 from tfenv.util.requirement_lines import normalize_name
 
 
@@ -103,10 +104,13 @@ def _collect_other_lines(evidence: Evidence) -> dict[str, Dependency]:
     """Return, by name, the most trusted line for each package that the project does not plainly require."""
     lines = [line for line in evidence.main_lines if line.optional_group]
     for file in evidence.other_files:
-        lines += file.dependencies
+        lines += drop_private_lines(file)
+    # A setup.py often names a package that a list takes from a folder, as in `-e ../lab`.
+    local_paths = [line.local_path for line in (*evidence.main_lines, *lines)]
+    local_names = {name for name in list_names_in_addresses(local_paths) if not is_known_package(name)}
     best: dict[str, Dependency] = {}
     for line in map(use_published_name, lines):
-        if line.name and not line.local_path:
+        if line.name and not line.local_path and line.name not in local_names:
             best.setdefault(line.name, line)
     return best
 

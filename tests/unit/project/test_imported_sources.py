@@ -132,7 +132,7 @@ def test_the_user_hears_of_an_extra_index_before_any_name_is_looked_up(cli, tmp_
 def test_a_private_conda_channel_is_named_and_a_mirror_is_not(tmp_path):
     channels = "[defaults, 'https://mirror.example/conda-forge/', 'https://lab.example/ours']"
     path = write(tmp_path / "environment.yml", f"channels: {channels}\ndependencies: [tensorflow=2.15, six]")
-    assert imported(path).unused_indexes == ("https://lab.example/ours",)
+    assert [index.url for index in imported(path).unused_indexes] == ["https://lab.example/ours"]
 
 
 def test_a_git_source_keeps_its_address(tmp_path):

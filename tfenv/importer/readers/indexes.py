@@ -23,7 +23,8 @@ def drop_private_package(dependency: Dependency, source: str) -> Dependency:
     """Return the package as dropped, because it comes from this index or channel."""
     return dependency.drop(
         f"it comes from {source}, which is not in your pip or uv settings; "
-        f"if the public package is the same one, `tfenv add {dependency.name}` adds it"
+        f"if the public package is the same one, `tfenv add {dependency.name}` adds it",
+        private_source=source,
     )
 
 

@@ -48,9 +48,9 @@ def import_request(
     platform = given.platforms[0].lower() if given.platforms else default_platform
     with progress.step("Reading the project"):
         imported = import_project(path, given, load_matrix(), make_plans, platform=platform)
-    for url in imported.unused_indexes:  # the user must hear this before any name is looked up
+    for index in imported.unused_indexes:  # the user must hear this before any name is looked up
         progress.warn(
-            f"{imported.path.name} also takes packages from {url}, but tfenv does not look there. "
+            f"{index.file} also takes packages from {index.url}, but tfenv does not look there. "
             "If one of them is private, a stranger's public package of the same name could be installed. "
             "In that case, stop now. Delete that package from the file, "
             "or add its index to your pip or uv settings."
