@@ -389,3 +389,16 @@ def test_a_mirror_in_a_readme_does_not_keep_a_well_known_package_out(plan):
     said = plan(GAUGE | {"README.md": readme, "requirements.txt": "tensorflow\npandas"}).said
     assert "added opencv-python" in said
     assert PRIVATE not in said
+
+
+def test_the_links_of_a_setup_py_are_warned_of(plan):
+    setup = f"setup(install_requires=['tensorflow', 'tide-gauge'], dependency_links=['{PRIVATE}'])"
+    assert f"setup.py also takes packages from {PRIVATE}" in plan({"setup.py": setup}).said
+
+
+def test_the_package_of_another_subfolder_is_not_looked_up(plan):
+    files = {
+        "gauge/setup.py": "setup(name='tide-gauge')",
+        "net/setup.py": "setup(name='tide-net', install_requires=['tensorflow', 'tide-gauge'])",
+    }
+    assert "dropped tide-gauge: it is the project itself" in plan(files).said

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from tfenv.importer.readers.includes import is_inside
 from tfenv.importer.readers.local_lines import explain_local_lines
 from tfenv.importer.stated_versions import names_python, names_tensorflow
 from tfenv.importer.syntax.tables import parse_python_range
+from tfenv.matrix.import_names import is_known_package
 from tfenv.util.text import read_text
 
 _PYTHON_VERSION_FILES = (".python-version", "runtime.txt")
@@ -58,9 +59,8 @@ def read_project_files(path: Path, files: ProjectFiles, platform: str) -> Projec
 
     _refuse_broken_main_list(readable, errors, files.root)
     readable |= _read_lone_python_file(readable, files.root)
-    own_names = {file.own_name for named_file, file in readable.items() if named_file.depth == 0} - {""}
     return ProjectLists(
-        files=tuple(_drop_own_package(readable[named_file], own_names) for named_file in sorted(readable)),
+        files=tuple(_drop_own_packages(readable)),
         unreadable=tuple((files.root / named_file.path, str(error)) for named_file, error in errors.items()),
     )
 
@@ -86,13 +86,21 @@ def _add_python(file: DependencyFile) -> DependencyFile:
     return replace(file, dependencies=(python, *file.dependencies))
 
 
-def _drop_own_package(file: DependencyFile, own_names: set[str]) -> DependencyFile:
-    """Drop a line such as a README's `pip install lab`, which gives another copy of the project."""
-    lines = [
-        line.drop("it is the project itself") if line.name in own_names and not line.dropped else line
-        for line in file.dependencies
-    ]
-    return replace(file, dependencies=tuple(lines))
+def _drop_own_packages(readable: Mapping[NamedFile, DependencyFile]) -> Iterator[DependencyFile]:
+    """Yield the files, best first, with each line dropped that gives another copy of the project.
+
+    That is a README's `pip install lab`, or the line with which one subfolder asks for another's package.
+    """
+    top_names = {file.own_name for named_file, file in readable.items() if named_file.depth == 0} - {""}
+    # A subfolder may also hold a copy of a public package.
+    inner_names = {file.own_name for file in readable.values() if not is_known_package(file.own_name)} - {""}
+    for named_file in sorted(readable):
+        own_names = top_names | inner_names if named_file.depth else top_names
+        lines = [
+            line.drop("it is the project itself") if line.name in own_names and not line.dropped else line
+            for line in readable[named_file].dependencies
+        ]
+        yield replace(readable[named_file], dependencies=tuple(lines))
 
 
 def _read_lone_python_file(readable: Iterable[NamedFile], root: Path) -> dict[NamedFile, DependencyFile]:

@@ -14,6 +14,7 @@ from tfenv.importer.display import shorten
 from tfenv.importer.model import DependencyFile
 from tfenv.importer.readers.documents import INVALID_FILE_HINT, mark_optional, normalize_own_name
 from tfenv.importer.readers.includes import find_included_file
+from tfenv.importer.readers.indexes import describe_indexes
 from tfenv.importer.readers.requirements_txt import RequirementsReader, logical_lines
 from tfenv.importer.readers.setup_py.expressions import TooComplex
 from tfenv.importer.readers.setup_py.statements import Interpreter, SetupCall
@@ -27,6 +28,7 @@ from tfenv.importer.readers.setup_py.values import (
 from tfenv.importer.syntax.common import UNKNOWN_TEXT
 from tfenv.importer.syntax.pip import parse_pip_requirement, strip_unknown_version
 from tfenv.importer.syntax.tables import parse_python_range
+from tfenv.project.indexes import SharedIndex
 from tfenv.util.documents import check_no_merge_conflict
 from tfenv.util.text import read_text
 
@@ -101,6 +103,11 @@ class _KeywordReader:
             dependency = parse_python_range(python, original_text=f'python_requires="{python}"')
             yield replace(dependency, line_number=self._find_line(python))
         yield from self._read_list(keywords.get("install_requires", keywords.get("**")))
+        # setuptools looked at these addresses as pip does at `--find-links`.
+        links = [
+            link for link in walk(keywords.get("dependency_links")) if isinstance(link, str) and "://" in link
+        ]
+        yield from describe_indexes(SharedIndex(link, hides_public_index=False) for link in links)
         for extras in walk(keywords.get("extras_require")):
             if isinstance(extras, dict):
                 yield from self._read_extras(extras)
