@@ -402,3 +402,17 @@ def test_the_package_of_another_subfolder_is_not_looked_up(plan):
         "net/setup.py": "setup(name='tide-net', install_requires=['tensorflow', 'tide-gauge'])",
     }
     assert "dropped tide-gauge: it is the project itself" in plan(files).said
+
+
+def test_an_import_takes_its_version_from_a_constraint(plan):
+    files = {"requirements.txt": "tensorflow==2.8.4\n-c pins.txt", "pins.txt": "pandas==1.3.5"}
+    said = plan(files | {"net.py": "import pandas"}).said
+    assert "added pandas==1.3.5" in said
+    assert "dropped" not in said
+
+
+@pytest.mark.parametrize("path", ["", "class.ipynb"])
+def test_a_notebook_gets_the_keras_that_it_printed(plan, path):
+    source = "import tensorflow as tf, keras\nprint(tf.__version__)\nprint(keras.__version__)"
+    said = plan({"class.ipynb": notebook(source, "1.15.2\n2.2.5\n")}, path=path).said
+    assert "added keras==2.2.5" in said

@@ -26,14 +26,15 @@ def choose_packages(
     listed = normalize_dependencies(keep_conda_packages(lines, matrix))
 
     # A line that tfenv dropped, such as a private package, must not come back through an import.
-    listed_names = {line.name for line in listed if not line.optional_group and not line.is_constraint}
+    listed_names = {line.name for line in listed if _is_required(line)}
     listed_names |= list_names_in_addresses(line.url for line in listed if not line.name and not line.dropped)
     listed_names.update(map(parse_requirement_name, flags.packages))
     listed_names.update(normalize_name(parse_conda_name(spec)) for spec in flags.conda_packages)
     imports = match_imports(evidence, listed_names)
     added = normalize_dependencies(keep_conda_packages(imports.added, matrix))
     added_names = {line.name for line in added}
-    listed = [line for line in listed if not (line.optional_group and line.name in added_names)]
+    # An optional line or a constraint has given its version to the added line, and is not dropped after all.
+    listed = [line for line in listed if line.name not in added_names or _is_required(line)]
 
     packages = [_drop_if_overridden(package, flags) for package in (*listed, *added)]
     packages += list_needed_programs(packages, flags.conda_packages)
@@ -52,6 +53,10 @@ def check_indexes(packages: Sequence[Dependency], file: Path) -> tuple[UnusedInd
         if index.hides_public_index:
             raise refuse_index(index, file)
     return tuple(UnusedIndex(shorten(file.name), shorten(index.url)) for index in indexes)
+
+
+def _is_required(line: Dependency) -> bool:
+    return not line.optional_group and not line.is_constraint
 
 
 def _drop_if_overridden(package: Dependency, flags: Request) -> Dependency:

@@ -102,7 +102,7 @@ def _comes_with_tensorflow(name: str) -> bool:
 
 def _collect_other_lines(evidence: Evidence) -> dict[str, Dependency]:
     """Return, by name, the most trusted line for each package that the project does not plainly require."""
-    lines = [line for line in evidence.main_lines if line.optional_group]
+    lines = [line for line in evidence.main_lines if line.optional_group or line.is_constraint]
     for file in evidence.other_files:
         lines += drop_private_lines(file)
     # A setup.py often names a package that a list takes from a folder, as in `-e ../lab`.

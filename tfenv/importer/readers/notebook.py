@@ -17,7 +17,7 @@ _SHELL_CELL = re.compile(r"\s*%%(?:bash|sh|shell|script\s+(?:ba)?sh)\b")
 # Jupyter takes `pip install` for `%pip install`.
 _SHELL_LINE = re.compile(r"[!%]|(?:pip3?|conda) install ")
 _COLAB_VERSION = re.compile(r"^[ \t]*%tensorflow_version +(?P<version>\d(?:\.\d+)?)\S*", re.MULTILINE)
-_STANDALONE_KERAS = re.compile(r"^(?:import|from) keras\b", re.MULTILINE)
+_STANDALONE_KERAS = re.compile(r"^(?:import (?:[\w. ]+, *)*|from )keras\b", re.MULTILINE)
 
 # `tf.__version__`, `tf.version.VERSION` or `np.__version__`, with the module's name.
 _VERSION_EXPRESSION = re.compile(
