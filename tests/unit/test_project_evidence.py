@@ -416,3 +416,13 @@ def test_a_notebook_gets_the_keras_that_it_printed(plan, path):
     source = "import tensorflow as tf, keras\nprint(tf.__version__)\nprint(keras.__version__)"
     said = plan({"class.ipynb": notebook(source, "1.15.2\n2.2.5\n")}, path=path).said
     assert "added keras==2.2.5" in said
+
+
+def test_the_readme_beats_the_list_of_a_subfolder(plan):
+    files = {
+        "requirements.txt": "tensorflow",
+        "README.md": "Tested with TensorFlow 2.10 and Python 3.9.",
+        "legacy/environment.yml": "dependencies: [python=3.6, tensorflow=1.14]",
+    }
+    planned = plan(files)
+    assert (planned.series, planned.python) == ("2.10", "3.9")

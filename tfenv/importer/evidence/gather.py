@@ -35,7 +35,7 @@ def gather_evidence(path: Path, platform: str) -> Evidence:
     evidence = Evidence(
         root=files.root,
         main_file=main_file,
-        other_files=tuple(file for file in lists.files if file is not main_file),
+        other_files=_sort_other_files(lists.files, main_file, files.root),
         code=code,
         saved_models=read_saved_models(files),
         last_change=None,
@@ -58,11 +58,32 @@ def _choose_main_file(files: Sequence[DependencyFile], root: Path) -> Dependency
     lists = [file for file in files if file.kind <= FileKind.DOCKERFILE and _lists_packages(file)]
 
     def rank(file: DependencyFile) -> tuple[bool, ...]:
-        is_in_subfolder = file.path.parent not in (root, root / "requirements")
+        is_in_subfolder = _is_in_subfolder(file, root)
         is_dockerfile = file.kind == FileKind.DOCKERFILE
         return is_in_subfolder, is_dockerfile, not _requires_tensorflow(file), _is_tfenvs_lock(file)
 
     return min(lists, key=rank, default=None)  # of files that rank alike, the first is the most trusted
+
+
+def _sort_other_files(
+    files: Sequence[DependencyFile], main_file: DependencyFile | None, root: Path
+) -> tuple[DependencyFile, ...]:
+    """Return the other files, the most trusted first.
+
+    Beside a main file at the top, a subfolder's list is often that of an example or of old code. So it
+    comes after the README.
+    """
+    has_top_list = main_file is not None and not _is_in_subfolder(main_file, root)
+
+    def rank(file: DependencyFile) -> tuple[bool, bool]:
+        is_side_list = has_top_list and file.kind <= FileKind.LIST and _is_in_subfolder(file, root)
+        return file.kind == FileKind.NOTEBOOK, is_side_list
+
+    return tuple(sorted((file for file in files if file is not main_file), key=rank))
+
+
+def _is_in_subfolder(file: DependencyFile, root: Path) -> bool:
+    return file.path.parent not in (root, root / "requirements")
 
 
 def _is_tfenvs_lock(file: DependencyFile) -> bool:
