@@ -426,3 +426,11 @@ def test_the_readme_beats_the_list_of_a_subfolder(plan):
     }
     planned = plan(files)
     assert (planned.series, planned.python) == ("2.10", "3.9")
+
+
+@pytest.mark.parametrize("first", ["1.14.0", "1.4.0"])
+def test_lists_that_disagree_are_named(plan, first):
+    pins = {"a": first, "b": "2.10.1", "c": first}
+    said = plan({f"{folder}/requirements.txt": f"tensorflow=={pin}" for folder, pin in pins.items()}).said
+    assert 'did not follow these: b/requirements.txt line 1 has "tensorflow==2.10.1"' in said
+    assert "c/requirements.txt" not in said

@@ -15,7 +15,7 @@ from tfenv.importer.evidence.gather import gather_evidence
 from tfenv.importer.evidence.name_limits import apply_name_limits
 from tfenv.importer.evidence.weigh import weigh_evidence
 from tfenv.importer.model import ImportedProject, Planner
-from tfenv.importer.notices import list_notices
+from tfenv.importer.notices import list_notices, report_overruled_lists
 from tfenv.importer.private_names import find_indexes_of_other_files
 from tfenv.importer.project_date import choose_project_date
 from tfenv.importer.project_python import add_stated_python, explain_python
@@ -87,7 +87,10 @@ def import_project(
             python=explain_python(evidence, stated, target.python),
             prefer_date=date_origin,
         ),
-        notices=list_notices(evidence, fit, imports.missing, adjusted_wheels, choice, matrix),
+        notices=(
+            *report_overruled_lists(weighing),
+            *list_notices(evidence, fit, imports.missing, adjusted_wheels, choice, matrix),
+        ),
         root=evidence.root,
         has_code=evidence.code.file_count > 0,
         import_roots=evidence.code.import_roots,

@@ -11,6 +11,7 @@ from tfenv.importer.display import make_printable, shorten
 from tfenv.importer.evidence.code_fit import CodeFit
 from tfenv.importer.evidence.messages import advise_on_lacking_names, list_lacking_names
 from tfenv.importer.evidence.model import Evidence
+from tfenv.importer.evidence.weigh import Weighing
 from tfenv.importer.model import LineChange, Notice, VersionChoice
 from tfenv.importer.unlisted_imports import MissingImport, is_needed
 from tfenv.matrix.model import Matrix
@@ -35,6 +36,16 @@ def list_notices(
         *_report_broken_limits(fit, packages, choice),
         *_report_lacking_names(evidence, fit, series_of(choice.tensorflow), matrix),
     )
+
+
+def report_overruled_lists(weighing: Weighing) -> Iterator[Notice]:
+    """Name the lists that ask for another TensorFlow than the rest of the evidence."""
+    if weighing.overruled:
+        yield Notice(
+            "The project's files do not agree on TensorFlow. tfenv did not follow these:",
+            weighing.overruled,
+            advice="To follow one of them, give `--from` that file, or its subfolder.",
+        )
 
 
 def merge_dropped_lines(changes: Sequence[LineChange]) -> list[str]:

@@ -38,6 +38,15 @@ def list_file_clues(evidence: Evidence, platform: str, matrix: Matrix) -> list[C
     return clues + sorted(notebook_clues, key=lambda clue: max(clue.series), reverse=True)
 
 
+def cite_disagreeing_lists(
+    evidence: Evidence, chosen: frozenset[Version], platform: str, matrix: Matrix
+) -> tuple[str, ...]:
+    """Cite each list or lock, other than the main file, that allows none of the chosen series."""
+    lists = [file for file in evidence.other_files if file.kind <= FileKind.LIST]
+    clues = [clue for file in lists for clue in _read_tensorflow_lines(evidence, file, platform, matrix)]
+    return tuple(clue.citation for clue in clues if clue.series.isdisjoint(chosen))
+
+
 def list_numpy_clues(fit: CodeFit, matrix: Matrix) -> list[Clue]:
     """Return the series that can run on a NumPy old enough for the code, such as one with `np.float`."""
     clues = []

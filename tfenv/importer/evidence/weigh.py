@@ -15,6 +15,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfenv.importer.evidence.clues import (
+    cite_disagreeing_lists,
     cite_line,
     cite_too_old,
     list_age_clues,
@@ -41,6 +42,7 @@ class Weighing:
     fallbacks: frozenset[Version]
     required: SpecifierSet  # what the main file says, as far as it can be followed
     citation: str  # the evidence that decided, or empty if nothing limits the choice
+    overruled: tuple[str, ...] = ()  # the citations of the lists that ask for another series
 
 
 def weigh_evidence(
@@ -52,7 +54,9 @@ def weigh_evidence(
     citation = _cite_main_file(evidence, stated)
     if is_too_old(required, matrix):
         oldest = frozenset([min(all_series)])
-        return Weighing(oldest, fit.best_of(all_series), SpecifierSet(), cite_too_old(citation, matrix))
+        citation = cite_too_old(citation, matrix)
+        overruled = cite_disagreeing_lists(evidence, oldest, platform, matrix)
+        return Weighing(oldest, fit.best_of(all_series), SpecifierSet(), citation, overruled)
     allowed = series_in(required, matrix)
     if not allowed:
         return Weighing(frozenset(), frozenset(), required, citation)
@@ -68,7 +72,8 @@ def weigh_evidence(
 
     damage = fit.damage(max(narrowing.series))
     fallbacks = frozenset(series for series in allowed if fit.damage(series) <= damage)
-    return Weighing(narrowing.series, fallbacks, required, narrowing.citation)
+    overruled = cite_disagreeing_lists(evidence, narrowing.series, platform, matrix)
+    return Weighing(narrowing.series, fallbacks, required, narrowing.citation, overruled)
 
 
 @dataclass
