@@ -434,3 +434,14 @@ def test_lists_that_disagree_are_named(plan, first):
     said = plan({f"{folder}/requirements.txt": f"tensorflow=={pin}" for folder, pin in pins.items()}).said
     assert 'did not follow these: b/requirements.txt line 1 has "tensorflow==2.10.1"' in said
     assert "c/requirements.txt" not in said
+
+
+def test_a_flag_that_limits_the_release_is_not_blamed_on_the_project(plan):
+    reasons = plan({"net.py": TF}, "--python", "3.6").reasons
+    assert "your flags" in reasons
+    assert "points to" not in reasons
+
+
+def test_a_model_with_no_version_is_refused_as_a_model(cli, project):
+    write(project, {"net.h5": "a placeholder of Git LFS"})
+    assert "found no version of TensorFlow or Keras" in cli("plan", "--from", project / "net.h5").stderr

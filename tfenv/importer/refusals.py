@@ -10,6 +10,7 @@ from tfenv.importer.display import shorten
 from tfenv.importer.evidence.code_fit import CodeFit
 from tfenv.importer.evidence.messages import list_lacking_names
 from tfenv.importer.evidence.model import Evidence
+from tfenv.importer.evidence.saved_models import is_saved_model
 from tfenv.importer.stated_versions import StatedVersions, names_tensorflow
 from tfenv.matrix.model import Matrix
 from tfenv.request import Request
@@ -25,6 +26,11 @@ def check_uses_tensorflow(
     """Raise BadRequest if the project holds nothing to read, or shows no sign of TensorFlow."""
     files = [file for file in (evidence.main_file, *evidence.other_files) if file]
     passed_over = [f"tfenv cannot read {file.path}: {file.reason}" for file in evidence.passed_over]
+    if is_saved_model(source.name) and source.is_file() and not evidence.saved_models:
+        raise BadRequest(
+            f"tfenv found no version of TensorFlow or Keras in {source}",
+            hint="Give `--from` the project's folder instead.",
+        )
     if not (files or evidence.code.file_count or evidence.saved_models):
         raise BadRequest(
             f"{source} has no code, and no file that lists a project's packages",

@@ -33,11 +33,14 @@ def explain_series(weighing: Weighing, chosen: Version, matrix: Matrix) -> str:
     series = series_of(chosen)
     if not weighing.best or series == max(weighing.best):
         return weighing.citation
+    newest_that_fits = "it is the newest that fits this machine, your flags and the project"
+    if series in weighing.best and not weighing.citation:
+        return newest_that_fits
     points_to = f"The project points to {describe_series(weighing.best, matrix)}"
     if weighing.citation:
         points_to += f": {weighing.citation}"
     if series in weighing.best:
-        return f"it is the newest that fits this machine, and the project's Python and packages. {points_to}"
+        return f"{newest_that_fits}. {points_to}"
     return f"it is the nearest release that can be installed as you ask. {points_to}"
 
 

@@ -57,7 +57,7 @@ def advise_on_lacking_names(fit: CodeFit, series: Version, root: Path, matrix: M
         nearest = min(best, key=lambda other: abs(all_series.index(other) - all_series.index(series)))
         return (
             f"TensorFlow {describe_series(best, matrix)} has every name that the code uses. "
-            f"If you need those lines, add `--tf {nearest}`."
+            f"If you need those lines, use `--tf {nearest}`."
         )
     disagreement = _describe_disagreeing_folders(fit, series, root, matrix)
     if disagreement:
