@@ -18,8 +18,7 @@ def choose_project_date(
         return None, ""
     if last_change is None:
         return matrix.last_upload(series), f"that is the day of the last {series} release"
-    if last_change < matrix.first_upload(series):
-        return matrix.first_upload(
-            series
-        ), f"the code is older than TensorFlow {series}, which came out that day"
+    first_day = matrix.first_upload(series)
+    if last_change < first_day:
+        return first_day, f"the code is older than TensorFlow {series}, which came out that day"
     return last_change, "the code was last changed on that day"

@@ -39,6 +39,11 @@ def names_tensorflow(dependency: Dependency) -> bool:
     return dependency.name in tensorflow_distributions()
 
 
+def requires_tensorflow(dependencies: Sequence[Dependency]) -> bool:
+    """Return whether these lines ask for TensorFlow, and not only as an option."""
+    return any(names_tensorflow(line) and not line.optional_group for line in dependencies)
+
+
 def names_python(dependency: Dependency) -> bool:
     """Return whether the line asks for Python itself."""
     return dependency.name == "python"

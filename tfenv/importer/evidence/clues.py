@@ -23,7 +23,7 @@ def list_file_clues(evidence: Evidence, platform: str, matrix: Matrix) -> list[C
 
     What the main file says of TensorFlow itself is no mere clue, so it is not among them.
     """
-    clues = []
+    clues: list[Clue] = []
     if evidence.main_file:
         clues += _read_keras_lines(evidence, evidence.main_file, matrix)
     notebook_clues = []
@@ -70,7 +70,7 @@ def list_age_clues(evidence: Evidence, matrix: Matrix) -> list[Clue]:
 
 
 def cite_line(evidence: Evidence, file: DependencyFile, line: Dependency) -> str:
-    """Quote a line with its place, as in "Dockerfile line 1 has `FROM tensorflow/tensorflow:1.14.0`"."""
+    """Quote a line with its place, as in `Dockerfile line 1 has "FROM tensorflow/tensorflow:1.14.0"`."""
     return f'{evidence.place_of(file, line)} has "{shorten(line.original_text)}"'
 
 

@@ -14,7 +14,7 @@ from tfenv.importer.evidence.saved_models import is_saved_model, read_saved_mode
 from tfenv.importer.model import DependencyFile, FileKind
 from tfenv.importer.project_files import list_project_files
 from tfenv.importer.readers.discovery import ProjectLists, read_project_files
-from tfenv.importer.stated_versions import names_python, names_tensorflow
+from tfenv.importer.stated_versions import names_python, requires_tensorflow
 
 
 def gather_evidence(path: Path, platform: str) -> Evidence:
@@ -60,7 +60,12 @@ def _choose_main_file(files: Sequence[DependencyFile], root: Path) -> Dependency
     def rank(file: DependencyFile) -> tuple[bool, ...]:
         is_in_subfolder = _is_in_subfolder(file, root)
         is_dockerfile = file.kind == FileKind.DOCKERFILE
-        return is_in_subfolder, is_dockerfile, not _requires_tensorflow(file), _is_tfenvs_lock(file)
+        return (
+            is_in_subfolder,
+            is_dockerfile,
+            not requires_tensorflow(file.dependencies),
+            _is_tfenvs_lock(file),
+        )
 
     return min(lists, key=rank, default=None)  # of files that rank alike, the first is the most trusted
 
@@ -101,7 +106,3 @@ def _is_tfenvs_lock(file: DependencyFile) -> bool:
 
 def _lists_packages(file: DependencyFile) -> bool:
     return any(not names_python(line) for line in file.dependencies)
-
-
-def _requires_tensorflow(file: DependencyFile) -> bool:
-    return any(names_tensorflow(line) and not line.optional_group for line in file.dependencies)

@@ -1,6 +1,7 @@
 """This module words what a project's names say: which one decided, and which ones a release lacks."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 from packaging.version import Version
@@ -71,13 +72,20 @@ def _describe_use(name: LimitingName) -> str:
     return f"{name.place} uses {show_name(name.name, name.keyword)}"
 
 
+def _count_shared_folders(paths: Sequence[Sequence[str]]) -> int:
+    """Return how many folders all these paths have in common at their start."""
+    count = 0
+    for folders in zip(*paths, strict=False):
+        if len(set(folders)) > 1:
+            break
+        count += 1
+    return count
+
+
 def _describe_disagreeing_folders(fit: CodeFit, series: Version, root: Path, matrix: Matrix) -> str | None:
     """Name the folders that one release can run in full, if no release can run all of those folders."""
     paths = [name.place.path.split("/")[:-1] for name in fit.names]
-    shared_depth = next(
-        (depth for depth, parts in enumerate(zip(*paths, strict=False)) if len(set(parts)) > 1),
-        min(map(len, paths)),
-    )
+    shared_depth = _count_shared_folders(paths)
     needs: dict[str, frozenset[Version]] = {}
     for name, parts in zip(fit.names, paths, strict=True):
         folder = "/".join(parts[: shared_depth + 1])

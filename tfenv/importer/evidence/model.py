@@ -49,4 +49,4 @@ class Clue:
     """The series of TensorFlow that one piece of evidence allows."""
 
     series: frozenset[Version]  # never empty
-    citation: str  # it completes "TensorFlow 1.15: ", as "Dockerfile line 1 has `FROM ...`" does
+    citation: str  # it completes "TensorFlow 1.15: ", as "net.py line 2 uses tf.contrib" does

@@ -14,7 +14,7 @@ from tfenv.importer.readers.dispatch import read_dependency_file
 from tfenv.importer.readers.file_names import NamedFile, select_files
 from tfenv.importer.readers.includes import is_inside
 from tfenv.importer.readers.local_lines import explain_local_lines
-from tfenv.importer.stated_versions import names_python, names_tensorflow
+from tfenv.importer.stated_versions import names_python, requires_tensorflow
 from tfenv.importer.syntax.tables import parse_python_range
 from tfenv.matrix.import_names import is_known_package
 from tfenv.util.text import read_text
@@ -133,14 +133,10 @@ def _refuse_broken_main_list(
     # A broken lock can be done without, if a list names TensorFlow.
     for file in sorted(own_files, key=lambda file: (file.kind is FileKind.LOCK, file)):
         if file in readable:
-            if _requires_tensorflow(readable[file]):
+            if requires_tensorflow(readable[file].dependencies):
                 return
         elif not file.path.endswith(".py") and _may_name_tensorflow(root / file.path):
             raise errors[file]
-
-
-def _requires_tensorflow(file: DependencyFile) -> bool:
-    return any(names_tensorflow(line) and not line.optional_group for line in file.dependencies)
 
 
 def _may_name_tensorflow(path: Path) -> bool:

@@ -9,15 +9,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfenv.importer.dependency import Dependency
+from tfenv.importer.readers.documents import lookup
 from tfenv.matrix.versions import allows_series
 from tfenv.platforms import PLATFORMS, get_platform
 from tfenv.util.markers import marker_holds
+from tfenv.util.requirement_lines import normalize_name
 
 MAIN_GROUP = ""
 
@@ -37,6 +39,19 @@ class Link(NamedTuple):
 
 # The links of each package, by its position and by the extra that adds them ("" for its own).
 Links = Mapping[tuple[int, str], Sequence[Link]]
+
+
+def name_of(table: Any) -> str:
+    """Return the normalised name in one of a lock's tables."""
+    return normalize_name(str(lookup(table, "name") or ""))
+
+
+def find_positions(packages: Sequence[Any]) -> dict[str, list[int]]:
+    """Return where each name stands in a lock's list. A lock may have several versions of one package."""
+    positions: dict[str, list[int]] = {}
+    for position, package in enumerate(packages):
+        positions.setdefault(name_of(package), []).append(position)
+    return positions
 
 
 def select_packages(

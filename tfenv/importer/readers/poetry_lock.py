@@ -18,7 +18,7 @@ from tfenv.importer.dependency import ANY_VERSION, Dependency
 from tfenv.importer.model import DependencyFile
 from tfenv.importer.readers.documents import INVALID_FILE_HINT, as_strings, lookup, table_items
 from tfenv.importer.readers.includes import is_inside
-from tfenv.importer.readers.lock_graph import MAIN_GROUP, Link, select_packages
+from tfenv.importer.readers.lock_graph import MAIN_GROUP, Link, find_positions, name_of, select_packages
 from tfenv.importer.readers.locks import pin_package
 from tfenv.importer.readers.pyproject_toml import read_own_name, read_pyproject_toml
 from tfenv.importer.syntax.pip import parse_pip_requirement
@@ -53,9 +53,7 @@ class _Graph:
 
     def __init__(self, packages: list[Any]) -> None:
         self._packages = packages
-        self._positions: dict[str, list[int]] = {}
-        for position, package in enumerate(packages):
-            self._positions.setdefault(_name_of(package), []).append(position)
+        self._positions = find_positions(packages)
         self.links = {
             (position, ""): list(self._find_links(_list_requirements(package)))
             for position, package in enumerate(packages)
@@ -139,12 +137,8 @@ def _fits(requirement: Dependency, package: Any) -> bool:
         return False
 
 
-def _name_of(package: Any) -> str:
-    return normalize_name(str(lookup(package, "name") or ""))
-
-
 def _read_package(package: Any) -> Dependency:
-    name, source = _name_of(package), lookup(package, "source")
+    name, source = name_of(package), lookup(package, "source")
     kind, url = lookup(source, "type"), str(lookup(source, "url") or "")
     if kind == "git" and url:
         table = {

@@ -9,12 +9,12 @@ from tfenv.errors import BadRequest
 from tfenv.importer.dependency import ANY_VERSION, Dependency
 from tfenv.importer.model import DependencyFile
 from tfenv.importer.readers.documents import INVALID_FILE_HINT, as_strings, lookup, table_items
-from tfenv.importer.readers.lock_graph import MAIN_GROUP, Link, select_packages
+from tfenv.importer.readers.lock_graph import MAIN_GROUP, Link, find_positions, name_of, select_packages
 from tfenv.importer.readers.locks import list_file_urls, pin_package
 from tfenv.importer.syntax.pip import parse_pip_requirement
 from tfenv.importer.syntax.tables import parse_python_range
 from tfenv.util.documents import get_list
-from tfenv.util.requirement_lines import build_git_url, normalize_name
+from tfenv.util.requirement_lines import build_git_url
 
 _LOCAL_SOURCES = ("editable", "virtual", "directory", "path")
 
@@ -38,9 +38,9 @@ def read_uv_lock(path: Path, document: Any) -> DependencyFile:
     dependencies = [_read_package(package) for package in packages]
     groups = graph.list_groups(roots or list(range(len(packages))))
     selected = select_packages(dependencies, graph.links, groups, pythons)
-    own_name = _name_of(packages[own_positions[0]]) if own_positions else ""
+    own_name = name_of(packages[own_positions[0]]) if own_positions else ""
     # A virtual project is only a list of packages, and has nothing of its own to install.
-    virtual_names = {_name_of(package) for package in packages if lookup(package, "source", "virtual")}
+    virtual_names = {name_of(package) for package in packages if lookup(package, "source", "virtual")}
     lines += [line for line in selected if line.name not in virtual_names]
     return DependencyFile(path, tuple(lines), own_name=own_name)
 
@@ -50,9 +50,7 @@ class _Graph:
 
     def __init__(self, packages: list[Any]) -> None:
         self._packages = packages
-        self._positions: dict[str, list[int]] = {}
-        for position, package in enumerate(packages):
-            self._positions.setdefault(_name_of(package), []).append(position)
+        self._positions = find_positions(packages)
         self.links: dict[tuple[int, str], list[Link]] = {}
         for position, package in enumerate(packages):
             self.links[position, ""] = self.find_links(lookup(package, "dependencies"))
@@ -79,14 +77,10 @@ class _Graph:
 
     def _find(self, entry: Any) -> Iterator[int]:
         """Yield the package that an entry names. It gives a version only if the lock has several."""
-        for position in self._positions.get(_name_of(entry), ()):
+        for position in self._positions.get(name_of(entry), ()):
             package = self._packages[position]
             if all(lookup(entry, key) in (None, lookup(package, key)) for key in ("version", "source")):
                 yield position
-
-
-def _name_of(package: Any) -> str:
-    return normalize_name(str(lookup(package, "name") or ""))
 
 
 def _local_path(package: Any) -> str:
@@ -95,7 +89,7 @@ def _local_path(package: Any) -> str:
 
 
 def _read_package(package: Any) -> Dependency:
-    name, source = _name_of(package), lookup(package, "source")
+    name, source = name_of(package), lookup(package, "source")
     local_path = _local_path(package)
     if local_path:
         dependency = Dependency(f"{name} @ {local_path}", name=name)

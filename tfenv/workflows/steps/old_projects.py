@@ -103,11 +103,11 @@ def _describe_code(imported: ImportedProject) -> ProjectCode | None:
     if not imported.has_code:
         return None
     packages = (*imported.dependencies, *imported.conda_dependencies)
-    dropped = {package.name for package in packages if package.dropped}
+    dropped = {package.name for package in packages if package.dropped and package.name}
     left_out = dropped - {package.name for package in packages if not package.dropped}
     imports: dict[str, ProjectImport] = {}
     for use, package in imported.imports.items():  # the needed ones come first
-        if package not in left_out - {""} and not use.is_guarded:
+        if package not in left_out and not use.is_guarded:
             whole = ProjectImport(use.module, str(use.place), is_needed(use))
             imports.setdefault(use.module, whole)
             for member in use.members:
