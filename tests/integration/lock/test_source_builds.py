@@ -133,6 +133,14 @@ def test_an_archive_at_an_address_is_built_with_todays_tools(registry, tmp_path)
     assert tools_that_built("kit", lock, tmp_path / "env") == "cython 3.1, setuptools 90"
 
 
+def test_an_address_does_not_get_the_requirements_of_the_indexs_release(registry):
+    publish(registry, "kit")
+    lock_of("kit")
+    script = "NAME = 'kit'\nREQUIRES = ['pandas']"
+    registry.files["fork.tar.gz"] = source_bytes("kit", "1.0", {"setup.py": script})
+    assert "pandas" in versions(lock_of(f"kit @ {registry.url}/files/fork.tar.gz"))
+
+
 def test_a_lock_that_builds_nothing_downloads_no_python(registry):
     solve(Request("2.8"), [plan_for(target=replace(TARGET, python=Version("3.7")))], Progress())
     assert list_solver_files(BUILDS_FOLDER) == []

@@ -25,6 +25,8 @@ from tfenv.network.uv import exclude_newer_option, run_uv
 from tfenv.platforms import system_of
 from tfenv.target import Target
 
+_UNUSED_VERSION = "0+tfenv"
+
 
 @dataclass(frozen=True)
 class ResolverInput:
@@ -106,6 +108,8 @@ def _render_known_dependencies(sources: Iterable[SourceMetadata], stand_ins: Seq
         if source.name not in stand_in_names:
             row: dict[str, object] = {"name": source.name, "version": source.version}
             rows.append(row | {"requires-dist": source.requires, "provides-extra": source.extras})
+            # uv takes the only row of a name for `NAME @ ADDRESS` too, which may be a fork with other needs.
+            rows.append({"name": source.name, "version": _UNUSED_VERSION})
     for stand_in in stand_ins:
         row = {"name": stand_in.name, "version": str(stand_in.version)}
         rows.append(row | {"requires-dist": stand_in.requires, "provides-extra": stand_in.provided_extras})
