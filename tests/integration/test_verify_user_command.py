@@ -25,6 +25,9 @@ CUDA_WARNING = (
     "2024-01-02 10:00:0{}.5: W dso_loader.cc:64] Could not load dynamic library 'libcudnn.so.8'; "
     "dlerror: libcudnn.so.8: cannot open shared object file: No such file or directory"
 )
+HARMLESS_TRACEBACK = (
+    "Exception ignored in: <function>\nTraceback (most recent call last):\nTypeError: clean-up"
+)
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +40,8 @@ def env(tmp_path_factory):
 @pytest.fixture
 def passing_probe(monkeypatch, tmp_path):
     def verify(python, *_, **__):
-        run = run_on("CPU", Stage("import", "passed", output=CUDA_WARNING.format(1)))
+        output = f"{CUDA_WARNING.format(1)}\n{HARMLESS_TRACEBACK}"
+        run = run_on("CPU", Stage("import", "passed", output=output))
         return Report(python, (NodeReport(run, NO_CARD, "cpu-trained"),), CPU_STACK)
 
     monkeypatch.setattr(workflow, "verify", verify)

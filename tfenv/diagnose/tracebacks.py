@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-_START = "Traceback (most recent call last):"
+TRACEBACK_START = "Traceback (most recent call last):"
 _FRAME = re.compile(r'^\s+File "(?P<file>[^"\n]+)", line (?P<line>\d{1,9})', re.MULTILINE)
 _ERROR = re.compile(r"^[A-Za-z_][\w.]*(?::|$)", re.MULTILINE)
 # Python prints these between an error and the one that it led to.
@@ -23,7 +23,7 @@ class Traceback:
 
 def find_last_traceback(output: str) -> Traceback | None:
     """Return the last traceback that Python did not ignore, or None if there is none."""
-    pieces = output.split(_START)  # each but the first is a traceback, and then whatever follows it
+    pieces = output.split(TRACEBACK_START)  # each but the first is a traceback, and then whatever follows it
     while len(pieces) > 1 and _last_line(pieces[-2]).startswith(_IGNORED):
         pieces.pop()
         pieces[-1] = pieces[-1].rstrip().rpartition("\n")[0]
@@ -35,7 +35,8 @@ def find_last_traceback(output: str) -> Traceback | None:
     while first > 1 and _last_line(pieces[first - 1]).endswith(_CHAIN_ENDINGS):
         first -= 1
     frames = tuple((frame["file"], int(frame["line"])) for frame in _FRAME.finditer(pieces[-1]))
-    return Traceback(pieces[-1][error.start() :].strip(), frames, _START + _START.join(pieces[first:]))
+    text = "".join(TRACEBACK_START + piece for piece in pieces[first:])
+    return Traceback(pieces[-1][error.start() :].strip(), frames, text)
 
 
 def _last_line(text: str) -> str:

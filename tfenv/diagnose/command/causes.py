@@ -9,7 +9,7 @@ from tfenv.diagnose.exit_codes import decode_exit, describe_exit
 from tfenv.diagnose.explain import Explanation, explain_text
 from tfenv.diagnose.finding import Finding, has_error
 from tfenv.diagnose.missing_names import explain_missing_name
-from tfenv.diagnose.tracebacks import find_last_traceback
+from tfenv.diagnose.tracebacks import TRACEBACK_START, find_last_traceback
 from tfenv.diagnose.verify.report import Report
 
 _LAST_LINES = 4
@@ -51,6 +51,7 @@ def _drop_lines_of_probe(output: str, report: Report) -> list[str]:
         for stage in node.run.stages:
             if stage.status == "passed":
                 harmless.update(_DIGITS.sub("", line) for line in stage.output.splitlines() if line.strip())
+    harmless.discard(TRACEBACK_START)  # the command's own traceback starts with the same line
     return [line for line in output.splitlines() if line.strip() and _DIGITS.sub("", line) not in harmless]
 
 
