@@ -105,6 +105,13 @@ def test_each_broken_package_gets_its_own_cause_and_fix(publish, create, verify,
     assert verify("toy")["imports"] == []
 
 
+def test_the_fix_for_a_version_with_a_local_part_is_a_valid_limit(publish, create, verify):
+    publish("engine", "2.1+cpu", BROKEN)
+    create(*FLAGS, "--name", "toy", "--with=engine")
+    fix = finding_about(verify("toy"), "engine")["fix"]
+    assert ("engine<2.1" in fix, "+cpu" in fix) == (True, False)
+
+
 def test_a_module_of_another_tensorflow_names_that_release(create, verify, tmp_path):
     environment = Environment(create(*FLAGS, "--name", "toy").prefix)
     imported = ProjectImport("tensorflow.contrib.slim", "model.py line 3", is_required=True)

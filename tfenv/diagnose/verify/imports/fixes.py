@@ -187,8 +187,9 @@ class FixFinder:
         # TensorFlow works with its own dependencies, so the package that calls them is the one to change.
         needed_by_tensorflow = dependency_closure(self.installation, self.installation.tensorflows)
         package = next((one for one in suspects if one.name not in needed_by_tensorflow), suspects[0])
-        older = self.commands.add(package.name, f"<{package.version}")
-        newer = self.commands.add(package.name, f">{package.version}")
+        version = package.version.public  # `<2.1.0+cpu` is not a valid limit
+        older = self.commands.add(package.name, f"<{version}")
+        newer = self.commands.add(package.name, f">{version}")
         advice = (
             f"tfenv does not know which {package.name} works here. "
             f"Try an older one with {older}, or a newer one with {newer}."
