@@ -11,7 +11,7 @@ from tfenv.util.process.children import ChildResult
 
 def has_git() -> bool:
     """Tell whether git is on PATH."""
-    return shutil.which("git") is not None
+    return _find_git() is not None
 
 
 def run_git(
@@ -23,4 +23,15 @@ def run_git(
 ) -> ChildResult:
     """Run git, and capture its output. The caller must check `has_git` first."""
     environment = {**os.environ, "GIT_TERMINAL_PROMPT": "0", **(variables or {})}
-    return run_child(["git", *arguments], env=environment, cwd=cwd, timeout=timeout)
+    return run_child([_find_git() or "git", *arguments], env=environment, cwd=cwd, timeout=timeout)
+
+
+def _find_git() -> str | None:
+    """Return git's full path. A search by name may look in the working folder, which can be a stranger's.
+
+    Windows always looks there first. Other systems do if PATH has `.` or an empty part.
+    """
+    name = "git.exe" if os.name == "nt" else "git"
+    programs = (Path(folder, name) for folder in os.get_exec_path())
+    found = (shutil.which(str(program)) for program in programs if program.is_absolute())
+    return next(filter(None, found), None)

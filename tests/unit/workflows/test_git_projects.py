@@ -1,6 +1,7 @@
 """`--from` takes a git address. The repositories here are real, and on this machine."""
 
 import base64
+import os
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,7 @@ from tfenv import api
 from tfenv.errors import BadRequest
 from tfenv.network.git_addresses import parse_git_address
 from tfenv.progress import Progress
+from tfenv.util.git import run_git
 from tfenv.workflows.steps.git_projects import using_old_project
 from tfenv.workflows.steps.requests import RequestOptions
 
@@ -203,3 +205,12 @@ def test_a_missing_or_wrong_password_is_neither_asked_for_nor_shown(private_addr
     done = cli("plan", "--from", private_address.format(login), "--json", "--verbose")
     assert (done.returncode, "asks for no password" in done.stderr) == (1, True)
     assert "wrong-secret" not in done.stdout + done.stderr
+
+
+def test_a_projects_own_file_named_git_is_not_run(tmp_path, monkeypatch):
+    for name in ("git", "git.exe"):
+        (tmp_path / name).write_text("#!/bin/sh\necho the project")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", ".", prepend=os.pathsep)
+    assert run_git(["--version"], cwd=tmp_path).stdout.startswith("git version")
