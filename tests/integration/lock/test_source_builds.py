@@ -133,6 +133,14 @@ def test_an_archive_at_an_address_is_built_with_todays_tools(registry, tmp_path)
     assert tools_that_built("kit", lock, tmp_path / "env") == "cython 3.1, setuptools 90"
 
 
+def test_an_address_with_no_name_is_built_to_learn_its_name(registry):
+    for file, script in [("good", "NAME = 'kit'"), ("bad", "import absent")]:
+        registry.files[f"{file}.tar.gz"] = source_bytes("kit", "1.0", {"setup.py": script})
+    assert versions(lock_of(f"{registry.url}/files/good.tar.gz"))["kit"] == "1.0"
+    with pytest.raises(TfenvError, match=r"Cannot build the package at an address .* the module absent"):
+        lock_of(f"{registry.url}/files/bad.tar.gz")
+
+
 def test_an_address_does_not_get_the_requirements_of_the_indexs_release(registry):
     publish(registry, "kit")
     lock_of("kit")

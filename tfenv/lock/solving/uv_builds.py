@@ -11,7 +11,7 @@ from pathlib import Path
 from tfenv.lock.building.tool_choice import find_undeclared_tools
 from tfenv.lock.solving.build_python import provide_build_python
 from tfenv.lock.solving.source_metadata import learn_metadata
-from tfenv.lock.solving.uv_errors import BuildFailed, NoSolution, find_unread_release
+from tfenv.lock.solving.uv_errors import UNNAMED_PACKAGE, BuildFailed, NoSolution, find_unread_release
 from tfenv.network.settings import NetworkSettings
 from tfenv.target import Target
 from tfenv.util.requirement_lines import is_valid_name, parse_requirement_name
@@ -42,6 +42,8 @@ class UvBuilds:
         if self._python is None:
             self._python = provide_build_python(self._target, self._settings).path
             return True
+        if failure.requirement == UNNAMED_PACKAGE:
+            return False  # uv takes extra tools only by a package's name
         name = parse_requirement_name(failure.requirement)
         tools = self._undeclared_tools.get(name, set())
         missing = find_undeclared_tools(failure.context) - tools

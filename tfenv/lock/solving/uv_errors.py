@@ -7,6 +7,7 @@ from tfenv.lock.tool_errors import explain_build_failure, explain_network_failur
 from tfenv.target import Target
 
 NO_UPLOAD_TIMES = "The package index does not say when its files were uploaded."
+UNNAMED_PACKAGE = "the package at an address that you gave"
 
 _LOGIN_REFUSED = re.compile(r"\b40[13]\b.*(Unauthorized|Forbidden)|valid authentication")
 _FETCH_FAILED = re.compile(r"Failed to fetch|HTTP status|Request failed")
@@ -59,6 +60,8 @@ def classify_uv_failure(target: Target, stderr: str) -> TfenvError:
     failed_build = _BUILD_FAILED.search(output)
     if failed_build:
         return BuildFailed(failed_build["requirement"], output)
+    if "The build backend returned an error" in output:  # uv was building an address to learn its name
+        return BuildFailed(UNNAMED_PACKAGE, output)
     if "No solution found" in output or "conflicting URLs" in output:
         explanation = _NO_SOLUTION_HEADING.sub("", output)
         if "missing an upload date" in stderr or "no publish time" in stderr:
