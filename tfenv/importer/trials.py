@@ -13,11 +13,10 @@ from tfenv.importer.conflicts import ResolverFailure
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.model import ImportedProject, Planner
 from tfenv.lock.model import Package, versions_by_name
-from tfenv.lock.solving.by_date.compiled_sources import is_from_index, lacks_wheel
 from tfenv.lock.solving.by_date.plan_packages import find_dated_solution, without_shared_packages
 from tfenv.lock.solving.by_date.releases import ReleaseIndex
 from tfenv.lock.solving.one_cuda import resolve_with_one_cuda
-from tfenv.lock.solving.prefer_wheels import resolve_preferring_wheels
+from tfenv.lock.solving.prefer_wheels import is_from_index, lacks_wheel, resolve_preferring_wheels
 from tfenv.lock.solving.python_packages import find_era_versions, make_resolver_input
 from tfenv.lock.solving.source_notice import needs_compiler
 from tfenv.lock.solving.uv_errors import NO_UPLOAD_TIMES, BuildFailed, NoSolution

@@ -67,9 +67,10 @@ def run_uv(
     return replace(result, stderr=settings.redact(result.stderr))
 
 
-def exclude_newer_option(last_day: date) -> str:
-    """Return the option that makes uv ignore files from after a day, which ends at midnight in UTC."""
-    return f"--exclude-newer={last_day + timedelta(days=1)}T00:00:00Z"
+def exclude_newer_option(last_day: date, package: str = "") -> str:
+    """Return the option that makes uv ignore files from after a day: all of them, or one package's."""
+    midnight = f"{last_day + timedelta(days=1)}T00:00:00Z"  # in UTC, whatever the machine's zone
+    return f"--exclude-newer-package={package}={midnight}" if package else f"--exclude-newer={midnight}"
 
 
 @cache

@@ -3,26 +3,24 @@
 A resolver takes any version that fits, however old, and that version rarely works.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfenv.errors import TfenvError
 from tfenv.lock.model import Package
-from tfenv.lock.solving.by_date.compiled_sources import is_from_index
-from tfenv.lock.solving.by_date.releases import Release, ReleaseIndex
+from tfenv.lock.solving.by_date.releases import Release, ReleaseIndex, allows_python
+from tfenv.lock.solving.by_date.requirements import find_allowed_versions
 from tfenv.lock.solving.conflicts import mentions
 from tfenv.lock.solving.job import SolveJob
+from tfenv.lock.solving.prefer_wheels import is_from_index
 from tfenv.lock.solving.uv_errors import BuildFailed, NoSolution
 from tfenv.plan.model import Plan
 from tfenv.platforms import PLATFORMS
 from tfenv.target import Target
-from tfenv.util.markers import marker_holds
 from tfenv.util.requirement_lines import parse_requirement_name
 from tfenv.util.words import join_words
 
@@ -107,24 +105,14 @@ def _list_releases_for_any_platform(
 
 def _allowed_versions(name: str, plan: Plan) -> SpecifierSet:
     """Return the versions that the user's lines and tfenv's own limits allow together."""
-    allowed = SpecifierSet()
-    for line in _lines_for(name, (*plan.packages, *plan.requirements, *plan.caps)):
-        with suppress(InvalidRequirement):
-            requirement = Requirement(line)
-            if marker_holds(str(requirement.marker or ""), plan.target.platform, plan.target.python):
-                allowed &= requirement.specifier
-    return allowed
-
-
-def _lines_for(name: str, lines: Sequence[str]) -> list[str]:
-    return [line for line in lines if parse_requirement_name(line) == name]
+    lines = (*plan.packages, *plan.requirements, *plan.caps)
+    return find_allowed_versions(lines, plan.target).get(name, SpecifierSet())
 
 
 def _supports_python(name: str, release: Release, target: Target, index: ReleaseIndex) -> bool:
     for file in index.list_files(name):
         if file.requires_python and file.version == release.version:
-            with suppress(InvalidSpecifier):
-                return f"{target.python}.99" in SpecifierSet(file.requires_python)
+            return allows_python(file.requires_python, target.python)
     return True
 
 

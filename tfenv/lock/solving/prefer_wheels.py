@@ -42,7 +42,7 @@ def resolve_preferring_wheels(inputs: ResolverInput, settings: NetworkSettings) 
     tried: set[str] = set()
     while True:
         untried = [package for package in solution.packages.values() if package.name not in tried]
-        lacking = [package for package in untried if _lacks_wheel(package, target)]
+        lacking = [package for package in untried if lacks_wheel(package, target)]
         if not lacking:
             break
         tried.update(package.name for package in lacking)
@@ -53,9 +53,14 @@ def resolve_preferring_wheels(inputs: ResolverInput, settings: NetworkSettings) 
     return solution.packages
 
 
-def _lacks_wheel(package: Package, target: Target) -> bool:
-    is_named_by_user = package.kind == "git" or package.index == DIRECT
-    if is_named_by_user or (package.name, package.version) in known_source_packages():
+def is_from_index(package: Package) -> bool:
+    """Tell whether an index gave this package, and not git or an address that the user named."""
+    return package.kind != "git" and package.index != DIRECT
+
+
+def lacks_wheel(package: Package, target: Target) -> bool:
+    """Tell whether a package from an index has no wheel for the target, and another release might."""
+    if not is_from_index(package) or (package.name, package.version) in known_source_packages():
         return False
     return wheel_rank(package.filename, target) is None
 

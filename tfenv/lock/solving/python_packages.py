@@ -16,7 +16,6 @@ from packaging.specifiers import SpecifierSet
 from tfenv.errors import BadRequest
 from tfenv.lock.cuda_contents import JAXLIB_LINES, lacks_jaxlib
 from tfenv.lock.model import Package, is_newer_version, versions_by_name
-from tfenv.lock.solving.by_date.compiled_sources import is_from_index
 from tfenv.lock.solving.by_date.plan_packages import (
     add_editor_packages,
     resolve_at_preferred_date,
@@ -24,7 +23,7 @@ from tfenv.lock.solving.by_date.plan_packages import (
 )
 from tfenv.lock.solving.by_date.releases import ReleaseIndex
 from tfenv.lock.solving.earlier_pins import EarlierPins
-from tfenv.lock.solving.prefer_wheels import resolve_preferring_wheels
+from tfenv.lock.solving.prefer_wheels import is_from_index, resolve_preferring_wheels
 from tfenv.lock.solving.stand_ins import StandIn
 from tfenv.lock.solving.uv_errors import NO_UPLOAD_TIMES, BuildFailed, NoSolution
 from tfenv.lock.solving.uv_resolver import ResolverInput, run_resolver

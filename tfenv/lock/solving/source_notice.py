@@ -3,8 +3,8 @@
 from packaging.specifiers import SpecifierSet
 
 from tfenv.lock.model import Package, PlatformLock
-from tfenv.lock.solving.by_date.compiled_sources import is_from_index
 from tfenv.lock.solving.by_date.releases import ReleaseIndex
+from tfenv.lock.solving.prefer_wheels import is_from_index
 from tfenv.lock.solving.source_metadata import known_source_packages, read_learned_metadata
 from tfenv.progress import Progress
 from tfenv.target import Target

@@ -4,7 +4,7 @@ import json
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import date
 from pathlib import Path
 
 import tomli
@@ -150,7 +150,7 @@ def _uv_arguments(inputs: ResolverInput) -> list[str]:
         arguments += [f"--exclude-newer-package={name}=false" for name in inputs.undated]
         for name, day in inputs.later_days.items():
             if name not in inputs.undated:
-                arguments.append(f"--exclude-newer-package={name}={day + timedelta(days=1)}T00:00:00Z")
+                arguments.append(exclude_newer_option(day, name))
     return arguments
 
 

@@ -10,14 +10,10 @@ from datetime import date
 
 from packaging.version import Version
 
-from tfenv.lock.model import DIRECT, Package
 from tfenv.lock.solving.by_date.inputs import DatedSolution, last_day_of, list_allowed_releases, with_releases
 from tfenv.lock.solving.by_date.releases import Release, ReleaseIndex, choose_release
-from tfenv.lock.solving.prefer_wheels import resolve_around_failed_builds
-from tfenv.lock.solving.source_metadata import known_source_packages
+from tfenv.lock.solving.prefer_wheels import lacks_wheel, resolve_around_failed_builds
 from tfenv.lock.solving.uv_resolver import ResolverInput
-from tfenv.lock.wheel_tags import wheel_rank
-from tfenv.target import Target
 
 
 class _WheelsFound(Exception):
@@ -52,17 +48,6 @@ def resolve_avoiding_compilers(inputs: ResolverInput, index: ReleaseIndex) -> Da
             tried.update(wheels.releases)
             late = [name for name, one in wheels.releases.items() if one.ready > last_day_of(name, inputs)]
             inputs = with_releases(replace(inputs, excluded=(*inputs.excluded, *late)), wheels.releases)
-
-
-def lacks_wheel(package: Package, target: Target) -> bool:
-    """Tell whether a package from an index has no wheel for the target, and another release might."""
-    if not is_from_index(package) or (package.name, package.version) in known_source_packages():
-        return False
-    return wheel_rank(package.filename, target) is None
-
-
-def is_from_index(package: Package) -> bool:
-    return package.kind != "git" and package.index != DIRECT
 
 
 def _find_wheel_near(

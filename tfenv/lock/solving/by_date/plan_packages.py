@@ -4,12 +4,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from tfenv.lock.model import Package, versions_by_name
-from tfenv.lock.solving.by_date.compiled_sources import is_from_index, lacks_wheel
 from tfenv.lock.solving.by_date.inputs import DatedSolution, with_later_days
 from tfenv.lock.solving.by_date.recipe import load_date_recipe
 from tfenv.lock.solving.by_date.releases import ReleaseIndex
 from tfenv.lock.solving.by_date.resolve import resolve_by_date
-from tfenv.lock.solving.prefer_wheels import resolve_preferring_wheels
+from tfenv.lock.solving.prefer_wheels import is_from_index, lacks_wheel, resolve_preferring_wheels
 from tfenv.lock.solving.uv_errors import BuildFailed, NoSolution
 from tfenv.lock.solving.uv_resolver import ResolverInput
 from tfenv.plan.model import Plan

@@ -99,7 +99,7 @@ def _group_releases(files: Sequence["IndexFile"], target: Target) -> list[Releas
     files_by_version: dict[Version, list[IndexFile]] = defaultdict(list)
     for file in files:
         version = file.version
-        if version is not None and _allows_python(file.requires_python, target.python):
+        if version is not None and allows_python(file.requires_python, target.python):
             files_by_version[version].append(file)
 
     releases = []
@@ -123,7 +123,8 @@ def _first_day(files: Iterable["IndexFile"]) -> date | None:
 
 
 @cache
-def _allows_python(requires_python: str, python: Version) -> bool:
+def allows_python(requires_python: str, python: Version) -> bool:
+    """Tell whether a file's `Requires-Python` allows this series of Python."""
     try:
         return f"{python}.99" in SpecifierSet(requires_python)  # the series' last patch
     except InvalidSpecifier:  # installers ignore one that they cannot read
