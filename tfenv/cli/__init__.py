@@ -8,6 +8,8 @@ Enter at `app.run_cli`. The work itself is done by `tfenv.workflows`.
 - `output` asks `screen` what a stream can show, and then applies `wrapping` and `colours`.
 - `step_display` gets its words from `step_text`, and draws them with `live_rows`.
 - `plan_text`, `report_text` and `finding_text` put results into words, and `failures` does that for errors.
+- `change_text` does it for `add` and the like, and `command_text` for `verify -- COMMAND`.
+- `hints` fits a hint to the command that is running.
 - `completion` answers the Tab key, and `hand_over` starts the user's own program.
 """
 

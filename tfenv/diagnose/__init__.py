@@ -1,9 +1,9 @@
 """This package finds out why TensorFlow does not work, and says how to fix it.
 
-It has three products, each in a subpackage:
+It has four products, each in a subpackage:
 
 - `verify` runs the probe in an environment, and judges what it saw.
-  `command` then runs the user's own command, if there is one.
+- `command` runs the user's own command after that, and explains its failure.
 - `doctor` checks a machine, without TensorFlow.
 - `explain` names the cause of the failure in a log. `verify` uses it on the probe's output.
 

@@ -10,6 +10,7 @@ The matrix:
     kernels         describes the GPU code in a wheel, and which cards can run it
     loading         lays a team's rows over tfenv's own, and builds the matrix
     model           defines `Matrix`, with the questions that the other stages ask of it
+    add_ons         judges an add-on's versions from what was measured
     card_names      finds the cards that a piece of text names
     versions        reads and compares versions and ranges
 
@@ -17,6 +18,7 @@ Tables that are loaded only when needed:
     distributions   lists the names that TensorFlow is published under
     cuda_packages   tells which Python packages are parts of CUDA
     frameworks      lists the builds of PyTorch and JAX
+    import_names    tells which package provides a module
     names           tells which releases have a module, an attribute or a keyword argument
     names_graph     reads the files of that table, and follows a name through them
 

@@ -3,7 +3,7 @@
 - `text` turns bytes into text, and `documents` reads TOML and YAML.
 - `files` writes and deletes safely, and `paths` says where tfenv keeps things.
 - `unpack` and `bzip2` read archives.
-- `process` runs child processes, and `workers` runs threads.
+- `process` runs child processes, `git` runs git, and `workers` runs threads.
 - `requirement_lines` and `markers` deal with requirements such as `numpy<2; os_name == "nt"`.
 - `spellings` rewrites typed versions and platforms, such as `py39`, in the standard spelling.
 - `words` joins names for a message, and finds the name that a typing mistake meant.

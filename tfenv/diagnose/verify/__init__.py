@@ -5,7 +5,7 @@ Enter at `verify`, in `run`. It goes through these modules in turn:
 - `under_test` decides what the environment is meant to do.
 - `probe_setup` runs the probe, with the variables that `activation` says an editor would give it.
 - `drift` reports how an environment that tfenv made differs from its lock, using `lock_comparison`.
-- `imports` meanwhile imports the user's own packages, and explains each failure.
+- `packages_stage` meanwhile runs `imports`, which imports the user's packages and explains each failure.
 - `evidence` holds all that is then known of the environment on one machine.
 - `verdict` decides whether it passed.
 - `causes` runs the `checks` on the evidence, and `symptoms` says how the failure showed.

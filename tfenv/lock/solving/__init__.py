@@ -8,6 +8,7 @@ from four layers, each of which calls the next, perhaps several times:
 
 1. `one_cuda` keeps the result to one CUDA generation.
 2. `python_packages` prefers the versions of TensorFlow's day, and those of `earlier_pins`.
+   With a preferred date, it leaves the user's packages to `by_date/`.
 3. `prefer_wheels` steers around releases that would need a compiler.
 4. `uv_resolver` runs uv, `uv_output` reads its answer, and `uv_errors` says why it failed.
 
