@@ -445,3 +445,9 @@ def test_a_flag_that_limits_the_release_is_not_blamed_on_the_project(plan):
 def test_a_model_with_no_version_is_refused_as_a_model(cli, project):
     write(project, {"net.h5": "a placeholder of Git LFS"})
     assert "found no version of TensorFlow or Keras" in cli("plan", "--from", project / "net.h5").stderr
+
+
+def test_a_notebook_beside_scripts_is_only_an_example(plan):
+    lesson = {"class.ipynb": notebook(TF + "import tide_gauge")}
+    assert "warning: tfenv installs nothing" in plan(lesson).said
+    assert "warning" not in plan({"net.py": TF}).said

@@ -16,6 +16,7 @@ from tfenv.lock.model import DIRECT
 from tfenv.lock.tool_errors import explain_build_failure, explain_network_failure
 from tfenv.network.index_pages import find_source_archive
 from tfenv.network.settings import NetworkSettings, load_network_settings
+from tfenv.network.urls import origin_of
 from tfenv.platforms import current_platform
 from tfenv.progress import Progress
 from tfenv.util.files import delete_tree
@@ -78,6 +79,9 @@ def _find_publication_day(entry: CacheEntry, root: Path, settings: NetworkSettin
         return datetime.fromtimestamp(int(seconds), timezone.utc).date() if seconds.isdigit() else None
     if package.index == DIRECT:
         return None
+    own_origins = [origin_of(index) for index in (settings.index, *settings.extra_indexes) if index]
+    if package.index and origin_of(package.index) not in own_origins:
+        return None  # the package may be private, so its name must not reach another index
     archive = find_source_archive(package.name, package.version, settings)
     return archive.uploaded if archive else None
 

@@ -92,7 +92,6 @@ def import_project(
             *list_notices(evidence, fit, imports.missing, adjusted_wheels, choice, matrix),
         ),
         root=evidence.root,
-        has_code=evidence.code.file_count > 0,
-        import_roots=evidence.code.import_roots,
+        code=evidence.code,
         imports=imports.packages,
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from tfenv.importer.code.model import ImportUse
+from tfenv.importer.code.model import CodeScan, ImportUse
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.display import make_printable, shorten
 from tfenv.plan.model import Origins, Plan
@@ -113,8 +113,7 @@ class ImportedProject:
     origins: Origins = field(default_factory=Origins)  # the evidence for what tfenv chose
     notices: tuple[Notice, ...] = ()
     root: Path = Path()  # the project's folder
-    has_code: bool = False
-    import_roots: tuple[str, ...] = ()  # the folders in it that Python must search for its own packages
+    code: CodeScan = field(default_factory=CodeScan)
     # Each import that the environment should satisfy, with its package. That is empty for TensorFlow's own.
     imports: Mapping[ImportUse, str] = field(default_factory=dict)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from packaging.version import Version
 
 from tfenv.importer.adjust_pins import can_be_installed
+from tfenv.importer.code.model import CodeScan
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.display import make_printable, shorten
 from tfenv.importer.evidence.code_fit import CodeFit
@@ -32,7 +33,7 @@ def list_notices(
     """Return the notes first, and then the warnings."""
     return (
         *_report_passed_over(evidence),
-        *_report_missing_imports(missing_imports),
+        *_report_missing_imports(missing_imports, evidence.code),
         *_report_broken_limits(fit, packages, choice),
         *_report_lacking_names(evidence, fit, series_of(choice.tensorflow), matrix),
     )
@@ -71,7 +72,7 @@ def _report_passed_over(evidence: Evidence) -> Iterator[Notice]:
         yield Notice(f"tfenv could not read all of {format_count(len(items), 'file')}:", tuple(items))
 
 
-def _report_missing_imports(missing_imports: Sequence[MissingImport]) -> Iterator[Notice]:
+def _report_missing_imports(missing_imports: Sequence[MissingImport], code: CodeScan) -> Iterator[Notice]:
     first_by_module: dict[str, MissingImport] = {}
     for missing in missing_imports:
         first_by_module.setdefault(missing.use.module.partition(".")[0], missing)
@@ -85,7 +86,7 @@ def _report_missing_imports(missing_imports: Sequence[MissingImport]) -> Iterato
         f"tfenv installs nothing for {format_count(len(items), 'import')}:",
         tuple(items),
         advice="If you need one of them, name its package with `--with`.",
-        is_warning=any(is_needed(missing.use) for missing in first_by_module.values()),
+        is_warning=any(is_needed(missing.use, code) for missing in first_by_module.values()),
     )
 
 

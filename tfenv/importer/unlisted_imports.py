@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from tfenv.importer.code.model import ImportUse, NameUse
+from tfenv.importer.code.model import CodeScan, ImportUse, NameUse
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.evidence.known_names import show_name
 from tfenv.importer.evidence.model import Evidence
@@ -43,7 +43,9 @@ def match_imports(evidence: Evidence, listed_names: set[str]) -> ImportMatches:
     other_lines = _collect_other_lines(evidence)
     own_names = {file.own_name for file in (evidence.main_file, *evidence.other_files) if file}
     # The imports that must work come first, so that they are the ones to be cited.
-    for use in sorted(evidence.code.imports, key=lambda use: (not is_needed(use), use.is_optional)):
+    for use in sorted(
+        evidence.code.imports, key=lambda use: (not is_needed(use, evidence.code), use.is_optional)
+    ):
         names = _list_possible_packages(use, [*listed_names, *other_lines])
         if own_names.intersection(names):
             continue
@@ -62,8 +64,10 @@ def match_imports(evidence: Evidence, listed_names: set[str]) -> ImportMatches:
     return matches
 
 
-def is_needed(use: ImportUse) -> bool:
+def is_needed(use: ImportUse, code: CodeScan) -> bool:
     """Tell whether the project itself, and not only its tests or examples, needs this import to work."""
+    if use.place.cell and code.has_tensorflow_scripts:
+        return False  # beside those, a notebook is an example
     folders = use.place.path.lower().split("/")[:-1]
     return not use.is_optional and not set(folders).intersection(load_rules().side_folders)
 

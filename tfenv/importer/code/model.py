@@ -1,6 +1,7 @@
 """This module defines what a scan of a project's code finds."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from tfenv.importer.place import Place
 
@@ -49,3 +50,8 @@ class CodeScan:
     own_modules: frozenset[str] = frozenset()  # the top-level names of the project's modules and packages
     unparsed: tuple[UnparsedFile, ...] = ()
     file_count: int = 0  # Python files and notebooks, with those that were passed over
+
+    @cached_property
+    def has_tensorflow_scripts(self) -> bool:
+        """Whether a Python file uses TensorFlow or Keras, and not only a notebook."""
+        return any(not use.place.cell and use.name.startswith(("tensorflow", "keras")) for use in self.names)

@@ -100,7 +100,7 @@ def _report_notice(notice: Notice, progress: Progress) -> None:
 
 def _describe_code(imported: ImportedProject) -> ProjectCode | None:
     """Return what an environment must know to import the project, and to test the project's imports."""
-    if not imported.has_code:
+    if not imported.code.file_count:
         return None
     packages = (*imported.dependencies, *imported.conda_dependencies)
     dropped = {package.name for package in packages if package.dropped and package.name}
@@ -108,13 +108,13 @@ def _describe_code(imported: ImportedProject) -> ProjectCode | None:
     imports: dict[str, ProjectImport] = {}
     for use, package in imported.imports.items():  # the needed ones come first
         if package not in left_out and not use.is_guarded:
-            whole = ProjectImport(use.module, str(use.place), is_needed(use))
+            whole = ProjectImport(use.module, str(use.place), is_needed(use, imported.code))
             imports.setdefault(use.module, whole)
             for member in use.members:
                 name = f"{use.module}.{member}"
                 imports.setdefault(name, replace(whole, module=name, is_member=True))
     folder = real_path(imported.root)
-    roots = [folder / root for root in imported.import_roots]
+    roots = [folder / root for root in imported.code.import_roots]
     import_paths = tuple(str(root) for root in roots if not _runs_at_start(root))
     typed = (*imported.base_request.packages, *imported.base_request.conda_packages)
     return ProjectCode(str(folder), import_paths, tuple(imports.values()), typed)
