@@ -88,6 +88,19 @@ def test_an_add_on_brings_what_its_test_needed(measured):
     assert any(reason.startswith("LAB_MODE=old, for lab") for reason in made.reasons)
 
 
+@pytest.mark.parametrize(
+    ("series", "asked", "planned"),
+    [
+        ("2.8", "tf-agents", ("tf-agents<=0.12.1", "tensorflow-probability==0.16.*")),
+        ("2.8", "tf-agents==0.12.0", ("tf-agents==0.12.0",)),
+        ("2.2", "transformers==2.11", ("transformers==2.11",)),
+        ("2.19", "transformers", ("transformers<=4.57.6", "tf-keras==2.19.*")),
+    ],
+)
+def test_the_shipped_needs_reach_other_series_but_not_their_pins(series, asked, planned):
+    assert plan(series, asked).packages == planned
+
+
 def test_the_users_own_choices_win_over_those_needs(measured):
     made = plan("2.16", "lab", "onnx==1.19", python="3.12")
     assert "onnx<1.18" not in made.caps

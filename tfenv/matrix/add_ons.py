@@ -5,7 +5,7 @@ measured, so any other series is judged by its neighbours: the measured series b
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -76,13 +76,20 @@ class AddOn:
         return min(of_its_time, tested) if tested else of_its_time
 
     def needs_for(self, tensorflow: Version) -> AddOnNeeds:
-        """Return the needs of the nearer neighbour that works. A series before the first result has none."""
+        """Return the needs of the nearer neighbour that works, with the caps of the one after it.
+
+        A series before the first result gets only its packages, such as tensorflow-probability, which the
+        planner then matches to that series.
+        """
         before, after = self.neighbours(tensorflow)
+        later_needs = after.needs if after else AddOnNeeds()
         if before is None:
-            return AddOnNeeds()
+            return AddOnNeeds(packages=later_needs.packages)
         working = [result for result in (before, after) if result and result.version]
-        nearest = min(working, key=lambda result: abs(result.series.minor - tensorflow.minor), default=None)
-        return nearest.needs if nearest else AddOnNeeds()
+        if not working:
+            return AddOnNeeds()
+        needs = min(working, key=lambda result: abs(result.series.minor - tensorflow.minor)).needs
+        return replace(needs, caps=tuple(dict.fromkeys(needs.caps + later_needs.caps)))
 
     def find_failure(self, versions: SpecifierSet, tensorflow: Version) -> AddOnResult | None:
         """Return the result that shows that these versions do not work, or None if nothing shows that.

@@ -62,6 +62,8 @@ class AddOnMatcher:
         """Add the add-on's caps, variables and limit on Python, and return the packages that it needs."""
         if requested is None or not ranges_overlap(requested, up_to(add_on.tested_ceiling(self.tensorflow))):
             return []  # the needs were measured for another version
+        if _FAR_FUTURE not in requested and add_on.result_for(self.tensorflow) is None:
+            return []  # neither this pin nor this series was measured, and the pin may be right as it is
         needs = self._keep_usable(add_on.needs_for(self.tensorflow))
         self.matched.caps += needs.caps
         if needs.packages or needs.caps:
