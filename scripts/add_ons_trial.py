@@ -93,8 +93,8 @@ class TrialRunner:
             if failed_build is None:  # the network or the disk, which says nothing about the add-on
                 raise TfenvError("Cannot install", context=installed.stderr, hint="Run this again.")
             package = canonicalize_name(failed_build[1].partition("==")[0])
-            error = f"{package} has no wheel for Python {plan.target.python}, and does not build."
-            return Trial(version, error, installed.stderr)
+            problem = f"{package} has no wheel for Python {plan.target.python}, and does not build."
+            return Trial(version, problem, installed.stderr)
 
         # The bytecode is kept outside the copy, so that it outlives a package's removal.
         variables = (*needs.variables, f"PYTHONPYCACHEPREFIX={self.folder / 'bytecode'}")

@@ -94,10 +94,11 @@ def test_an_add_on_brings_what_its_test_needed(measured):
         ("2.8", "tf-agents", ("tf-agents<=0.12.1", "tensorflow-probability==0.16.*")),
         ("2.8", "tf-agents==0.12.0", ("tf-agents==0.12.0",)),
         ("2.2", "transformers==2.11", ("transformers==2.11",)),
+        ("2.18", "transformers==4.44.0", ("transformers==4.44.0", "tf-keras==2.18.*")),
         ("2.19", "transformers", ("transformers<=4.57.6", "tf-keras==2.19.*")),
     ],
 )
-def test_the_shipped_needs_reach_other_series_but_not_their_pins(series, asked, planned):
+def test_the_shipped_needs_reach_other_series_but_not_old_pins(series, asked, planned):
     assert plan(series, asked).packages == planned
 
 

@@ -16,10 +16,7 @@ from tfenv.importer.rules import NumpyCeiling, load_rules, matches_any
 from tfenv.matrix.add_ons import AddOn, up_to
 from tfenv.matrix.frameworks import FRAMEWORK_TITLES
 from tfenv.matrix.model import Matrix
-from tfenv.matrix.versions import boundary_versions, ranges_overlap, series_of
-
-# A specifier that allows this version has no upper bound.
-_FAR_FUTURE = Version("99999")
+from tfenv.matrix.versions import boundary_versions, is_open_ended, ranges_overlap, series_of
 
 
 def adjust_pins(
@@ -72,7 +69,7 @@ def _unpin_if_tied_to_numpy(package: Dependency) -> Dependency:
 
 
 def _has_upper_bound(package: Dependency) -> bool:
-    return not package.dropped and not package.url and _FAR_FUTURE not in package.specifier
+    return not package.dropped and not package.url and not is_open_ended(package.specifier)
 
 
 def _nearest_part(versions: SpecifierSet, pin: SpecifierSet) -> SpecifierSet:
@@ -83,7 +80,7 @@ def _nearest_part(versions: SpecifierSet, pin: SpecifierSet) -> SpecifierSet:
     """
     lowest = boundary_versions(versions)[0]
     is_below = not ranges_overlap(pin, SpecifierSet(f">={lowest}"))
-    if is_below and _FAR_FUTURE not in versions:
+    if is_below and not is_open_ended(versions):
         return SpecifierSet(f"=={series_of(lowest)}.*")
     return versions
 
@@ -145,7 +142,7 @@ class _PinAdjuster:
     def _is_known_to_fit(self, package: Dependency) -> bool:
         """Tell whether the matrix vouches for this pin. Of an open range, such as Keras 3, it cannot."""
         versions = self._versions_of_own_companion(package)
-        return versions is not None and _FAR_FUTURE not in versions
+        return versions is not None and not is_open_ended(versions)
 
     def _apply_cap(self, package: Dependency) -> Dependency:
         """Replace a pin that lies outside one of the matrix's caps, such as `protobuf<3.21`, with the cap."""

@@ -12,7 +12,7 @@ from packaging.version import Version
 
 from tfenv.matrix.records import AddOnHistory, AddOnNeeds, AddOnResult, Companion, CompanionNeed
 from tfenv.matrix.rows import parse_specifier
-from tfenv.matrix.versions import ranges_overlap, series_of
+from tfenv.matrix.versions import is_open_ended, ranges_overlap, series_of
 
 _TESTED = "tfenv's own test of it showed this."
 
@@ -75,16 +75,18 @@ class AddOn:
             of_its_time = max(of_its_time, before.version)
         return min(of_its_time, tested) if tested else of_its_time
 
-    def needs_for(self, tensorflow: Version) -> AddOnNeeds:
+    def needs_for(self, tensorflow: Version, requested: SpecifierSet | None) -> AddOnNeeds:
         """Return the needs of the nearer neighbour that works, with the caps of the one after it.
 
-        A series before the first result gets only its packages, such as tensorflow-probability, which the
-        planner then matches to that series.
+        `requested` is the user's range, or None for an address. A series before the first result gets only
+        the packages, such as tensorflow-probability, and an old pin there is left as it is.
         """
+        if requested is None or not ranges_overlap(requested, up_to(self.tested_ceiling(tensorflow))):
+            return AddOnNeeds()  # they were measured for another version
         before, after = self.neighbours(tensorflow)
         later_needs = after.needs if after else AddOnNeeds()
         if before is None:
-            return AddOnNeeds(packages=later_needs.packages)
+            return AddOnNeeds(packages=later_needs.packages if is_open_ended(requested) else ())
         working = [result for result in (before, after) if result and result.version]
         if not working:
             return AddOnNeeds()

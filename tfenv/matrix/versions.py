@@ -7,6 +7,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 _MAX_RANGE_LENGTH = 200
+_FAR_FUTURE = Version("99999")
 
 _SERIES = re.compile(r"[v=]?(?P<series>\d+(?:\.\d+)?)(?:\.[x*])?")  # 2, 2.8, v2.8, 2.8.x, and conda's =2.8
 _NO_OPERATOR = re.compile(r"[v=]?\d")  # the start of 2.8.0 or v2.8.0, but not of ==2.8.0
@@ -62,6 +63,11 @@ def ranges_overlap(first: SpecifierSet, second: SpecifierSet) -> bool:
     if _compares_as_text(first) or _compares_as_text(second):
         return True  # `is_disjoint` cannot judge these, so the resolver must
     return not first.is_disjoint(second)
+
+
+def is_open_ended(version_range: SpecifierSet) -> bool:
+    """Tell whether a range has no upper bound."""
+    return _FAR_FUTURE in version_range
 
 
 def allows_series(version_range: SpecifierSet, version: Version) -> bool:

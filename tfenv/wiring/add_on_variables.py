@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from tfenv.matrix import load_matrix
+from tfenv.plan.inputs.requirements import parse_requirements
 from tfenv.platforms import site_packages_in
 from tfenv.target import Target
 from tfenv.util.files import write_atomically
@@ -41,12 +42,13 @@ def write_add_on_variables(
 
 def _list_variables(target: Target, asked_lines: Sequence[str], installed: Collection[str]) -> list[str]:
     variables: set[str] = set()
-    for name in map(parse_requirement_name, asked_lines):
-        add_on = load_matrix().add_on(name)
-        if add_on is None or name not in installed:
+    for line in asked_lines:
+        add_on = load_matrix().add_on(parse_requirement_name(line))
+        if add_on is None or add_on.name not in installed:
             continue
-        needs = add_on.needs_for(target.tensorflow)
+        (requirement,) = parse_requirements([line])
+        needs = add_on.needs_for(target.tensorflow, requirement.specifier)
         # An older lock may lack tf-keras, and then TF_USE_LEGACY_KERAS would break `tf.keras`.
-        if all(parse_requirement_name(line) in installed for line in needs.packages):
+        if all(parse_requirement_name(package) in installed for package in needs.packages):
             variables.update(needs.variables)
     return sorted(variables)

@@ -15,6 +15,7 @@ from tfenv.matrix.records import AddOnNeeds, AddOnResult
 from tfenv.matrix.versions import (
     allows_series,
     comma_separated,
+    is_open_ended,
     parse_version_range,
     ranges_overlap,
     series_of,
@@ -24,9 +25,6 @@ from tfenv.plan.inputs.checked_request import CheckedRequest
 from tfenv.plan.inputs.requirements import UserRequirement, parse_requirements
 from tfenv.plan.rejection import PlanningStep, Rejection
 from tfenv.request import Request
-
-# A range that allows this version has no upper bound.
-_FAR_FUTURE = Version("99999")
 
 
 class AddOnMatcher:
@@ -60,11 +58,7 @@ class AddOnMatcher:
 
     def add_needs(self, add_on: AddOn, requested: SpecifierSet | None) -> list[UserRequirement]:
         """Add the add-on's caps, variables and limit on Python, and return the packages that it needs."""
-        if requested is None or not ranges_overlap(requested, up_to(add_on.tested_ceiling(self.tensorflow))):
-            return []  # the needs were measured for another version
-        if _FAR_FUTURE not in requested and add_on.result_for(self.tensorflow) is None:
-            return []  # neither this pin nor this series was measured, and the pin may be right as it is
-        needs = self._keep_usable(add_on.needs_for(self.tensorflow))
+        needs = self._keep_usable(add_on.needs_for(self.tensorflow, requested))
         self.matched.caps += needs.caps
         if needs.packages or needs.caps:
             additions = comma_separated((*needs.packages, *needs.caps))
@@ -98,7 +92,7 @@ class AddOnMatcher:
         ceilings = [add_on.tested_ceiling(self.tensorflow)]
         # The user's own date or upper bound says more than a guess from TensorFlow's dates.
         request = self.checked.request
-        if _FAR_FUTURE in requested and not (request.as_of or request.prefer_date):
+        if is_open_ended(requested) and not (request.as_of or request.prefer_date):
             ceilings.insert(0, add_on.likely_ceiling(self.tensorflow))
         for ceiling in filter(None, ceilings):
             has_newer = ranges_overlap(requested, SpecifierSet(f">{ceiling}"))
