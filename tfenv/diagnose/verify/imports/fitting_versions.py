@@ -30,7 +30,7 @@ def find_needs(name: str, tensorflow: Version) -> AddOnNeeds:
     """Return what a package needs with this TensorFlow and does not declare, both measured and chosen."""
     matrix = load_matrix()
     add_on = matrix.add_on(name)
-    measured = add_on.needs_for(tensorflow) if add_on else AddOnNeeds()
+    measured = add_on.needs_for(tensorflow, SpecifierSet()) if add_on else AddOnNeeds()
     packages, caps = measured.packages, measured.caps
     for need in matrix.needs:
         if need.companion == name and tensorflow in need.tensorflow:
