@@ -33,7 +33,7 @@ def find_needs(name: str, tensorflow: Version) -> AddOnNeeds:
     measured = add_on.needs_for(tensorflow, SpecifierSet()) if add_on else AddOnNeeds()
     packages, caps = measured.packages, measured.caps
     for need in matrix.needs:
-        if need.companion == name and tensorflow in need.tensorflow:
+        if need.companion == name and tensorflow in need.tensorflow and not need.is_measured:
             packages += need.packages
             caps += need.caps
     return AddOnNeeds(packages=packages, caps=caps, variables=measured.variables)
