@@ -451,3 +451,15 @@ def test_a_notebook_beside_scripts_is_only_an_example(plan):
     lesson = {"class.ipynb": notebook(TF + "import tide_gauge")}
     assert "warning: tfenv installs nothing" in plan(lesson).said
     assert "warning" not in plan({"net.py": TF}).said
+
+
+def test_what_the_projects_own_package_requires_is_added(plan):
+    setup = "from setuptools import setup\nsetup(name='tide', install_requires=['lz4>=4', 'tqdm'])"
+    said = plan({"setup.py": setup, "requirements-tf.txt": "tensorflow\ntqdm==4.60.0"}).said
+    assert "added lz4>=4: setup.py requires it" in said
+    assert "added tqdm" not in said
+
+
+def test_a_name_of_keras_is_not_said_to_be_tensorflows(plan):
+    planned = plan({"net.py": "import keras\nkeras.backend.image_dim_ordering()"})
+    assert "which no Keras for TensorFlow 2.0 has" in planned.reasons

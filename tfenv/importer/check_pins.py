@@ -6,7 +6,7 @@ from dataclasses import replace
 from tfenv.importer.available_wheels import repin_to_available_wheel
 from tfenv.importer.conflicts import relax_conflicting_pins
 from tfenv.importer.dependency import Dependency
-from tfenv.importer.inferred_lines import check_inferred_lines, works_with_no_compiler
+from tfenv.importer.inferred_lines import check_inferred_lines, works_as_it_is
 from tfenv.importer.model import ImportedProject, Planner
 from tfenv.importer.nearest_versions import repin_to_nearest_versions
 from tfenv.importer.trials import Trials
@@ -33,7 +33,7 @@ def relax_uninstallable_pins(
     with progress.step("Checking the project's package versions"):
         index.fetch(package.name for package in project.dependencies if _select_targets(package, targets))
         packages = [_check_against_index(package, targets, index) for package in project.dependencies]
-        if not works_with_no_compiler(packages, trials):
+        if not works_as_it_is(packages, trials):
             packages = _resolve_conflicts(packages, trials, index, targets)
     return replace(project, dependencies=tuple(packages))
 

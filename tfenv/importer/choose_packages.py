@@ -1,15 +1,16 @@
 """This module lists the packages that a project needs, whichever TensorFlow it gets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from tfenv.importer.conda_lines import keep_conda_packages, list_needed_programs
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.display import shorten
 from tfenv.importer.evidence.model import Evidence
-from tfenv.importer.model import UnusedIndex
-from tfenv.importer.normalize import normalize_dependencies
-from tfenv.importer.private_names import list_names_in_addresses
+from tfenv.importer.model import FileKind, UnusedIndex
+from tfenv.importer.normalize import normalize_dependencies, use_published_name
+from tfenv.importer.private_names import drop_private_lines, list_local_names, list_names_in_addresses
 from tfenv.importer.readers.indexes import list_unusable_indexes, refuse_index
 from tfenv.importer.stated_versions import names_python, names_tensorflow
 from tfenv.importer.unlisted_imports import ImportMatches, match_imports
@@ -30,8 +31,10 @@ def choose_packages(
     listed_names |= list_names_in_addresses(line.url for line in listed if not line.name and not line.dropped)
     listed_names.update(map(parse_requirement_name, flags.packages))
     listed_names.update(normalize_name(parse_conda_name(spec)) for spec in flags.conda_packages)
+    also_required = list(_list_also_required(evidence, listed_names))
+    listed_names.update(line.name for line in also_required)
     imports = match_imports(evidence, listed_names)
-    added = normalize_dependencies(keep_conda_packages(imports.added, matrix))
+    added = normalize_dependencies(keep_conda_packages([*also_required, *imports.added], matrix))
     added_names = {line.name for line in added}
     # An optional line or a constraint has given its version to the added line, and is not dropped after all.
     listed = [line for line in listed if line.name not in added_names or _is_required(line)]
@@ -53,6 +56,21 @@ def check_indexes(packages: Sequence[Dependency], file: Path) -> tuple[UnusedInd
         if index.hides_public_index:
             raise refuse_index(index, file)
     return tuple(UnusedIndex(shorten(file.name), shorten(index.url)) for index in indexes)
+
+
+def _list_also_required(evidence: Evidence, listed_names: set[str]) -> Iterator[Dependency]:
+    """Yield what the project's own package requires, and its main file, unless it is a lock, lacks."""
+    if evidence.main_file is None or evidence.main_file.kind == FileKind.LOCK:
+        return
+    seen_names = listed_names | list_local_names(evidence)
+    for file in evidence.other_files:
+        if not file.own_name or file.kind != FileKind.LIST or file.path.parent != evidence.root:
+            continue
+        for line in map(use_published_name, drop_private_lines(file)):
+            is_package = line.name and not names_tensorflow(line) and not names_python(line)
+            if is_package and _is_required(line) and not line.dropped and line.name not in seen_names:
+                seen_names.add(line.name)
+                yield replace(line, is_inferred=True, reasons=(f"{evidence.place_of(file)} requires it",))
 
 
 def _is_required(line: Dependency) -> bool:

@@ -40,7 +40,8 @@ class Dependency:
     reasons: tuple[str, ...] = ()  # why it was changed or dropped
     line_number: int = field(default=0, compare=False)  # from 1, in its file or its cell; 0 if unknown
     cell: int = field(default=0, compare=False)  # the number of its cell in a notebook, or 0
-    is_inferred: bool = False  # tfenv added it because the code imports it
+    is_inferred: bool = False  # the main file does not list it, and tfenv added it
+    is_for_examples: bool = False  # it was added for an import that the project itself can do without
 
     @property
     def line(self) -> str:

@@ -92,6 +92,7 @@ def import_project(
             *list_notices(evidence, fit, imports.missing, adjusted_wheels, choice, matrix),
         ),
         root=evidence.root,
+        missing_imports=tuple(missing.use for missing in imports.missing),
         code=evidence.code,
         imports=imports.packages,
     )

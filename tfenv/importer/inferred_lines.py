@@ -15,10 +15,15 @@ from tfenv.util.requirement_lines import parse_requirement_name
 from tfenv.util.words import join_words
 
 
-def works_with_no_compiler(packages: Sequence[Dependency], trials: Trials) -> bool:
+def works_as_it_is(packages: Sequence[Dependency], trials: Trials) -> bool:
     """Tell whether the packages can all be installed as they are, which leaves nothing to check."""
     try:
-        return trials.try_resolving(packages) is None and not trials.find_compiled_sources(packages)
+        if trials.try_resolving(packages):
+            return False
+        has_examples = any(package.is_for_examples for package in packages)
+        if has_examples and trials.find_heavy_packages(packages):
+            return False
+        return not trials.find_compiled_sources(packages)
     except BadRequest:
         return False
 
@@ -74,6 +79,9 @@ def _find_obstacle(
     package = candidates[0]
 
     if failure is None:
+        heavy = trials.find_heavy_packages(packages) - trials.find_heavy_packages(accepted)
+        if heavy and any(one.is_for_examples for one in candidates):
+            return f"only an example needs it, and it brings the very large {min(heavy)}", []
         compiled = trials.find_compiled_sources(packages)
         if compiled:
             compiled -= trials.find_compiled_sources(accepted)

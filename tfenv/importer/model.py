@@ -113,6 +113,7 @@ class ImportedProject:
     origins: Origins = field(default_factory=Origins)  # the evidence for what tfenv chose
     notices: tuple[Notice, ...] = ()
     root: Path = Path()  # the project's folder
+    missing_imports: tuple[ImportUse, ...] = ()  # those for which tfenv installs nothing
     code: CodeScan = field(default_factory=CodeScan)
     # Each import that the environment should satisfy, with its package. That is empty for TensorFlow's own.
     imports: Mapping[ImportUse, str] = field(default_factory=dict)

@@ -40,6 +40,13 @@ def find_indexes_of_other_files(evidence: Evidence, packages: Sequence[Dependenc
             yield UnusedIndex(str(evidence.place_of(file)), shorten(source))
 
 
+def list_local_names(evidence: Evidence) -> set[str]:
+    """Return the packages that some file takes from a folder, as in `-e ../lab`."""
+    lines = [*evidence.main_lines, *(line for file in evidence.other_files for line in file.dependencies)]
+    names = list_names_in_addresses(line.local_path for line in lines)
+    return {name for name in names if not is_known_package(name)}
+
+
 def list_names_in_addresses(addresses: Iterable[str]) -> set[str]:
     """Return the likely names of the packages at some addresses or paths: `lab` for `../lab.git@v1`."""
     names = set()

@@ -12,6 +12,7 @@ from packaging.version import Version
 from tfenv.importer.conflicts import ResolverFailure
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.model import ImportedProject, Planner
+from tfenv.importer.rules import load_rules, matches_any
 from tfenv.lock.model import Package, versions_by_name
 from tfenv.lock.solving.by_date.plan_packages import find_dated_solution, without_shared_packages
 from tfenv.lock.solving.by_date.releases import ReleaseIndex
@@ -62,6 +63,11 @@ class Trials:
                 if lacks_wheel(package, target) and needs_compiler(package, target, self._index):
                     names.add(name)
         return names
+
+    def find_heavy_packages(self, packages: Sequence[Dependency]) -> set[str]:
+        """Return the very large packages, such as PyTorch, that would come with these, if they resolve."""
+        names = {name for chosen in self._find_solution(packages).values() for name in chosen}
+        return {name for name in names if matches_any(name, load_rules().too_heavy)}
 
     def _find_solution(self, packages: Sequence[Dependency]) -> _Solution:
         outcome = self._find_outcome(packages)

@@ -8,10 +8,10 @@ from tfenv.importer.dependency import Dependency
 from tfenv.importer.evidence.known_names import show_name
 from tfenv.importer.evidence.model import Evidence
 from tfenv.importer.normalize import use_published_name
-from tfenv.importer.private_names import drop_private_lines, list_names_in_addresses
+from tfenv.importer.private_names import drop_private_lines, list_local_names
 from tfenv.importer.rules import load_rules, matches_any
 from tfenv.matrix.distributions import tensorflow_distributions
-from tfenv.matrix.import_names import is_known_package, packages_for_import, why_not_installable
+from tfenv.matrix.import_names import packages_for_import, why_not_installable
 from tfenv.util.requirement_lines import normalize_name
 
 
@@ -57,6 +57,7 @@ def match_imports(evidence: Evidence, listed_names: set[str]) -> ImportMatches:
             matches.missing.append(MissingImport(use, reason))
         else:
             line = _make_line(use, names, other_lines)
+            line = replace(line, is_for_examples=not is_needed(use, evidence.code))
             matches.added.append(line)
             matches.packages[use] = line.name
             listed_names.add(line.name)
@@ -109,9 +110,7 @@ def _collect_other_lines(evidence: Evidence) -> dict[str, Dependency]:
     lines = [line for line in evidence.main_lines if line.optional_group or line.is_constraint]
     for file in evidence.other_files:
         lines += drop_private_lines(file)
-    # A setup.py often names a package that a list takes from a folder, as in `-e ../lab`.
-    local_paths = [line.local_path for line in (*evidence.main_lines, *lines)]
-    local_names = {name for name in list_names_in_addresses(local_paths) if not is_known_package(name)}
+    local_names = list_local_names(evidence)
     best: dict[str, Dependency] = {}
     for line in map(use_published_name, lines):
         if line.name and not line.local_path and line.name not in local_names:

@@ -16,10 +16,10 @@ from tfenv.request import Request
 DAY = date(2020, 6, 1)
 
 
-def check(*own, inferred=(), day=DAY):
+def check(*own, inferred=(), day=DAY, **fields):
     """Return each line as the check leaves it. In the place of a dropped line stands the reason."""
     lines = [parse_pip_requirement(line) for line in own]
-    lines += [replace(parse_pip_requirement(line), is_inferred=True) for line in inferred]
+    lines += [replace(parse_pip_requirement(line), is_inferred=True, **fields) for line in inferred]
     project = ImportedProject(Path("requirements.txt"), Request("2.8", prefer_date=day), (), tuple(lines))
 
     def planner(request):
@@ -58,3 +58,10 @@ def test_an_inferred_line_never_costs_a_pin_or_needs_a_compiler(registry):
         "limited",
     ]
     assert check("native", inferred=["wrapper"]) == ["native", "wrapper"]
+
+
+def test_only_an_import_that_the_project_needs_may_bring_a_very_large_package(registry):
+    registry.wheel("mxnet", "1.0")
+    registry.wheel("graphs", "1.0", "mxnet")
+    assert check(inferred=["graphs"]) == ["graphs"]
+    assert "it brings the very large mxnet" in check(inferred=["graphs"], is_for_examples=True)[0]

@@ -11,6 +11,7 @@ from tfenv.importer.evidence.code_fit import CodeFit, LimitingName
 from tfenv.importer.evidence.known_names import show_name
 from tfenv.importer.evidence.series import describe_series, list_series
 from tfenv.matrix.model import Matrix
+from tfenv.matrix.names import library_of
 from tfenv.progress import format_count
 from tfenv.util.process import quote_command
 from tfenv.util.words import join_words
@@ -33,6 +34,8 @@ def cite_name(
     first_without = next(
         series for series in list_series(matrix) if series > newest and series not in name.series
     )
+    if library_of(name.name) == "keras":
+        return f"{_describe_use(name)}, which no Keras for TensorFlow {first_without} has"
     return f"{_describe_use(name)}, which {first_without} removed"
 
 

@@ -113,6 +113,11 @@ def _describe_code(imported: ImportedProject) -> ProjectCode | None:
             for member in use.members:
                 name = f"{use.module}.{member}"
                 imports.setdefault(name, replace(whole, module=name, is_member=True))
+    # The test ends with a warning about these, unless another package happens to bring them.
+    unserved = [use for use, package in imported.imports.items() if package in left_out]
+    for use in (*unserved, *imported.missing_imports):
+        if is_needed(use, imported.code):
+            imports.setdefault(use.module, ProjectImport(use.module, str(use.place), is_required=False))
     folder = real_path(imported.root)
     roots = [folder / root for root in imported.code.import_roots]
     import_paths = tuple(str(root) for root in roots if not _runs_at_start(root))
