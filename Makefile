@@ -84,7 +84,7 @@ test-pythons: $(READY)  ## Install into every Python from 3.6 on
 bench: $(READY)  ## Time tfenv beside pixi, micromamba and uv. ARGS=conda runs one part
 	$(BIN)/python scripts/bench.py $(ARGS)
 
-bench-scan: $(READY)  ## Time the scan of 5,000 Python files for `--from`. ARGS names the folders to draw them from
+bench-scan: $(READY)  ## Time `plan --from` on 5,000 Python files. ARGS names the folders to draw them from
 	$(BIN)/python scripts/bench_scan.py $(ARGS)
 
 audit: $(READY)  ## Check the matrices against upstream

@@ -1,9 +1,9 @@
-"""Time the scan of a project's code that `--from` makes.
+"""Time `tfenv plan --from` on a large project, and the scan of its code alone.
 
     python scripts/bench_scan.py FOLDER...           # 5,000 files drawn from the real code in these folders
     python scripts/bench_scan.py --check FOLDER...   # also compare the outlines with a parse of whole files
 
-With no folder it draws from the packages that are installed beside tfenv. It exits 1 if the scan misses its
+With no folder it draws from the packages that are installed beside tfenv. It exits 1 if the plan misses its
 target, or if the outlines give other names or imports.
 """
 
@@ -11,6 +11,7 @@ import argparse
 import os
 import random
 import shutil
+import subprocess
 import sys
 import sysconfig
 import tempfile
@@ -22,7 +23,7 @@ from tfenv.importer.code.scan import scan_code
 from tfenv.importer.project_files import ProjectFiles, list_project_files
 from tfenv.util.workers import core_count
 
-_TARGET_SECONDS = 6  # of the 10 that a whole plan may take
+_TARGET_SECONDS = 10
 _FILES_PER_FOLDER = 25
 _SHOWN_DIFFERENCES = 20
 
@@ -45,14 +46,24 @@ def main() -> int:
         seconds, cpu_seconds = time.perf_counter() - start, _cpu_seconds() - cpu_start
         print(f"{scan.file_count} files, {size / 10**6:.0f} MB, {core_count()} cores")
         print(f"{len(scan.names)} names, {len(scan.imports)} imports, {len(scan.unparsed)} files passed over")
-        print(f"{seconds:.1f} s ({cpu_seconds:.1f} s of CPU time); the target is {_TARGET_SECONDS} s")
+        print(f"The scan takes {seconds:.1f} s ({cpu_seconds:.1f} s of CPU time)")
+        plan_seconds = _time_plan(project)
+        print(f"The whole plan takes {plan_seconds:.1f} s; the target is {_TARGET_SECONDS} s")
         agrees = not arguments.check or _outlines_agree_with_whole_parse(files)
-    return 0 if agrees and seconds <= _TARGET_SECONDS else 1
+    return 0 if agrees and plan_seconds <= _TARGET_SECONDS else 1
+
+
+def _time_plan(project: str) -> float:
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "tfenv", "plan", "--from", project, "--device", "cpu"]
+    subprocess.run(command, check=True, capture_output=True)
+    return time.perf_counter() - start
 
 
 def _fill_project(project: Path, sources: list[Path], count: int) -> int:
     """Copy files into the project, each more than once if there are too few. Return their size."""
     shuffled = random.Random(0).sample(sources, len(sources))
+    (project / "requirements.txt").write_text("tensorflow\n", encoding="utf-8")
     size = 0
     for number, source in enumerate(islice(cycle(shuffled), count)):
         folder = project / f"part_{number // _FILES_PER_FOLDER}"

@@ -64,7 +64,7 @@ def read_page(content_type, **body):
 def test_a_json_page_gives_sizes_and_dates():
     entry = {"url": "/a%2B1.whl#sha256=0", "size": 7, "upload-time": "2022-02-02T16:56:02Z", "yanked": "bad"}
     assert read_page("application/json", json=lambda: {"files": [entry]}) == [
-        IndexFile("a+1.whl", f"{HOST}/a%2B1.whl", yanked=True, size=7, uploaded=date(2022, 2, 2))
+        IndexFile("a+1.whl", f"{HOST}/a%2B1.whl", yanked=True, size=7, uploaded=date(2022, 2, 2), sha256="0")
     ]
 
 

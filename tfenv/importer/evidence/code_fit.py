@@ -63,10 +63,13 @@ def measure_fit(uses: Sequence[NameUse], matrix: Matrix) -> CodeFit:
     known_uses = look_up_uses(uses)
 
     @cache
+    def series_with_keras(release: Version) -> frozenset[Version]:
+        return series_for_keras(SpecifierSet(f"=={release}"), matrix)
+
+    @cache
     def series_with(library: str, releases: frozenset[Version]) -> frozenset[Version]:
         if library == "keras":
-            pins = [SpecifierSet(f"=={release}") for release in releases]
-            return frozenset().union(*(series_for_keras(pin, matrix) for pin in pins))
+            return frozenset().union(*map(series_with_keras, releases))
         # A series that is newer than the table is taken to be like the table's last.
         newest = load_name_table(library).releases[-1]
         return frozenset(series for series in all_series if min(series, newest) in releases)

@@ -26,9 +26,13 @@ class NameLimit(NamedTuple):
 
 
 def find_name_limits(uses: Sequence[KnownUse]) -> tuple[NameLimit, ...]:
-    """Return a limit for each use of a name that a later release removed, the lowest limits first."""
+    """Return the limits that removed names put on their libraries, the lowest first."""
     limits = []
-    for library, support, place in uses:
+    # Names that are in the same releases give the same limit, so the first use speaks for them all.
+    first_uses: dict[tuple[str, frozenset[Version]], KnownUse] = {}
+    for use in uses:
+        first_uses.setdefault((use.library, use.support.releases), use)
+    for library, support, place in first_uses.values():
         last = max(support.releases)
         if library == "tensorflow" or last == load_name_table(library).releases[-1]:
             continue
