@@ -19,7 +19,7 @@ USER_TASKS = Path(__file__).parents[2] / "scripts" / "user_tasks.py"
     [
         ("1.15", "conda", ".h5 and SavedModel", "tflite"),
         ("2.15", "pip", ".h5, .keras and SavedModel", "tensorboard"),
-        ("2.19", "pip", ".h5, .keras and SavedModel", "saved-model"),
+        pytest.param("2.19", "pip", ".h5, .keras and SavedModel", "saved-model", marks=pytest.mark.extended),
     ],
 )
 def test_a_release_of_each_era_trains_and_saves(tfenv, tmp_path, series, backend, formats, task):

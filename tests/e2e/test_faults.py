@@ -46,7 +46,7 @@ FAULTS = {
     "user-site": (CPU, faults.numpy_in_user_site, "user-site-shadowing", "numpy 2.0.2", NO_USER_SITE),
     "pythonpath": (CPU, faults.numpy_on_pythonpath, "module-shadowed", "numpy 2.0.2", NO_PYTHONPATH),
 }
-IN_CI = ("late-cudnn-part", "stray-cudnn", "no-ptxas", "numpy-2", "old-driver", "crash", "user-site")
+IN_CI = ("late-cudnn-part", "numpy-2", "old-driver", "crash")
 CASES = [
     pytest.param(*case, id=name, marks=() if name in IN_CI else pytest.mark.extended)
     for name, case in FAULTS.items()

@@ -80,7 +80,10 @@ def install_pylock(peer, lockfile, prefix, ours, variables):
         run(*pip, "install", "-r", lockfile, env=variables)
 
 
-@pytest.mark.parametrize("peer", ["conda-lock", "micromamba", "uv", "pip"])
+@pytest.mark.parametrize(
+    "peer",
+    ["micromamba", "uv", *(pytest.param(peer, marks=pytest.mark.extended) for peer in ("conda-lock", "pip"))],
+)
 def test_a_peer_installs_the_same_versions_and_they_train(peer, tfenv, create, theirs, peer_variables):
     if peer in ("uv", "pip"):
         ours = create(*CPU, "--backend", "pip")
