@@ -18,9 +18,13 @@ class BuildEnvironment:
 
     def __init__(self, prefix: Path, settings: NetworkSettings) -> None:
         self.prefix = prefix
-        self.python = interpreter_in(prefix)
         self._settings = settings
         self._failure_output = ""
+
+    @property
+    def python(self) -> Path:
+        """The environment's Python. On Windows, its place is known only once the environment exists."""
+        return interpreter_in(self.prefix)
 
     def create(self, base_python: Path | str) -> None:
         self._run_uv(["venv", "--no-project", f"--python={base_python}", str(self.prefix)])

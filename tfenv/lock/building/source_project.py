@@ -94,10 +94,10 @@ class SourceProject:
         source = shutil.copytree(self.root, scratch / "source", symlinks=True)
         environment = BuildEnvironment(scratch / "tools", self.settings)
         try:
+            environment.create(self.python)
             builder = build.ProjectBuilder(
                 source / self.subdirectory, str(environment.python), runner=environment.run_hook
             )
-            environment.create(self.python)
             tools = {*builder.build_system_requires, *undeclared}
             self._install(environment, tools, day)
             more_tools = builder.get_requires_for_build("wheel") - tools

@@ -23,8 +23,8 @@ def build_metadata(folder: Path, shown_path: str, settings: NetworkSettings) -> 
     with tempfile.TemporaryDirectory(prefix="tfenv-") as scratch:
         tools = BuildEnvironment(Path(scratch, "tools"), settings)
         try:
-            builder = build.ProjectBuilder(folder, str(tools.python), runner=tools.run_hook)
             tools.create(sys.executable)
+            builder = build.ProjectBuilder(folder, str(tools.python), runner=tools.run_hook)
             tools.install(builder.build_system_requires)
             tools.install(builder.get_requires_for_build("editable"))
             metadata_folder = builder.prepare("editable", scratch)
