@@ -51,10 +51,9 @@ def list_needed_programs(lines: Sequence[Dependency], asked_conda: Sequence[str]
 
 def move_to_conda(line: Dependency, reason: str = "") -> Dependency:
     """Return the line as a conda package, or unchanged if tfenv chooses that package itself."""
-    conda_name = parse_conda_name(line.original_text) if line.from_conda else line.name
-    if not line.from_conda or "/" in line.original_text.rpartition("::")[2] or not conda_name:
-        conda_name = line.name
-    moved = replace(line, conda_name=conda_name, extras=())
+    is_address = "/" in line.original_text.rpartition("::")[2]
+    own_spelling = parse_conda_name(line.original_text) if line.from_conda and not is_address else ""
+    moved = replace(line, conda_name=own_spelling or line.name, extras=())
     try:
         parse_conda_specs([moved.line])
     except BadRequest:

@@ -7,6 +7,7 @@ from packaging.specifiers import SpecifierSet
 
 from tfenv.importer.adjust_pins import numpy_ceilings_above
 from tfenv.importer.dependency import ANY_VERSION, Dependency
+from tfenv.lock.solving.conflicts import mentions
 from tfenv.lock.solving.uv_errors import BuildFailed, NoSolution
 from tfenv.matrix.distributions import is_tensorflow_wheel
 from tfenv.util.requirement_lines import parse_requirement_name
@@ -103,8 +104,7 @@ def is_blamed(package: Dependency, failure: ResolverFailure) -> bool:
 
 def _mentions(failure: ResolverFailure, phrase: str) -> bool:
     """Return whether the failure holds this phrase, other than as a part of a longer package name."""
-    whole_phrase = rf"(?<![\w.-]){re.escape(phrase)}(?![\w-])"
-    return re.search(whole_phrase, _blame_text(failure)) is not None
+    return mentions(_blame_text(failure), phrase)
 
 
 def _blame_text(failure: ResolverFailure) -> str:

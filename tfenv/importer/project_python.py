@@ -9,6 +9,7 @@ from tfenv.importer.evidence.clues import cite_line
 from tfenv.importer.evidence.model import Evidence
 from tfenv.importer.model import DependencyFile
 from tfenv.importer.stated_versions import StatedVersions, allowed_versions, names_python
+from tfenv.importer.syntax.common import next_release
 from tfenv.matrix.versions import allows_series
 
 _OWN_CHOICE = "it is the newest that fits this TensorFlow and the project's packages"
@@ -31,7 +32,7 @@ def explain_python(evidence: Evidence, stated: StatedVersions, chosen: Version) 
     citation = cite_line(evidence, *found)
     allowed = stated.python or stated.mentioned_python
     if allows_series(allowed, chosen):
-        allows_next = allows_series(allowed, Version(f"{chosen.major}.{chosen.minor + 1}"))
+        allows_next = allows_series(allowed, next_release(chosen))
         return _OWN_CHOICE if allows_next else citation
     return f"{citation}, and this is the nearest that fits this TensorFlow and the project's packages"
 

@@ -34,7 +34,7 @@ def packages_for_import(module: str) -> tuple[str, ...]:
 
 def is_known_package(name: str) -> bool:
     """Tell whether this is the normalised name of a package that provides a known module."""
-    return any(name in packages for packages in load_import_names().values())
+    return name in _load_package_names()
 
 
 def why_not_installable(module: str) -> str | None:
@@ -62,6 +62,11 @@ def load_import_names() -> Mapping[str, tuple[str, ...]]:
     for module, names in content["other_name"].items():
         packages[module] = (names,) if isinstance(names, str) else tuple(names)
     return packages
+
+
+@cache
+def _load_package_names() -> frozenset[str]:
+    return frozenset(name for packages in load_import_names().values() for name in packages)
 
 
 @cache

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from tfenv.errors import BadRequest
@@ -32,18 +31,15 @@ def gather_evidence(path: Path, platform: str) -> Evidence:
         UnparsedFile(os.path.relpath(file, files.root), reason) for file, reason in lists.unreadable
     ]
     passed_over = {file.path: file for file in (*unreadable, *code.unparsed)}
-    evidence = Evidence(
+    return Evidence(
         root=files.root,
         main_file=main_file,
         other_files=_sort_other_files(lists.files, main_file, files.root),
         code=code,
         saved_models=read_saved_models(files),
-        last_change=None,
+        last_change=find_last_change(files.root) if code.file_count else None,
         passed_over=tuple(passed_over.values()),
     )
-    if not code.file_count:
-        return evidence
-    return replace(evidence, last_change=find_last_change(files.root))
 
 
 def _is_code_or_model(path: Path) -> bool:

@@ -9,6 +9,7 @@ from packaging.version import Version
 
 from tfenv.importer.dependency import Dependency
 from tfenv.importer.evidence.known_names import KnownUse, show_name
+from tfenv.importer.syntax.common import next_release
 from tfenv.matrix.names import load_name_table
 from tfenv.matrix.versions import ranges_overlap
 
@@ -39,9 +40,9 @@ def find_name_limits(uses: Sequence[KnownUse]) -> tuple[NameLimit, ...]:
         # The table has only some releases, so the limit stays within the series that was measured.
         next_measured = min(release for release in load_name_table(library).releases if release > last)
         if next_measured.major > last.major:
-            below = Version(str(last.major + 1))
+            below = next_release(last, parts=1)
         else:
-            below = min(next_measured, Version(f"{last.major}.{last.minor + 1}"))
+            below = min(next_measured, next_release(last))
         citation = f"{place} uses {show_name(support.name, support.keyword)}"
         limits.append(NameLimit(library, below, citation))
     return tuple(sorted(limits, key=lambda limit: limit.below))

@@ -15,7 +15,6 @@ from tfenv.errors import BadRequest
 from tfenv.install.installed_packages import conda_packages
 from tfenv.lock.model import PlatformLock
 from tfenv.lock.storage import for_platform, read_lock
-from tfenv.probe.imports import is_within
 from tfenv.request import Request
 from tfenv.store import Environment, EnvironmentRecord, ProjectImport
 from tfenv.store.activation import conda_prefix_in
@@ -62,13 +61,16 @@ def list_targets(environment: Environment, installation: Installation) -> list[I
 
 def _add_project_import(targets: dict[str, ImportTarget], imported: ProjectImport) -> None:
     """Add a module that the project imports. The packages above that module are needed as much as it is."""
-    if not all(part.isidentifier() for part in imported.module.split(".")):
+    parts = imported.module.split(".")
+    if not all(part.isidentifier() for part in parts):
         return
     targets.setdefault(
         imported.module, ImportTarget(imported.module, is_required=False, is_member=imported.is_member)
     )
-    for module, target in targets.items():
-        if not is_within(imported.module, module):
+    for count in range(1, len(parts) + 1):
+        module = ".".join(parts[:count])
+        target = targets.get(module)
+        if target is None:
             continue
         if imported.is_required and not (target.is_required and target.place):
             targets[module] = replace(target, is_required=True, place=imported.place)
