@@ -3,7 +3,7 @@
 import pytest
 
 from tests.unit.made_up_runs import add_distribution
-from tfenv.diagnose.verify.imports.package_modules import (
+from tfenv.diagnose.packages.package_modules import (
     choose_main_module,
     list_modules,
     modules_of_distribution,

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 
 from tfenv import store
 from tfenv.diagnose.catalog import make_finding
@@ -11,6 +10,7 @@ from tfenv.diagnose.cuda_files import find_cut_off_libraries
 from tfenv.diagnose.explain import explain_text
 from tfenv.diagnose.finding import Finding
 from tfenv.diagnose.installation import Installation
+from tfenv.diagnose.packages.commands import repair_placeholders
 from tfenv.diagnose.tensorflow_needs import TensorFlowNeeds
 from tfenv.diagnose.verify.verdict import Expectation
 from tfenv.host.model import Host
@@ -136,20 +136,6 @@ class Evidence:
         if logged.id in _PACKAGE_IDS or (logged.id in _CUDA_IDS and self.expected.for_gpu):
             return replace(logged, fix=self.placeholders["repair_advice"])
         return logged
-
-
-def repair_placeholders(location: Path, environment: store.Environment | None) -> dict[str, str]:
-    """Return the `tfenv repair` command as `repair`, and a sentence about it as `repair_advice`.
-
-    The command names the environment by `location` if tfenv did not make it.
-    """
-    if environment is None:
-        command = quote_command(["tfenv", "repair", location])
-        sentence = f"Run `{command}` to see the smallest fix. Add `--apply` to make that change."
-    else:
-        command = quote_command(["tfenv", "repair", store.get_name_or_prefix(environment)])
-        sentence = f"Run `{command}`. It installs the packages from the lock file again."
-    return {"repair": command, "repair_advice": sentence}
 
 
 def _broke_in_tensorflow(failed: Stage) -> bool:

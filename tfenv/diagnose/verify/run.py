@@ -12,10 +12,11 @@ from tfenv.diagnose.catalog import make_finding
 from tfenv.diagnose.finding import Finding, has_error
 from tfenv.diagnose.installation import Installation, InterpreterStartError, inspect_interpreter
 from tfenv.diagnose.locate import owning_environment
+from tfenv.diagnose.packages.commands import repair_placeholders
 from tfenv.diagnose.tensorflow_needs import find_tensorflow_needs
 from tfenv.diagnose.verify.causes import diagnose
 from tfenv.diagnose.verify.drift import Drift, check_drift, read_drift
-from tfenv.diagnose.verify.evidence import Evidence, repair_placeholders
+from tfenv.diagnose.verify.evidence import Evidence
 from tfenv.diagnose.verify.packages_stage import importing_packages
 from tfenv.diagnose.verify.probe_setup import ProbeSetup, probe_variables
 from tfenv.diagnose.verify.report import NodeReport, Report

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from tfenv.diagnose.finding import Finding
 from tfenv.diagnose.installation import Installation
-from tfenv.diagnose.verify.imports import recipe
-from tfenv.diagnose.verify.imports.commands import Commands
+from tfenv.diagnose.packages import import_recipe
+from tfenv.diagnose.packages.commands import Commands
 from tfenv.diagnose.verify.imports.findings import ImportReporter
 from tfenv.diagnose.verify.imports.fixes import FixFinder
 from tfenv.diagnose.verify.imports.outcome import ImportOutcome
@@ -56,13 +56,13 @@ def check_imports(
         return None
     runner = ImportRunner(
         python=installation.python,
-        variables={**options.variables, **recipe.hiding_variables()},
+        variables={**options.variables, **import_recipe.hiding_variables()},
         timeout=options.timeout,
         own_folders=_list_own_folders(environment),
         stop=options.stop,
     )
     modules = [
-        ModuleToImport(target.module, recipe.lazy_module(target.module).names, target.is_member)
+        ModuleToImport(target.module, import_recipe.lazy_module(target.module).names, target.is_member)
         for target in targets
     ]
     results = runner.run(modules)

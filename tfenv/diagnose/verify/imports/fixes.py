@@ -10,22 +10,19 @@ from packaging.specifiers import SpecifierSet
 from tfenv import store
 from tfenv.diagnose.dependencies import dependency_closure
 from tfenv.diagnose.installation import Installation, is_tensorflow
-from tfenv.diagnose.verify.evidence import repair_placeholders
-from tfenv.diagnose.verify.imports import recipe
-from tfenv.diagnose.verify.imports.commands import Commands
-from tfenv.diagnose.verify.imports.fitting_versions import find_allowed_versions, find_needs
-from tfenv.diagnose.verify.imports.other_releases import (
+from tfenv.diagnose.packages import import_recipe
+from tfenv.diagnose.packages.commands import Commands, repair_placeholders
+from tfenv.diagnose.packages.fitting_versions import find_allowed_versions, find_needs
+from tfenv.diagnose.packages.locked_versions import read_locked_versions
+from tfenv.diagnose.packages.other_releases import (
     choose_nearest,
     list_releases_with,
     list_tensorflows_for,
 )
+from tfenv.diagnose.packages.package_modules import PackageIndex
 from tfenv.diagnose.verify.imports.outcome import ImportOutcome
-from tfenv.diagnose.verify.imports.package_modules import PackageIndex
 from tfenv.diagnose.wording import describe_allowed_versions
-from tfenv.errors import BadRequest
 from tfenv.install.installed_packages import Distribution
-from tfenv.lock.model import versions_by_name
-from tfenv.lock.storage import for_platform, read_lock
 from tfenv.matrix.import_names import package_for_import, packages_for_import, why_not_installable
 from tfenv.matrix.versions import series_of
 from tfenv.util.requirement_lines import normalize_name, parse_requirement_name
@@ -111,7 +108,7 @@ class FixFinder:
 
     def for_lost_part(self, outcome: ImportOutcome) -> str:
         """Return the fix for a package that works only in part."""
-        requirement = Requirement(recipe.lazy_module(outcome.target.module).requirement)
+        requirement = Requirement(import_recipe.lazy_module(outcome.target.module).requirement)
         installed = self.installation.find(requirement.name)
         if installed and installed.version not in requirement.specifier:
             command = self.commands.add(installed.name, requirement.specifier)
@@ -120,13 +117,13 @@ class FixFinder:
 
     def for_missing_library(self, outcome: ImportOutcome) -> str:
         """Return the fix for a library of the system that a package cannot find."""
-        apt_packages = recipe.apt_packages_for(outcome.error)
+        apt_packages = import_recipe.apt_packages_for(outcome.error)
         if apt_packages:
             install = f"On Debian or Ubuntu, run `sudo apt install {apt_packages}`."
         else:
             install = "Install it with your system's package manager, or ask your administrator."
         for suspect in self.list_suspects(outcome):
-            headless = recipe.headless_package(suspect.name)
+            headless = import_recipe.headless_package(suspect.name)
             if headless and self.commands.find_asked(suspect.name):
                 uninstall = self.commands.uninstall(suspect.name)
                 add = self.commands.add(headless, f"=={suspect.version}", in_place_of=suspect.name)
@@ -209,8 +206,4 @@ class FixFinder:
 
     @cached_property
     def _locked_versions(self) -> dict[str, str]:
-        try:
-            locked = for_platform(read_lock(self.environment.lockfile), self.environment.target.platform)
-        except BadRequest:
-            return {}
-        return versions_by_name(locked.with_groups(self.environment.record.groups).python_packages)
+        return read_locked_versions(self.environment)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from tfenv.diagnose.exit_codes import describe_exit
-from tfenv.diagnose.verify.imports import recipe
+from tfenv.diagnose.packages import import_recipe
 from tfenv.diagnose.verify.imports.targets import ImportTarget
 from tfenv.network.credentials import hide_credentials
 from tfenv.probe.imports import ImportResult
@@ -60,17 +60,17 @@ class ImportOutcome:
     @property
     def needs_display(self) -> bool:
         """Whether the import failed because there is no screen."""
-        return recipe.shows_lack_of("display", self._all_errors)
+        return import_recipe.shows_lack_of("display", self._all_errors)
 
     @property
     def needs_gpu(self) -> bool:
         """Whether the import failed because it found no GPU."""
-        return recipe.shows_lack_of("gpu", self._all_errors)
+        return import_recipe.shows_lack_of("gpu", self._all_errors)
 
     @property
     def lost_part(self) -> str:
         """What a module lacks if the rest of it works, such as "TensorFlow models"."""
-        return recipe.lazy_module(self.target.module).lacks if self.result.facts.name else ""
+        return import_recipe.lazy_module(self.target.module).lacks if self.result.facts.name else ""
 
     def as_json(self) -> dict[str, object]:
         """Return an item of `imports` in `verify --json`."""

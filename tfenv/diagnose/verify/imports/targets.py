@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from tfenv.diagnose.installation import Installation, is_tensorflow
-from tfenv.diagnose.verify.imports.package_modules import (
+from tfenv.diagnose.packages.commands import AskedPackage
+from tfenv.diagnose.packages.import_recipe import must_not_import
+from tfenv.diagnose.packages.package_modules import (
     choose_main_module,
     modules_of_conda_package,
     modules_of_distribution,
 )
-from tfenv.diagnose.verify.imports.recipe import must_not_import
 from tfenv.errors import BadRequest
 from tfenv.install.installed_packages import conda_packages
 from tfenv.lock.model import PlatformLock
@@ -20,17 +21,6 @@ from tfenv.store import Environment, EnvironmentRecord, ProjectImport
 from tfenv.store.activation import conda_prefix_in
 from tfenv.util.markers import marker_holds
 from tfenv.util.requirement_lines import normalize_name, parse_conda_name, split_requirement
-
-
-@dataclass(frozen=True)
-class AskedPackage:
-    """A package that the user asked for, and where they asked for it."""
-
-    name: str
-    is_conda: bool = False
-    group: str | None = None
-    was_added: bool = False  # it was added to this environment alone
-    was_typed: bool = False  # it was given beside `--from`, and is not from the project
 
 
 @dataclass(frozen=True)

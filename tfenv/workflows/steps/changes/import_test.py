@@ -6,8 +6,8 @@ from pathlib import Path
 
 from tfenv.diagnose.dependencies import dependency_closure
 from tfenv.diagnose.installation import Installation, InterpreterStartError, inspect_interpreter
+from tfenv.diagnose.packages.package_modules import PackageIndex
 from tfenv.diagnose.verify.imports.check import ImportCheck, ImportOptions, SelectTargets, check_imports
-from tfenv.diagnose.verify.imports.package_modules import PackageIndex
 from tfenv.diagnose.verify.imports.targets import ImportTarget
 from tfenv.diagnose.verify.probe_setup import probe_variables
 from tfenv.errors import TfenvError

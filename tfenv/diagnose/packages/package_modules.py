@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tfenv.diagnose.installation import Installation
-from tfenv.diagnose.verify.imports.recipe import is_junk, listed_main_module
+from tfenv.diagnose.packages.import_recipe import is_junk, listed_main_module
 from tfenv.install.installed_packages import CondaPackage, Distribution
 from tfenv.probe.imports import is_within
 from tfenv.util.requirement_lines import normalize_name

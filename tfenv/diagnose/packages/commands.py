@@ -2,13 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from packaging.version import Version
 
 from tfenv import store
-from tfenv.diagnose.verify.imports.targets import AskedPackage
 from tfenv.util.process import quote_command
 from tfenv.util.requirement_lines import normalize_name
+
+
+@dataclass(frozen=True)
+class AskedPackage:
+    """A package that the user asked for, and where they asked for it."""
+
+    name: str
+    is_conda: bool = False
+    group: str | None = None
+    was_added: bool = False  # it was added to this environment alone
+    was_typed: bool = False  # it was given beside `--from`, and is not from the project
 
 
 @dataclass(frozen=True)
@@ -52,3 +63,17 @@ class Commands:
         elif asked.group:
             words += ["--group", asked.group]
         return f"`{quote_command([*words, *arguments])}`"
+
+
+def repair_placeholders(location: Path, environment: store.Environment | None) -> dict[str, str]:
+    """Return the `tfenv repair` command as `repair`, and a sentence about it as `repair_advice`.
+
+    The command names the environment by `location` if tfenv did not make it.
+    """
+    if environment is None:
+        command = quote_command(["tfenv", "repair", location])
+        sentence = f"Run `{command}` to see the smallest fix. Add `--apply` to make that change."
+    else:
+        command = quote_command(["tfenv", "repair", store.get_name_or_prefix(environment)])
+        sentence = f"Run `{command}`. It installs the packages from the lock file again."
+    return {"repair": command, "repair_advice": sentence}
