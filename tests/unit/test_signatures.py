@@ -6,15 +6,13 @@ import textwrap
 from pathlib import Path
 
 import pytest
-import tomli
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from scripts import write_findings
+from scripts import score_explain, write_findings
 from tfenv.diagnose.catalog import load_clues, load_templates, make_finding, read_clues
 from tfenv.diagnose.explain import explain_log, explain_text
-from tfenv.diagnose.explain.decoding import decode_log
-from tfenv.diagnose.explain.phrases import compile_signature, parse_phrase
+from tfenv.diagnose.explain.phrases import compile_signature, parse_phrase, phrase_to_pattern
 from tfenv.errors import BadRequest
 
 ROOT = Path(__file__).parents[2]
@@ -70,6 +68,8 @@ def test_the_catalogue_holds_together():
     for clue in SHIPPED.values():
         for phrase in (*clue.phrases, *clue.endings):
             compile_signature(parse_phrase(phrase).pattern)
+        for phrase in clue.messages:
+            compile_signature(phrase_to_pattern(phrase))
         named = {key.strip() for keys in (*clue.requires, *clue.unless) for key in keys.split("|")}
         assert named <= SHIPPED.keys(), clue.key
     for template in load_templates().values():
@@ -97,7 +97,7 @@ def test_a_finding_that_is_pasted_back_keeps_its_id():
 
 def test_no_signature_can_run_away_on_a_long_line():
     for clue in SHIPPED.values():
-        for phrase in (*clue.phrases, *clue.endings):
+        for phrase in (*clue.phrases, *clue.messages, *clue.endings):
             assert not re.search(r"[*+]|,\}", re.sub(r"\\.|\[[^\]]*\]|0\*", "x", phrase)), phrase
 
 
@@ -107,29 +107,10 @@ def test_the_page_of_findings_is_current():
 
 
 @pytest.mark.skipif(not CASES.is_dir(), reason="the logs from bug reports are not in this checkout")
-@pytest.mark.parametrize(
-    "file_names",
-    [
-        pytest.param(("seed", "0"), id="installs-and-gpus"),
-        pytest.param(
-            ("1",),
-            id="users-code",
-            marks=pytest.mark.xfail(strict=True, reason="`explain` misses many faults in users' own code"),
-        ),
-    ],
-)
-def test_logs_from_bug_reports_get_an_accepted_cause_first(file_names):
-    every_case = tomli.loads((CASES / "cases.toml").read_text(encoding="utf-8"))["case"]
-    cases = [case for case in every_case if case["file"].startswith(file_names)]
-    missed = []
-    for case in cases:
-        with (CASES / case["file"]).open("rb") as stream:
-            findings = explain_log(decode_log(stream, case["file"])).findings
-        if case["cause"] == "harmless":
-            assert all(it.severity != "error" for it in findings), case["file"]
-        elif not findings or findings[0].id not in (case["cause"], *case["also"]):
-            missed.append(case["file"])
-    assert not [name for name in missed if name.startswith("seed")]
+def test_logs_from_bug_reports_get_an_accepted_cause_first():
+    cases = list(score_explain.score_folder(CASES))
+    missed = [case for case in cases if case.result != "right"]
+    assert not [case for case in missed if case.result == "wrong" or case.file.startswith("seed")]
     assert len(missed) <= len(cases) * 0.05, missed
 
 
@@ -164,6 +145,11 @@ def test_a_team_may_use_the_first_names_of_placeholders(team_recipes):
         ("finding = 3", "neither"),
         ("[[finding]]\nkey = 'a'", "has no `severity`"),
         ("[[clue]]\nkey = 'a'\nexits = ['SIGNONE']", "unknown exit SIGNONE"),
+        ("[[clue]]\nkey = 'a'\nmessages = ['(']", "not valid"),
+        (
+            "[[finding]]\nkey = 'a'\nseverity = 'info'\nsummary = ''\nfix = ''\nat_start = 1",
+            "`true` or `false`",
+        ),
         ("[[clue]]\nkey = 'a'\nphrase = []", "unknown key `phrase`"),
         ("[[clue]]\nkey = 'a'\nphrases = 'abc'", "list of texts"),
         ("[[clue]]\nkey = 'a'\n[[clue]]\nkey = 'a'", "repeats the key"),
@@ -178,7 +164,19 @@ def test_a_faulty_template_is_refused_with_its_cause(team_recipes, text, complai
 
 
 _VALUES = ["'error'", "'a'", "3", "[]", "['a']", "['abc(?P<tensorflow>.)']", "['abc{99999999999}']", "{}"]
-_FIELDS = ["key", "severity", "summary", "fix", "rank", "phrases", "lines", "endings", "requires", "unless"]
+_FIELDS = [
+    "key",
+    "severity",
+    "summary",
+    "fix",
+    "rank",
+    "phrases",
+    "messages",
+    "lines",
+    "endings",
+    "requires",
+    "unless",
+]
 
 
 @settings(derandomize=True, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck))

@@ -12,7 +12,16 @@ import tomli
 ROOT = Path(__file__).parents[2]
 
 # In findings files, these hold patterns, sample logs and notes for the people who write them.
-_UNSHOWN_KEYS_OF_FINDINGS = ("phrases", "lines", "endings", "requires", "unless", "example", "reason")
+_UNSHOWN_KEYS_OF_FINDINGS = (
+    "phrases",
+    "messages",
+    "lines",
+    "endings",
+    "requires",
+    "unless",
+    "example",
+    "reason",
+)
 _VALUE = "VALUE"  # stands for what an f-string fills in
 
 

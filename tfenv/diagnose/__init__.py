@@ -10,8 +10,7 @@ It has four products, each in a subpackage:
 They all report a `finding`, whose text comes from the `catalog`. They also share these modules:
 
 - `exit_codes` says what an exit code means, and `wording` puts lists and versions into words.
-- `tracebacks` finds a program's last error, `failed_names` the name that it missed, and `missing_names`
-  the releases that have that name.
+- `packages` knows which package owns a module, which of its versions fit, and the command that installs one.
 - `machine_checks` checks the driver and the system.
 
 The other modules read an environment that any tool may have made, for `verify` and `tfenv.repair`:

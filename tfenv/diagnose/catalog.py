@@ -24,18 +24,19 @@ _RENAMED_PLACEHOLDERS = {"cure": "repair_advice", "wire": "library_advice"}
 
 _FILE_PATTERNS = ("recipes/signatures*.toml", "recipes/signatures/*.toml", "recipes/findings*.toml")
 _TEXT_FIELDS = ("key", "severity", "summary", "fix", "fix_in_verify", "reason", "example")
-_LIST_FIELDS = ("phrases", "lines", "endings", "exits", "requires", "unless")
+_LIST_FIELDS = ("phrases", "messages", "lines", "endings", "exits", "requires", "unless")
 
 
 @dataclass(frozen=True)
 class Clue:
     """Something that a log can show. A clue that is not a finding only supports one or rules one out.
 
-    The first four lists are its signature: a match for any item in them shows the clue.
+    The first five lists are its signature: a match for any item in them shows the clue.
     """
 
     key: str
     phrases: tuple[str, ...] = ()  # patterns that may be anywhere in the log, however it is wrapped
+    messages: tuple[str, ...] = ()  # phrases that count only in the words of the final failure
     lines: tuple[str, ...] = ()  # patterns for the start of a line
     endings: tuple[str, ...] = ()  # phrases that the log ends with
     exits: tuple[str, ...] = ()  # names such as SIGSEGV
@@ -47,7 +48,7 @@ class Clue:
     @property
     def has_signature(self) -> bool:
         """Whether a log can show this clue directly."""
-        return bool(self.phrases or self.lines or self.endings or self.exits)
+        return bool(self.phrases or self.messages or self.lines or self.endings or self.exits)
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class FindingTemplate(Clue):
     fix: str = ""
     fix_in_verify: str = ""  # for a `fix` that sends the user to `tfenv verify`, when that is what is running
     rank: int = 50  # of the findings in a log that have the same severity, the lowest rank comes first
+    at_start: bool = False  # TensorFlow says this as it starts, and then goes on without the GPU
 
     @property
     def id(self) -> str:
@@ -182,6 +184,8 @@ def _problem_with_value(name: str, value: Any) -> str | None:
             return f"names the unknown exit {min(unknown_exits)}"
     if name == "rank" and not isinstance(value, int):
         return "needs a whole number for `rank`"
+    if name == "at_start" and not isinstance(value, bool):
+        return "needs `true` or `false` for `at_start`"
     if name == "severity" and value not in SEVERITIES:
         return f"needs one of {', '.join(SEVERITIES)} for `severity`"
     return None

@@ -7,10 +7,22 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
+from tfenv.diagnose.catalog import load_templates
 from tfenv.diagnose.installation import Installation, is_tensorflow
 from tfenv.diagnose.tensorflow_needs import TensorFlowNeeds
 from tfenv.install.installed_packages import CondaPackage, Distribution
 from tfenv.matrix.records import Cap
+
+# Each of these findings blames the package that its id starts with.
+PACKAGE_IDS = (
+    "h5py-decode",
+    "keras-mismatch",
+    "numpy-abi-mismatch",
+    "numpy-alias-removed",
+    "numpy-too-new",
+    "protobuf-mismatch",
+    "wrapt-mismatch",
+)
 
 
 @dataclass(frozen=True)
@@ -58,6 +70,19 @@ def find_violations(installation: Installation, needs: TensorFlowNeeds) -> list[
         if violation:
             violations.append(violation)
     return violations
+
+
+def key_for_violation(violation: Violation, cause_ids: Sequence[str]) -> str:
+    """Choose the package's own finding if the log shows it or it has just one, and else a general one."""
+    if violation.installed is None:
+        return "dependency-missing"
+    own_keys = [
+        key for key in load_templates() if key.startswith(f"{violation.name}-") and key.endswith("/installed")
+    ]
+    for cause_id in cause_ids:
+        if f"{cause_id}/installed" in own_keys:
+            return f"{cause_id}/installed"
+    return own_keys[0] if len(own_keys) == 1 else "dependency-outside-range"
 
 
 def dependency_closure(installation: Installation, roots: Iterable[Distribution]) -> set[str]:

@@ -16,7 +16,7 @@ from tfenv.platforms import interpreter_in
 from tfenv.progress import Progress
 from tfenv.util.words import find_nearest_name
 
-_SECONDS_TO_START = 60
+SECONDS_TO_START = 60
 # Where a project's folder usually keeps its environment.
 _PROJECT_ENVIRONMENT_FOLDERS = (".venv", "venv", "env", ".conda", ".pixi/envs/default")
 
@@ -68,7 +68,7 @@ def active_interpreter() -> Path | None:
 def has_tensorflow(python: Path) -> bool:
     """Tell whether this interpreter starts, and has a TensorFlow distribution installed."""
     try:
-        installation = inspect_interpreter(python, timeout=_SECONDS_TO_START)
+        installation = inspect_interpreter(python, timeout=SECONDS_TO_START)
     except InterpreterStartError:
         return False
     return bool(installation.tensorflows)

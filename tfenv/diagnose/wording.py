@@ -1,11 +1,13 @@
 """This module puts lists of names and versions into words, for the texts of findings."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import groupby
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from tfenv.matrix import Matrix
+from tfenv.util.words import join_words
 
 
 def join_first(names: Sequence[str], most: int = 4, *, separator: str = ", ") -> str:
@@ -54,13 +56,16 @@ def describe_allowed_versions(allowed: SpecifierSet, installed: Version | None) 
     return f"{oldest} or newer, but below {too_new}" if oldest else f"below {too_new}"
 
 
+def describe_runs(chosen: Collection[Version], measured: Sequence[Version]) -> str:
+    """Name some of the measured releases, with consecutive ones as a span: `1.13 to 1.15 and 2.4`."""
+    return join_words(_list_spans(chosen, measured))
+
+
 def describe_series(chosen: Sequence[Version], matrix: Matrix) -> str:
     """Name these TensorFlow series, with consecutive ones as a span: `1.13 to 2.3, 2.12`."""
-    groups: list[list[Version]] = [[]]
-    for release in matrix.releases:
-        if release.series in chosen:
-            groups[-1].append(release.series)
-        else:
-            groups.append([])
-    spans = [describe_span(group) for group in groups if group]
-    return ", ".join(spans) or "none"
+    return ", ".join(_list_spans(chosen, [release.series for release in matrix.releases])) or "none"
+
+
+def _list_spans(chosen: Collection[Version], releases: Sequence[Version]) -> list[str]:
+    runs = groupby(releases, key=lambda release: release in chosen)
+    return [describe_span(list(run)) for is_chosen, run in runs if is_chosen]

@@ -4,12 +4,14 @@
 is certain. Where it cannot know, as with the attributes of `tf.flags.FLAGS`, the release counts as having it.
 """
 
+from collections import defaultdict, deque
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 from packaging.version import Version
 
-from tfenv.matrix.names_graph import NameGraph, Position, read_graph
+from tfenv.matrix.names_graph import OPAQUE, NameGraph, Position, read_graph
 from tfenv.util.paths import shipped_data_dir
 
 # The package that each table describes, by the name under which it is imported.
@@ -20,6 +22,10 @@ LIBRARIES = {
     "scipy": "scipy",
     "PIL": "pillow",
 }
+_USUAL_ALIASES = {"tensorflow": "tf", "numpy": "np"}
+# These modules hold a library's inner parts, or second copies of its public names.
+_NOT_PUBLIC = ("api", "compat", "contrib", "core", "examples", "legacy", "python", "raw_ops", "src", "tools")
+_MAX_PUBLIC_DEPTH = 4  # the dots in `tensorflow.keras.preprocessing.image.load_img`
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,66 @@ class NameTable:
                 return self._to_support(name, keyword, accepting)
         return support
 
+    def releases_with(self, name: str) -> frozenset[Version]:
+        """Return the releases that have a whole name. There are none unless every part of it is known."""
+        position = self._find(name)
+        return self._to_support(name, "", position).releases if position else frozenset()
+
+    def knows_keyword(self, name: str, keyword: str) -> bool:
+        """Tell whether some release is known to accept a keyword in a call to a name."""
+        position = self._find(name)
+        return position is not None and self._graph.call(position, keyword) is not None
+
+    def is_alias(self, name: str, other: str) -> bool:
+        """Tell whether, in some release, two names stand for one class or module, or for one signature."""
+        first, second = self._find(name), self._find(other)
+        if first is None or second is None:
+            return False
+        return any(mask & second.nodes.get(node, 0) for node, mask in first.nodes.items() if node != OPAQUE)
+
+    def list_public_names(self, last_part: str) -> list[str]:
+        """Return the public names, of any release, that end with this part. The shortest comes first."""
+        return self._public_names.get(last_part, [])
+
+    def list_members(self, name: str) -> list[str]:
+        """Return the attributes and submodules that a module has in any release."""
+        position = self._find(name)
+        return self._graph.list_members(position) if position else []
+
+    def release_for(self, version: Version) -> Version:
+        """Return the measured release that stands for an installed version.
+
+        That is the last one that is not newer, among those of the same major version if there are any.
+        """
+        similar = [release for release in self.releases if release.major == version.major] or self.releases
+        not_newer = [release for release in similar if release.release[:2] <= version.release[:2]]
+        return version if version in self.releases else max(not_newer, default=similar[0])
+
+    def _find(self, name: str) -> Position | None:
+        position = self._graph.start() if library_of(name) == self.library else None
+        for part in name.split(".")[1:]:
+            position = self._graph.follow(position, part) if position else None
+        return position
+
+    @cached_property
+    def _public_names(self) -> Mapping[str, list[str]]:
+        top_module = next(module for module, library in LIBRARIES.items() if library == self.library)
+        names = defaultdict(list)
+        pending = deque([(top_module, self._graph.start())])
+        visited = set()
+        while pending:
+            module, position = pending.popleft()
+            for member in self._graph.list_members(position):
+                if member.startswith("_") or member in _NOT_PUBLIC:
+                    continue
+                name = f"{module}.{member}"
+                names[member].append(name)
+                inner = self._graph.follow(position, member) if name.count(".") < _MAX_PUBLIC_DEPTH else None
+                if inner and self._graph.is_module(inner) and frozenset(inner.nodes) not in visited:
+                    visited.add(frozenset(inner.nodes))
+                    pending.append((name, inner))
+        return names
+
     def _to_support(self, name: str, keyword: str, position: Position) -> NameSupport:
         releases = (release for bit, release in enumerate(self.releases) if position.releases >> bit & 1)
         return NameSupport(name, keyword, frozenset(releases))
@@ -73,6 +139,20 @@ class NameTable:
 def library_of(name: str) -> str | None:
     """Return the library whose table covers a dotted name, without loading that table."""
     return LIBRARIES.get(name.partition(".")[0])
+
+
+def spell_as_in_code(name: str, keyword: str = "") -> str:
+    """Write a name as people do in code: `tf.contrib`, or `tf.keras.optimizers.Adam(lr=)`."""
+    library, dot, rest = name.partition(".")
+    shown = _USUAL_ALIASES.get(library, library) + dot + rest
+    return f"{shown}({keyword}=)" if keyword else shown
+
+
+def expand_usual_alias(name: str) -> str:
+    """Turn `tf.nn.relu` into `tensorflow.nn.relu`. Any other name stays as it is."""
+    first, dot, rest = name.partition(".")
+    modules = {alias: module for module, alias in _USUAL_ALIASES.items()}
+    return modules.get(first, first) + dot + rest
 
 
 @cache

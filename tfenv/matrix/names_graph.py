@@ -100,6 +100,17 @@ class NameGraph:
             unsure |= releases & ~self._mask(node, "all_keywords")
         return Position({OPAQUE: known | unsure}) if known else None
 
+    def list_members(self, position: Position) -> list[str]:
+        """Return the members that a position has in any release, without those that it inherits."""
+        return sorted(
+            {member for number in position.nodes for member in self.node(number).get("members", {})}
+        )
+
+    def is_module(self, position: Position) -> bool:
+        """Tell whether a position is a module in some release. A class has a colon in its key."""
+        nodes = map(self.node, position.nodes)
+        return any("members" in node and ":" not in node["key"] for node in nodes)
+
     def _mask(self, node: Mapping[str, Any], key: str) -> int:
         index: int | None = node.get(key)
         return 0 if index is None else self.masks[index]

@@ -6,37 +6,41 @@ from dataclasses import replace
 
 from tfenv.diagnose.catalog import make_finding
 from tfenv.diagnose.exit_codes import decode_exit, describe_exit
-from tfenv.diagnose.explain import Explanation, explain_text
+from tfenv.diagnose.explain import Explanation, KnownEnvironment, analyse_log, explain_text
+from tfenv.diagnose.explain.structure.python_errors import TRACEBACK_START
 from tfenv.diagnose.finding import Finding, has_error
-from tfenv.diagnose.missing_names import explain_missing_name
-from tfenv.diagnose.tracebacks import TRACEBACK_START, find_last_traceback
+from tfenv.diagnose.locate import owning_environment
 from tfenv.diagnose.verify.report import Report
 
 _LAST_LINES = 4
 _MAX_LINE_LENGTH = 300
 _DIGITS = re.compile(r"\d+")  # times and process ids differ between two runs
 _CRASH_ID = "native-crash"
+_MISSING_NAME_ID = "name-in-other-release"  # scripts rely on this one id, for a name of any library
 
 
 def explain_failure(output: str, exit_code: int | None, report: Report) -> Explanation:
     """Return the findings in the end of the command's output. If they name no cause, quote its last error."""
     lines = _drop_lines_of_probe(output, report)
     log = "\n".join(lines)
-    installation = report.installation
-    tensorflow = installation.tensorflow if installation else None
-    values = {"tensorflow": str(tensorflow.version)} if tensorflow else {}
-
+    known = (
+        KnownEnvironment(report.installation, owning_environment(report.python))
+        if report.installation
+        else None
+    )
     has_crashed = exit_code is None or decode_exit(exit_code) is not None
-    traceback = None if has_crashed else find_last_traceback(log)
-    if traceback:
-        missing_name = explain_missing_name(traceback, installation) if installation else None
-        if missing_name:
-            return Explanation((missing_name,))
-        # An earlier error that the program survived must not be blamed for one that tfenv does not know.
-        if not has_error(explain_text(traceback.text, values=values)):
-            return Explanation((), _quote(traceback.error.splitlines()[:_LAST_LINES]))
+    analysis = analyse_log(
+        [log], exit_code=exit_code, judge_ending=False, known=known, has_crashed=has_crashed
+    )
+    findings, failure = analysis.explanation.findings, analysis.failure
 
-    findings = explain_text(log, exit_code=exit_code, values=values)
+    if analysis.cause and analysis.cause.is_missing_name:
+        return Explanation((replace(findings[0], id=_MISSING_NAME_ID),))
+    if failure and failure.tool == "python" and analysis.cause is None:
+        # An earlier error that the program survived must not be blamed for one that tfenv does not know.
+        if not has_error(explain_text(failure.text)):
+            return Explanation((), _quote(failure.message.splitlines()[:_LAST_LINES]))
+
     last_lines = _quote(lines[-_LAST_LINES:])
     problems = tuple(_adapt_advice(one, exit_code, last_lines) for one in findings if one.severity != "info")
     if has_error(problems):
@@ -51,7 +55,7 @@ def _drop_lines_of_probe(output: str, report: Report) -> list[str]:
         for stage in node.run.stages:
             if stage.status == "passed":
                 harmless.update(_DIGITS.sub("", line) for line in stage.output.splitlines() if line.strip())
-    harmless.discard(TRACEBACK_START)  # the command's own traceback starts with the same line
+    harmless.discard(f"{TRACEBACK_START}:")  # the command's own traceback starts with the same line
     return [line for line in output.splitlines() if line.strip() and _DIGITS.sub("", line) not in harmless]
 
 

@@ -21,9 +21,16 @@ _LINE_PREFIX = re.compile(
       | \([\w .]{0,40}pid=\d{1,8}[^)\n]{0,40}\)                                # Ray
       | \#\d{1,3}\ \d{1,5}\.\d{1,3}                                            # docker build
       | \[\d{1,3},\d{1,4}\]<std(?:err|out)>:                                   # mpirun
+      | \#>                                                                    # R's reprex
+      | E(?=\ {3})                                                             # pytest
       | \d{1,4}:(?=\ )                                                         # srun
     )[ \t]*){0,4}""",
     re.VERBOSE,
+)
+# tfenv quotes other programs' errors when it gives the reason for a choice. Nothing has failed then.
+_QUOTED_BY_TFENV = (
+    re.compile(r'fails:\s+"[^"]{1,200}"'),
+    re.compile(r"tfenv's\s+test\s+with\s+TensorFlow\s+[\d.]+,\s+\S+\s+failed:.*(?:\n[ \t]+.*)*"),
 )
 _LOOKALIKES = {
     **dict.fromkeys('"`\u00b4\u00ab\u00bb\u2018\u2019\u201a\u201c\u201d\u201e\u2032\u2033', "'"),
@@ -47,7 +54,7 @@ _ESCAPED_CHARACTERS = {
 
 
 def clean_log_text(raw: str) -> str:
-    """Remove colour codes, invisible characters, escaping and the prefixes of lines.
+    """Remove colour codes, invisible characters, escaping, the prefixes of lines and what tfenv quotes.
 
     In the result every line, the first included, starts with a newline.
     """
@@ -55,7 +62,9 @@ def clean_log_text(raw: str) -> str:
     text = _INVISIBLE.sub("", text)
     for escaped, plain in _ESCAPED_CHARACTERS.items():
         text = text.replace(escaped, plain)
-    text = "\n" + text.replace("\r", "\n")
+    text = "\n" + text.replace("\r\n", "\n").replace("\r", "\n")
+    for quotation in _QUOTED_BY_TFENV:
+        text = quotation.sub("", text)
     return _LINE_PREFIX.sub("\n", text)
 
 

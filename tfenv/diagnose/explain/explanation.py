@@ -1,19 +1,38 @@
-"""This module turns the clues in a log into findings, with the likeliest cause first."""
+"""This module turns a log into findings, with the likeliest cause first."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from tfenv.diagnose.catalog import Clue, FindingTemplate, load_clues, make_finding
+from tfenv.diagnose.catalog import Clue, FindingTemplate, load_clues, load_templates, make_finding
 from tfenv.diagnose.exit_codes import decode_exit, describe_exit
-from tfenv.diagnose.explain.log_scan import Captures, ReportedExit, Sighting, scan_log
-from tfenv.diagnose.explain.placeholders import quoted_placeholders, release_placeholders
-from tfenv.diagnose.finding import SEVERITIES, Finding, has_error
+from tfenv.diagnose.explain.log_scan import (
+    Captures,
+    LogScan,
+    ReportedExit,
+    Sighting,
+    find_clues,
+    find_messages,
+    scan_log,
+)
+from tfenv.diagnose.explain.placeholders import (
+    find_stated_tensorflow,
+    quoted_placeholders,
+    release_placeholders,
+)
+from tfenv.diagnose.explain.ranking import rank_templates
+from tfenv.diagnose.explain.rules.cause import Cause
+from tfenv.diagnose.explain.rules.reasoning import find_cause, list_suspects
+from tfenv.diagnose.explain.rules.versions import KnownEnvironment, Setup
+from tfenv.diagnose.explain.segments import Segment
+from tfenv.diagnose.explain.sightings import gather_sightings, is_confirmed
+from tfenv.diagnose.explain.structure.model import SOLVERS, Failure
+from tfenv.diagnose.finding import Finding, has_error, sort_by_severity
 from tfenv.matrix import load_matrix
 
-_FIRST_SYMPTOM_RANK = 80  # a finding of this rank or more gives way to any error that names a cause
-_HARMLESS_ID = "harmless"
 _WINDOWS_CLUE = "windows"  # the log comes from Windows
-_FAILURE_CLUE = "failure"  # the log has an error line of some kind
+_GPU_FAILURE_CLUE = "gpu-failure"  # the words of the failure are about the GPU
+# After these, nothing shows whether a problem with the GPU was to blame.
+_VAGUE_TOOLS = ("native", "other", "fragment")
 
 
 @dataclass(frozen=True)
@@ -23,6 +42,16 @@ class Explanation:
     findings: tuple[Finding, ...]
     unexplained: str | None = None  # an error line that no finding accounts for
     is_empty: bool = False
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """An explanation, with the steps that led to it. `verify` needs those, and they are not public."""
+
+    explanation: Explanation
+    failure: Failure | None
+    cause: Cause | None  # what the rules concluded, unless a signature has given a likelier cause
+    suspects: tuple[str, ...]  # the packages that the failure points at, the likeliest first
 
 
 def explain_text(
@@ -48,45 +77,124 @@ def explain_log(
     `exit_code` and `values`, such as `{"tensorflow": "2.8"}`, override what the log says.
     With `judge_ending`, a log that stops at a telling place counts as a crash or a hang.
     """
-    clues = load_clues()
-    sought = [clue for clue in clues.values() if judge_ending or not clue.endings]
-    scan = scan_log(chunks, sought)
-    reported_exit = ReportedExit(exit_code, f"exit code {exit_code}") if exit_code else scan.exit
+    return analyse_log(chunks, exit_code=exit_code, values=values, judge_ending=judge_ending).explanation
 
-    sightings = {**scan.sightings, **_sightings_from_exit(reported_exit, clues)}
-    _add_inherited_sightings(sightings, clues)
+
+def analyse_log(
+    chunks: Iterable[str],
+    *,
+    exit_code: int | None = None,
+    values: Mapping[str, str] | None = None,
+    judge_ending: bool = True,
+    known: KnownEnvironment | None = None,
+    has_crashed: bool = False,
+) -> Analysis:
+    """Explain a log as `explain_log` does. With a `known` environment, use what is really installed.
+
+    With `has_crashed`, the caller saw the process die, so it had survived any error in the log.
+    """
+    clues = load_clues()
+    scan = scan_log(chunks, [clue for clue in clues.values() if judge_ending or not clue.endings])
+    if has_crashed and scan.failure and scan.failure.tool != "native":
+        scan = replace(scan, failure=None)
+    reported_exit = ReportedExit(exit_code, f"exit code {exit_code}") if exit_code else scan.exit
+    sightings = gather_sightings(scan, reported_exit, clues)
 
     overrides = {name: (value,) for name, value in (values or {}).items()}
+    setup = _read_setup(scan, {**_merge_captures(sightings), **overrides})
+    notes = []
+    if known and known.is_assumed and setup.contradicts(known.installation):
+        notes.append(make_finding("other-environment", str(known.installation.python)))
+    elif known:
+        setup = replace(setup, known=known)
+        if known.installation.tensorflow:
+            overrides["tensorflow"] = (str(known.installation.tensorflow.version),)
     if reported_exit and decode_exit(reported_exit.code):
         overrides["exit"] = (describe_exit(reported_exit.code),)
-    findings = _make_findings(clues, sightings, overrides)
+
+    chosen, cause = _choose_templates(scan.failure, setup, clues, sightings)
+    if cause and scan.failure:
+        sightings[cause.key] = Sighting(cause.seen or scan.failure.line, captures={})
+    findings = _fill_templates(chosen, cause, sightings, overrides, clues)
     if reported_exit and _needs_own_finding(reported_exit, findings):
         findings.append(make_finding("exit-code", reported_exit.line, exit=describe_exit(reported_exit.code)))
 
-    unexplained = None
-    if _FAILURE_CLUE in sightings and not has_error(findings):
-        unexplained = sightings[_FAILURE_CLUE].line
-    return Explanation(tuple(findings), unexplained, scan.is_empty)
+    is_explained = cause is not None or has_error(findings)
+    unexplained = (
+        scan.failure.line if scan.failure and scan.failure.tool != "fragment" and not is_explained else None
+    )
+    explanation = Explanation(tuple(sort_by_severity(findings + notes)), unexplained, scan.is_empty)
+    error_ids = [finding.id for finding in findings if finding.severity == "error"]
+    return Analysis(explanation, scan.failure, cause, list_suspects(scan.failure, setup, cause, error_ids))
 
 
-def _sightings_from_exit(
-    reported_exit: ReportedExit | None, clues: Mapping[str, Clue]
-) -> dict[str, Sighting]:
-    """Return a sighting for each clue that lists this exit among its `exits`."""
-    if reported_exit is None:
-        return {}
-    known_exit = decode_exit(reported_exit.code)
-    if known_exit is None:
-        return {}
-    sighting = Sighting(reported_exit.line, captures={})
-    return {key: sighting for key, clue in clues.items() if known_exit.name in clue.exits}
+def _read_setup(scan: LogScan, captures: Captures) -> Setup:
+    chain = scan.failure.chain if scan.failure else ()
+    frames = tuple(frame for error in reversed(chain) for frame in error.frames)
+    return Setup(scan.excerpt, frames, find_stated_tensorflow(captures))
 
 
-def _add_inherited_sightings(sightings: dict[str, Sighting], clues: Mapping[str, Clue]) -> None:
-    """Give each clue that has no signature the sighting of the first clue that it requires."""
-    for clue in clues.values():
-        if clue.requires and not clue.has_signature and clue.requires[0] in sightings:
-            sightings[clue.key] = sightings[clue.requires[0]]
+def _choose_templates(
+    failure: Failure | None, setup: Setup, clues: Mapping[str, Clue], sightings: Mapping[str, Sighting]
+) -> tuple[list[FindingTemplate], Cause | None]:
+    """Rank what the signatures and the rules have found. Return the rules' cause too, if it was kept."""
+    templates = load_templates()
+    confirmed = {key: template for key, template in templates.items() if is_confirmed(key, clues, sightings)}
+    if failure is None:
+        return rank_templates(confirmed.values()), None
+    if failure.is_inside_import or failure.tool in SOLVERS:  # no data of the user's plays a part in those
+        confirmed = {key: template for key, template in confirmed.items() if template.id != "not-environment"}
+
+    in_failure = _find_keys_in_failure(failure, confirmed.values(), sightings)
+    by_signature = rank_templates(confirmed.values(), in_failure=in_failure)
+    cause = find_cause(
+        failure, setup, [template.id for template in by_signature if template.severity == "error"]
+    )
+    # A rule's finding has no signature, but the catalogue can still rule it out with `unless`.
+    if cause is None or not is_confirmed(cause.key, clues, {**sightings, cause.key: Sighting("", {})}):
+        return by_signature, None
+
+    confirmed[cause.key] = templates[cause.key]
+    if in_failure is not None or failure.tool == "fragment":
+        in_failure = {*(in_failure or confirmed), cause.key}
+    chosen = rank_templates(confirmed.values(), in_failure=in_failure, reasoned=cause.key)
+    return chosen, cause if templates[cause.key] in chosen else None
+
+
+def _find_keys_in_failure(
+    failure: Failure, templates: Collection[FindingTemplate], sightings: Mapping[str, Sighting]
+) -> set[str] | None:
+    """Return the keys that the failure itself shows, or None if the lines before it count just as much."""
+    if failure.tool in _VAGUE_TOOLS or failure.is_cut_off or _GPU_FAILURE_CLUE in sightings:
+        return None
+    return {*find_messages(templates, failure), *find_clues(templates, Segment(failure.text))}
+
+
+def _fill_templates(
+    templates: Sequence[FindingTemplate],
+    cause: Cause | None,
+    sightings: Mapping[str, Sighting],
+    overrides: Captures,
+    clues: Mapping[str, Clue],
+) -> list[Finding]:
+    """Fill in each template, with the values from the log and from the rules."""
+    all_captures = _merge_captures(sightings)
+    about_release: dict[str, str] = {}
+    if any(template.severity != "info" for template in templates):  # notes do not need the matrix loaded
+        is_windows = is_confirmed(_WINDOWS_CLUE, clues, sightings)
+        about_release = release_placeholders({**all_captures, **overrides}, load_matrix(), windows=is_windows)
+
+    findings = []
+    for template in templates:
+        sighting = sightings[template.key]
+        quoted = quoted_placeholders({**all_captures, **sighting.captures, **overrides})
+        reasoned = cause.values if cause and cause.key == template.key else {}
+        findings.append(template.fill(sighting.line, {**quoted, **about_release, **reasoned}))
+    return findings
+
+
+def _merge_captures(sightings: Mapping[str, Sighting]) -> dict[str, tuple[str, ...]]:
+    return {name: values for sighting in sightings.values() for name, values in sighting.captures.items()}
 
 
 def _needs_own_finding(reported_exit: ReportedExit, findings: Sequence[Finding]) -> bool:
@@ -95,67 +203,3 @@ def _needs_own_finding(reported_exit: ReportedExit, findings: Sequence[Finding])
         return False
     description = describe_exit(reported_exit.code)
     return not any(description in finding.summary for finding in findings)
-
-
-def _make_findings(
-    clues: Mapping[str, Clue], sightings: Mapping[str, Sighting], overrides: Captures
-) -> list[Finding]:
-    """Fill in each template that the sightings confirm, with the values from the log."""
-    templates = [clue for clue in clues.values() if isinstance(clue, FindingTemplate)]
-    confirmed = [template for template in templates if _is_confirmed(template.key, clues, sightings)]
-    chosen = _rank_templates(confirmed)
-
-    all_captures: dict[str, tuple[str, ...]] = {}
-    for sighting in sightings.values():
-        all_captures.update(sighting.captures)
-
-    about_release: dict[str, str] = {}
-    if any(template.severity != "info" for template in chosen):  # notes do not need the matrix loaded
-        is_windows = _is_confirmed(_WINDOWS_CLUE, clues, sightings)
-        about_release = release_placeholders({**all_captures, **overrides}, load_matrix(), windows=is_windows)
-
-    findings = []
-    for template in chosen:
-        sighting = sightings[template.key]
-        quoted = quoted_placeholders({**all_captures, **sighting.captures, **overrides})
-        findings.append(template.fill(sighting.line, {**quoted, **about_release}))
-    return findings
-
-
-def _is_confirmed(
-    key: str,
-    clues: Mapping[str, Clue],
-    sightings: Mapping[str, Sighting],
-    in_progress: frozenset[str] = frozenset(),
-) -> bool:
-    """Tell whether a clue was seen, with all that it `requires` and nothing that it lists under `unless`.
-
-    `in_progress` holds the clues that wait for this answer. It stops clues that name each other in a circle.
-    """
-    if key not in sightings or key in in_progress:
-        return False
-
-    def is_met(condition: str) -> bool:
-        alternatives = [alternative.strip() for alternative in condition.split("|")]
-        return any(_is_confirmed(other, clues, sightings, in_progress | {key}) for other in alternatives)
-
-    clue = clues[key]
-    if not all(is_met(condition) for condition in clue.requires):
-        return False
-    return not any(is_met(condition) for condition in clue.unless)
-
-
-def _rank_templates(templates: Iterable[FindingTemplate]) -> list[FindingTemplate]:
-    """Keep the best variant of each finding, with the most severe first. A cause drops its symptoms."""
-    ranked = sorted(templates, key=lambda template: (SEVERITIES.index(template.severity), template.rank))
-    best: dict[str, FindingTemplate] = {}
-    has_cause = False
-    for template in ranked:
-        if has_cause and template.rank >= _FIRST_SYMPTOM_RANK:
-            continue
-        # Each variant of `harmless` is about another line of the log, so all of them are kept.
-        group = template.key if template.id == _HARMLESS_ID else template.id
-        best.setdefault(group, template)
-        if template.severity == "error":
-            has_cause = True
-    return list(best.values())

@@ -1,6 +1,7 @@
-"""This module searches a log for the catalogue's clues and for an exit code, in one pass."""
+"""This module searches a log for the catalogue's clues, an exit code and its final failure, in one pass."""
 
 import re
+from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -9,9 +10,13 @@ from tfenv.diagnose.catalog import Clue
 from tfenv.diagnose.exit_codes import find_exit, parse_exit
 from tfenv.diagnose.explain.phrases import compile_signature, parse_phrase
 from tfenv.diagnose.explain.segments import Segment, split_into_segments
+from tfenv.diagnose.explain.structure.final_failure import find_failure, read_fragment
+from tfenv.diagnose.explain.structure.model import Failure
+from tfenv.diagnose.explain.structure.tool_errors import FAILURE_WORDS
 
 _MAX_MATCHES_PER_PHRASE = 16
 _ENDING_LENGTH = 600  # how near to the end of the log one of a clue's `endings` must start
+_KEPT_EXCERPTS = 4  # the final failure is sought in this many segments: the last that speak of one
 
 # What each named group of the signatures matched, such as {"library": ("libcudnn.so.8",)}.
 Captures = Mapping[str, tuple[str, ...]]
@@ -40,27 +45,55 @@ class LogScan:
     sightings: Mapping[str, Sighting]  # the first of each clue, by the clue's key
     exit: ReportedExit | None
     is_empty: bool
+    failure: Failure | None
+    excerpt: str  # the stretch of the log around the failure
 
 
 def scan_log(chunks: Iterable[str], clues: Sequence[Clue]) -> LogScan:
-    """Find the first sighting of each clue, and the first exit code that has a known meaning."""
+    """Find the first sighting of each clue, the first exit code with a known meaning, and the last failure."""
     sightings: dict[str, Sighting] = {}
     reported_exit = None
     is_empty = True
+    fragment = None
+    excerpts: deque[str] = deque(maxlen=_KEPT_EXCERPTS)
     for segment in split_into_segments(chunks):
-        for clue in clues:
-            if clue.key in sightings:
-                continue
-            sighting = _find_phrases(clue, segment) or _find_lines(clue, segment)
-            if sighting:
-                sightings[clue.key] = sighting
+        sightings.update(find_clues([clue for clue in clues if clue.key not in sightings], segment))
         if reported_exit is None:
             reported_exit = _find_exit_line(segment)
         if is_empty and segment.is_last:  # this segment is the whole log
             reported_exit = _parse_bare_exit_code(segment) or reported_exit
+            fragment = read_fragment(segment)
         if segment.compact:
             is_empty = False
-    return LogScan(sightings, reported_exit, is_empty)
+        if FAILURE_WORDS.search(segment.normalized):
+            excerpts.append(segment.before + segment.raw)
+
+    for excerpt in map(Segment, reversed(excerpts)):
+        failure = find_failure(excerpt)
+        if failure:
+            return LogScan(sightings, reported_exit, is_empty, failure, excerpt.normalized)
+    return LogScan(sightings, reported_exit, is_empty, fragment, fragment.text if fragment else "")
+
+
+def find_clues(clues: Iterable[Clue], segment: Segment) -> dict[str, Sighting]:
+    """Return the first sighting of each clue that a segment shows, by the clue's key."""
+    sightings = {clue.key: _find_phrases(clue, segment) or _find_lines(clue, segment) for clue in clues}
+    return {key: sighting for key, sighting in sightings.items() if sighting}
+
+
+def find_messages(clues: Iterable[Clue], failure: Failure) -> dict[str, Sighting]:
+    """Return a sighting for each clue that has one of its `messages` in the failure's own words."""
+    sightings = {clue.key: _find_message(clue, failure) for clue in clues if clue.messages}
+    return {key: sighting for key, sighting in sightings.items() if sighting}
+
+
+def _find_message(clue: Clue, failure: Failure) -> Sighting | None:
+    for error in failure.chain:
+        groups = error.find(*clue.messages)
+        if groups is not None:
+            line = error.quote(lambda part: part.says(*clue.messages))
+            return Sighting(line, {name: (value,) for name, value in groups.items() if value})
+    return None
 
 
 def _find_exit_line(segment: Segment) -> ReportedExit | None:

@@ -28,13 +28,19 @@ class Phrase:
 @cache
 def parse_phrase(written: str) -> Phrase:
     """Parse a phrase as the catalogue writes it. It must start with plain text, to keep the search fast."""
-    with_gaps = normalize_punctuation(written).replace(" ... ", _GAP)
-    compact = "".join(with_gaps.split())
-    pattern = _CAPITAL_OR_SYNTAX.sub(_lower_unless_syntax, compact)
+    pattern = phrase_to_pattern(written)
     prefix = _literal_prefix(pattern)
     if len(prefix) < _MIN_PREFIX_LENGTH:
         raise BadRequest(f"The phrase {written!r} does not start with plain text", hint=FORMAT_HINT)
     return Phrase(pattern, prefix)
+
+
+@cache
+def phrase_to_pattern(written: str) -> str:
+    """Return the regular expression for a phrase, in text that is in lower case and has no white space."""
+    with_gaps = normalize_punctuation(written).replace(" ... ", _GAP)
+    compact = "".join(with_gaps.split())
+    return _CAPITAL_OR_SYNTAX.sub(_lower_unless_syntax, compact)
 
 
 @cache

@@ -44,6 +44,9 @@ def release_placeholders(captures: Captures, matrix: Matrix, *, windows: bool) -
     releases = [named_release] if named_release else _infer_releases(captures, matrix, platform)
 
     placeholders = {"cudnn_note": _describe_untested_cudnn(captures, releases or matrix.releases)}
+    stated, oldest = find_stated_tensorflow(captures), matrix.releases[0].series
+    if not releases and stated and stated < oldest:
+        placeholders["create"] = f"tfenv create --tf {oldest}"  # the nearest that tfenv can install
     if not releases:
         return placeholders
     placeholders["create"] = f"tfenv create --tf {releases[-1].series}"
@@ -51,6 +54,11 @@ def release_placeholders(captures: Captures, matrix: Matrix, *, windows: bool) -
         placeholders.update(_python_placeholders(named_release, matrix, platform))
     placeholders.update(_cuda_placeholders(releases, matrix, windows=windows))
     return placeholders
+
+
+def find_stated_tensorflow(captures: Captures) -> Version | None:
+    """Return the first version of TensorFlow that the log states."""
+    return next(iter(_captured_versions(captures, "tensorflow")), None)
 
 
 def _python_placeholders(release: Release, matrix: Matrix, platform: str) -> dict[str, str]:

@@ -9,6 +9,7 @@ from tfenv.diagnose.explain.cleanup import clean_log_text, normalize_punctuation
 SEGMENT_SIZE = 128 * 1024
 MAX_EVIDENCE_LENGTH = 400
 _OVERLAP = 4096  # longer than any message that a signature spans
+_LENGTH_BEFORE = 32 * 1024  # longer than nearly any traceback
 _BLOCK_SIZE = 4  # the bytes in an unsigned int
 
 # A line break, or the stamp that starts one of TensorFlow's messages: `2021-03-01 12:45:24.772944: W `
@@ -29,7 +30,9 @@ class Segment:
     - `compact_lower` is `compact` in lower case. Phrases are searched for in it.
     """
 
-    def __init__(self, raw: str, *, is_last: bool) -> None:
+    def __init__(self, raw: str, *, is_last: bool = True, before: str = "") -> None:
+        self.raw = raw
+        self.before = before  # the raw text that leads up to it, where a long traceback may have started
         self.is_last = is_last
         self.text = clean_log_text(raw)
         self.normalized = normalize_punctuation(self.text)
@@ -80,16 +83,17 @@ class Segment:
 
 def split_into_segments(chunks: Iterable[str]) -> Iterator[Segment]:
     """Yield overlapping segments that cover the log. Even an empty log has one."""
-    pending = ""
+    before = pending = ""
     for chunk in chunks:
         for start in range(0, len(chunk), SEGMENT_SIZE):
             pending += chunk[start : start + SEGMENT_SIZE]
             if len(pending) >= SEGMENT_SIZE:
                 end = _find_break_before(pending, len(pending))
-                yield Segment(pending[:end], is_last=False)
+                yield Segment(pending[:end], is_last=False, before=before)
                 next_start = _find_break_before(pending, end - _OVERLAP)
+                before = pending[max(0, next_start - _LENGTH_BEFORE) : next_start]
                 pending = pending[next_start:]
-    yield Segment(pending, is_last=True)
+    yield Segment(pending, before=before)
 
 
 def _find_break_before(text: str, offset: int) -> int:

@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from tfenv import store
 from tfenv.util.process import quote_command
-from tfenv.util.requirement_lines import normalize_name
+from tfenv.util.requirement_lines import normalize_name, parse_requirement_name
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,11 @@ class Commands:
         if record.project_code:
             source = ["--from", record.project_code.folder]
         return f"`{quote_command(['tfenv', 'create', *source, '--tf', str(series)])}`"
+
+    def add_all(self, requirements: Sequence[str]) -> str:
+        """Return the command that installs several requirements, in the list that holds the first."""
+        name = parse_requirement_name(requirements[0])
+        return self._spell("add", self.find_asked(name) or AskedPackage(name), *requirements)
 
     def _spell(self, command: str, asked: AskedPackage, *arguments: str) -> str:
         words = ["tfenv", command]

@@ -10,7 +10,9 @@ from tfenv.matrix.records import AddOnNeeds
 from tfenv.util.requirement_lines import normalize_name
 
 
-def find_allowed_versions(name: str, tensorflow: Version, installation: Installation) -> SpecifierSet | None:
+def find_allowed_versions(
+    name: str, tensorflow: Version, installation: Installation | None
+) -> SpecifierSet | None:
     """Return the versions that fit this TensorFlow and the installed add-ons, or None if no version does."""
     matrix = load_matrix()
     companion = matrix.companion(name)
@@ -18,7 +20,7 @@ def find_allowed_versions(name: str, tensorflow: Version, installation: Installa
     if allowed is None:
         return None
     limits = [cap.requirement for cap in matrix.caps_for(tensorflow, tools=True)]
-    for distribution in installation.distributions:
+    for distribution in installation.distributions if installation else ():
         limits += map(Requirement, find_needs(distribution.name, tensorflow).caps)
     for limit in limits:
         if normalize_name(limit.name) == name:

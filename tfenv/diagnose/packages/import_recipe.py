@@ -8,6 +8,11 @@ from typing import Any, Literal
 from tfenv.matrix.data_files import read_shipped
 from tfenv.probe.imports import is_within
 
+# The words of Linux's loader, and of the packages that look for a library themselves.
+_MISSING_LIBRARY = re.compile(
+    r"(?P<file>[\w.+-]+\.so[\d.]*): cannot open shared object file|(?P<name>\w+ library) not found"
+)
+
 
 @dataclass(frozen=True)
 class LazyModule:
@@ -50,6 +55,12 @@ def lazy_module(module: str) -> LazyModule:
 def shows_lack_of(device: Literal["display", "gpu"], error: str) -> bool:
     """Tell whether an error says that the machine has no screen, or no GPU."""
     return any(re.search(pattern, error, re.IGNORECASE) for pattern in _recipe()["machine"][device])
+
+
+def find_missing_library(error: str) -> str | None:
+    """Return the library of the system that an error misses, such as `libGL.so.1`."""
+    match = _MISSING_LIBRARY.search(error)
+    return (match["file"] or f"the {match['name']}") if match else None
 
 
 def apt_packages_for(error: str) -> str | None:

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from packaging.utils import canonicalize_name
 
 from tfenv.diagnose.catalog import make_finding
+from tfenv.diagnose.dependencies import dependency_closure
 from tfenv.diagnose.finding import Finding
+from tfenv.diagnose.installation import Installation
 from tfenv.diagnose.wording import join_first
 from tfenv.errors import BadRequest
 from tfenv.store import Environment
@@ -26,11 +28,17 @@ class Drift:
     known_faults: tuple[str, ...] = ()  # the faults that today's data finds in the lock itself
     update_advice: str = ""  # how to update a lock that has such faults
 
+    @property
+    def changed_by_name(self) -> dict[str, str]:
+        """The lines of `changed`, by the normalised name of the package that each starts with."""
+        return {canonicalize_name(line.split()[0]): line for line in self.changed}
 
-def read_drift(environment: Environment) -> Drift:
+
+def read_drift(environment: Environment, installation: Installation | None = None) -> Drift:
     """Compare an environment's packages with its lock, and look up the lock's known faults.
 
     The lock has every group of the project. The environment should hold only those in its record.
+    With its `installation`, a package that only came along with a changed one does not count as added.
     """
     # These are slow to import, and `verify` calls this function while the probe is already running.
     from tfenv.diagnose.verify import lock_comparison
@@ -50,7 +58,8 @@ def read_drift(environment: Environment) -> Drift:
     extras = lock_comparison.find_extra_packages(platform_lock, installed)
     replaced = lock_comparison.find_replaced_conda_packages(environment.prefix, extras)
     changed += lock_comparison.describe_replaced_packages(replaced)
-    extras = [extra for extra in extras if extra not in replaced]
+    brought_along = _find_brought_along(Drift(changed=tuple(changed)), installation)
+    extras = [extra for extra in extras if extra not in replaced and extra.name not in brought_along]
     commands = lock_comparison.list_commands_to_keep(extras, environment, whole_lock) if extras else []
     drift = Drift(
         changed=tuple(changed),
@@ -65,6 +74,13 @@ def read_drift(environment: Environment) -> Drift:
     from tfenv.lock.update_advice import advice_for_environment  # slow to import, and seldom needed
 
     return replace(drift, known_faults=tuple(faults), update_advice=advice_for_environment(environment, lock))
+
+
+def _find_brought_along(drift: Drift, installation: Installation | None) -> set[str]:
+    """Return all that the changed packages need. Once those are put back, nobody wants what they brought."""
+    if installation is None:
+        return set()
+    return dependency_closure(installation, filter(None, map(installation.find, drift.changed_by_name)))
 
 
 def check_drift(drift: Drift, placeholders: Mapping[str, str]) -> list[Finding]:

@@ -7,7 +7,8 @@ from functools import cached_property
 from tfenv import store
 from tfenv.diagnose.catalog import make_finding
 from tfenv.diagnose.cuda_files import find_cut_off_libraries
-from tfenv.diagnose.explain import explain_text
+from tfenv.diagnose.dependencies import PACKAGE_IDS
+from tfenv.diagnose.explain import Analysis, analyse_log
 from tfenv.diagnose.finding import Finding
 from tfenv.diagnose.installation import Installation
 from tfenv.diagnose.packages.commands import repair_placeholders
@@ -21,16 +22,16 @@ from tfenv.util.process import quote_command
 
 # `explain` has to guess these from a log. The probe saw how the process ended, so it needs no guess.
 _GUESSED_IDS = ("native-crash", "silent-stop", "unknown")
-# In a log, these lead to a new environment. One that tfenv made needs only to be repaired.
-_PACKAGE_IDS = (
-    "h5py-decode",
-    "keras-mismatch",
-    "numpy-abi-mismatch",
-    "numpy-alias-removed",
-    "numpy-too-new",
-    "protobuf-mismatch",
-    "wrapt-mismatch",
+# The probe is tfenv's own code, and it runs on every release. So these cannot be why it failed.
+_IDS_OF_USERS_CODE = (
+    "name-in-other-release",
+    "not-environment",
+    "python-mismatch",
+    "tensorflow-1-code",
+    "tensorflow-too-new",
+    "tensorflow-too-old",
 )
+# In a log, these lead to a new environment, as the `PACKAGE_IDS` do. One that tfenv made needs only a repair.
 _CUDA_IDS = (
     "cuda-library-missing",
     "cudnn-sublibrary-missing",
@@ -52,9 +53,10 @@ class Evidence:
     run: ProbeRun
     environment: store.Environment | None = None  # None unless tfenv made it
     locked_names: frozenset[str] = frozenset()  # the packages in the environment's lock
+    changed_packages: Mapping[str, str] = field(default_factory=dict)  # how each differs from that lock
     update_advice: str = ""  # how to update the lock, if it has a known fault
     # Many checks ask for the causes in the same output. Copies made with `replace` share this cache.
-    _causes_cache: dict[Hashable, list[Finding]] = field(default_factory=dict, compare=False, repr=False)
+    _analyses: dict[Hashable, Analysis] = field(default_factory=dict, compare=False, repr=False)
 
     @cached_property
     def libraries(self) -> list[LibraryFile]:
@@ -106,16 +108,16 @@ class Evidence:
 
     def logged_causes(self, stage: Stage) -> list[Finding]:
         """Return the errors that `explain` finds in a stage's output, the likeliest first."""
-        log = f"{stage.output}\n{stage.detail}"
-        cache_key = (log, stage.exit_code, frozenset(self.placeholders.items()))
-        if cache_key not in self._causes_cache:
-            findings = explain_text(log, exit_code=stage.exit_code, values=self.placeholders)
-            self._causes_cache[cache_key] = [
-                self._with_own_fix(finding)
-                for finding in findings
-                if finding.severity == "error" and finding.id not in _GUESSED_IDS
-            ]
-        return list(self._causes_cache[cache_key])
+        return [
+            self._with_own_fix(finding)
+            for finding in self._analyse(stage).explanation.findings
+            if finding.severity == "error" and finding.id not in (*_GUESSED_IDS, *_IDS_OF_USERS_CODE)
+        ]
+
+    def logged_suspects(self) -> list[str]:
+        """Return the packages that the failures of the `broken_stages` point at, the likeliest first."""
+        suspects = [name for stage in self.broken_stages for name in self._analyse(stage).suspects]
+        return list(dict.fromkeys(suspects))
 
     def logged_cause_ids(self) -> list[str]:
         """Return the ids of the causes in the output of all the `broken_stages`, the likeliest first."""
@@ -129,11 +131,20 @@ class Evidence:
         stages = [replace(stage, status="failed") if stage is warned else stage for stage in self.run.stages]
         return replace(self, run=replace(self.run, stages=tuple(stages)))
 
+    def _analyse(self, stage: Stage) -> Analysis:
+        log = f"{stage.output}\n{stage.detail}"
+        cache_key = (log, stage.exit_code, frozenset(self.placeholders.items()))
+        if cache_key not in self._analyses:
+            self._analyses[cache_key] = analyse_log(
+                [log], exit_code=stage.exit_code, values=self.placeholders, judge_ending=False
+            )
+        return self._analyses[cache_key]
+
     def _with_own_fix(self, logged: Finding) -> Finding:
         """Advise `tfenv repair` for a cause that lies in what tfenv itself has installed."""
         if self.environment is None:
             return logged
-        if logged.id in _PACKAGE_IDS or (logged.id in _CUDA_IDS and self.expected.for_gpu):
+        if logged.id in PACKAGE_IDS or (logged.id in _CUDA_IDS and self.expected.for_gpu):
             return replace(logged, fix=self.placeholders["repair_advice"])
         return logged
 

@@ -85,7 +85,7 @@ def verify(
         importing_packages(under_test, variables, timeout=timeout, runs_elsewhere=bool(via)) as packages,
         ThreadPoolExecutor(max_workers=1) as pool,
     ):
-        pending_drift = pool.submit(read_drift, environment) if environment else None
+        pending_drift = pool.submit(read_drift, environment, installation) if environment else None
         runs = probe.run(launcher=via, kernel=kernel, on_stage=on_live_stage, on_message=on_message)
         drift = pending_drift.result() if pending_drift else Drift()
         packages.wait(runs)

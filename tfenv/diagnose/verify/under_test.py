@@ -55,6 +55,7 @@ class EnvironmentUnderTest:
             run=run,
             environment=self.environment,
             locked_names=drift.locked_names,
+            changed_packages=drift.changed_by_name,
             update_advice=drift.update_advice,
         )
 

@@ -8,9 +8,7 @@ from typing import NamedTuple
 from tfenv.importer.code.model import NameUse
 from tfenv.importer.display import shorten
 from tfenv.importer.place import Place
-from tfenv.matrix.names import NameSupport, library_of, load_name_table
-
-_USUAL_ALIASES = {"tensorflow": "tf", "numpy": "np"}
+from tfenv.matrix.names import NameSupport, library_of, load_name_table, spell_as_in_code
 
 
 class KnownUse(NamedTuple):
@@ -46,10 +44,8 @@ def look_up_uses(uses: Iterable[NameUse]) -> list[KnownUse]:
 
 
 def show_name(name: str, keyword: str = "") -> str:
-    """Write a name as people do in code: `tf.contrib`, or `tf.keras.optimizers.Adam(lr=)`."""
-    library, dot, rest = name.partition(".")
-    shown = _USUAL_ALIASES.get(library, library) + dot + rest
-    return shorten(f"{shown}({keyword}=)" if keyword else shown)
+    """Write a name as people do in code, and cut it if it is long."""
+    return shorten(spell_as_in_code(name, keyword))
 
 
 @cache

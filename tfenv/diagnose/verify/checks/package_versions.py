@@ -6,12 +6,14 @@ Many working environments have a package out of range. So one is an error only i
 import re
 from collections.abc import Iterator, Sequence
 
-from tfenv.diagnose.catalog import load_templates
-from tfenv.diagnose.dependencies import Violation, find_violations
+from tfenv.diagnose.dependencies import Violation, find_violations, key_for_violation
 from tfenv.diagnose.finding import Finding
 from tfenv.diagnose.verify.evidence import Evidence
 from tfenv.diagnose.wording import describe_allowed_versions
 from tfenv.util.process import quote_command
+
+# These findings may be about any package, so they rule none out.
+_IDS_OF_ANY_PACKAGE = ("dependency-outside-range", "import-missing")
 
 
 def check_package_versions(evidence: Evidence) -> Iterator[Finding]:
@@ -21,6 +23,10 @@ def check_package_versions(evidence: Evidence) -> Iterator[Finding]:
     requirements = [violation.requirement for violation in _add_next_to_break(blamed, violations)]
     for violation in blamed:
         yield _report_blamed(evidence, violation, requirements)
+    changed = _find_changed_suspect(evidence)
+    if changed and not blamed:
+        seen = f"{evidence.changed_packages[changed]}\n{evidence.broken_stages[0].detail}"
+        yield evidence.make_finding("lock-drift/blamed", seen, name=changed)
 
     already_reported = blamed
     if evidence.run.warned and not blamed:
@@ -52,23 +58,22 @@ def _add_next_to_break(blamed: list[Violation], violations: Sequence[Violation])
 def _find_blamed(evidence: Evidence, violations: Sequence[Violation]) -> list[Violation]:
     """Return the packages that the failure points at, the likeliest first.
 
-    If the output shows known causes, those decide. Otherwise any package that the output names is a suspect.
+    Of several that differ from the lock, the traceback decides. What has not changed is then not to blame.
+    If the output shows no known cause, any package that it names is a suspect.
     """
-    cause_ids = evidence.logged_cause_ids()
-    if cause_ids:
-        return _named_by_causes(violations, cause_ids)
+    by_name = {violation.name: violation for violation in violations}
+    changed = _find_changed_suspect(evidence)
+    suspects = [changed] if changed else evidence.logged_suspects()
+    pointed_at = [by_name[name] for name in suspects if name in by_name]
+    if pointed_at or changed or set(evidence.logged_cause_ids()) - set(_IDS_OF_ANY_PACKAGE):
+        return pointed_at[:1]
     output = "".join(stage.output + stage.detail for stage in evidence.broken_stages)
     return _named_in_output(violations, output)
 
 
-def _named_by_causes(violations: Sequence[Violation], cause_ids: Sequence[str]) -> list[Violation]:
-    """Return the packages that these causes are about, in their order. `numpy-too-new` is about NumPy."""
-    named = []
-    for cause_id in cause_ids:
-        for violation in violations:
-            if cause_id.startswith(f"{violation.name}-") and violation not in named:
-                named.append(violation)
-    return named
+def _find_changed_suspect(evidence: Evidence) -> str | None:
+    """Return the first package that the failure points at, of those that differ from the lock."""
+    return next((name for name in evidence.logged_suspects() if name in evidence.changed_packages), None)
 
 
 def _named_in_output(violations: Sequence[Violation], output: str) -> list[Violation]:
@@ -88,23 +93,9 @@ def _find_last_mention(package_name: str, output: str) -> int:
 
 
 def _report_blamed(evidence: Evidence, violation: Violation, requirements: Sequence[str]) -> Finding:
-    if violation.installed is None:
-        return _report_violation(evidence, "dependency-missing", violation, requirements)
-    key = _key_for_blamed(violation.name, evidence.logged_cause_ids())
-    return _report_violation(evidence, key, violation, requirements, symptom=evidence.broken_stages[0].detail)
-
-
-def _key_for_blamed(package_name: str, cause_ids: Sequence[str]) -> str:
-    """Choose the package's own finding if the log shows it or it has just one, and else the general one."""
-    own_keys = [
-        key for key in load_templates() if key.startswith(f"{package_name}-") and key.endswith("/installed")
-    ]
-    for cause_id in cause_ids:
-        if f"{cause_id}/installed" in own_keys:
-            return f"{cause_id}/installed"
-    if len(own_keys) == 1:
-        return own_keys[0]
-    return "dependency-outside-range"
+    key = key_for_violation(violation, evidence.logged_cause_ids())
+    symptom = evidence.broken_stages[0].detail if violation.installed else ""
+    return _report_violation(evidence, key, violation, requirements, symptom=symptom)
 
 
 def _report_violation(

@@ -10,10 +10,6 @@ from tfenv.network.credentials import hide_credentials
 from tfenv.probe.imports import ImportResult
 
 _MAX_ERROR_LENGTH = 400
-# The words of Linux's loader, and of the packages that look for a library themselves.
-_MISSING_LIBRARY = re.compile(
-    r"(?P<file>[\w.+-]+\.so[\d.]*): cannot open shared object file|(?P<name>\w+ library) not found"
-)
 # With faulthandler, a crash prints its frames like this, the innermost first.
 _CRASH_FRAME = re.compile(r'^  File "(?P<file>[^<].*)", line \d+ in ', re.MULTILINE)
 
@@ -54,8 +50,7 @@ class ImportOutcome:
     @property
     def missing_library(self) -> str | None:
         """The library of the system that the import could not find, such as `libGL.so.1`."""
-        match = _MISSING_LIBRARY.search(self._all_errors)
-        return (match["file"] or f"the {match['name']}") if match else None
+        return import_recipe.find_missing_library(self._all_errors)
 
     @property
     def needs_display(self) -> bool:

@@ -1,0 +1,101 @@
+"""This module explains a module or a system library that is not installed, or that a user's file hides."""
+
+import re
+from pathlib import PurePosixPath
+
+from tfenv.diagnose.explain.rules.add_ons import list_requirements_for
+from tfenv.diagnose.explain.rules.advice import spell_install
+from tfenv.diagnose.explain.rules.cause import Cause
+from tfenv.diagnose.explain.rules.failed_names import find_missing_member, find_missing_module
+from tfenv.diagnose.explain.rules.other_packages import blame_release, find_file_of_module
+from tfenv.diagnose.explain.rules.versions import PAIRED_LIBRARIES, Setup
+from tfenv.diagnose.explain.structure.model import Failure
+from tfenv.diagnose.packages.import_recipe import apt_packages_for, find_missing_library
+from tfenv.matrix.import_names import (
+    is_common_file_name,
+    is_standard_module,
+    package_for_import,
+    why_not_installable,
+)
+from tfenv.matrix.names import library_of
+from tfenv.util.process import quote_command
+from tfenv.util.requirement_lines import normalize_name
+
+_NOT_A_PACKAGE = r"no module named ... '(?P<module>\w{1,99})' is not a package"
+_HALF_IMPORTED = r"partially initialized module '(?P<module>\w{1,99})'"
+_CUDA_LIBRARY = re.compile(r"lib(?:cu|nv|nccl)")
+_ADD_ON_PREFIXES = ("keras_", "tensorflow_")  # a project rarely gives its own module such a name
+
+
+def explain_shadowed_module(error: Failure, setup: Setup) -> Cause | None:
+    """Return the cause if one of the user's files has the name of a package that the program needs."""
+    not_a_package = error.find(_NOT_A_PACKAGE)
+    if not_a_package:
+        return Cause(
+            "module-shadowed/folder",
+            {"path": f"{not_a_package['module']}.py", "name": not_a_package["module"]},
+        )
+    half_imported = error.find(_HALF_IMPORTED)
+    module = half_imported["module"] if half_imported else find_missing_member(error)[0]
+    if not (library_of(module) or is_standard_module(module)):
+        return None
+    for frame in filter(None, (*error.frames, find_file_of_module(error))):
+        if frame.is_users_code and PurePosixPath(frame.file).name == f"{module}.py":
+            return Cause("module-shadowed/folder", {"path": frame.file, "name": module})
+    return None
+
+
+def explain_missing_module(error: Failure, setup: Setup) -> Cause | None:
+    """Return the cause if a package is not installed or lacks a module, or if the module is the project's."""
+    module = find_missing_module(error)
+    if not module or is_standard_module(module):
+        return None
+    top_module = module.partition(".")[0]
+    frame = error.innermost_frame
+    importer = frame.top_module if frame else ""
+    if not error.says("no module named '"):
+        module = top_module  # Python 2 starts the name with the first part that it could not find
+    package = package_for_import(module)
+    if is_common_file_name(top_module) and not importer:
+        package = None
+
+    is_part_of_package = package and package == package_for_import(top_module)
+    if module != top_module and (
+        is_part_of_package or importer == top_module or module.startswith(_ADD_ON_PREFIXES)
+    ):
+        owner = setup.owner_of(module)
+        return None if owner in PAIRED_LIBRARIES else blame_release(owner, module, setup)
+    if package:
+        return _report_package(package, module, setup)
+    reason = why_not_installable(module)
+    if reason:
+        return Cause("import-missing", {"module": module, "advice": reason})
+    if importer or module.startswith(_ADD_ON_PREFIXES):
+        advice = f"Look up which package has it, and run {spell_install(setup, 'PACKAGE')}."
+        return Cause(
+            "import-missing", {"module": module, "advice": advice}, package=normalize_name(top_module)
+        )
+    return Cause("not-environment/own-module", {"module": module})
+
+
+def explain_missing_library(error: Failure, setup: Setup) -> Cause | None:
+    """Return the cause if a package needs a library of the system that is not one of NVIDIA's."""
+    library = find_missing_library(error.message)
+    if library is None or _CUDA_LIBRARY.match(library) or not library.startswith(("lib", "the ")):
+        return None
+    apt_packages = apt_packages_for(error.message)
+    advice = f"On Debian or Ubuntu, run `sudo apt install {apt_packages}`." if apt_packages else ""
+    frame = error.innermost_frame
+    subject = setup.owner_of(frame.module) if frame and frame.module else ""
+    return Cause("system-library-missing", {"subject": subject, "library": library, "advice": advice})
+
+
+def _report_package(package: str, module: str, setup: Setup) -> Cause:
+    finding_id = "tensorflow-missing" if package == "tensorflow" else "import-missing"
+    if setup.installation and setup.version_of(package):
+        interpreter = quote_command([setup.installation.python])
+        return Cause(f"{finding_id}/other-python", {"package": package, "interpreter": interpreter})
+    if package == "tensorflow":
+        return Cause("tensorflow-missing/log")
+    advice = f"Run {spell_install(setup, *list_requirements_for(package, setup))}."
+    return Cause("import-missing", {"module": module, "advice": advice}, package=package)

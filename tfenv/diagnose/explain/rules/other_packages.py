@@ -1,0 +1,103 @@
+"""This module blames the version of a package that has no table of names."""
+
+import re
+
+from tfenv.diagnose.explain.rules.add_ons import blame_add_on, is_tied_add_on, list_requirements_for
+from tfenv.diagnose.explain.rules.advice import spell_command, spell_install
+from tfenv.diagnose.explain.rules.cause import Cause
+from tfenv.diagnose.explain.rules.failed_keywords import find_refused_keyword
+from tfenv.diagnose.explain.rules.failed_names import find_missing_member, list_names_in_code
+from tfenv.diagnose.explain.rules.versions import PAIRED_LIBRARIES, Setup
+from tfenv.diagnose.explain.structure.model import Failure, Frame
+from tfenv.matrix.import_names import is_standard_module, package_for_import
+from tfenv.matrix.names import library_of
+from tfenv.util.requirement_lines import is_valid_name
+
+# From Python 3.7, "cannot import name" ends with the file of the module.
+_FILE_OF_MODULE = re.compile(r"(?:from|module) '[\w.]+' (?:\([^()\n]+\) )?\((?P<file>[^()\n]+\.py)\)")
+_ERRORS_OF_OTHER_RELEASES = ("AttributeError", "TypeError", "ContextualVersionConflict")
+
+
+def explain_other_release(error: Failure, setup: Setup) -> Cause | None:
+    """Return the cause if a module lacks a member that the code uses, or a function lacks a keyword."""
+    module, member = find_missing_member(error)
+    keyword = find_refused_keyword(error)
+    if not (member or keyword):
+        return None
+    module = module or _find_module_in_code(error)
+    if library_of(module) in PAIRED_LIBRARIES or is_standard_module(module):
+        return None
+    name = f"{module}.{member}".strip(".") if member else f"{keyword}="
+    file = find_file_of_module(error)
+    if file and file.is_users_code:
+        return Cause("not-environment/own-member", {"module": module})
+
+    is_in_traceback = any(frame.top_module == module.partition(".")[0] != "" for frame in error.frames)
+    if module and (file or is_in_traceback or package_for_import(name if member else module)):
+        return blame_release(setup.owner_of(name if member else module), name, setup)
+    if keyword or not module:
+        return Cause("dependency-outside-range/unknown-package", {"name": name})
+    return Cause("not-environment/own-member", {"module": module}) if error.frames else None
+
+
+def explain_failed_import(error: Failure, setup: Setup) -> Cause | None:
+    """Suspect the version of a package that raised an error about a name or a type as it was imported."""
+    frame = error.innermost_frame
+    if error.kind in _ERRORS_OF_OTHER_RELEASES and error.is_inside_import and frame and frame.module:
+        package = setup.owner_of(frame.module)
+        return Cause("dependency-outside-range/likely", {"package": package}, package=package)
+    return None
+
+
+def blame_release(package: str, name: str, setup: Setup) -> Cause | None:
+    """Report that the installed release of a package lacks a name, when no table says which has it."""
+    if package == "protobuf":
+        return Cause("protobuf-mismatch/other", package=package)
+    if not is_valid_name(package):
+        return None
+    add_on = (
+        blame_add_on(package, setup, setup.tensorflows, is_certain=False) if is_tied_add_on(package) else None
+    )
+    if add_on:
+        return add_on
+    installed = setup.version_of(package)
+    values = {"package": f"{package} {installed}" if installed else package, "name": name}
+    return Cause(
+        "dependency-outside-range/missing-name",
+        {**values, "advice": _advise(package, setup)},
+        package=package,
+    )
+
+
+def find_file_of_module(error: Failure) -> Frame | None:
+    """Return the file that the error gives for the module that lacks a name, as a frame with no code."""
+    match = _FILE_OF_MODULE.search(error.message)
+    return Frame(match["file"].replace("\\", "/"), function="", source="") if match else None
+
+
+def _find_module_in_code(error: Failure) -> str:
+    """Return the module of the name that failed, from the line of code. The error may give only its last part."""
+    frame = error.innermost_frame
+    used_names = list_names_in_code(frame.source) if frame else []
+    words = set(re.findall(r"\w+", error.message))
+    for name in used_names:
+        module, _, last_part = name.rpartition(".")
+        if last_part in words and (package_for_import(name) or (frame and frame.source.startswith("from "))):
+            return module
+    return ""
+
+
+def _advise(package: str, setup: Setup) -> str:
+    installed = setup.version_of(package)
+    if installed:
+        older = spell_install(setup, f"{package}<{installed.public}")
+        newer = spell_install(setup, f"{package}>{installed.public}")
+        return f"If the code is older than the package, run {older}. If it is newer, run {newer}."
+    limited = list_requirements_for(package, setup)
+    if limited != [package]:
+        return f"Run {spell_install(setup, *limited)}."
+    upgrade = spell_command("python", "-m", "pip", "install", "--upgrade", package)
+    return (
+        f"If the code is new, run {upgrade}. "
+        "If it is old, run `tfenv create --from . --as-of DATE` in its folder, with a day on which it worked."
+    )

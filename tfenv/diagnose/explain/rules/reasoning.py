@@ -1,0 +1,86 @@
+"""This module tries the rules on a failure, from the most certain to the least."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import product
+
+from tfenv.diagnose.dependencies import PACKAGE_IDS
+from tfenv.diagnose.explain.rules import add_ons, modules, other_packages, users_code
+from tfenv.diagnose.explain.rules.cause import Cause
+from tfenv.diagnose.explain.rules.installed_packages import blame_installed_package
+from tfenv.diagnose.explain.rules.missing_names import explain_missing_name
+from tfenv.diagnose.explain.rules.python_versions import explain_other_python
+from tfenv.diagnose.explain.rules.solvers import explain_solver_failure
+from tfenv.diagnose.explain.rules.unavailable import explain_failed_build
+from tfenv.diagnose.explain.rules.versions import Setup
+from tfenv.diagnose.explain.structure.model import Failure
+
+_Rule = Callable[[Failure, Setup], Cause | None]
+
+# Each of these is tried on the last error, and then on those that led to it.
+_RULES_FOR_CHAIN: tuple[_Rule, ...] = (
+    modules.explain_shadowed_module,
+    add_ons.explain_add_on_refusal,
+    explain_missing_name,
+    explain_other_python,
+    modules.explain_missing_library,
+    modules.explain_missing_module,
+    other_packages.explain_other_release,
+    users_code.explain_unknown_object,
+)
+_RULES_FOR_LAST_ERROR: tuple[_Rule, ...] = (
+    explain_failed_build,
+    add_ons.explain_error_in_add_on,
+    other_packages.explain_failed_import,
+    users_code.explain_own_error,
+)
+_KEYS_THAT_BUILDS_HIDE = ("not-environment", "dependency-outside-range")
+_TOOLS_THAT_SHOW_PYTHON = ("python", "r", "other", "fragment")
+
+
+def find_cause(failure: Failure, setup: Setup, signature_ids: Sequence[str]) -> Cause | None:
+    """Return the cause of a failure, or None if the evidence is too thin.
+
+    `signature_ids` are the errors that the catalogue's signatures have found, the likeliest first.
+    """
+    if failure.tool == "tfenv":
+        return Cause("tfenv-message")
+    cause = users_code.explain_usage_error(failure, setup) or explain_solver_failure(failure, setup)
+    if cause:
+        return cause
+    cause = _apply_rules(failure, setup)
+    suspects = list_suspects(failure, setup, cause, signature_ids)
+    cause_ids = [*signature_ids, cause.key.partition("/")[0]] if cause else signature_ids
+    return blame_installed_package(setup, suspects, cause_ids) or cause
+
+
+def list_suspects(
+    failure: Failure | None, setup: Setup, cause: Cause | None, error_ids: Sequence[str]
+) -> tuple[str, ...]:
+    """Return the packages that a failure points at, the likeliest first.
+
+    A finding such as `numpy-too-new` is about the package that its id starts with.
+    """
+    suspects = [cause.package] if cause and cause.package else []
+    suspects += [finding_id.partition("-")[0] for finding_id in error_ids if finding_id in PACKAGE_IDS]
+    for error in failure.chain if failure else ():
+        if error.is_inside_import:
+            suspects += [setup.owner_of(frame.module) for frame in reversed(error.frames) if frame.module]
+    return tuple(dict.fromkeys(suspects))
+
+
+def _apply_rules(failure: Failure, setup: Setup) -> Cause | None:
+    errors = failure.chain if failure.tool in _TOOLS_THAT_SHOW_PYTHON else ()
+    for error, rule in product(errors, _RULES_FOR_CHAIN):
+        cause = rule(error, setup)
+        if cause:
+            # The code that failed in a build is a package's own `setup.py`, and not the user's.
+            build = (
+                explain_failed_build(failure, setup) if cause.key.startswith(_KEYS_THAT_BUILDS_HIDE) else None
+            )
+            return build or replace(cause, seen=cause.seen or _quote(error, rule, setup))
+    return next(filter(None, (rule(failure, setup) for rule in _RULES_FOR_LAST_ERROR)), None)
+
+
+def _quote(error: Failure, rule: _Rule, setup: Setup) -> str:
+    return error.quote(lambda part: rule(part, setup))
