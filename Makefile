@@ -72,6 +72,9 @@ test-containers: $(READY)  ## Run the exported container recipes. Needs root, de
 test-faults: $(READY)  ## Inject every fault into a real environment, and fix it
 	$(BIN)/pytest -m '' tests/e2e/test_faults.py tests/e2e/test_foreign_environments.py $(ARGS)
 
+test-explain: $(READY)  ## Cause each kind of failure in real environments, explain it, and apply the printed fix
+	$(BIN)/pytest -m '' tests/e2e/test_explain.py $(ARGS)
+
 test-eras: $(READY)  ## A release of each era trains, saves and does a user's task
 	$(BIN)/pytest -m '' tests/e2e/test_eras.py $(ARGS)
 

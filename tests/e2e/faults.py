@@ -106,6 +106,11 @@ def remove_wiring(scene):
     (scene.site / "_tfenv_wiring.pth").unlink()
 
 
+def upgrade_keras(scene):
+    """Several packages change, NumPy is not one of them, and the error speaks of NumPy."""
+    scene.install("--upgrade", "keras==3.16.0", "numpy==1.26.4")
+
+
 def install(*requirements):
     return lambda scene: scene.install("--no-deps", *requirements)
 

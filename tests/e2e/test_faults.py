@@ -11,6 +11,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the faults are 
 
 AUTO = ("--tf", "2.8")
 RECENT_CPU = ("--tf", "2.22", "--device", "cpu")
+CPU_2_15 = ("--tf", "2.15", "--device", "cpu")
 OLD_DRIVER = card(driver="440.33.01", cuda=10020, name="Tesla T4", cc="7.5")
 OLD_CARD = card(driver="470.82.01", cuda=11040, name="GeForce GTX 760", cc="3.0")
 WIRING_ON = set_variable("TFENV_NO_WIRING", None)
@@ -32,6 +33,7 @@ FAULTS = {
     "protobuf-4": (CPU, install("protobuf==4.25.3"), "protobuf-mismatch", "4.25.3", repair),
     "keras-2.12": (CPU, install("keras==2.12.0"), "keras-mismatch", "2.12.0", repair),
     "keras-3": (CPU, install("keras==3.3.3"), "keras-mismatch", "3.3.3", repair),
+    "keras-3-on-2.15": (CPU_2_15, faults.upgrade_keras, "keras-mismatch", "Keras 2.15", repair),
     "uninstalled": (CPU, faults.uninstall_wrapt, "dependency-missing", "wrapt", repair),
     "old-driver": (GPU, OLD_DRIVER, "driver-too-old", "440.33.01", None),
     "driver-mismatch": (GPU, card(init_error=803, nvml_error=18), "driver-library-mismatch", "differ", None),

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from tfenv.diagnose.catalog import Clue, FindingTemplate, load_clues, load_templates, make_finding
+from tfenv.diagnose.dependencies import PACKAGE_IDS
 from tfenv.diagnose.exit_codes import decode_exit, describe_exit
 from tfenv.diagnose.explain.log_scan import (
     Captures,
@@ -21,11 +22,12 @@ from tfenv.diagnose.explain.placeholders import (
 )
 from tfenv.diagnose.explain.ranking import rank_templates
 from tfenv.diagnose.explain.rules.cause import Cause
-from tfenv.diagnose.explain.rules.reasoning import find_cause, list_suspects
+from tfenv.diagnose.explain.rules.reasoning import find_cause, list_packages_in_traceback, list_suspects
 from tfenv.diagnose.explain.rules.versions import KnownEnvironment, Setup
 from tfenv.diagnose.explain.segments import Segment
 from tfenv.diagnose.explain.sightings import gather_sightings, is_confirmed
 from tfenv.diagnose.explain.structure.model import SOLVERS, Failure
+from tfenv.diagnose.explain.structure.tool_errors import FAILED_BUILD
 from tfenv.diagnose.finding import Finding, has_error, sort_by_severity
 from tfenv.matrix import load_matrix
 
@@ -51,7 +53,16 @@ class Analysis:
     explanation: Explanation
     failure: Failure | None
     cause: Cause | None  # what the rules concluded, unless a signature has given a likelier cause
-    suspects: tuple[str, ...]  # the packages that the failure points at, the likeliest first
+    setup: Setup
+
+    def list_suspects(self) -> list[str]:
+        """Return the packages that the failure points at, the likeliest first."""
+        error_ids = [finding.id for finding in self.explanation.findings if finding.severity == "error"]
+        return list_suspects(self.failure, self.setup, self.cause, error_ids) if self.failure else []
+
+    def list_packages_in_traceback(self) -> list[str]:
+        """Return every package that was running when the program failed, the innermost first."""
+        return list_packages_in_traceback(self.failure, self.setup) if self.failure else []
 
 
 def explain_text(
@@ -124,8 +135,7 @@ def analyse_log(
         scan.failure.line if scan.failure and scan.failure.tool != "fragment" and not is_explained else None
     )
     explanation = Explanation(tuple(sort_by_severity(findings + notes)), unexplained, scan.is_empty)
-    error_ids = [finding.id for finding in findings if finding.severity == "error"]
-    return Analysis(explanation, scan.failure, cause, list_suspects(scan.failure, setup, cause, error_ids))
+    return Analysis(explanation, scan.failure, cause, setup)
 
 
 def _read_setup(scan: LogScan, captures: Captures) -> Setup:
@@ -142,7 +152,7 @@ def _choose_templates(
     confirmed = {key: template for key, template in templates.items() if is_confirmed(key, clues, sightings)}
     if failure is None:
         return rank_templates(confirmed.values()), None
-    if failure.is_inside_import or failure.tool in SOLVERS:  # no data of the user's plays a part in those
+    if _is_about_installing(failure, setup):
         confirmed = {key: template for key, template in confirmed.items() if template.id != "not-environment"}
 
     in_failure = _find_keys_in_failure(failure, confirmed.values(), sightings)
@@ -154,11 +164,18 @@ def _choose_templates(
     if cause is None or not is_confirmed(cause.key, clues, {**sightings, cause.key: Sighting("", {})}):
         return by_signature, None
 
+    if cause.is_checked:  # it replaces what the signatures could only guess about the packages
+        confirmed = {key: template for key, template in confirmed.items() if template.id not in PACKAGE_IDS}
     confirmed[cause.key] = templates[cause.key]
     if in_failure is not None or failure.tool == "fragment":
         in_failure = {*(in_failure or confirmed), cause.key}
     chosen = rank_templates(confirmed.values(), in_failure=in_failure, reasoned=cause.key)
     return chosen, cause if templates[cause.key] in chosen else None
+
+
+def _is_about_installing(failure: Failure, setup: Setup) -> bool:
+    """Tell whether a package was being installed or imported. The user's data plays no part in that."""
+    return failure.is_inside_import or failure.tool in SOLVERS or bool(FAILED_BUILD.search(setup.log))
 
 
 def _find_keys_in_failure(

@@ -22,6 +22,8 @@ from tfenv.util.process import quote_command
 
 # `explain` has to guess these from a log. The probe saw how the process ended, so it needs no guess.
 _GUESSED_IDS = ("native-crash", "silent-stop", "unknown")
+# These findings may be about any package, so they rule none out.
+IDS_OF_ANY_PACKAGE = ("dependency-outside-range", "import-missing", "keras-3")
 # The probe is tfenv's own code, and it runs on every release. So these cannot be why it failed.
 _IDS_OF_USERS_CODE = (
     "name-in-other-release",
@@ -116,7 +118,11 @@ class Evidence:
 
     def logged_suspects(self) -> list[str]:
         """Return the packages that the failures of the `broken_stages` point at, the likeliest first."""
-        suspects = [name for stage in self.broken_stages for name in self._analyse(stage).suspects]
+        analyses = [self._analyse(stage) for stage in self.broken_stages]
+        suspects = [name for analysis in analyses for name in analysis.list_suspects()]
+        # The probe's code is known to work, so any package that it was running may be at fault.
+        if set(self.logged_cause_ids()) <= {*PACKAGE_IDS, *IDS_OF_ANY_PACKAGE}:
+            suspects += [name for analysis in analyses for name in analysis.list_packages_in_traceback()]
         return list(dict.fromkeys(suspects))
 
     def logged_cause_ids(self) -> list[str]:

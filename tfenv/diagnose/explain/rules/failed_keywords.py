@@ -23,7 +23,6 @@ _REFUSED_KEYWORD = re.compile(
 )
 _CLASS_IN_MODEL = r"when deserializing class '(?P<name>\w{1,99})' using config=\{(?P<config>[^{}]{0,2000})"
 _ATTRIBUTE_IN_GRAPH = r"nodedef mentions attr '(?P<keyword>\w{1,99})' not in op<name=(?P<name>\w{1,99})"
-_FUNCTIONS_THAT_LOAD = ("load_model", "from_config", "model_from_json", "deserialize_keras_object")
 _MODULES_OF_CLASSES = ("layers", "optimizers", "initializers", "losses", "metrics")
 
 
@@ -47,12 +46,11 @@ def list_failed_keywords(error: Failure) -> Iterator[FailedName]:
         for name in list_classes_named(in_model["name"]):
             yield from (FailedName(name, one, is_in_model=True) for one in keywords)
     if keyword:
-        is_loading = any(frame.function in _FUNCTIONS_THAT_LOAD for frame in error.frames)
         caller = _find_caller(error, keyword)
         for name in _list_callees(error, caller):
-            yield FailedName(name, keyword, caller, is_in_model=is_loading)
+            yield FailedName(name, keyword, caller, is_in_model=error.is_loading_model)
         for name in _guess_callees(error, keyword, caller):
-            yield FailedName(name, keyword, is_in_model=is_loading, is_guess=True)
+            yield FailedName(name, keyword, is_in_model=error.is_loading_model, is_guess=True)
 
 
 def _find_caller(error: Failure, keyword: str) -> Frame | None:

@@ -29,4 +29,4 @@ def _report(violation: Violation, setup: Setup, cause_ids: Sequence[str]) -> Cau
         "version": version,
         "install": f"Run {spell_install(setup, violation.requirement)}.",
     }
-    return Cause(key_for_violation(violation, cause_ids), values, package=violation.name)
+    return Cause(key_for_violation(violation, cause_ids), values, package=violation.name, is_checked=True)

@@ -50,23 +50,31 @@ def find_cause(failure: Failure, setup: Setup, signature_ids: Sequence[str]) -> 
         return cause
     cause = _apply_rules(failure, setup)
     suspects = list_suspects(failure, setup, cause, signature_ids)
+    # The user's own mistake also passes through packages, so they count only if nothing speaks of one.
+    other_ids = set(signature_ids) - set(PACKAGE_IDS)
+    if not other_ids and (signature_ids or cause is None or cause.key == "keras-3/likely"):
+        suspects += list_packages_in_traceback(failure, setup)
     cause_ids = [*signature_ids, cause.key.partition("/")[0]] if cause else signature_ids
     return blame_installed_package(setup, suspects, cause_ids) or cause
 
 
-def list_suspects(
-    failure: Failure | None, setup: Setup, cause: Cause | None, error_ids: Sequence[str]
-) -> tuple[str, ...]:
+def list_suspects(failure: Failure, setup: Setup, cause: Cause | None, error_ids: Sequence[str]) -> list[str]:
     """Return the packages that a failure points at, the likeliest first.
 
-    A finding such as `numpy-too-new` is about the package that its id starts with.
+    They are those that its findings blame, and then those that were being imported.
     """
-    suspects = [cause.package] if cause and cause.package else []
-    suspects += [finding_id.partition("-")[0] for finding_id in error_ids if finding_id in PACKAGE_IDS]
-    for error in failure.chain if failure else ():
-        if error.is_inside_import:
-            suspects += [setup.owner_of(frame.module) for frame in reversed(error.frames) if frame.module]
-    return tuple(dict.fromkeys(suspects))
+    suspects = [finding_id.partition("-")[0] for finding_id in error_ids if finding_id in PACKAGE_IDS]
+    if cause and cause.package:
+        suspects.append(cause.package)
+    if any(error.is_inside_import for error in failure.chain):
+        suspects += list_packages_in_traceback(failure, setup)
+    return suspects
+
+
+def list_packages_in_traceback(failure: Failure, setup: Setup) -> list[str]:
+    """Return the owner of each frame, the innermost first."""
+    frames = [frame for error in failure.chain for frame in reversed(error.frames)]
+    return list(dict.fromkeys(setup.owner_of(frame.module) for frame in frames if frame.module))
 
 
 def _apply_rules(failure: Failure, setup: Setup) -> Cause | None:

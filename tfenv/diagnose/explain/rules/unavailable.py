@@ -53,8 +53,8 @@ def explain_unavailable(failure: Failure, setup: Setup) -> Cause | None:
     if right_name and right_name != name and not is_known_package(name):
         command = spell_install(setup, right_name)
         return Cause("not-environment/package-name", {"name": module, "advice": f"Run {command}."})
-    if is_standard_module(module) and not matches[-1]["range"]:
-        advice = "It is a part of Python, so take it out of your requirements."
+    if name == "python" or (is_standard_module(module) and not matches[-1]["range"]):
+        advice = "pip cannot install Python or its parts, so take it out of your requirements."
         return Cause("not-environment/package-name", {"name": module, "advice": advice})
     requirement = name + (matches[-1]["range"] or "").rstrip(".,")
     command = spell_command("tfenv", "create", "--with", name)

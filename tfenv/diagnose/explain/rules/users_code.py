@@ -57,4 +57,11 @@ def explain_own_error(error: Failure, setup: Setup) -> Cause | None:
         return Cause("not-environment/likely")
     if frame and frame.top_module == "keras" and setup.has_keras_3:
         return Cause("keras-3/likely")  # it refuses much that Keras 2 allowed
+    if (
+        frame
+        and "keras" in frame.module
+        and error.is_loading_model
+        and error.kind in ("KeyError", "TypeError")
+    ):
+        return Cause("tensorflow-too-old/loading")
     return Cause("not-environment/likely") if frame and error.kind in _ERRORS_ABOUT_VALUES else None

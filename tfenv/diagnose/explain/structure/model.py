@@ -18,6 +18,7 @@ _IN_PACKAGE_FOLDER = re.compile(r".*(?:site|dist)-packages/(?:[^/]+\.egg/)?(?P<p
 # Colab, PyInstaller and Bazel keep TensorFlow in folders of other names.
 _IN_TENSORFLOW = re.compile(r"(?:.*/)?(?P<path>tensorflow(?:_core)?/(?:python|core|_api|compat)/.+)")
 _PART_OF_PYTHON = re.compile(r"^<frozen|/lib/python\d[\d.]*/|(?:python|conda|envs/)[^/]*/lib/", re.IGNORECASE)
+_LOADING = re.compile(r"\b(?:load_model|from_config|model_from_json|deserialize_keras_object)\(")
 # Markdown turns `__init__.py` into `init.py`, and on Windows it swallows the backslash too.
 _FILE_ENDING = re.compile(r"(?:/(?:__)?init(?:__)?|_init_)?\.py[cx]?$")
 
@@ -90,6 +91,12 @@ class Failure:
         if frames and frames[0].is_module_body and frames[0].is_import_statement:
             return True  # the paste starts in the middle of the import
         return any(outer.is_import_statement and inner.is_module_body for outer, inner in pairwise(frames))
+
+    @property
+    def is_loading_model(self) -> bool:
+        """Whether Keras was building a model from a saved description of it."""
+        # Keras hides its own frames from a traceback, so the line that called it counts too.
+        return any(_LOADING.search(f"{frame.function}( {frame.source}") for frame in self.frames)
 
     @property
     def innermost_frame(self) -> Frame | None:

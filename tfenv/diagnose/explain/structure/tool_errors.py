@@ -21,6 +21,8 @@ _OWN_FAILURES: Mapping[Tool, str] = {
     "usage": (
         r"^[\w.-]{1,80}: error: (?:the following arg|unrecognized arg|argument |too few|one of the|invalid )"
         r"|FATAL Flags parsing error|^Error: (?:Missing|No such|Invalid value|Got unexpected)|can't open file"
+        r"|You must give at least one requirement|is not installable\. |Could not open requirements file|no such option"
+        r"|is not recognized as (?:an internal|the name)|: command not found|does not appear to be a Python project"
     ),
     "native": (
         r"^(?:[-\d :.]{20,30} F |F\d{4} \d\d:|F tensorflow/)|terminate called |Segmentation fault"
@@ -29,7 +31,7 @@ _OWN_FAILURES: Mapping[Tool, str] = {
 }
 FAILED_BUILD = re.compile(
     r"Failed building wheel|Failed to build|did not run successfully|metadata-generation-failed"
-    r"|Command errored out|failed with error code \d+ in|Microsoft Visual C\+\+ [\d.]+ (?:or greater )?is required"
+    r"|Command errored out|output from command \S*python\S* setup\.py|failed with error code \d+ in|Microsoft Visual C\+\+ [\d.]+ (?:or greater )?is required"
     r"|command '\S+' failed with exit (?:status|code)|Running setup\.py install for \S+ \.\.\. error"
 )
 # These may only pass on the failure of something that they ran. The first that is found counts.
@@ -42,7 +44,7 @@ _OUTER_FAILURES: Mapping[Tool, str] = {
 # Any text that one of the patterns here or in `python_errors` can find has one of these.
 FAILURE_WORDS = re.compile(
     r"Error|Exception|ERROR|Traceback|FATAL|Fatal|Killed|Segmentation|dumped|No (?:matching|solution)|Failed"
-    r"|\nerror|: error| F |\nF|terminate|conflict|incompatible|Could not|wheel|Visual|exit |NotFound|solving|unsatisfiable|open file"
+    r"|\nerror|: error| F |\nF|terminate|conflict|incompatible|Could not|wheel|Visual|exit |NotFound|solving|unsatisfiable|open file|must give|installable|no such opt|not recognized|not found|does not appear|setup\.py"
 )
 
 _LENGTH_OF_SOLVER_REPORT = 20_000

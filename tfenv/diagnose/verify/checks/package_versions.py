@@ -8,12 +8,9 @@ from collections.abc import Iterator, Sequence
 
 from tfenv.diagnose.dependencies import Violation, find_violations, key_for_violation
 from tfenv.diagnose.finding import Finding
-from tfenv.diagnose.verify.evidence import Evidence
+from tfenv.diagnose.verify.evidence import IDS_OF_ANY_PACKAGE, Evidence
 from tfenv.diagnose.wording import describe_allowed_versions
 from tfenv.util.process import quote_command
-
-# These findings may be about any package, so they rule none out.
-_IDS_OF_ANY_PACKAGE = ("dependency-outside-range", "import-missing")
 
 
 def check_package_versions(evidence: Evidence) -> Iterator[Finding]:
@@ -65,7 +62,7 @@ def _find_blamed(evidence: Evidence, violations: Sequence[Violation]) -> list[Vi
     changed = _find_changed_suspect(evidence)
     suspects = [changed] if changed else evidence.logged_suspects()
     pointed_at = [by_name[name] for name in suspects if name in by_name]
-    if pointed_at or changed or set(evidence.logged_cause_ids()) - set(_IDS_OF_ANY_PACKAGE):
+    if pointed_at or changed or set(evidence.logged_cause_ids()) - set(IDS_OF_ANY_PACKAGE):
         return pointed_at[:1]
     output = "".join(stage.output + stage.detail for stage in evidence.broken_stages)
     return _named_in_output(violations, output)
