@@ -159,19 +159,20 @@ def test_a_model_file_from_another_release(
     assert run_scripts(apply_fix(finding, prefix), tmp_path, [load]) == [""]
 
 
+CPU_2_16 = (*cpu("2.16"), "--python", "3.11")
 USE_PROBABILITY = "import tensorflow_probability as tfp\ntfp.distributions.Normal(0.0, 1.0).sample()"
 
 
-@pytest.mark.parametrize(("series", "add_on", "code", "is_tfenvs"), [
-    pytest.param("2.8", "tensorflow-probability==0.20.1", USE_PROBABILITY, False, id="its-own-check"),
-    pytest.param("2.8", "tensorflow-probability==0.20.1", USE_PROBABILITY, True, id="tfenv-add", marks=extended),
-    pytest.param("2.8", "tensorflow-text==2.10.0", "import tensorflow_text", False, id="compiled", marks=extended),
-    pytest.param("2.16", "tensorflow-addons==0.23.0", "import tensorflow_addons", True, id="none-fits", marks=extended),
+@pytest.mark.parametrize(("wanted", "add_on", "code", "is_tfenvs"), [
+    pytest.param(CPU, "tensorflow-probability==0.20.1", USE_PROBABILITY, False, id="its-own-check"),
+    pytest.param(CPU, "tensorflow-probability==0.20.1", USE_PROBABILITY, True, id="tfenv-add", marks=extended),
+    pytest.param(CPU, "tensorflow-text==2.10.0", "import tensorflow_text", False, id="compiled", marks=extended),
+    pytest.param(CPU_2_16, "tensorflow-addons==0.23.0", "import tensorflow_addons", True, id="none-fits", marks=extended),
 ])  # fmt: skip
 def test_an_add_on_for_another_release(
-    tfenv, create, explain, apply_fix, tmp_path, series, add_on, code, is_tfenvs
+    tfenv, create, explain, apply_fix, tmp_path, wanted, add_on, code, is_tfenvs
 ):
-    scene = Scene(tfenv, create(*cpu(series)), tmp_path)
+    scene = Scene(tfenv, create(*wanted), tmp_path)
     if not is_tfenvs:
         scene.disown()
     scene.install("--no-deps", add_on, "typeguard<3")
@@ -181,7 +182,7 @@ def test_an_add_on_for_another_release(
     finding = explain(log, "--name", scene.prefix)
     assert finding["id"] == "companion-mismatch"
     assert finding["summary"].startswith(
-        f"{add_on.replace('==', ' ')} was made for another version than TensorFlow {series}"
+        f"{add_on.replace('==', ' ')} was made for another version than TensorFlow {wanted[1]}"
     )
     assert run_scripts(apply_fix(finding, scene.prefix), tmp_path, [code]) == [""]
 

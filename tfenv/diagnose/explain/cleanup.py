@@ -29,7 +29,7 @@ _LINE_PREFIX = re.compile(
 )
 # tfenv quotes other programs' errors when it gives the reason for a choice. Nothing has failed then.
 _QUOTED_BY_TFENV = (
-    re.compile(r'fails:\s+"[^"]{1,200}"'),
+    re.compile(r'fails?(?::|\s+with)\s+"[^"]{1,200}"'),
     re.compile(r"tfenv's\s+test\s+with\s+TensorFlow\s+[\d.]+,\s+\S+\s+failed:.*(?:\n[ \t]+.*)*"),
 )
 _LOOKALIKES = {

@@ -20,9 +20,10 @@ from tfenv.util.requirement_lines import normalize_name
 # An add-on with compiled code asks TensorFlow's library for its C++ names.
 _LINK_ERRORS = (
     r"undefined symbol: _Z\w{0,12}(?:tensorflow|tsl|absl|xla|stream_executor|google8protobuf)",
-    r"symbol not found: [\w(]{0,14}(?:tensorflow|tsl|absl|TF_)",
+    r"symbol not found(?::| in flat namespace) [\w(']{0,14}(?:tensorflow|tsl|absl|TF_)",
     r"undefined symbol: TF_",
     r"invalid name: addons>",
+    r"_ops\.so not found",
     r"libtensorflow_framework\.so[.\d]{0,3}: cannot open",
 )
 _LIBRARY_FILE = re.compile(r"[^\s'(\[]{1,300}\.(?:so|dylib|dll)\b")

@@ -1,7 +1,10 @@
 """This module works out which function has refused a keyword argument. The error seldom says so in full."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+
+from packaging.version import Version
 
 from tfenv.diagnose.explain.rules.failed_names import FailedName, list_classes_named, list_names_in_code
 from tfenv.diagnose.explain.structure.model import Failure, Frame
@@ -90,21 +93,24 @@ def _guess_callees(error: Failure, keyword: str, caller: Frame | None) -> list[s
         methods = _in_order_of_use([f"tensorflow.keras.Model.{callee}", f"keras.Model.{callee}"], error)
         return [*load_name_table("tensorflow").list_public_names(callee), *methods]
     is_from_keras = not error.frames or "keras" in error.frames[-1].module
-    return _find_widest_class(keyword, error) if is_from_keras and not callee else []
+    return _find_typical_class(keyword, error) if is_from_keras and not callee else []
 
 
-def _find_widest_class(keyword: str, error: Failure) -> list[str]:
-    """Return the class of Keras that takes a keyword in the most releases, which blames the release least."""
+def _find_typical_class(keyword: str, error: Failure) -> list[str]:
+    """Return a class of Keras that takes a keyword in the same releases as most others do, if any takes it."""
     top_module = "keras" if _shows_keras_package(error) else "tensorflow.keras"
     table = load_name_table(top_module.partition(".")[0])
-    release_counts = {}
+    names_by_releases: dict[frozenset[Version], list[str]] = defaultdict(list)
     for module in _MODULES_OF_CLASSES:
         for member in table.list_members(f"{top_module}.{module}"):
             name = f"{top_module}.{module}.{member}"
+            # Of the members of these modules, only the classes have `get_config`.
             if table.knows_keyword(name, keyword) and table.releases_with(f"{name}.get_config"):
                 support = table.look_up(name, keyword)
-                release_counts[name] = len(support.releases) if support else 0
-    return sorted(release_counts, key=lambda name: -release_counts[name])[:1]
+                limited_to = support.releases if support and support.keyword else frozenset()
+                names_by_releases[limited_to].append(name)
+    groups = sorted(names_by_releases.items(), key=lambda group: (len(group[1]), len(group[0])))
+    return groups[-1][1][:1] if groups else []
 
 
 def _in_order_of_use(names: list[str], error: Failure) -> list[str]:

@@ -14,9 +14,9 @@ _MISSING_MODULES = (
 )
 _UNQUOTED_MODULE = re.compile(r"No module named (?P<module>\w[\w.]{0,200})")  # Python 2
 _MISSING_MEMBERS = (
-    r"cannot import name '(?P<member>\w{1,99})' (?:from (?:partially initialized module)? '(?P<module>[\w.]{1,200})')?",
-    r"module '?(?P<module>[\w.]{1,200}?)'? has no attribute '(?P<member>\w{1,99})'",
     r"'module' object has no attribute '(?P<member>\w{1,99})'",
+    r"cannot import name '(?P<member>\w{1,99})' (?:from (?:partially initialized module)? '(?P<module>[\w.]{1,200})')?",
+    r"module '?(?P<module>[\w.]{1,200}?)'? has no attribute '(?P<member>\w{1,99})(?:'|$)",
     r"'np\.(?P<member>\w{1,99})' was removed in the (?P<module>numpy)",
 )
 _UNQUOTED_MEMBER = re.compile(r"cannot import name (?P<member>\w{1,99})")  # Python 2
@@ -39,6 +39,7 @@ _MODULES_OF_INNER_LAYERS = tuple(
 # An error names a module by its place in the package. These give the name under which people import it.
 _PUBLIC_NAMES = (
     (r"^NumPy$", "numpy"),
+    (r"\.internal\b", ".__internal__"),  # Markdown has made it bold
     (r"^tensorflow_core\b", "tensorflow"),
     (r"^(?:tensorflow\.python\.)?keras\.(?:api\.)?(?:_v[12]|_tf_keras)\.keras\b", "tensorflow.keras"),
     (r"^tensorflow\._api\.v[12]\b", "tensorflow"),

@@ -19,6 +19,10 @@ def explain_missing_name(error: Failure, setup: Setup) -> Cause | None:
     """Return the cause if the error is about a name that the installed release lacks."""
     candidates = [*list_failed_names(error), *list_failed_keywords(error), *_list_removed_names_at_cut(error)]
     failed_names = [failed for failed in candidates if failed.library and failed.parent]
+    if error.says(r"from 'tensorflow' \(unknown location\)"):  # only an empty folder is left of it
+        return Cause(
+            "tensorflow-missing/incomplete", {"name": failed_names[0].quoted if failed_names else ""}
+        )
     for failed in failed_names:
         gap = find_gap(failed, setup)
         if gap:
@@ -55,7 +59,11 @@ def _blame_caller(error: Failure, failed: FailedName, setup: Setup, gap: Gap | N
     """Blame the package that uses the name, if its version should have followed TensorFlow's."""
     if failed.is_in_model or failed.library not in PAIRED_LIBRARIES:
         return None
-    caller = setup.owner_of(failed.frame.module) if failed.frame else find_complaining_add_on(setup.log)
+    caller = (
+        setup.owner_of(failed.frame.module)
+        if failed.frame and failed.frame.file
+        else find_complaining_add_on(setup.log)
+    )
     if is_tied_add_on(caller):
         possible = gap.possible_tensorflows if gap else []
         return blame_add_on(caller, setup, possible or setup.tensorflows)

@@ -13,16 +13,21 @@ from tfenv.diagnose.explain.structure.model import Failure
 from tfenv.diagnose.packages.import_recipe import apt_packages_for, find_missing_library
 from tfenv.matrix.import_names import (
     is_common_file_name,
+    is_known_package,
     is_standard_module,
+    is_usual_word_in_file_names,
+    load_import_names,
     package_for_import,
     why_not_installable,
 )
-from tfenv.matrix.names import library_of
 from tfenv.util.process import quote_command
 from tfenv.util.requirement_lines import normalize_name
+from tfenv.util.words import find_nearest_name
 
 _NOT_A_PACKAGE = r"no module named ... '(?P<module>\w{1,99})' is not a package"
 _HALF_IMPORTED = r"partially initialized module '(?P<module>\w{1,99})'"
+_REQUEST = re.compile(r"(?:requires|[Pp]lease install|pip install) (?:the )?'?(?P<name>[A-Za-z][\w.-]{1,60})")
+_SIMILARITY_OF_TYPING_MISTAKE = 0.95
 _CUDA_LIBRARY = re.compile(r"lib(?:cu|nv|nccl)")
 _ADD_ON_PREFIXES = ("keras_", "tensorflow_")  # a project rarely gives its own module such a name
 
@@ -37,7 +42,13 @@ def explain_shadowed_module(error: Failure, setup: Setup) -> Cause | None:
         )
     half_imported = error.find(_HALF_IMPORTED)
     module = half_imported["module"] if half_imported else find_missing_member(error)[0]
-    if not (library_of(module) or is_standard_module(module)):
+    imports_itself = any(
+        frame.is_import_statement
+        and frame.source.split()[1] == module
+        and frame.file.endswith(f"{module}.py")
+        for frame in error.frames
+    )
+    if not (imports_itself or package_for_import(module) or is_standard_module(module)):
         return None
     for frame in filter(None, (*error.frames, find_file_of_module(error))):
         if frame.is_users_code and PurePosixPath(frame.file).name == f"{module}.py":
@@ -48,7 +59,7 @@ def explain_shadowed_module(error: Failure, setup: Setup) -> Cause | None:
 def explain_missing_module(error: Failure, setup: Setup) -> Cause | None:
     """Return the cause if a package is not installed or lacks a module, or if the module is the project's."""
     module = find_missing_module(error)
-    if not module or is_standard_module(module):
+    if not module or is_standard_module(module) or module.startswith("_"):
         return None
     top_module = module.partition(".")[0]
     frame = error.innermost_frame
@@ -64,18 +75,21 @@ def explain_missing_module(error: Failure, setup: Setup) -> Cause | None:
         is_part_of_package or importer == top_module or module.startswith(_ADD_ON_PREFIXES)
     ):
         owner = setup.owner_of(module)
-        return None if owner in PAIRED_LIBRARIES else blame_release(owner, module, setup)
+        return None if owner in PAIRED_LIBRARIES else blame_release(owner, module, error, setup)
     if package:
         return _report_package(package, module, setup)
-    reason = why_not_installable(module)
-    if reason:
-        return Cause("import-missing", {"module": module, "advice": reason})
-    if importer or module.startswith(_ADD_ON_PREFIXES):
-        advice = f"Look up which package has it, and run {spell_install(setup, 'PACKAGE')}."
-        return Cause(
-            "import-missing", {"module": module, "advice": advice}, package=normalize_name(top_module)
-        )
-    return Cause("not-environment/own-module", {"module": module})
+    return _explain_unknown_module(module, error, setup)
+
+
+def explain_requested_package(error: Failure, setup: Setup) -> Cause | None:
+    """Return the cause if a package says that it needs another, as in "`load_weights` requires h5py"."""
+    if error.kind not in ("ImportError", "ModuleNotFoundError"):
+        return None
+    for match in _REQUEST.finditer(error.message):
+        package = normalize_name(match["name"].rstrip("."))
+        if is_known_package(package) and package not in PAIRED_LIBRARIES:
+            return _report_package(package, match["name"].rstrip("."), setup)
+    return None
 
 
 def explain_missing_library(error: Failure, setup: Setup) -> Cause | None:
@@ -99,3 +113,30 @@ def _report_package(package: str, module: str, setup: Setup) -> Cause:
         return Cause("tensorflow-missing/log")
     advice = f"Run {spell_install(setup, *list_requirements_for(package, setup))}."
     return Cause("import-missing", {"module": module, "advice": advice}, package=package)
+
+
+def _explain_unknown_module(module: str, error: Failure, setup: Setup) -> Cause:
+    """Tell a file of the project from a package that tfenv does not know. Only its name and place show which."""
+    top_module = module.partition(".")[0]
+    frame = error.innermost_frame
+    is_needed_by_package = bool(frame and frame.module)
+    if not is_needed_by_package and _is_named_like_own_module(module, error):
+        return Cause("not-environment/own-module", {"module": module})
+    reason = why_not_installable(module)
+    if reason:
+        return Cause("import-missing", {"module": module, "advice": reason})
+    nearest = find_nearest_name(top_module, load_import_names(), similarity=_SIMILARITY_OF_TYPING_MISTAKE)
+    if nearest and not is_needed_by_package:
+        return Cause("not-environment/mistyped", {"name": f"`{top_module}`", "nearest": nearest})
+    values = {"module": module, "command": spell_install(setup, "PACKAGE")}
+    return Cause("import-missing/unknown", values, package=normalize_name(top_module))
+
+
+def _is_named_like_own_module(module: str, error: Failure) -> bool:
+    top_module, dot, _ = module.partition(".")
+    if why_not_installable(module) and not is_usual_word_in_file_names(top_module):
+        return False
+    folders = {part.lower() for frame in error.frames for part in re.split(r"[/-]", frame.file)}
+    has_usual_word = any(map(is_usual_word_in_file_names, top_module.split("_")))
+    # With a dot, Python has found the first part. Few packages have capitals in their module's name.
+    return bool(dot) or has_usual_word or top_module.lower() in folders or not top_module.islower()

@@ -15,6 +15,7 @@ from tfenv.util.requirement_lines import is_valid_name
 
 # From Python 3.7, "cannot import name" ends with the file of the module.
 _FILE_OF_MODULE = re.compile(r"(?:from|module) '[\w.]+' (?:\([^()\n]+\) )?\((?P<file>[^()\n]+\.py)\)")
+_MISSING_ATTRIBUTE = re.compile(r"'(?!NoneType|\w*Tensor)(?:[A-Z]\w+|module)' object has no attribute")
 _ERRORS_OF_OTHER_RELEASES = ("AttributeError", "TypeError", "ContextualVersionConflict")
 
 
@@ -34,32 +35,33 @@ def explain_other_release(error: Failure, setup: Setup) -> Cause | None:
 
     is_in_traceback = any(frame.top_module == module.partition(".")[0] != "" for frame in error.frames)
     if module and (file or is_in_traceback or package_for_import(name if member else module)):
-        return blame_release(setup.owner_of(name if member else module), name, setup)
+        return blame_release(setup.owner_of(name if member else module), name, error, setup)
     if keyword or not module:
         return Cause("dependency-outside-range/unknown-package", {"name": name})
     return Cause("not-environment/own-member", {"module": module}) if error.frames else None
 
 
-def explain_failed_import(error: Failure, setup: Setup) -> Cause | None:
-    """Suspect the version of a package that raised an error about a name or a type as it was imported."""
+def explain_error_in_package(error: Failure, setup: Setup) -> Cause | None:
+    """Suspect the version of a package that failed as it was imported, or that misuses another's object."""
     frame = error.innermost_frame
-    if error.kind in _ERRORS_OF_OTHER_RELEASES and error.is_inside_import and frame and frame.module:
+    is_at_import = error.kind in _ERRORS_OF_OTHER_RELEASES and error.is_inside_import
+    if (is_at_import or _MISSING_ATTRIBUTE.search(error.message)) and frame and frame.module:
         package = setup.owner_of(frame.module)
-        return Cause("dependency-outside-range/likely", {"package": package}, package=package)
+        if package not in PAIRED_LIBRARIES or is_at_import:
+            return Cause("dependency-outside-range/likely", {"package": package}, package=package)
     return None
 
 
-def blame_release(package: str, name: str, setup: Setup) -> Cause | None:
+def blame_release(package: str, name: str, error: Failure, setup: Setup) -> Cause | None:
     """Report that the installed release of a package lacks a name, when no table says which has it."""
     if package == "protobuf":
         return Cause("protobuf-mismatch/other", package=package)
     if not is_valid_name(package):
         return None
-    add_on = (
-        blame_add_on(package, setup, setup.tensorflows, is_certain=False) if is_tied_add_on(package) else None
-    )
-    if add_on:
-        return add_on
+    frame = error.innermost_frame
+    if is_tied_add_on(package) and frame and frame.module and setup.owner_of(frame.module) == package:
+        # An add-on that misses a part of itself has failed to build that part on this TensorFlow.
+        return blame_add_on(package, setup, setup.tensorflows, is_certain=False)
     installed = setup.version_of(package)
     values = {"package": f"{package} {installed}" if installed else package, "name": name}
     return Cause(
@@ -78,12 +80,14 @@ def find_file_of_module(error: Failure) -> Frame | None:
 def _find_module_in_code(error: Failure) -> str:
     """Return the module of the name that failed, from the line of code. The error may give only its last part."""
     frame = error.innermost_frame
-    used_names = list_names_in_code(frame.source) if frame else []
+    if frame is None:
+        return ""
     words = set(re.findall(r"\w+", error.message))
-    for name in used_names:
-        module, _, last_part = name.rpartition(".")
-        if last_part in words and (package_for_import(name) or (frame and frame.source.startswith("from "))):
-            return module
+    for name in list_names_in_code(frame.source):
+        parts = name.split(".")
+        position = next((index for index in range(1, len(parts)) if parts[index] in words), None)
+        if position and (package_for_import(name) or frame.is_import_statement):
+            return ".".join(parts[:position])
     return ""
 
 

@@ -12,6 +12,7 @@ from tfenv.diagnose.explain.rules.versions import Setup
 from tfenv.diagnose.explain.structure.model import Failure
 from tfenv.diagnose.wording import describe_allowed_versions
 from tfenv.matrix import load_matrix
+from tfenv.matrix.import_names import is_standard_module
 from tfenv.matrix.name_changes import pythons_with
 
 _PYTHON_2_STATEMENT = re.compile(
@@ -27,14 +28,23 @@ def explain_other_python(error: Failure, setup: Setup) -> Cause | None:
     pythons = pythons_with(name)
     if pythons:
         return _report_name(name, pythons, setup)
+    frame = error.innermost_frame
+    if frame and frame.module and error.says("cannot import name") and _imports_from_python(frame.source):
+        return Cause("python-mismatch/syntax", {"installed": _describe_python(setup)})
     if error.kind not in ("SyntaxError", "TabError") or not error.frames:
         return None
     frame = error.frames[-1]
+    if frame.source.startswith(("pip ", "python ", "conda ")):
+        return Cause("not-environment/usage")  # a command for the shell was typed into Python
     if _PYTHON_2_STATEMENT.match(frame.source):
         return Cause("python-mismatch/python-2")
     if frame.module or _NEWER_SYNTAX.search(frame.source):
         return Cause("python-mismatch/syntax", {"installed": _describe_python(setup)})
     return None
+
+
+def _imports_from_python(source: str) -> bool:
+    return source.startswith("from ") and is_standard_module(source.split()[1])
 
 
 def _report_name(name: str, pythons: SpecifierSet, setup: Setup) -> Cause | None:

@@ -25,13 +25,14 @@ _RULES_FOR_CHAIN: tuple[_Rule, ...] = (
     explain_other_python,
     modules.explain_missing_library,
     modules.explain_missing_module,
+    modules.explain_requested_package,
     other_packages.explain_other_release,
     users_code.explain_unknown_object,
 )
 _RULES_FOR_LAST_ERROR: tuple[_Rule, ...] = (
     explain_failed_build,
     add_ons.explain_error_in_add_on,
-    other_packages.explain_failed_import,
+    other_packages.explain_error_in_package,
     users_code.explain_own_error,
 )
 _KEYS_THAT_BUILDS_HIDE = ("not-environment", "dependency-outside-range")

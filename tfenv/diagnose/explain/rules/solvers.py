@@ -19,12 +19,6 @@ from tfenv.diagnose.wording import join_first
 from tfenv.matrix.versions import parse_plain_version, ranges_overlap, series_of
 
 _MAX_NEEDS = 200  # every pair of them is compared
-# These packages have a finding of their own, for when pip has broken what TensorFlow needs.
-_OWN_FINDINGS = {
-    "protobuf": "protobuf-mismatch/pip",
-    "keras": "keras-mismatch/pip",
-    "numpy": "numpy-abi-mismatch/pip",
-}
 _CONFLICT_WORDS = re.compile(
     r"conflict|Impossible|nsatisfiable|solving failed|not solve|problems while solving"
 )
@@ -112,12 +106,11 @@ def _report_broken(broken: Sequence[tuple[Need, str]], setup: Setup) -> Cause:
     if is_tensorflow(need.name) and not is_tensorflow(need.requirer):
         fitting = _loosen(need.requirer, parse_plain_version(installed, parts=(2, 3)))
         requirements = [fitting] if fitting != need.requirer else requirements
-    key = _OWN_FINDINGS.get(need.name) if is_tensorflow(need.requirer) else None
     values = {
         "need": f" {need}, and you have {installed}.",
         "advice": f"Run {spell_install(setup, *requirements)}.",
     }
-    return Cause(key or "resolver-conflict/installed", values, package=need.name)
+    return Cause("resolver-conflict/installed", values, package=need.name)
 
 
 def _find_tensorflow(kept: Need, needs: Sequence[Need]) -> Version | None:

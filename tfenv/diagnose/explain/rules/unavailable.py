@@ -83,9 +83,11 @@ def _explain_not_in_channels(failure: Failure) -> Cause | None:
     values = {"names": join_first(names), "platform": f" ({here})" if here else ""}
     system_packages = read_shipped("recipes/conda-packages.toml")["only_on"]
     for row in system_packages:
-        is_possible = here.startswith(tuple(row["systems"])) or (not here and len(row["systems"]) > 1)
-        if set(row["names"]) & set(names) and not is_possible:
-            return Cause("conda-wrong-platform", {**values, "origin": f" They are for {row['title']}."})
+        if set(row["names"]) & set(names) and not here.startswith(tuple(row["systems"])):
+            doubt = "" if here else " The log does not show which system you have."
+            return Cause(
+                "conda-wrong-platform", {**values, "origin": f" They are for {row['title']}.{doubt}"}
+            )
     if any(_BUILD_STRING.search(rest) for rest in specs.values()):
         return Cause("conda-wrong-platform", values)
     if any(map(is_tensorflow, names)):

@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from tfenv.diagnose.explain.rules.advice import spell_tensorflow_change
 from tfenv.diagnose.explain.rules.cause import Cause
-from tfenv.diagnose.explain.rules.failed_names import FailedName, find_missing_module, list_names_in_code
+from tfenv.diagnose.explain.rules.failed_names import FailedName, list_names_in_code
 from tfenv.diagnose.explain.rules.versions import PAIRED_LIBRARIES, Setup
 from tfenv.diagnose.explain.structure.model import Failure
 from tfenv.matrix.name_changes import renamed_to
@@ -15,7 +15,22 @@ from tfenv.matrix.names import NameTable, load_name_table, spell_as_in_code
 from tfenv.util.words import find_nearest_name
 
 _SIMILARITY_OF_TYPING_MISTAKE = 0.85
-_FOLDERS_OF_EVERY_TENSORFLOW = ("tensorflow.python", "tensorflow.core", "tensorflow.tools")
+# Programs use these before any other, so a half-installed TensorFlow is missed by one of them.
+_NAMES_USED_FIRST = tuple(
+    f"tensorflow.{name}"
+    for name in (
+        "__version__",
+        "version",
+        "python",
+        "core",
+        "tools",
+        "constant",
+        "float32",
+        "random",
+        "Tensor",
+        "Variable",
+    )
+)
 # People treat these as arrays, so a public attribute that they lack says nothing about the release.
 _ARRAY_CLASSES = ("Tensor", "Variable", "Dataset")
 
@@ -35,6 +50,12 @@ def explain_unmeasured_name(failed: FailedName, error: Failure, setup: Setup) ->
         return None if failed.is_guess else _explain_unknown(failed, table, setup)
     if failed.library == "tensorflow" and not failed.is_method:
         return _explain_known(failed, error, table, setup)
+    # The tables cannot rule out any method of Keras 3's classes, since those have a base from another library.
+    may_have_keras_3 = (
+        setup.tensorflows[-1] == load_name_table("tensorflow").releases[-1] or setup.has_keras_3
+    )
+    if failed.is_method and failed.is_of_keras and may_have_keras_3:
+        return Cause("keras-3/likely")
     return _suspect_new_keras(failed, setup) if failed.is_method else None
 
 
@@ -60,15 +81,9 @@ def _explain_known(failed: FailedName, error: Failure, table: NameTable, setup: 
     """Explain a name of TensorFlow that the installed release should have, as far as the table knows."""
     oldest = table.releases[0]
     having = table.releases_with(failed.name)
-    is_module = bool(find_missing_module(error))
-    is_top_attribute = failed.parent == "tensorflow" and not is_module and not failed.keyword
-    looks_damaged = is_top_attribute or failed.name in _FOLDERS_OF_EVERY_TENSORFLOW
-
-    if (
-        _may_be_before(oldest, setup)
-        and oldest in having
-        and (_is_before(oldest, setup) or not looks_damaged)
-    ):
+    is_old = _is_before(oldest, setup) or error.says("'module' object has no")  # the words of Python 2
+    may_be_old = setup.version_of("tensorflow") is None and oldest in setup.tensorflows
+    if oldest in having and (is_old or (may_be_old and failed.name not in _NAMES_USED_FIRST)):
         # The rest of the line may need a later release still, as `tensorflow.experimental.numpy` does.
         used_names = list_names_in_code(failed.frame.source) if failed.frame else []
         whole_name = next((name for name in used_names if name.startswith(f"{failed.name}.")), failed.name)
@@ -94,9 +109,3 @@ def _is_before(oldest: Version, setup: Setup) -> bool:
     """Tell whether the log shows a TensorFlow, or a Python, from before the oldest measured release."""
     installed = setup.version_of("tensorflow")
     return installed < oldest if installed else bool(setup.python and setup.python < Version("3.6"))
-
-
-def _may_be_before(oldest: Version, setup: Setup) -> bool:
-    return _is_before(oldest, setup) or (
-        setup.version_of("tensorflow") is None and oldest in setup.tensorflows
-    )

@@ -24,7 +24,6 @@ _ERRORS_THAT_SAY_NOTHING = (
     "ImportError",
     "KeyboardInterrupt",
     "ModuleNotFoundError",
-    "NotImplementedError",
     "SystemError",
 )
 
@@ -51,11 +50,12 @@ def explain_own_error(error: Failure, setup: Setup) -> Cause | None:
     if error.kind in _ERRORS_THAT_SAY_NOTHING or error.says(r"\.(?:so|dll|dylib)\b"):
         return None
     frame = error.innermost_frame
-    if frame and frame.is_users_code:
+    if frame and frame.is_users_code and error.kind != "NotImplementedError":
         return Cause("not-environment/own-code", {"file": frame.file.rpartition("/")[2]})
-    if error.kind in _ERRORS_ABOUT_DATA:
+    if error.kind in _ERRORS_ABOUT_DATA or error.message.startswith("cv2.error"):
         return Cause("not-environment/likely")
-    if frame and frame.top_module == "keras" and setup.has_keras_3:
+    is_in_keras = (frame and frame.top_module == "keras") or error.says("exception encountered when calling")
+    if is_in_keras and setup.has_keras_3:
         return Cause("keras-3/likely")  # it refuses much that Keras 2 allowed
     if (
         frame
@@ -64,4 +64,8 @@ def explain_own_error(error: Failure, setup: Setup) -> Cause | None:
         and error.kind in ("KeyError", "TypeError")
     ):
         return Cause("tensorflow-too-old/loading")
-    return Cause("not-environment/likely") if frame and error.kind in _ERRORS_ABOUT_VALUES else None
+    return (
+        Cause("not-environment/likely")
+        if frame and frame.module and error.kind in _ERRORS_ABOUT_VALUES
+        else None
+    )

@@ -4,19 +4,19 @@ from tfenv.diagnose.explain.segments import MAX_EVIDENCE_LENGTH, Segment
 from tfenv.diagnose.explain.structure.frames import find_frames
 from tfenv.diagnose.explain.structure.model import Failure
 from tfenv.diagnose.explain.structure.python_errors import NOTICE, blank_ignored_errors, find_python_error
-from tfenv.diagnose.explain.structure.tool_errors import find_outer_failure, list_own_failures
+from tfenv.diagnose.explain.structure.tool_errors import find_outer_failure, is_from_conda, list_own_failures
 
 _MAX_FRAGMENT_LENGTH = 6000
 # A program that has just reported an error often crashes as it ends. Such a crash is no new failure.
 _LINES_TO_LATE_CRASH = 30
+_ERRORS_THAT_ONLY_FOLLOW = ("CalledProcessError", "CondaEnvException")
 
 
 def find_failure(excerpt: Segment) -> Failure | None:
     """Return the last failure in a stretch of a log, or None if it shows none."""
     found = list(list_own_failures(excerpt))
     python_error = find_python_error(excerpt)
-    # conda's errors look like Python's.
-    if python_error and not any(one.tool == "conda" and one.line == python_error[0].line for one, _ in found):
+    if python_error and not is_from_conda(python_error[0]):
         found.append(python_error)
     if not found:
         return find_outer_failure(excerpt)
@@ -45,8 +45,5 @@ def read_fragment(log: Segment) -> Failure | None:
 def _only_follows(last: Failure, before: Failure) -> bool:
     """Tell whether the last failure is only how a program ended after the one before."""
     if last.tool == "python":
-        return before.tool in ("usage", "conda", "pip") and last.kind in (
-            "ArgumentError",
-            "CondaEnvException",
-        )
+        return before.tool != "native" and last.kind in _ERRORS_THAT_ONLY_FOLLOW
     return last.tool == "native"

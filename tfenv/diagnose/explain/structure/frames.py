@@ -8,7 +8,7 @@ from tfenv.diagnose.explain.structure.model import Frame
 _FUNCTION = r"(?P<function><cell line: \d+>|<?[\w.]{0,80}>?)"
 _FRAME_FORMS = (
     # Python: File 'a.py', line 3, in f
-    rf"File '(?P<file>[^'\n]{{1,300}})', line \d{{1,9}}(?:,? in ?{_FUNCTION})?",
+    rf"File '(?P<file>[^'\n]{{1,300}})' ?, line \d{{1,9}}(?:,? in ?{_FUNCTION})?",
     # IPython 8, Spyder, pytest and rich: File ~/a.py:3, in f
     rf"^(?:File )?\[?(?P<file>[^\n]{{1,300}}?\.p(?:yx?|xi)):\d{{1,9}}(?:\]\(\S*\))?[,:]? in ?{_FUNCTION}",
     # Older IPython, and Colab, which makes the path a link: a.py in f(x)
@@ -21,6 +21,7 @@ _FRAME_FORMS = (
 _FRAME_PATTERNS = tuple(re.compile(form, re.MULTILINE) for form in _FRAME_FORMS)
 # Notebooks and rich print several lines of code, and point at the one that ran.
 _MARKED_LINE = re.compile(r"(?:-+>|❱) ?\d+(?P<source>.*)")
+_CLOSING_IMPORT = re.compile(r"\b(from [\w.]+ import [\w ,]+)\s*$")
 _MAX_FRAME_LENGTH = 2000
 _MAX_SOURCE_LENGTH = 300
 
@@ -46,6 +47,13 @@ def find_frames(text: str) -> list[FramePlace]:
         frame = Frame(file, heading["function"] or "", source.strip()[:_MAX_SOURCE_LENGTH])
         places.append(FramePlace(frame, heading.start(), heading.end() + length))
     return places
+
+
+def find_lone_line_of_code(text: str) -> tuple[Frame, ...]:
+    """Return a frame with no file for the last line that a notebook marks, or else for a closing import."""
+    end_of_text = text[-_MAX_FRAME_LENGTH:]
+    sources = _MARKED_LINE.findall(end_of_text) or _CLOSING_IMPORT.findall(end_of_text)
+    return (Frame("", "", sources[-1].strip()[:_MAX_SOURCE_LENGTH]),) if sources else ()
 
 
 def _find_source(body: str) -> tuple[str, int]:

@@ -27,7 +27,7 @@ _FILE_ENDING = re.compile(r"(?:/(?:__)?init(?:__)?|_init_)?\.py[cx]?$")
 class Frame:
     """One call in a traceback."""
 
-    file: str  # with `/` between the folders, on any system
+    file: str  # with `/` between the folders, on any system; "" if the log shows only the code
     function: str
     source: str  # the line of code, or "" if the log does not show it
 
@@ -49,7 +49,7 @@ class Frame:
     def is_users_code(self) -> bool:
         """Whether the file belongs neither to an installed package nor to Python itself."""
         is_compiled = self.file.endswith((".pyx", ".pxi"))
-        return not (self.module or is_compiled or _PART_OF_PYTHON.search(self.file))
+        return bool(self.file) and not (self.module or is_compiled or _PART_OF_PYTHON.search(self.file))
 
     @property
     def is_import_statement(self) -> bool:
@@ -103,7 +103,7 @@ class Failure:
         """The last frame that is neither a part of Python, nor a hook that only passes a look-up on."""
         for frame in reversed(self.frames):
             is_hook = frame.function.strip("_") in ("getattr", "load", "error_handler") and frame.module
-            if (frame.module or frame.is_users_code) and not is_hook:
+            if (frame.module or frame.is_users_code or not frame.file) and not is_hook:
                 return frame
         return None
 

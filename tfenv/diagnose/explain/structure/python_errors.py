@@ -3,17 +3,16 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 from tfenv.diagnose.explain.segments import Segment
-from tfenv.diagnose.explain.structure.frames import FramePlace, find_frames
-from tfenv.diagnose.explain.structure.model import Failure
+from tfenv.diagnose.explain.structure.frames import FramePlace, find_frames, find_lone_line_of_code
+from tfenv.diagnose.explain.structure.model import Failure, Frame
 
 TRACEBACK_START = "Traceback (most recent call last)"
 # A line that only reports something. A program goes on after it, even if the line quotes an error.
 NOTICE = re.compile(
     r"\W*(?:WARN|INFO|DEBUG|Cause: |.{0,300}?Warning: |[-\d :.]{20,30} [IWE] |[IWE]\d{4} \d\d:|[IW] tensorflow/)"
-    r"(?!.*OP_REQUIRES failed)"
+    r"(?!.*(?:OP_REQUIRES failed|failed to create kernel))"
 )
 
 _ERROR_NAME = re.compile(
@@ -33,7 +32,7 @@ _CHAIN_LINK = re.compile(r"During handling of the above|The above exception was"
 _MESSAGE_END = re.compile(
     rf"{re.escape(TRACEBACK_START)}|{_CHAIN_LINK.pattern}|Original\sstack\strace|\n[-\d :.]{{20,30}} [IWEF] "
 )
-_FRAMES_FOLLOW = "Detailed traceback"  # R prints the error first
+_FRAMES_FOLLOW = re.compile(r"Detailed traceback|Traceback:")  # R and Streamlit print the error first
 
 _MAX_CHAIN_LENGTH = 8
 _MAX_PREFIX_LENGTH = 1500
@@ -57,16 +56,16 @@ def find_python_error(excerpt: Segment) -> tuple[Failure, int] | None:
     start = max(after_earlier, text.rfind(TRACEBACK_START, after_earlier, names[first].start()))
 
     errors: list[Failure] = []
-    starts = [start, *(name.start() for name in names[first:]), len(text)]
-    for name, (before, _), (_, limit) in zip(
-        names[first:], pairwise(starts), pairwise(starts[1:]), strict=False
-    ):
+    borders = [start, *(name.start() for name in names[first:]), len(text)]
+    for number, name in enumerate(names[first:]):
+        before, limit = borders[number], borders[number + 2]
         message = _read_message(text, name.start(), limit, places)
-        frames = tuple(place.frame for place in places if before <= place.start < name.start())
-        if not frames and _FRAMES_FOLLOW in message:
-            frames = tuple(place.frame for place in places if name.end() <= place.start < limit)
-        elif not frames and errors:
-            frames = errors[0].frames  # this error is quoted in the message of the one before
+        frames = _list_frames(places, before, name.start())
+        if not frames and _FRAMES_FOLLOW.search(message):
+            frames = _list_frames(places, name.end(), limit)
+        elif not frames:
+            # Either the error before quotes this one, or the paste has lost its headings.
+            frames = errors[0].frames if errors else find_lone_line_of_code(text[before : name.start()])
         kind = name["kind"] or name["other_kind"] or name["bare_kind"]
         errors.insert(0, Failure("python", _quote_error(excerpt, name, message), message, kind, frames))
 
@@ -79,6 +78,10 @@ def find_python_error(excerpt: Segment) -> tuple[Failure, int] | None:
 def blank_ignored_errors(text: str) -> str:
     """Put spaces in place of each error that Python says it has ignored. The length stays the same."""
     return _IGNORED.sub(lambda ignored: " " * len(ignored[0]), text)
+
+
+def _list_frames(places: Sequence[FramePlace], start: int, end: int) -> tuple[Frame, ...]:
+    return tuple(place.frame for place in places if start <= place.start < end)
 
 
 def _is_raised(name: re.Match[str], text: str, places: Sequence[FramePlace]) -> bool:
@@ -124,12 +127,14 @@ def _quote_error(excerpt: Segment, name: re.Match[str], message: str) -> str:
 
 
 def _read_cut_off(excerpt: Segment, places: Sequence[FramePlace]) -> tuple[Failure, int] | None:
-    """Return a traceback that has no error. Frames alone may be a warning's, so it must have its heading."""
-    start = blank_ignored_errors(excerpt.normalized).rfind(TRACEBACK_START)
+    """Return a traceback that has no error. Without its heading, only one that ends the log counts."""
+    text = blank_ignored_errors(excerpt.normalized)
+    start = text.rfind(TRACEBACK_START)
+    if start < 0 and places and not text[places[-1].end :].strip() and "Fatal Python error" not in text:
+        start = places[0].start
     if start < 0:
         return None
-    places = [place for place in places if place.start > start]
-    offset = places[-1].end - 1 if places else start
-    frames = tuple(place.frame for place in places)
-    text = excerpt.normalized[start : offset + _MAX_MESSAGE_LENGTH]
-    return Failure("python", excerpt.quote_line(offset, offset + 1), "", frames=frames, text=text), offset
+    offset = max(start, places[-1].end - 1) if places else start
+    line = excerpt.quote_line(offset, offset + 1)
+    frames = _list_frames(places, start, len(text))
+    return Failure("python", line, "", frames=frames, text=text[start : offset + _MAX_MESSAGE_LENGTH]), offset

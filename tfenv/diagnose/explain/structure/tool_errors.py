@@ -22,7 +22,7 @@ _OWN_FAILURES: Mapping[Tool, str] = {
         r"^[\w.-]{1,80}: error: (?:the following arg|unrecognized arg|argument |too few|one of the|invalid )"
         r"|FATAL Flags parsing error|^Error: (?:Missing|No such|Invalid value|Got unexpected)|can't open file"
         r"|You must give at least one requirement|is not installable\. |Could not open requirements file|no such option"
-        r"|is not recognized as (?:an internal|the name)|: command not found|does not appear to be a Python project"
+        r"|is not recognized as (?:an internal|the name)|: command not found|can't read /var/mail|syntax error near unexpected|does not appear to be a Python project"
     ),
     "native": (
         r"^(?:[-\d :.]{20,30} F |F\d{4} \d\d:|F tensorflow/)|terminate called |Segmentation fault"
@@ -44,7 +44,7 @@ _OUTER_FAILURES: Mapping[Tool, str] = {
 # Any text that one of the patterns here or in `python_errors` can find has one of these.
 FAILURE_WORDS = re.compile(
     r"Error|Exception|ERROR|Traceback|FATAL|Fatal|Killed|Segmentation|dumped|No (?:matching|solution)|Failed"
-    r"|\nerror|: error| F |\nF|terminate|conflict|incompatible|Could not|wheel|Visual|exit |NotFound|solving|unsatisfiable|open file|must give|installable|no such opt|not recognized|not found|does not appear|setup\.py"
+    r"|\nerror|: error| F |\nF|terminate|conflict|incompatible|Could not|wheel|Visual|exit |NotFound|solving|unsatisfiable|open file|must give|installable|no such opt|not recognized|not found|does not appear|setup\.py|/var/mail|syntax error"
 )
 
 _LENGTH_OF_SOLVER_REPORT = 20_000
@@ -66,6 +66,11 @@ def find_outer_failure(excerpt: Segment) -> Failure | None:
         if matches:
             return _read_report(tool, matches if tool != "other" else matches[:1], excerpt)
     return None
+
+
+def is_from_conda(error: Failure) -> bool:
+    """Tell whether an error is one of conda's, which look like Python's."""
+    return re.search(_OWN_FAILURES["conda"], error.line) is not None
 
 
 def _read_report(tool: Tool, matches: list[re.Match[str]], excerpt: Segment) -> Failure:
