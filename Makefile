@@ -93,6 +93,9 @@ bench: $(READY)  ## Time tfenv beside pixi, micromamba and uv. ARGS=conda runs o
 bench-scan: $(READY)  ## Time `plan --from` on 5,000 Python files. ARGS names the folders to draw them from
 	$(BIN)/python scripts/bench_scan.py $(ARGS)
 
+bench-explain: $(READY)  ## Time `explain` on logs of 100 MB. ARGS='--compare FOLDER' times another checkout too
+	$(BIN)/python scripts/bench_explain.py $(ARGS)
+
 audit: $(READY)  ## Check the matrices against upstream
 	$(BIN)/python scripts/audit.py
 	$(BIN)/python scripts/audit_frameworks.py

@@ -5,7 +5,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import zstandard
@@ -18,6 +18,7 @@ SOURCE = "Measured by scripts/names.py, from a real install of each release on L
 
 Nodes = dict[str, dict[str, Any]]  # one release's graph, as `names_dump.py` writes it
 
+_LINES_PER_FRAME = 128
 _FLAGS = ("all_members", "all_keywords")
 
 
@@ -60,8 +61,13 @@ def pack(releases: Mapping[str, Callable[[], Nodes]], comes_with: Mapping[str, s
         "comes_with": {series: comes_with[series] for series in sorted(comes_with, key=Version)},
         "masks": list(writer.mask_indexes),
     }
-    text = "\n".join(json.dumps(row, separators=(",", ":")) for row in (header, *rows))
-    return zstandard.compress(text.encode(), level=19)
+    return compress_lines([json.dumps(row, separators=(",", ":")).encode() for row in (header, *rows)])
+
+
+def compress_lines(lines: Sequence[bytes]) -> bytes:
+    """Compress the lines in small frames, so that a reader can unpack only those that it needs."""
+    groups = (lines[start : start + _LINES_PER_FRAME] for start in range(0, len(lines), _LINES_PER_FRAME))
+    return b"".join(zstandard.compress(b"\n".join(group) + b"\n", level=19) for group in groups)
 
 
 def unpack(graph: NameGraph, release: str) -> Nodes:

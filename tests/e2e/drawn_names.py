@@ -30,7 +30,7 @@ def list_names(top_module):
 
 
 def is_nearest(having, installed, wanted):
-    """Tell whether `wanted` is the last release with a name before the installed one, or the first after it."""
+    """Tell whether `wanted` is the nearest release that has a name. An older one comes first."""
     older = [release for release in having if release < installed]
     return installed not in having and wanted == (max(older) if older else min(having, default=None))
 

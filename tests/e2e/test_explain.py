@@ -84,13 +84,18 @@ def apply_fix(tfenv, tmp_path):
     delete_tree(new_prefix)
 
 
-@pytest.mark.parametrize(("series", "top_module", "installed", "wanted", "cause"), [
-    pytest.param("2.8", "tensorflow", "2.8", "1.15", "tensorflow-1-code", id="tensorflow-1"),
-    pytest.param("2.8", "tensorflow.keras", "2.8", "2.9", "tensorflow-too-old", id="too-old", marks=extended),
-    pytest.param("2.15", "keras", "2.15.0", "2.12.0", "tensorflow-too-new", id="too-new", marks=extended),
-    pytest.param("2.16", "tensorflow.keras", "2.16", "2.15", "keras-3", id="keras-3", marks=extended),
-    pytest.param("2.15", "numpy", "1.26.4", "1.23.5", "numpy-alias-removed", id="numpy", marks=extended),
-])  # fmt: skip
+@pytest.mark.parametrize(
+    ("series", "top_module", "installed", "wanted", "cause"),
+    [
+        pytest.param("2.8", "tensorflow", "2.8", "1.15", "tensorflow-1-code", id="tensorflow-1"),
+        pytest.param(
+            "2.8", "tensorflow.keras", "2.8", "2.9", "tensorflow-too-old", id="too-old", marks=extended
+        ),
+        pytest.param("2.15", "keras", "2.15.0", "2.12.0", "tensorflow-too-new", id="too-new", marks=extended),
+        pytest.param("2.16", "tensorflow.keras", "2.16", "2.15", "keras-3", id="keras-3", marks=extended),
+        pytest.param("2.15", "numpy", "1.26.4", "1.23.5", "numpy-alias-removed", id="numpy", marks=extended),
+    ],
+)
 def test_names_drawn_from_the_table(
     create, explain, apply_fix, tmp_path, series, top_module, installed, wanted, cause
 ):
@@ -142,10 +147,13 @@ def test_the_new_name_works_and_the_users_own_mistakes_are_told_apart(cpu_env, e
 
 
 @extended
-@pytest.mark.parametrize(("saved_by", "loaded_by", "layer", "cause"), [
-    ("2.16", "2.8", "Dense(1)", "tensorflow-too-old"),
-    ("2.8", "2.16", "DepthwiseConv2D(1)", "keras-3"),
-])  # fmt: skip
+@pytest.mark.parametrize(
+    ("saved_by", "loaded_by", "layer", "cause"),
+    [
+        ("2.16", "2.8", "Dense(1)", "tensorflow-too-old"),
+        ("2.8", "2.16", "DepthwiseConv2D(1)", "keras-3"),
+    ],
+)
 def test_a_model_file_from_another_release(
     create, explain, apply_fix, tmp_path, saved_by, loaded_by, layer, cause
 ):
@@ -163,12 +171,26 @@ CPU_2_16 = (*cpu("2.16"), "--python", "3.11")
 USE_PROBABILITY = "import tensorflow_probability as tfp\ntfp.distributions.Normal(0.0, 1.0).sample()"
 
 
-@pytest.mark.parametrize(("wanted", "add_on", "code", "is_tfenvs"), [
-    pytest.param(CPU, "tensorflow-probability==0.20.1", USE_PROBABILITY, False, id="its-own-check"),
-    pytest.param(CPU, "tensorflow-probability==0.20.1", USE_PROBABILITY, True, id="tfenv-add", marks=extended),
-    pytest.param(CPU, "tensorflow-text==2.10.0", "import tensorflow_text", False, id="compiled", marks=extended),
-    pytest.param(CPU_2_16, "tensorflow-addons==0.23.0", "import tensorflow_addons", True, id="none-fits", marks=extended),
-])  # fmt: skip
+@pytest.mark.parametrize(
+    ("wanted", "add_on", "code", "is_tfenvs"),
+    [
+        pytest.param(CPU, "tensorflow-probability==0.20.1", USE_PROBABILITY, False, id="its-own-check"),
+        pytest.param(
+            CPU, "tensorflow-probability==0.20.1", USE_PROBABILITY, True, id="tfenv-add", marks=extended
+        ),
+        pytest.param(
+            CPU, "tensorflow-text==2.10.0", "import tensorflow_text", False, id="compiled", marks=extended
+        ),
+        pytest.param(
+            CPU_2_16,
+            "tensorflow-addons==0.23.0",
+            "import tensorflow_addons",
+            True,
+            id="none-fits",
+            marks=extended,
+        ),
+    ],
+)
 def test_an_add_on_for_another_release(
     tfenv, create, explain, apply_fix, tmp_path, wanted, add_on, code, is_tfenvs
 ):
@@ -187,11 +209,14 @@ def test_an_add_on_for_another_release(
     assert run_scripts(apply_fix(finding, scene.prefix), tmp_path, [code]) == [""]
 
 
-@pytest.mark.parametrize(("tool", "other", "clash"), [
-    pytest.param("pip", "protobuf==4.25.3", "protobuf<3.20,>=3.9.2"),
-    pytest.param("pip", "tensorflow-text==2.10.0", "tensorflow<2.11,>=2.10.0", marks=extended),
-    pytest.param("uv", "keras==2.12.0", "keras<2.9,>=2.8.0rc0", marks=extended),
-])  # fmt: skip
+@pytest.mark.parametrize(
+    ("tool", "other", "clash"),
+    [
+        pytest.param("pip", "protobuf==4.25.3", "protobuf<3.20,>=3.9.2"),
+        pytest.param("pip", "tensorflow-text==2.10.0", "tensorflow<2.11,>=2.10.0", marks=extended),
+        pytest.param("uv", "keras==2.12.0", "keras<2.9,>=2.8.0rc0", marks=extended),
+    ],
+)
 def test_a_conflict_in_pip_or_uv(tfenv, create, explain, apply_fix, tmp_path, tool, other, clash):
     scene = Scene(tfenv, create(*CPU), tmp_path)
     scene.disown()
@@ -239,10 +264,13 @@ def micromamba(tmp_path):
     delete_tree(root)
 
 
-@pytest.mark.parametrize(("kept", "module"), [
-    pytest.param("h5py=3.12", "h5py"),
-    pytest.param("tensorflow=2.10", "tensorflow", marks=extended),
-])  # fmt: skip
+@pytest.mark.parametrize(
+    ("kept", "module"),
+    [
+        pytest.param("h5py=3.12", "h5py"),
+        pytest.param("tensorflow=2.10", "tensorflow", marks=extended),
+    ],
+)
 def test_a_conflict_in_micromamba(micromamba, explain, apply_fix, tmp_path, kept, module):
     create, prefix, options = micromamba
     finding = explain(create(kept, "numpy=1.18"))

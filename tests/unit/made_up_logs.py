@@ -1,6 +1,6 @@
 """Logs that are written out by hand, in the forms that Python prints."""
 
-from tfenv.diagnose.explain import analyse_log
+from tfenv.diagnose.explain import analyze_log
 
 START = "Traceback (most recent call last):\n"
 SITE = "/venv/lib/python3.8/site-packages"
@@ -17,5 +17,5 @@ def raised(error, source="main()", *inner_frames):
 
 def first_finding(log, known=None):
     """Return the first finding that is more than a note, or None."""
-    findings = analyse_log([log], known=known).explanation.findings
+    findings = analyze_log([log], known=known).explanation.findings
     return next((finding for finding in findings if finding.severity != "info"), None)

@@ -9,7 +9,7 @@ import pytest
 from tests.unit.made_up_logs import first_finding, frame, raised
 from tests.unit.made_up_runs import add_distribution, evidence_of, installation_at, run_on
 from tests.unit.made_up_runs import raised as failed_stage
-from tfenv.diagnose.explain import KnownEnvironment, analyse_log
+from tfenv.diagnose.explain import KnownEnvironment, analyze_log
 from tfenv.diagnose.verify.causes import diagnose
 
 NEEDS = ("keras<2.16,>=2.15", "numpy<2,>=1.23.5", "ml-dtypes~=0.3.1", "absl-py")
@@ -58,7 +58,7 @@ def test_a_package_that_the_environment_has_means_another_python(install):
 def test_a_guess_about_numpy_gives_way_to_the_package_that_does_not_fit(install):
     log = through("keras", COPY_ERROR)
     assert first_finding(log).id == "numpy-abi-mismatch"
-    (finding,) = analyse_log([log], known=KnownEnvironment(install(keras="3.16.0"))).explanation.findings
+    (finding,) = analyze_log([log], known=KnownEnvironment(install(keras="3.16.0"))).explanation.findings
     assert finding.summary == "TensorFlow 2.15.1 needs Keras 2.15 or newer, but below 2.16. You have 3.16.0."
 
 
@@ -71,7 +71,7 @@ def test_a_projects_environment_is_not_used_for_a_log_of_another(install):
     known = KnownEnvironment(install(), is_assumed=True)
     error = "AttributeError: module 'tensorflow' has no attribute 'log'"
     assert "You have 2.15.1" in first_finding(error, known).summary
-    findings = analyse_log([f"TensorFlow version: 2.8.4\n{error}"], known=known).explanation.findings
+    findings = analyze_log([f"TensorFlow version: 2.8.4\n{error}"], known=known).explanation.findings
     assert [finding.id for finding in findings] == ["tensorflow-1-code", "other-environment"]
     assert "You have 2.8" in findings[0].summary
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.unit.made_up_logs import SITE, START, first_finding, frame, raised
 from tests.unit.user_text import code_texts, recipe_texts
-from tfenv.diagnose.explain import analyse_log, explain_log
+from tfenv.diagnose.explain import analyze_log, explain_log
 from tfenv.diagnose.explain.segments import SEGMENT_SIZE
 from tfenv.matrix import load_matrix
 
@@ -20,21 +20,37 @@ PLAIN = raised(ERROR, "Sequential()", frame(FILE, CODE, "get_uid"))
 
 
 def failure_of(log):
-    return analyse_log([log]).failure
+    return analyze_log([log]).failure
 
 
-@pytest.mark.parametrize("log", [
-    pytest.param(PLAIN, id="python"),
-    pytest.param(PLAIN.replace("\n", " "), id="one-line"),
-    pytest.param(PLAIN.replace(SITE, "C:\\Python38\\lib\\site-packages").replace("/", "\\"), id="windows"),
-    pytest.param(PLAIN.removeprefix(START), id="no-heading"),
-    pytest.param(textwrap.indent(PLAIN, "E   "), id="pytest"),
-    pytest.param(f"{FILE} in get_uid(prefix)\n     53     \n---> 54     {CODE}\n     55 pass\n\n{ERROR}", id="ipython-7"),
-    pytest.param(f"File {FILE}:54, in get_uid(prefix)\n---> 54 {CODE}\n\n{ERROR}", id="ipython-8"),
-    pytest.param(f"[{FILE}](https://localhost:8080/#) in get_uid(prefix)\n---> 54 {CODE}\n{ERROR}", id="colab"),
-    pytest.param(f"Error in py_call_impl(x) :\n  {ERROR}\nDetailed traceback:\n{frame(FILE, CODE, 'get_uid')}", id="r"),
-    pytest.param(f"ValueError: in user code:\n    {FILE}:54 get_uid  *\n        {CODE}\n    {ERROR}", id="autograph"),
-])  # fmt: skip
+@pytest.mark.parametrize(
+    "log",
+    [
+        pytest.param(PLAIN, id="python"),
+        pytest.param(PLAIN.replace("\n", " "), id="one-line"),
+        pytest.param(
+            PLAIN.replace(SITE, "C:\\Python38\\lib\\site-packages").replace("/", "\\"), id="windows"
+        ),
+        pytest.param(PLAIN.removeprefix(START), id="no-heading"),
+        pytest.param(textwrap.indent(PLAIN, "E   "), id="pytest"),
+        pytest.param(
+            f"{FILE} in get_uid(prefix)\n     53     \n---> 54     {CODE}\n     55 pass\n\n{ERROR}",
+            id="ipython-7",
+        ),
+        pytest.param(f"File {FILE}:54, in get_uid(prefix)\n---> 54 {CODE}\n\n{ERROR}", id="ipython-8"),
+        pytest.param(
+            f"[{FILE}](https://localhost:8080/#) in get_uid(prefix)\n---> 54 {CODE}\n{ERROR}", id="colab"
+        ),
+        pytest.param(
+            f"Error in py_call_impl(x) :\n  {ERROR}\nDetailed traceback:\n{frame(FILE, CODE, 'get_uid')}",
+            id="r",
+        ),
+        pytest.param(
+            f"ValueError: in user code:\n    {FILE}:54 get_uid  *\n        {CODE}\n    {ERROR}",
+            id="autograph",
+        ),
+    ],
+)
 def test_each_form_of_a_traceback_gives_the_owner_of_the_failing_frame(log):
     innermost = failure_of(log).innermost_frame
     assert (innermost.module, innermost.function) == ("keras.backend.tensorflow_backend", "get_uid")
@@ -42,17 +58,24 @@ def test_each_form_of_a_traceback_gives_the_owner_of_the_failing_frame(log):
     assert first_finding(log).id == "keras-mismatch"
 
 
-@pytest.mark.parametrize(("log", "tool"), [
-    ("ERROR: ResolutionImpossible: for help visit", "pip"),
-    ("error: No solution found when resolving dependencies", "uv"),
-    ("PackagesNotFoundError: The following packages are not available from current channels:", "conda"),
-    ("Error in library(keras) : there is no package called 'keras'", "r"),
-    ("usage: a.py [-h]\na.py: error: unrecognized arguments: --gpu", "usage"),
-    ("2020-01-01 10:00:00.123456: F a.cc:1] Check failed: d < dims()", "native"),
-    (f"{raised('KeyError: 1')}Segmentation fault (core dumped)", "python"),
-    (raised("KeyError: 1") + "step\n" * 50 + "Segmentation fault (core dumped)", "native"),
-    (f"python setup.py egg_info did not run successfully.\n{raised('KeyError: 1')}error: metadata-generation-failed", "python"),
-])  # fmt: skip
+@pytest.mark.parametrize(
+    ("log", "tool"),
+    [
+        ("ERROR: ResolutionImpossible: for help visit", "pip"),
+        ("error: No solution found when resolving dependencies", "uv"),
+        ("PackagesNotFoundError: The following packages are not available from current channels:", "conda"),
+        ("Error in library(keras) : there is no package called 'keras'", "r"),
+        ("usage: a.py [-h]\na.py: error: unrecognized arguments: --gpu", "usage"),
+        ("2020-01-01 10:00:00.123456: F a.cc:1] Check failed: d < dims()", "native"),
+        (f"{raised('KeyError: 1')}Segmentation fault (core dumped)", "python"),
+        (raised("KeyError: 1") + "step\n" * 50 + "Segmentation fault (core dumped)", "native"),
+        (
+            f"python setup.py egg_info did not run successfully.\n"
+            f"{raised('KeyError: 1')}error: metadata-generation-failed",
+            "python",
+        ),
+    ],
+)
 def test_the_tool_that_failed_is_told(log, tool):
     assert failure_of(f"{NO_CUDA}{log}").tool == tool
 
@@ -67,12 +90,16 @@ def test_the_last_error_has_its_causes_but_none_that_was_survived_or_ignored():
     assert [error.line for error in failure.chain] == ["ValueError: last", "KeyError: 1"]
 
 
-@pytest.mark.parametrize("log", [
-    "WARNING:tensorflow:Entity f could not be transformed. Cause: AttributeError: module 'tensorflow' has no attribute 'log'",
-    f"{STAMP}load error: libhdfs.so: cannot open shared object file: No such file or directory",
-    "     12 except ImportError:\n     13     raise ValueError: no",
-    "Epoch 1/2 - loss: 0.1 - mean_absolute_error: 0.2 - MeanSquaredError",
-])  # fmt: skip
+@pytest.mark.parametrize(
+    "log",
+    [
+        "WARNING:tensorflow:Entity f could not be transformed. Cause: AttributeError: module "
+        "'tensorflow' has no attribute 'log'",
+        f"{STAMP}load error: libhdfs.so: cannot open shared object file: No such file or directory",
+        "     12 except ImportError:\n     13     raise ValueError: no",
+        "Epoch 1/2 - loss: 0.1 - mean_absolute_error: 0.2 - MeanSquaredError",
+    ],
+)
 def test_the_name_of_an_error_in_a_warning_or_in_code_is_no_failure(log):
     explanation = explain_log([log], judge_ending=False)
     assert (explanation.unexplained, first_finding(f"{log}\nloss: 1")) == (None, None)
@@ -92,14 +119,18 @@ def test_start_up_errors_rank_below_a_real_failure_unless_it_is_about_the_gpu():
     assert explain_log([f"{NO_CUDA}RuntimeError: odd"]).unexplained == "RuntimeError: odd"
 
 
-@pytest.mark.parametrize("log", [
-    "module 'tensorflow' has no attribute 'placeholder'",
-    "AttributeEr\nror: module 'tensor\nflow' has no attri\nbute 'placeholder'",
-    "**AttributeError: module \u2018tensorflow\u2019 has no attribute \u2018placeholder\u2019**",
-    "AttributeError: module 'tensorflow' has no attribute 'placeholder",
-    "----> 3 x = tf.placeholder(tf.float32)\nAttributeError: 'module' object has no attribute 'placeholder'",
-    START + frame("train.py", "x = tf.placeholder(tf.float32)"),
-])  # fmt: skip
+@pytest.mark.parametrize(
+    "log",
+    [
+        "module 'tensorflow' has no attribute 'placeholder'",
+        "AttributeEr\nror: module 'tensor\nflow' has no attri\nbute 'placeholder'",
+        "**AttributeError: module \u2018tensorflow\u2019 has no attribute \u2018placeholder\u2019**",
+        "AttributeError: module 'tensorflow' has no attribute 'placeholder",
+        "----> 3 x = tf.placeholder(tf.float32)\n"
+        "AttributeError: 'module' object has no attribute 'placeholder'",
+        START + frame("train.py", "x = tf.placeholder(tf.float32)"),
+    ],
+)
 def test_a_cut_off_paste_or_a_single_line_gets_an_answer(log):
     finding = first_finding(log)
     assert (finding.id, "`tf.placeholder` is in TensorFlow 1.13 to 1.15" in finding.summary) == (
@@ -120,8 +151,9 @@ def test_a_long_traceback_across_two_segments_is_read_whole(before_edge):
 
 def test_no_text_of_tfenv_is_taken_for_a_failure():
     for text in itertools.chain(recipe_texts(), code_texts()):
-        # The patterns of explain itself, and the texts of its findings, are about failures by design.
-        if "diagnose" not in text.place and "signatures" not in text.place and "fail" in text.words:
+        # Patterns, and the texts of findings, are about failures by design.
+        is_pattern = "|" in text.words or "diagnose" in text.place or "signatures" in text.place
+        if "fail" in text.words and not is_pattern:
             wrapped = textwrap.fill(f"- {text.words}", 60, initial_indent="  ", subsequent_indent="    ")
             assert first_finding(f"TensorFlow 2.8.4, Python 3.10, CPU\n{wrapped}") is None, text
 

@@ -6,18 +6,20 @@ when they are asked for.
 """
 
 import csv
-import importlib.metadata
 import json
 import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
+
+if TYPE_CHECKING:
+    from importlib.metadata import PathDistribution
 
 # Matches `numpy-1.26.4.dist-info`, `gast-0.3.3-py3.7.egg-info` and `lab.egg-info`.
 _METADATA_NAME = re.compile(r"(?P<name>[^-]+)(-(?P<version>[^-]*)(-.*)?)?\.(dist|egg)-info")
@@ -63,7 +65,7 @@ class Distribution:
     def requirement_lines(self) -> tuple[str, ...]:
         """The package's requirements as it states them, for every Python and every extra."""
         try:
-            return tuple(_MetadataReader(self.metadata_path).requires or ())
+            return tuple(_open_metadata(self.metadata_path).requires or ())
         except (OSError, ValueError):
             return ()
 
@@ -91,7 +93,7 @@ class Distribution:
     def read_stated_version(self) -> str:
         """Return the version in the package's metadata, or else the one in its folder's name."""
         try:
-            versions = _MetadataReader(self.metadata_path).metadata.get_all("Version")
+            versions = _open_metadata(self.metadata_path).metadata.get_all("Version")
         except (OSError, ValueError):
             versions = None
         return versions[0].strip() if versions else self.version_text
@@ -113,15 +115,19 @@ class Distribution:
         return [Path(os.path.normpath(self.folder / name)) for name in names]
 
 
-class _MetadataReader(importlib.metadata.PathDistribution):
-    """The standard library's reader, made to accept any bytes and to skip the long description."""
+def _open_metadata(path: Path) -> "PathDistribution":
+    """Return the standard library's reader, made to accept any bytes and to skip the long description."""
+    from importlib.metadata import PathDistribution  # it loads the email package, and listing needs neither
 
-    def read_text(self, filename: str | os.PathLike[str]) -> str:
-        text = _read_text(Path(str(self._path), filename))
-        if filename == "requires.txt":
-            return text
-        headers, _, _description = text.partition("\n\n")
-        return headers
+    class Reader(PathDistribution):
+        def read_text(self, filename: str | os.PathLike[str]) -> str:
+            text = _read_text(path / filename)
+            if filename == "requires.txt":
+                return text
+            headers, _, _description = text.partition("\n\n")
+            return headers
+
+    return Reader(path)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,8 @@ Tables that are loaded only when needed:
     import_names    tells which package provides a module
     names           tells which releases have a module, an attribute or a keyword argument
     names_graph     reads the files of that table, and follows a name through them
+    packed_lines    unpacks only the lines of such a file that are needed
+    name_changes    knows renamed names, the names of each Python, and the marks of a release in a log
 
 Releases that are newer than the matrix (only these modules use the network):
     new_releases    adds such a release to the matrix, from its wheel's metadata

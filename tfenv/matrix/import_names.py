@@ -55,7 +55,7 @@ def is_common_file_name(name: str) -> bool:
 def is_usual_word_in_file_names(word: str) -> bool:
     """Tell whether projects often use this word to name their own modules, as with `utils` or `models`."""
     words = read_shipped("recipes/import-names.toml")["usual_words"]["words"]
-    return word in words or word.removesuffix("s") in words or is_common_file_name(word)
+    return word in words or word.removesuffix("s") in words
 
 
 @cache

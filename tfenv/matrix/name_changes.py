@@ -1,4 +1,7 @@
-"""This module reads `matrices/name-changes.toml` and `matrices/log-marks.toml`. A team cannot override them."""
+"""This module reads `matrices/name-changes.toml` and `matrices/log-marks.toml`.
+
+A team cannot override them.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -20,6 +23,11 @@ def keyword_renamed_to(keyword: str) -> str | None:
     """Return the keyword argument that usually took the place of a removed one."""
     renamed: Mapping[str, str] = _changes()["renamed_keywords"]
     return renamed.get(keyword)
+
+
+def list_main_modules(library: str) -> list[str]:
+    """Return the public modules of a library that names have moved to."""
+    return list(_changes()["main_modules"][library])
 
 
 def pythons_with(name: str) -> SpecifierSet | None:

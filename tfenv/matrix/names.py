@@ -4,13 +4,12 @@
 is certain. Where it cannot know, as with the attributes of `tf.flags.FLAGS`, the release counts as having it.
 """
 
-from collections import defaultdict, deque
-from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 
 from packaging.version import Version
 
+from tfenv.matrix.name_changes import list_main_modules
 from tfenv.matrix.names_graph import OPAQUE, NameGraph, Position, read_graph
 from tfenv.util.paths import shipped_data_dir
 
@@ -23,9 +22,6 @@ LIBRARIES = {
     "PIL": "pillow",
 }
 _USUAL_ALIASES = {"tensorflow": "tf", "numpy": "np"}
-# These modules hold a library's inner parts, or second copies of its public names.
-_NOT_PUBLIC = ("api", "compat", "contrib", "core", "examples", "legacy", "python", "raw_ops", "src", "tools")
-_MAX_PUBLIC_DEPTH = 4  # the dots in `tensorflow.keras.preprocessing.image.load_img`
 
 
 @dataclass(frozen=True)
@@ -89,8 +85,9 @@ class NameTable:
         return any(mask & second.nodes.get(node, 0) for node, mask in first.nodes.items() if node != OPAQUE)
 
     def list_public_names(self, last_part: str) -> list[str]:
-        """Return the public names, of any release, that end with this part. The shortest comes first."""
-        return self._public_names.get(last_part, [])
+        """Return the names, of any release, that a library's main modules have with this last part."""
+        names = (f"{module}.{last_part}" for module in list_main_modules(self.library))
+        return [name for name in names if self._find(name)]
 
     def list_members(self, name: str) -> list[str]:
         """Return the attributes and submodules that a module has in any release."""
@@ -111,25 +108,6 @@ class NameTable:
         for part in name.split(".")[1:]:
             position = self._graph.follow(position, part) if position else None
         return position
-
-    @cached_property
-    def _public_names(self) -> Mapping[str, list[str]]:
-        top_module = next(module for module, library in LIBRARIES.items() if library == self.library)
-        names = defaultdict(list)
-        pending = deque([(top_module, self._graph.start())])
-        visited = set()
-        while pending:
-            module, position = pending.popleft()
-            for member in self._graph.list_members(position):
-                if member.startswith("_") or member in _NOT_PUBLIC:
-                    continue
-                name = f"{module}.{member}"
-                names[member].append(name)
-                inner = self._graph.follow(position, member) if name.count(".") < _MAX_PUBLIC_DEPTH else None
-                if inner and self._graph.is_module(inner) and frozenset(inner.nodes) not in visited:
-                    visited.add(frozenset(inner.nodes))
-                    pending.append((name, inner))
-        return names
 
     def _to_support(self, name: str, keyword: str, position: Position) -> NameSupport:
         releases = (release for bit, release in enumerate(self.releases) if position.releases >> bit & 1)

@@ -15,11 +15,13 @@ from typing import Any
 import zstandard
 
 from tfenv.errors import BadRequest
+from tfenv.matrix.packed_lines import PackedLines
 
 FORMAT = 1
 OPAQUE = 0  # the node for everything whose attributes and keywords are unknown, such as a constant
 ROOT = 1  # the node of the library's top module
 
+_HEADER_LINES = 1
 _REINSTALL_HINT = "Install tfenv again."
 
 
@@ -39,9 +41,9 @@ class Position:
 
 
 class NameGraph:
-    """One file. A node is parsed when it is first needed, as a project uses few of them."""
+    """One file. A node is unpacked and parsed when it is first needed, as a project uses few of them."""
 
-    def __init__(self, header: Mapping[str, Any], lines: Sequence[bytes]) -> None:
+    def __init__(self, header: Mapping[str, Any], lines: PackedLines) -> None:
         self.releases: list[str] = header["releases"]
         self.comes_with: dict[str, str] = header["comes_with"]
         self.masks: list[int] = header["masks"]  # a node gives each mask as an index into this list
@@ -49,12 +51,12 @@ class NameGraph:
         self._nodes: dict[int, dict[str, Any]] = {}
 
     def __len__(self) -> int:
-        return len(self._lines)
+        return len(self._lines) - _HEADER_LINES
 
     def node(self, number: int) -> dict[str, Any]:
         """Return a node as the file has it."""
         if number not in self._nodes:
-            self._nodes[number] = json.loads(self._lines[number])
+            self._nodes[number] = json.loads(self._lines[_HEADER_LINES + number])
         return self._nodes[number]
 
     def links(self, pairs: Sequence[int]) -> Iterator[tuple[int, int]]:
@@ -106,11 +108,6 @@ class NameGraph:
             {member for number in position.nodes for member in self.node(number).get("members", {})}
         )
 
-    def is_module(self, position: Position) -> bool:
-        """Tell whether a position is a module in some release. A class has a colon in its key."""
-        nodes = map(self.node, position.nodes)
-        return any("members" in node and ":" not in node["key"] for node in nodes)
-
     def _mask(self, node: Mapping[str, Any], key: str) -> int:
         index: int | None = node.get(key)
         return 0 if index is None else self.masks[index]
@@ -119,11 +116,11 @@ class NameGraph:
 def read_graph(path: Path) -> NameGraph:
     """Read a file, and refuse one that is damaged or has a format that this tfenv cannot read."""
     try:
-        first_line, *lines = zstandard.decompress(path.read_bytes()).split(b"\n")
-        header = json.loads(first_line)
+        lines = PackedLines(path)
+        header = json.loads(lines[0])
     except OSError as error:
         raise BadRequest(f"Cannot read {path}: {error.strerror}", hint=_REINSTALL_HINT) from error
-    except (zstandard.ZstdError, ValueError) as error:
+    except (zstandard.ZstdError, ValueError, IndexError) as error:
         raise BadRequest(f"{path} is damaged: {error}", hint=_REINSTALL_HINT) from error
     if header["format"] != FORMAT:
         raise BadRequest(

@@ -19,6 +19,7 @@ from tfenv.probe.json_records import read_record
 from tfenv.probe.kernel_cells import scratch_folder
 from tfenv.probe.model import Stage
 from tfenv.probe.recorder import Recorder
+from tfenv.util.module_names import is_within
 
 # `missing` means that the module is not there, and `skipped` that it leads to the user's own code.
 ImportStatus = Literal["passed", "missing", "failed", "crashed", "hung", "skipped"]
@@ -108,11 +109,6 @@ class ImportRunner:
                     if recorder.finished or self.stop.is_set():
                         break
         return recorder.stages
-
-
-def is_within(module: str, parent: str) -> bool:
-    """Tell whether a module is this parent itself, or lies under it, as `keras.layers` does under `keras`."""
-    return f"{module}.".startswith(f"{parent}.")
 
 
 def _list_doomed(module: str, result: ImportResult, waiting: Sequence[ModuleToImport]) -> list[str]:

@@ -1,6 +1,5 @@
 """This module says where environments lie, and gives each path a single spelling."""
 
-import hashlib
 import os
 from pathlib import Path
 from typing import Literal
@@ -27,6 +26,8 @@ def real_path(path: Path) -> Path:
 
 def path_key(path: Path) -> str:
     """Return a short digest of a path, for use in a file's name."""
+    import hashlib  # it loads OpenSSL, which most commands do not need
+
     return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
 
 

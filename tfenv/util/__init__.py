@@ -5,6 +5,7 @@
 - `unpack` and `bzip2` read archives.
 - `process` runs child processes, `git` runs git, and `workers` runs threads.
 - `requirement_lines` and `markers` deal with requirements such as `numpy<2; os_name == "nt"`.
+- `module_names` compares dotted names such as `keras.layers`.
 - `spellings` rewrites typed versions and platforms, such as `py39`, in the standard spelling.
 - `words` joins names for a message, and finds the name that a typing mistake meant.
 """

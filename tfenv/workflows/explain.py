@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tfenv import store
-from tfenv.diagnose.explain import Explanation, KnownEnvironment, analyse_log
+from tfenv.diagnose.explain import Explanation, KnownEnvironment, analyze_log
 from tfenv.diagnose.explain.decoding import decode_log
 from tfenv.diagnose.installation import InterpreterStartError, inspect_interpreter
 from tfenv.diagnose.locate import SECONDS_TO_START, owning_environment
@@ -62,4 +62,4 @@ def explain_stream(
     stream: BinaryIO, name: str, exit_code: int | None, known: KnownEnvironment | None
 ) -> Explanation:
     """Explain a log of any size that arrives as bytes. `name` is what an error calls it."""
-    return analyse_log(decode_log(stream, name), exit_code=exit_code, known=known).explanation
+    return analyze_log(decode_log(stream, name), exit_code=exit_code, known=known).explanation

@@ -14,7 +14,7 @@ from tfenv.cli.live_rows import live_rows
 from tfenv.cli.output import print_json, print_message, print_result
 from tfenv.cli.terminal import Terminal
 from tfenv.diagnose.exit_codes import parse_exit
-from tfenv.diagnose.explain import Explanation, KnownEnvironment, analyse_log
+from tfenv.diagnose.explain import Explanation, KnownEnvironment, analyze_log
 from tfenv.errors import BadRequest
 from tfenv.workflows.explain import explain_file, explain_stream, find_known_environment
 from tfenv.workflows.steps.projects import using_current_project
@@ -76,11 +76,11 @@ def _parse_exit_option(text: str | None) -> int | None:
 def _explain_argument(log: str | None, exit_code: int | None, known: KnownEnvironment | None) -> Explanation:
     """Explain what the argument names: a file, standard input, or an exit code alone."""
     if log is None and exit_code is not None:
-        return analyse_log([], exit_code=exit_code, known=known).explanation
+        return analyze_log([], exit_code=exit_code, known=known).explanation
     if log is None or log == "-":
         return _explain_standard_input(exit_code, known, may_wait_for_paste=log == "-")
     if parse_exit(log) is not None and not os.path.lexists(log):
-        return analyse_log([log], exit_code=exit_code, known=known).explanation
+        return analyze_log([log], exit_code=exit_code, known=known).explanation
     return explain_file(log, exit_code, known)
 
 

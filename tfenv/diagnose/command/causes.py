@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tfenv.diagnose.catalog import make_finding
 from tfenv.diagnose.exit_codes import decode_exit, describe_exit
-from tfenv.diagnose.explain import Explanation, KnownEnvironment, analyse_log, explain_text
+from tfenv.diagnose.explain import Explanation, KnownEnvironment, analyze_log, explain_text
 from tfenv.diagnose.explain.structure.python_errors import TRACEBACK_START
 from tfenv.diagnose.finding import Finding, has_error
 from tfenv.diagnose.locate import owning_environment
@@ -29,17 +29,17 @@ def explain_failure(output: str, exit_code: int | None, report: Report) -> Expla
         else None
     )
     has_crashed = exit_code is None or decode_exit(exit_code) is not None
-    analysis = analyse_log(
+    analysis = analyze_log(
         [log], exit_code=exit_code, judge_ending=False, known=known, has_crashed=has_crashed
     )
     findings, failure = analysis.explanation.findings, analysis.failure
 
     if analysis.cause and analysis.cause.is_missing_name:
         return Explanation((replace(findings[0], id=_MISSING_NAME_ID),))
-    if failure and failure.tool == "python" and analysis.cause is None:
-        # An earlier error that the program survived must not be blamed for one that tfenv does not know.
-        if not has_error(explain_text(failure.text)):
-            return Explanation((), _quote(failure.message.splitlines()[:_LAST_LINES]))
+    # An earlier error that the program survived must not be blamed for one that tfenv does not know.
+    is_unknown = failure and failure.tool == "python" and not analysis.cause
+    if failure and is_unknown and not has_error(explain_text(failure.text)):
+        return Explanation((), _quote(failure.message.splitlines()[:_LAST_LINES]))
 
     last_lines = _quote(lines[-_LAST_LINES:])
     problems = tuple(_adapt_advice(one, exit_code, last_lines) for one in findings if one.severity != "info")

@@ -8,7 +8,8 @@ _COLOUR_CODE = re.compile(
     r"|\\(?:u001b|x1b|033)\[[0-9;]{0,32}m|\^\[\[[0-9;]{0,32}m|\ufffd\[[0-9;]{0,32}m|\[[0-9][0-9;]{0,15}m"
 )
 # Control characters, soft hyphens, zero-width spaces, direction marks and byte order marks.
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]+")
+_INVISIBLE_CHARACTER = "[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
+_INVISIBLE = re.compile(f"{_INVISIBLE_CHARACTER}{_INVISIBLE_CHARACTER}*")  # with `+`, the search is slower
 # What other programs put before each line. Up to four of them can be stacked.
 _LINE_PREFIX = re.compile(
     r"""\n\s*(?:(?:

@@ -1,18 +1,16 @@
 """This module turns a log into findings, with the likeliest cause first."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from tfenv.diagnose.catalog import Clue, FindingTemplate, load_clues, load_templates, make_finding
-from tfenv.diagnose.dependencies import PACKAGE_IDS
+from tfenv.diagnose.catalog import Clue, FindingTemplate, load_clues, make_finding
 from tfenv.diagnose.exit_codes import decode_exit, describe_exit
+from tfenv.diagnose.explain.choice import choose_templates
 from tfenv.diagnose.explain.log_scan import (
     Captures,
     LogScan,
     ReportedExit,
     Sighting,
-    find_clues,
-    find_messages,
     scan_log,
 )
 from tfenv.diagnose.explain.placeholders import (
@@ -20,21 +18,15 @@ from tfenv.diagnose.explain.placeholders import (
     quoted_placeholders,
     release_placeholders,
 )
-from tfenv.diagnose.explain.ranking import rank_templates
 from tfenv.diagnose.explain.rules.cause import Cause
-from tfenv.diagnose.explain.rules.reasoning import find_cause, list_packages_in_traceback, list_suspects
+from tfenv.diagnose.explain.rules.reasoning import list_packages_in_traceback, list_suspects
 from tfenv.diagnose.explain.rules.versions import KnownEnvironment, Setup
-from tfenv.diagnose.explain.segments import Segment
 from tfenv.diagnose.explain.sightings import gather_sightings, is_confirmed
-from tfenv.diagnose.explain.structure.model import SOLVERS, Failure
-from tfenv.diagnose.explain.structure.tool_errors import FAILED_BUILD
+from tfenv.diagnose.explain.structure.model import Failure
 from tfenv.diagnose.finding import Finding, has_error, sort_by_severity
 from tfenv.matrix import load_matrix
 
 _WINDOWS_CLUE = "windows"  # the log comes from Windows
-_GPU_FAILURE_CLUE = "gpu-failure"  # the words of the failure are about the GPU
-# After these, nothing shows whether a problem with the GPU was to blame.
-_VAGUE_TOOLS = ("native", "other", "fragment")
 
 
 @dataclass(frozen=True)
@@ -88,10 +80,10 @@ def explain_log(
     `exit_code` and `values`, such as `{"tensorflow": "2.8"}`, override what the log says.
     With `judge_ending`, a log that stops at a telling place counts as a crash or a hang.
     """
-    return analyse_log(chunks, exit_code=exit_code, values=values, judge_ending=judge_ending).explanation
+    return analyze_log(chunks, exit_code=exit_code, values=values, judge_ending=judge_ending).explanation
 
 
-def analyse_log(
+def analyze_log(
     chunks: Iterable[str],
     *,
     exit_code: int | None = None,
@@ -123,17 +115,16 @@ def analyse_log(
     if reported_exit and decode_exit(reported_exit.code):
         overrides["exit"] = (describe_exit(reported_exit.code),)
 
-    chosen, cause = _choose_templates(scan.failure, setup, clues, sightings)
+    chosen, cause = choose_templates(scan.failure, setup, clues, sightings)
     if cause and scan.failure:
         sightings[cause.key] = Sighting(cause.seen or scan.failure.line, captures={})
     findings = _fill_templates(chosen, cause, sightings, overrides, clues)
     if reported_exit and _needs_own_finding(reported_exit, findings):
         findings.append(make_finding("exit-code", reported_exit.line, exit=describe_exit(reported_exit.code)))
 
-    is_explained = cause is not None or has_error(findings)
-    unexplained = (
-        scan.failure.line if scan.failure and scan.failure.tool != "fragment" and not is_explained else None
-    )
+    unexplained = None
+    if scan.failure and scan.failure.is_reported and not (cause or has_error(findings)):
+        unexplained = scan.failure.line
     explanation = Explanation(tuple(sort_by_severity(findings + notes)), unexplained, scan.is_empty)
     return Analysis(explanation, scan.failure, cause, setup)
 
@@ -142,49 +133,6 @@ def _read_setup(scan: LogScan, captures: Captures) -> Setup:
     chain = scan.failure.chain if scan.failure else ()
     frames = tuple(frame for error in reversed(chain) for frame in error.frames)
     return Setup(scan.excerpt, frames, find_stated_tensorflow(captures))
-
-
-def _choose_templates(
-    failure: Failure | None, setup: Setup, clues: Mapping[str, Clue], sightings: Mapping[str, Sighting]
-) -> tuple[list[FindingTemplate], Cause | None]:
-    """Rank what the signatures and the rules have found. Return the rules' cause too, if it was kept."""
-    templates = load_templates()
-    confirmed = {key: template for key, template in templates.items() if is_confirmed(key, clues, sightings)}
-    if failure is None:
-        return rank_templates(confirmed.values()), None
-    if _is_about_installing(failure, setup):
-        confirmed = {key: template for key, template in confirmed.items() if template.id != "not-environment"}
-
-    in_failure = _find_keys_in_failure(failure, confirmed.values(), sightings)
-    by_signature = rank_templates(confirmed.values(), in_failure=in_failure)
-    cause = find_cause(
-        failure, setup, [template.id for template in by_signature if template.severity == "error"]
-    )
-    # A rule's finding has no signature, but the catalogue can still rule it out with `unless`.
-    if cause is None or not is_confirmed(cause.key, clues, {**sightings, cause.key: Sighting("", {})}):
-        return by_signature, None
-
-    if cause.is_checked:  # it replaces what the signatures could only guess about the packages
-        confirmed = {key: template for key, template in confirmed.items() if template.id not in PACKAGE_IDS}
-    confirmed[cause.key] = templates[cause.key]
-    if in_failure is not None or failure.tool == "fragment":
-        in_failure = {*(in_failure or confirmed), cause.key}
-    chosen = rank_templates(confirmed.values(), in_failure=in_failure, reasoned=cause.key)
-    return chosen, cause if templates[cause.key] in chosen else None
-
-
-def _is_about_installing(failure: Failure, setup: Setup) -> bool:
-    """Tell whether a package was being installed or imported. The user's data plays no part in that."""
-    return failure.is_inside_import or failure.tool in SOLVERS or bool(FAILED_BUILD.search(setup.log))
-
-
-def _find_keys_in_failure(
-    failure: Failure, templates: Collection[FindingTemplate], sightings: Mapping[str, Sighting]
-) -> set[str] | None:
-    """Return the keys that the failure itself shows, or None if the lines before it count just as much."""
-    if failure.tool in _VAGUE_TOOLS or failure.is_cut_off or _GPU_FAILURE_CLUE in sightings:
-        return None
-    return {*find_messages(templates, failure), *find_clues(templates, Segment(failure.text))}
 
 
 def _fill_templates(

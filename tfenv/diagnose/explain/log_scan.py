@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from tfenv.diagnose.catalog import Clue
@@ -12,11 +12,11 @@ from tfenv.diagnose.explain.phrases import compile_signature, parse_phrase
 from tfenv.diagnose.explain.segments import Segment, split_into_segments
 from tfenv.diagnose.explain.structure.final_failure import find_failure, read_fragment
 from tfenv.diagnose.explain.structure.model import Failure
-from tfenv.diagnose.explain.structure.tool_errors import FAILURE_WORDS
+from tfenv.diagnose.explain.structure.tool_errors import may_show_failure
 
 _MAX_MATCHES_PER_PHRASE = 16
 _ENDING_LENGTH = 600  # how near to the end of the log one of a clue's `endings` must start
-_KEPT_EXCERPTS = 4  # the final failure is sought in this many segments: the last that speak of one
+_KEPT_EXCERPTS = 3  # the final failure is sought in this many segments: the last that speak of one
 
 # What each named group of the signatures matched, such as {"library": ("libcudnn.so.8",)}.
 Captures = Mapping[str, tuple[str, ...]]
@@ -50,7 +50,18 @@ class LogScan:
 
 
 def scan_log(chunks: Iterable[str], clues: Sequence[Clue]) -> LogScan:
-    """Find the first sighting of each clue, the first exit code with a known meaning, and the last failure."""
+    """Find the first sighting of each clue, the first known exit code, and the final failure."""
+    scan, excerpts = _scan_segments(chunks, clues)
+    while excerpts:
+        excerpt = Segment(excerpts.pop())
+        failure = find_failure(excerpt)
+        if failure:
+            return replace(scan, failure=failure, excerpt=excerpt.normalized)
+    return scan
+
+
+def _scan_segments(chunks: Iterable[str], clues: Sequence[Clue]) -> tuple[LogScan, deque[str]]:
+    """Read the log once. Also return the last stretches of it that have the words of a failure."""
     sightings: dict[str, Sighting] = {}
     reported_exit = None
     is_empty = True
@@ -65,14 +76,9 @@ def scan_log(chunks: Iterable[str], clues: Sequence[Clue]) -> LogScan:
             fragment = read_fragment(segment)
         if segment.compact:
             is_empty = False
-        if FAILURE_WORDS.search(segment.normalized):
+        if may_show_failure(segment):
             excerpts.append(segment.before + segment.raw)
-
-    for excerpt in map(Segment, reversed(excerpts)):
-        failure = find_failure(excerpt)
-        if failure:
-            return LogScan(sightings, reported_exit, is_empty, failure, excerpt.normalized)
-    return LogScan(sightings, reported_exit, is_empty, fragment, fragment.text if fragment else "")
+    return LogScan(sightings, reported_exit, is_empty, fragment, fragment.text if fragment else ""), excerpts
 
 
 def find_clues(clues: Iterable[Clue], segment: Segment) -> dict[str, Sighting]:

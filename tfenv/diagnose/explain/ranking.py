@@ -8,7 +8,7 @@ from tfenv.diagnose.finding import SEVERITIES
 
 _FIRST_SYMPTOM_RANK = 80  # a finding of this rank or more gives way to any error that names a cause
 _HARMLESS_ID = "harmless"
-_NOT_ENVIRONMENT_ID = "not-environment"
+NOT_ENVIRONMENT_ID = "not-environment"
 
 
 def rank_templates(
@@ -35,7 +35,7 @@ def rank_templates(
     best: dict[str, FindingTemplate] = {}
     has_cause = False
     for template in sorted(templates, key=order):
-        must_be_first = template.key == reasoned or template.id == _NOT_ENVIRONMENT_ID
+        must_be_first = template.key == reasoned or template.id == NOT_ENVIRONMENT_ID
         if has_cause and (must_be_first or template.rank >= _FIRST_SYMPTOM_RANK):
             continue
         # Each variant of `harmless` is about another line of the log, so all of them are kept.

@@ -1,7 +1,8 @@
 """This module cuts a log into overlapping segments, so that a log of any size takes little memory."""
 
 import re
-from collections.abc import Iterable, Iterator
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 
 from tfenv.diagnose.explain.cleanup import clean_log_text, normalize_punctuation
@@ -51,12 +52,17 @@ class Segment:
         Hundreds of phrases are tried on each segment. A look-up in the set of the segment's four-byte
         blocks rules most of them out without a pass over the text.
         """
-        is_possible = any(blocks <= self._blocks for blocks in _blocks_at_each_alignment(literal))
-        return is_possible and literal in self.compact_lower
+        own_blocks = self._blocks
+        for blocks in _blocks_at_each_alignment(literal):  # `any` would take twice as long
+            if own_blocks.issuperset(blocks):
+                # A short literal has no whole block. One character is far quicker to look for than several.
+                text = self.compact_lower
+                return all(character in text for character in literal) and literal in text
+        return False
 
     @cached_property
     def _blocks(self) -> frozenset[int]:
-        return _split_into_blocks(self.compact_lower.encode(errors="replace"))
+        return frozenset(_split_into_blocks(self.compact_lower.encode(errors="replace")))
 
     def offset_in_text(self, compact_offset: int) -> int:
         """Return the offset in `text` of the character that is at this offset in `compact`."""
@@ -105,17 +111,17 @@ def _find_break_before(text: str, offset: int) -> int:
     return offset
 
 
-def _split_into_blocks(data: bytes) -> frozenset[int]:
+def _split_into_blocks(data: bytes) -> Sequence[int]:
     """Return each whole block of the bytes as a number."""
     whole_length = len(data) - len(data) % _BLOCK_SIZE
-    return frozenset(memoryview(data[:whole_length]).cast("I"))
+    return array("I", data[:whole_length])
 
 
 @cache
-def _blocks_at_each_alignment(literal: str) -> tuple[frozenset[int], ...]:
-    """Return a set of blocks for each way that the literal can lie across a text's blocks.
+def _blocks_at_each_alignment(literal: str) -> tuple[Sequence[int], ...]:
+    """Return the blocks for each way that the literal can lie across a text's blocks.
 
-    A text that contains the literal has every block of at least one of these sets.
+    A text that contains the literal has every block of at least one of these ways.
     """
     encoded = literal.encode()
     return tuple(_split_into_blocks(encoded[shift:]) for shift in range(_BLOCK_SIZE))

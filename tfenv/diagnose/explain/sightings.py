@@ -12,10 +12,10 @@ _FAILURE_CLUE = "failure"  # the log has an error of some kind
 def gather_sightings(
     scan: LogScan, reported_exit: ReportedExit | None, clues: Mapping[str, Clue]
 ) -> dict[str, Sighting]:
-    """Return the sightings in the log, in the words of its failure and in its exit code, by the clue's key."""
+    """Return the sightings in the log, in the words of its failure and in its exit code, by key."""
     sightings = find_messages(clues.values(), scan.failure) if scan.failure else {}
     sightings.update(scan.sightings)
-    if scan.failure and scan.failure.tool != "fragment":
+    if scan.failure and scan.failure.is_reported:
         sightings[_FAILURE_CLUE] = Sighting(scan.failure.line, captures={})
     sightings.update(_sightings_from_exit(reported_exit, clues))
     _add_inherited_sightings(sightings, clues)

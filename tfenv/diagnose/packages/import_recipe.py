@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from tfenv.matrix.data_files import read_shipped
-from tfenv.probe.imports import is_within
+from tfenv.util.module_names import is_within
 
 # The words of Linux's loader, and of the packages that look for a library themselves.
 _MISSING_LIBRARY = re.compile(

@@ -10,7 +10,7 @@ from pathlib import Path
 from tfenv.diagnose.installation import Installation
 from tfenv.diagnose.packages.import_recipe import is_junk, listed_main_module
 from tfenv.install.installed_packages import CondaPackage, Distribution
-from tfenv.probe.imports import is_within
+from tfenv.util.module_names import is_within
 from tfenv.util.requirement_lines import normalize_name
 
 # Matches `six.py` and `cv2.cpython-37m-x86_64-linux-gnu.so`.

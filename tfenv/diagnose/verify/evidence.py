@@ -8,7 +8,7 @@ from tfenv import store
 from tfenv.diagnose.catalog import make_finding
 from tfenv.diagnose.cuda_files import find_cut_off_libraries
 from tfenv.diagnose.dependencies import PACKAGE_IDS
-from tfenv.diagnose.explain import Analysis, analyse_log
+from tfenv.diagnose.explain import Analysis, analyze_log
 from tfenv.diagnose.finding import Finding
 from tfenv.diagnose.installation import Installation
 from tfenv.diagnose.packages.commands import repair_placeholders
@@ -112,13 +112,13 @@ class Evidence:
         """Return the errors that `explain` finds in a stage's output, the likeliest first."""
         return [
             self._with_own_fix(finding)
-            for finding in self._analyse(stage).explanation.findings
+            for finding in self._analyze(stage).explanation.findings
             if finding.severity == "error" and finding.id not in (*_GUESSED_IDS, *_IDS_OF_USERS_CODE)
         ]
 
     def logged_suspects(self) -> list[str]:
         """Return the packages that the failures of the `broken_stages` point at, the likeliest first."""
-        analyses = [self._analyse(stage) for stage in self.broken_stages]
+        analyses = [self._analyze(stage) for stage in self.broken_stages]
         suspects = [name for analysis in analyses for name in analysis.list_suspects()]
         # The probe's code is known to work, so any package that it was running may be at fault.
         if set(self.logged_cause_ids()) <= {*PACKAGE_IDS, *IDS_OF_ANY_PACKAGE}:
@@ -137,11 +137,11 @@ class Evidence:
         stages = [replace(stage, status="failed") if stage is warned else stage for stage in self.run.stages]
         return replace(self, run=replace(self.run, stages=tuple(stages)))
 
-    def _analyse(self, stage: Stage) -> Analysis:
+    def _analyze(self, stage: Stage) -> Analysis:
         log = f"{stage.output}\n{stage.detail}"
         cache_key = (log, stage.exit_code, frozenset(self.placeholders.items()))
         if cache_key not in self._analyses:
-            self._analyses[cache_key] = analyse_log(
+            self._analyses[cache_key] = analyze_log(
                 [log], exit_code=stage.exit_code, values=self.placeholders, judge_ending=False
             )
         return self._analyses[cache_key]

@@ -47,7 +47,7 @@ def is_tied_add_on(package: str) -> bool:
 
 
 def explain_add_on_refusal(error: Failure, setup: Setup) -> Cause | None:
-    """Return the cause if an add-on's compiled code does not load, or if it refuses this TensorFlow itself."""
+    """Return the cause if an add-on's compiled code does not load, or if it refuses this TensorFlow."""
     if error.says(*_LINK_ERRORS):
         return _explain_link_error(error, setup)
     name = find_complaining_add_on(error.message)
@@ -64,7 +64,7 @@ def explain_add_on_refusal(error: Failure, setup: Setup) -> Cause | None:
 
 
 def find_complaining_add_on(text: str) -> str:
-    """Return the add-on that says in this text that it is not made for the installed TensorFlow, or else ""."""
+    """Return the add-on that says in this text that it is made for another TensorFlow, or else ""."""
     check = _OWN_CHECK.search(" ".join(text.split()))
     title = next(filter(None, check.groups())) if check else ""
     name = normalize_name(re.sub(r"(?<=Keras)(?=[A-Z])| ", "-", title))
@@ -72,7 +72,7 @@ def find_complaining_add_on(text: str) -> str:
 
 
 def explain_error_in_add_on(error: Failure, setup: Setup) -> Cause | None:
-    """Blame an add-on in the traceback, if its version is known not to fit, or if it failed like such a one."""
+    """Blame an add-on that failed as it was imported, or that misused an object or a function."""
     for frame in reversed(error.frames):
         name = setup.owner_of(frame.module) if frame.module else ""
         if name == "keras" or not load_matrix().companion(name):

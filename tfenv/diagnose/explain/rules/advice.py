@@ -32,7 +32,7 @@ def spell_install(setup: Setup, *requirements: str) -> str:
 
 
 def spell_tensorflow_change(setup: Setup, series: Version, requirement: str = "") -> str:
-    """Return the command that gives the user another TensorFlow, and with it a requirement if there is one."""
+    """Return the command that gives the user another TensorFlow, with a requirement if there is one."""
     environment = setup.known.environment if setup.known else None
     then_add = f", and then {spell_command('tfenv', 'add', requirement)}" if requirement else ""
     if environment and (environment.record.project or not requirement):

@@ -97,7 +97,7 @@ def _guess_callees(error: Failure, keyword: str, caller: Frame | None) -> list[s
 
 
 def _find_typical_class(keyword: str, error: Failure) -> list[str]:
-    """Return a class of Keras that takes a keyword in the same releases as most others do, if any takes it."""
+    """Return a class of Keras that takes a keyword in the same releases as most others that take it."""
     top_module = "keras" if _shows_keras_package(error) else "tensorflow.keras"
     table = load_name_table(top_module.partition(".")[0])
     names_by_releases: dict[frozenset[Version], list[str]] = defaultdict(list)

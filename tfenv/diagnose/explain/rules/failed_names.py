@@ -15,7 +15,8 @@ _MISSING_MODULES = (
 _UNQUOTED_MODULE = re.compile(r"No module named (?P<module>\w[\w.]{0,200})")  # Python 2
 _MISSING_MEMBERS = (
     r"'module' object has no attribute '(?P<member>\w{1,99})'",
-    r"cannot import name '(?P<member>\w{1,99})' (?:from (?:partially initialized module)? '(?P<module>[\w.]{1,200})')?",
+    r"cannot import name '(?P<member>\w{1,99})' "
+    r"(?:from (?:partially initialized module)? '(?P<module>[\w.]{1,200})')?",
     r"module '?(?P<module>[\w.]{1,200}?)'? has no attribute '(?P<member>\w{1,99})(?:'|$)",
     r"'np\.(?P<member>\w{1,99})' was removed in the (?P<module>numpy)",
 )

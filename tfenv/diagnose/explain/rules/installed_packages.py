@@ -11,7 +11,7 @@ from tfenv.diagnose.wording import describe_allowed_versions
 
 
 def blame_installed_package(setup: Setup, suspects: Sequence[str], cause_ids: Sequence[str]) -> Cause | None:
-    """Report the first of the suspects that is missing, or that has a version that TensorFlow does not accept."""
+    """Report the first of the suspects that is missing, or whose version TensorFlow does not accept."""
     if setup.installation is None or not suspects:
         return None
     needs = find_tensorflow_needs(setup.installation, setup.installation.tensorflow)

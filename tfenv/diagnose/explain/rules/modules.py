@@ -12,7 +12,6 @@ from tfenv.diagnose.explain.rules.versions import PAIRED_LIBRARIES, Setup
 from tfenv.diagnose.explain.structure.model import Failure
 from tfenv.diagnose.packages.import_recipe import apt_packages_for, find_missing_library
 from tfenv.matrix.import_names import (
-    is_common_file_name,
     is_known_package,
     is_standard_module,
     is_usual_word_in_file_names,
@@ -26,7 +25,10 @@ from tfenv.util.words import find_nearest_name
 
 _NOT_A_PACKAGE = r"no module named ... '(?P<module>\w{1,99})' is not a package"
 _HALF_IMPORTED = r"partially initialized module '(?P<module>\w{1,99})'"
-_REQUEST = re.compile(r"(?:requires|[Pp]lease install|pip install) (?:the )?'?(?P<name>[A-Za-z][\w.-]{1,60})")
+_REQUEST = re.compile(
+    r"(?:requires|[Pp]lease install|pip install|[Cc]an't import|[Cc]annot import) "
+    r"(?:the )?'?(?P<name>[A-Za-z][\w.-]{1,60})"
+)
 _SIMILARITY_OF_TYPING_MISTAKE = 0.95
 _CUDA_LIBRARY = re.compile(r"lib(?:cu|nv|nccl)")
 _ADD_ON_PREFIXES = ("keras_", "tensorflow_")  # a project rarely gives its own module such a name
@@ -53,6 +55,8 @@ def explain_shadowed_module(error: Failure, setup: Setup) -> Cause | None:
     for frame in filter(None, (*error.frames, find_file_of_module(error))):
         if frame.is_users_code and PurePosixPath(frame.file).name == f"{module}.py":
             return Cause("module-shadowed/folder", {"path": frame.file, "name": module})
+    if half_imported and not error.frames:
+        return Cause("module-shadowed/likely", {"name": module})
     return None
 
 
@@ -67,7 +71,7 @@ def explain_missing_module(error: Failure, setup: Setup) -> Cause | None:
     if not error.says("no module named '"):
         module = top_module  # Python 2 starts the name with the first part that it could not find
     package = package_for_import(module)
-    if is_common_file_name(top_module) and not importer:
+    if is_usual_word_in_file_names(top_module) and not importer:
         package = None
 
     is_part_of_package = package and package == package_for_import(top_module)
@@ -83,7 +87,7 @@ def explain_missing_module(error: Failure, setup: Setup) -> Cause | None:
 
 def explain_requested_package(error: Failure, setup: Setup) -> Cause | None:
     """Return the cause if a package says that it needs another, as in "`load_weights` requires h5py"."""
-    if error.kind not in ("ImportError", "ModuleNotFoundError"):
+    if error.kind not in ("ImportError", "ModuleNotFoundError") and not error.says("can(?:not|'t) import"):
         return None
     for match in _REQUEST.finditer(error.message):
         package = normalize_name(match["name"].rstrip("."))
@@ -116,10 +120,17 @@ def _report_package(package: str, module: str, setup: Setup) -> Cause:
 
 
 def _explain_unknown_module(module: str, error: Failure, setup: Setup) -> Cause:
-    """Tell a file of the project from a package that tfenv does not know. Only its name and place show which."""
+    """Tell a file of the project from a package that tfenv does not know, by its name and its place."""
     top_module = module.partition(".")[0]
     frame = error.innermost_frame
     is_needed_by_package = bool(frame and frame.module)
+    if (
+        frame
+        and frame.file.endswith("__init__.py")
+        and ("_" in module or not module.islower())
+        and "." not in module
+    ):
+        return Cause("python-mismatch/relative-import", {"module": module})
     if not is_needed_by_package and _is_named_like_own_module(module, error):
         return Cause("not-environment/own-module", {"module": module})
     reason = why_not_installable(module)

@@ -64,7 +64,7 @@ def blame_keras(failed: FailedName, setup: Setup) -> Cause:
         )
     else:
         command = spell_tensorflow_change(setup, possible[-1], "keras")
-        advice = f"Run {command} to get a pair that fits. Or run `tfenv repair` to keep the TensorFlow that you have."
+        advice = f"Run {command} to get a pair that fits. To keep your TensorFlow, run `tfenv repair`."
     values = {"name": failed.quoted, "advice": advice}
     return Cause("keras-mismatch/missing-name", values, package="keras")
 

@@ -12,7 +12,7 @@ from tfenv.matrix.names import NameTable, load_name_table, spell_as_in_code
 
 
 def find_new_name(failed: FailedName, table: NameTable, installed: Version) -> str | None:
-    """Return what to write in place of a name, as it is spelled in code. `installed` is a release of `table`."""
+    """Return what to write in place of a name in the code. `installed` is a release of `table`."""
     if failed.keyword:
         return _find_new_keyword(failed, table, installed)
     last_part = failed.name.rpartition(".")[2]
@@ -55,7 +55,7 @@ def _list_candidates(missing: str, whole_name: str, table: NameTable) -> Iterato
 
 
 def _in_public_keras(last_part: str) -> Sequence[str]:
-    """Return the one place in `tf.keras` that has a name. Several would be different things, such as `add`."""
+    """Return the one place in `tf.keras` that has a name. Several may be different things."""
     table = load_name_table("tensorflow")
     names = [name for name in table.list_public_names(last_part) if name.startswith("tensorflow.keras.")]
     are_one_thing = all(table.is_alias(names[0], name) for name in names[1:])

@@ -36,9 +36,9 @@ def explain_other_release(error: Failure, setup: Setup) -> Cause | None:
     is_in_traceback = any(frame.top_module == module.partition(".")[0] != "" for frame in error.frames)
     if module and (file or is_in_traceback or package_for_import(name if member else module)):
         return blame_release(setup.owner_of(name if member else module), name, error, setup)
-    if keyword or not module:
+    if keyword or not (module and error.frames and error.frames[0].file):
         return Cause("dependency-outside-range/unknown-package", {"name": name})
-    return Cause("not-environment/own-member", {"module": module}) if error.frames else None
+    return Cause("not-environment/own-member", {"module": module})
 
 
 def explain_error_in_package(error: Failure, setup: Setup) -> Cause | None:
@@ -78,7 +78,7 @@ def find_file_of_module(error: Failure) -> Frame | None:
 
 
 def _find_module_in_code(error: Failure) -> str:
-    """Return the module of the name that failed, from the line of code. The error may give only its last part."""
+    """Return the module of the name that failed, from the line of code, if the error does not give it."""
     frame = error.innermost_frame
     if frame is None:
         return ""

@@ -16,10 +16,21 @@ from tfenv.matrix.import_names import is_standard_module
 from tfenv.matrix.name_changes import pythons_with
 
 _PYTHON_2_STATEMENT = re.compile(
-    r"""print ['\w]|except [\w.]+, \w+:|exec ['\w]|def \w+\((?:\w+, )*\(|raise \w+, |.*lambda \("""
+    r"""
+        (?:print|exec)\ ['\w]
+      | except\ [\w.]+,\ \w+:  |  raise\ \w+,
+      | def\ \w+\((?:\w+,\ )*\(  |  .*lambda\ \(      # a tuple as a parameter
+    """,
+    re.VERBOSE,
 )
-# Type hints, f-strings, `:=` and a keyword after `*`.
-_NEWER_SYNTAX = re.compile(r"""\bf'|:=|\) ?->|\w: ?[A-Za-z][\w.\[\], ]* ?[=,)]|\*, |\bfile=sys\.|^match """)
+_NEWER_SYNTAX = re.compile(
+    r"""
+        \bf'  |  :=  |  ^match\s  |  \bfile=sys\.
+      | \)\ ?->  |  \w:\ ?[A-Za-z][\w.\[\], ]{0,80}[=,)]    # type hints
+      | \*,\s  |  \[\*\w  |  \{\*\*                         # keyword-only parameters, and unpacking
+    """,
+    re.VERBOSE,
+)
 
 
 def explain_other_python(error: Failure, setup: Setup) -> Cause | None:

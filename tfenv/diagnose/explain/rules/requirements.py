@@ -32,7 +32,8 @@ _MAMBA_BRANCH = re.compile(
     rf"[├└]─ (?P<name>{_NAME}) +(?P<range>[=<>\d]\S*?),? (?:\S+? )?\s*(?P<verb>is|which|,)"
 )
 _CONDA_CHAIN = re.compile(
-    rf"^(?:- )?(?P<requirer>{_NAME})(?:=+(?P<version>[\d.]+))?\S* -> (?:.* -> )?(?P<name>{_NAME})\[version='(?P<range>[^'|]+)'",
+    rf"^(?:- )?(?P<requirer>{_NAME})(?:=+(?P<version>[\d.]+))?\S* -> (?:.* -> )?"
+    rf"(?P<name>{_NAME})\[version='(?P<range>[^'|]+)'",
     re.MULTILINE,
 )
 _CONDA_REQUEST = re.compile(rf"^(?:- )?(?P<name>{_NAME})(?P<range>=+[\d.]+)$", re.MULTILINE)

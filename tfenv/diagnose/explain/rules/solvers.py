@@ -1,4 +1,4 @@
-"""This module explains why pip, uv or conda found no set of versions, and says which requirement to change."""
+"""This module explains why pip, uv or conda found no set of versions, and says what to change."""
 
 import re
 from collections.abc import Sequence
@@ -70,7 +70,7 @@ def _find_clash(needs: Sequence[Need]) -> tuple[Need, Need] | None:
 
 
 def _rank_for_keeping(need: Need) -> int:
-    """Keep the user's TensorFlow and its needs, then another package's need, and last the user's other limits."""
+    """Put TensorFlow and its needs first, then another package's need, and last the user's own limit."""
     if is_tensorflow(need.requirer or need.name):
         return 0
     return 1 if need.requirer else 2

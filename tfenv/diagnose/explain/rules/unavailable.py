@@ -6,7 +6,7 @@ from tfenv.diagnose.explain.rules.advice import spell_command, spell_install
 from tfenv.diagnose.explain.rules.cause import Cause
 from tfenv.diagnose.explain.rules.versions import Setup
 from tfenv.diagnose.explain.structure.model import Failure
-from tfenv.diagnose.explain.structure.tool_errors import FAILED_BUILD
+from tfenv.diagnose.explain.structure.tool_errors import shows_failed_build
 from tfenv.diagnose.installation import is_tensorflow
 from tfenv.diagnose.wording import join_first
 from tfenv.matrix.data_files import read_shipped
@@ -15,7 +15,8 @@ from tfenv.util.requirement_lines import normalize_name
 
 _NAME = r"(?P<name>[A-Za-z0-9][\w.-]{0,80})"
 _NOT_ON_INDEX = re.compile(
-    rf"(?:satisf(?:y|ies) the requirement|No matching distribution found for) {_NAME}(?P<range>[<>=!~][\w.,<>=!~*+]{{1,80}})?"
+    rf"(?:satisf(?:y|ies) the requirement|No matching distribution found for) {_NAME}"
+    r"(?P<range>[<>=!~][\w.,<>=!~*+]{1,80})?"
     r"|Package '(?P<too_new>[A-Za-z0-9][\w.-]{0,80})' requires a different Python"
 )
 _CONDA_LIST = re.compile(
@@ -23,7 +24,8 @@ _CONDA_LIST = re.compile(
 )
 _CONDA_ITEM = re.compile(rf"(?:^|[\s:]){_NAME}(?P<rest>(?:[=<>\[]\S*)?)(?=\s|$)")
 _NOT_IN_CHANNEL = re.compile(
-    rf"[├└]─ {_NAME} (?P<rest>.{{0,80}}?),? (?:which )?does not exist|nothing provides requested (?P<other>[A-Za-z0-9][\w.-]{{0,80}}) (?P<other_rest>.{{0,80}})"
+    rf"[├└]─ {_NAME} (?P<rest>.{{0,80}}?),? (?:which )?does not exist"
+    r"|nothing provides requested (?P<other>[A-Za-z0-9][\w.-]{0,80}) (?P<other_rest>.{0,80})"
 )
 _BUILD_STRING = re.compile(r"\d[= ]\w*(?:h[0-9a-f]{7}|py\d\d|_\d)\w*")
 _CONDA_PLATFORM = re.compile(
@@ -31,7 +33,8 @@ _CONDA_PLATFORM = re.compile(
 )
 _FAILED_BUILDS = (
     re.compile(
-        rf"(?:Failed building wheel for|Failed to build|setup\.py install for) '?(?!installable|one or){_NAME}"
+        rf"(?:Failed building wheel for|Failed to build|setup\.py install for) "
+        rf"'?(?!installable|one or){_NAME}"
     ),
     re.compile(r"pip-(?:install|build)-\w+[/\\]+(?P<name>[A-Za-z0-9][A-Za-z0-9.-]{0,80})"),
     re.compile(rf"(?s:.*)Collecting {_NAME}"),
@@ -63,7 +66,7 @@ def explain_unavailable(failure: Failure, setup: Setup) -> Cause | None:
 
 def explain_failed_build(failure: Failure, setup: Setup) -> Cause | None:
     """Return the cause if pip had to build a package from its source code, and that failed."""
-    if not FAILED_BUILD.search(setup.log):
+    if not shows_failed_build(setup.log):
         return None
     match = next(filter(None, (pattern.search(setup.log) for pattern in _FAILED_BUILDS)), None)
     if match is None:

@@ -50,7 +50,7 @@ def explain_unmeasured_name(failed: FailedName, error: Failure, setup: Setup) ->
         return None if failed.is_guess else _explain_unknown(failed, table, setup)
     if failed.library == "tensorflow" and not failed.is_method:
         return _explain_known(failed, error, table, setup)
-    # The tables cannot rule out any method of Keras 3's classes, since those have a base from another library.
+    # The table cannot rule out a method of Keras 3, whose classes have a base from another library.
     may_have_keras_3 = (
         setup.tensorflows[-1] == load_name_table("tensorflow").releases[-1] or setup.has_keras_3
     )

@@ -160,7 +160,7 @@ class Setup:
         return fitting
 
     def _list_weak_hints(self, library: str) -> Iterator[Collection[Version]]:
-        """Yield the releases that go with a stated version, and with what the log shows of the paired library.
+        """Yield the releases that go with a stated version, and with the paired library.
 
         The stated one may be only a requirement, and the other library may be the wrong one.
         """

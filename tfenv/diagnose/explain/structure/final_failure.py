@@ -32,7 +32,7 @@ def find_failure(excerpt: Segment) -> Failure | None:
 
 
 def read_fragment(log: Segment) -> Failure | None:
-    """Treat a short paste with no error line as the message of an error, since people often leave that out."""
+    """Treat a short paste with no error line as the message of an error that has lost its start."""
     if len(log.text) > _MAX_FRAGMENT_LENGTH:
         return None
     lines = blank_ignored_errors(log.normalized).splitlines()

@@ -80,6 +80,11 @@ class Failure:
         return (self, *self.earlier)
 
     @property
+    def is_reported(self) -> bool:
+        """Whether the log itself calls this an error. A fragment may be any text."""
+        return self.tool != "fragment"
+
+    @property
     def is_cut_off(self) -> bool:
         """Whether the paste ends inside a traceback, before its error."""
         return self.tool == "python" and not self.message

@@ -11,8 +11,14 @@ from tfenv.diagnose.explain.structure.model import Failure, Frame
 TRACEBACK_START = "Traceback (most recent call last)"
 # A line that only reports something. A program goes on after it, even if the line quotes an error.
 NOTICE = re.compile(
-    r"\W*(?:WARN|INFO|DEBUG|Cause: |.{0,300}?Warning: |[-\d :.]{20,30} [IWE] |[IWE]\d{4} \d\d:|[IW] tensorflow/)"
-    r"(?!.*(?:OP_REQUIRES failed|failed to create kernel))"
+    r"""
+    \W* (?:
+        .{0,40}? \b(?:WARN|INFO|DEBUG) | .{0,300}? Warning:\  | Cause:\       # Python, and AutoGraph
+      | [-\d :.]{20,30}\ [IWE]\  | [IWE]\d{4}\ \d\d: | [IW]\ tensorflow/      # TensorFlow's own lines
+    )
+    (?!.*(?:OP_REQUIRES\ failed|failed\ to\ create\ kernel))                  # these two stop an operation
+    """,
+    re.VERBOSE,
 )
 
 _ERROR_NAME = re.compile(

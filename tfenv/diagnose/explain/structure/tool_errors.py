@@ -1,85 +1,151 @@
-"""This module finds the errors of pip, uv, conda, R, argparse and native code in a log."""
+"""This module finds the errors of pip, uv, conda, R, argparse and native code in a log.
+
+Each pattern starts with plain text, so that most of a long log can be passed over without a search.
+"""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
+from tfenv.diagnose.explain.phrases import parse_phrase
 from tfenv.diagnose.explain.segments import Segment
 from tfenv.diagnose.explain.structure.model import SOLVERS, Failure, Tool
 
-# The words with which each tool starts to report a failure that it has found itself.
-_OWN_FAILURES: Mapping[Tool, str] = {
-    "pip": (
-        r"Could not find a version that satisfies|No matching distribution found|The conflict is caused by"
-        r"|have conflicting dependencies|ResolutionImpossible|requires a different Python"
-        r"|which is incompatible|version solving failed|is not a supported wheel|any downloads that satisfy"
-    ),
-    "uv": r"No solution found when resolving|your (?:project's )?requirements are unsatisfiable",
-    "conda": (
-        r"PackagesNotFoundError|ResolvePackageNotFound|UnsatisfiableError|Could not solve for environment"
-        r"|Encountered problems while solving|not available from current channels"
-    ),
-    "usage": (
-        r"^[\w.-]{1,80}: error: (?:the following arg|unrecognized arg|argument |too few|one of the|invalid )"
-        r"|FATAL Flags parsing error|^Error: (?:Missing|No such|Invalid value|Got unexpected)|can't open file"
-        r"|You must give at least one requirement|is not installable\. |Could not open requirements file|no such option"
-        r"|is not recognized as (?:an internal|the name)|: command not found|can't read /var/mail|syntax error near unexpected|does not appear to be a Python project"
-    ),
-    "native": (
-        r"^(?:[-\d :.]{20,30} F |F\d{4} \d\d:|F tensorflow/)|terminate called |Segmentation fault"
-        r"|\(core dumped\)|Killed$|Fatal Python error"
-    ),
-}
-FAILED_BUILD = re.compile(
-    r"Failed building wheel|Failed to build|did not run successfully|metadata-generation-failed"
-    r"|Command errored out|output from command \S*python\S* setup\.py|failed with error code \d+ in|Microsoft Visual C\+\+ [\d.]+ (?:or greater )?is required"
-    r"|command '\S+' failed with exit (?:status|code)|Running setup\.py install for \S+ \.\.\. error"
+_PIP = (
+    "Could not find a version that satisfies",
+    "Could not find any downloads that satisfy",
+    "No matching distribution found",
+    "The conflict is caused by",
+    "have conflicting dependencies",
+    "ResolutionImpossible",
+    "requires a different Python",
+    "which is incompatible",
+    "is not a supported wheel",
+    "version solving failed",  # Poetry, whose report reads like pip's
 )
-# These may only pass on the failure of something that they ran. The first that is found counts.
-_OUTER_FAILURES: Mapping[Tool, str] = {
-    "pip": FAILED_BUILD.pattern,
-    "r": r"^Error in [\w.:]+\(",
-    "tfenv": r"^error: (?=(?:.*\n){1,16}?hint: )(?=(?s:.{0,1500}?)(?:tfenv|TensorFlow \d|'--(?:tf|with)\b))",
-    "other": r"^(?i:error): (?=.)",
-}
-# Any text that one of the patterns here or in `python_errors` can find has one of these.
-FAILURE_WORDS = re.compile(
-    r"Error|Exception|ERROR|Traceback|FATAL|Fatal|Killed|Segmentation|dumped|No (?:matching|solution)|Failed"
-    r"|\nerror|: error| F |\nF|terminate|conflict|incompatible|Could not|wheel|Visual|exit |NotFound|solving|unsatisfiable|open file|must give|installable|no such opt|not recognized|not found|does not appear|setup\.py|/var/mail|syntax error"
+_UV = ("No solution found when resolving", "requirements are unsatisfiable")
+_CONDA = (
+    "PackagesNotFoundError",
+    "ResolvePackageNotFound",
+    "UnsatisfiableError",
+    "Could not solve for environment",
+    "Encountered problems while solving",
+    "not available from current channels",
 )
+_USAGE = (
+    # argparse, absl and click
+    ": error: (?:the following arguments|unrecognized arguments|argument |too few|one of the|invalid choice)",
+    "FATAL Flags parsing error",
+    "Error: (?:Missing (?:argument|option)|No such (?:option|command)|Invalid value for '|Got unexpected)",
+    # pip and conda
+    "You must give at least one requirement",
+    r"is not installable\. ",
+    "Could not open requirements file",
+    "does not appear to be a Python project",
+    "no such option",
+    "SpecNotFound",
+    "EnvironmentFileNotFound",
+    # Python and the shell
+    "can't open file",
+    "is not recognized as (?:an internal|the name)",
+    ": command not found",
+    "can't read /var/mail",  # the shell has run a Python file, and `from` is a mail program
+    "syntax error near unexpected",
+)
+_NATIVE = (
+    ": F tensorflow",
+    r": F \./",
+    ": F external/",
+    "Check failed: ",
+    "terminate called ",
+    "Fatal Python error",
+    "Segmentation fault",
+    r"\(core dumped\)",
+    "Killed$",
+)
+_FAILED_BUILD = (
+    "Failed building wheel",
+    "Failed to build",
+    "did not run successfully",
+    "metadata-generation-failed",
+    "Command errored out",
+    r"output from command \S*python\S* setup\.py",
+    r"failed with error code \d+ in",
+    r"Microsoft Visual C\+\+ [\d.]+ (?:or greater )?is required",
+    r"command '\S+' failed with exit (?:status|code)",
+    r"setup\.py install for \S+ \.\.\. error",
+)
+# With these, a tool reports a failure that it has found itself.
+_OWN_FAILURES: Mapping[Tool, Sequence[str]] = {
+    "pip": _PIP,
+    "uv": _UV,
+    "conda": _CONDA,
+    "usage": _USAGE,
+    "native": _NATIVE,
+}
+
+# tfenv ends its own errors with a hint. So do pip and uv, but they do not name tfenv or its options.
+_TFENV_ERROR = r"^error: (?=(?:.*\n){1,16}?hint: )(?=(?s:.{0,1500}?)(?:tfenv|TensorFlow \d|'--(?:tf|with)\b))"
+# These may only pass on the failure of something that the tool ran. The first that is found counts.
+_OUTER_FAILURES: Mapping[Tool, Sequence[str]] = {
+    "pip": _FAILED_BUILD,
+    "r": [r"^Error in [\w.:]+\("],
+    "tfenv": [_TFENV_ERROR],
+    "other": [r"^(?i:error): (?=.)"],
+}
+# These are in the outer failures other than pip's, and in all of Python's errors.
+_GENERAL_WORDS = ("Error", "Exception", "Traceback", "File '", "\nerror: ", "\nERROR: ", ".error: ")
 
 _LENGTH_OF_SOLVER_REPORT = 20_000
 _LENGTH_OF_OTHER_REPORT = 1500
 
 
+def may_show_failure(segment: Segment) -> bool:
+    """Tell quickly whether a segment has any of the words of a failure."""
+    if any(word in segment.normalized for word in _GENERAL_WORDS):
+        return True
+    patterns = [pattern for own in (*_OWN_FAILURES.values(), _FAILED_BUILD) for pattern in own]
+    return any(segment.contains(parse_phrase(pattern).prefix) for pattern in patterns)
+
+
 def list_own_failures(excerpt: Segment) -> Iterator[tuple[Failure, int]]:
     """Yield the last failure of each tool that has found one itself, with its offset."""
-    for tool, pattern in _OWN_FAILURES.items():
-        matches = list(re.finditer(pattern, excerpt.normalized, re.MULTILINE))
+    for tool, patterns in _OWN_FAILURES.items():
+        matches = _find_all(patterns, excerpt.normalized)
         if matches:
             yield _read_report(tool, matches, excerpt), matches[-1].start()
 
 
 def find_outer_failure(excerpt: Segment) -> Failure | None:
     """Return an error that says little about its cause, such as that pip could not build a package."""
-    for tool, pattern in _OUTER_FAILURES.items():
-        matches = list(re.finditer(pattern, excerpt.normalized, re.MULTILINE))
+    for tool, patterns in _OUTER_FAILURES.items():
+        matches = _find_all(patterns, excerpt.normalized)
         if matches:
-            return _read_report(tool, matches if tool != "other" else matches[:1], excerpt)
+            return _read_report(tool, matches, excerpt)
     return None
 
 
 def is_from_conda(error: Failure) -> bool:
     """Tell whether an error is one of conda's, which look like Python's."""
-    return re.search(_OWN_FAILURES["conda"], error.line) is not None
+    return bool(_find_all(_CONDA, error.line))
 
 
-def _read_report(tool: Tool, matches: list[re.Match[str]], excerpt: Segment) -> Failure:
+def shows_failed_build(log: str) -> bool:
+    """Tell whether pip has failed to build a package from its source code."""
+    return bool(_find_all(_FAILED_BUILD, log))
+
+
+def _find_all(patterns: Sequence[str], text: str) -> list[re.Match[str]]:
+    matches = [match for pattern in patterns for match in re.finditer(pattern, text, re.MULTILINE)]
+    return sorted(matches, key=lambda match: match.start())
+
+
+def _read_report(tool: Tool, matches: Sequence[re.Match[str]], excerpt: Segment) -> Failure:
     """Join a tool's last lines into one report. A solver explains itself both before and after them."""
     last = matches[-1]
     length = _LENGTH_OF_SOLVER_REPORT if tool in SOLVERS else _LENGTH_OF_OTHER_REPORT
     first = next(match for match in matches if last.start() - match.start() < length)
-    start = excerpt.normalized.rfind("\n", 0, first.start()) + 1
-    if tool in SOLVERS:
-        start = max(0, first.start() - _LENGTH_OF_OTHER_REPORT)
-    message = excerpt.normalized[max(start, first.start() - length) : last.end() + length].strip()
+    start = max(0, first.start() - _LENGTH_OF_OTHER_REPORT)
+    if tool not in SOLVERS:
+        start = max(start, excerpt.normalized.rfind("\n", start, first.start()))
+    message = excerpt.normalized[start : last.end() + length].strip()
     return Failure(tool, excerpt.quote_line(first.start(), first.end()), message, text=message)
