@@ -30,7 +30,8 @@ class GitAddress:
 
     def is_same_repository(self, other_url: str) -> bool:
         """Tell whether another address differs from this one only in its login, or in a `.git` at the end."""
-        return _strip_ending(without_credentials(other_url)) == _strip_ending(self.url)
+        # A folder such as `/t/models-2024/` looks like a token, so both must lose it.
+        return _strip_ending(without_credentials(other_url)) == _strip_ending(without_credentials(self.url))
 
 
 def parse_git_address(text: str) -> GitAddress | None:

@@ -122,6 +122,11 @@ def test_create_keeps_a_clone_with_its_history_and_uses_it_again(origin, create,
     assert Path("model/notes.txt").read_text() == "mine"
 
 
+def test_an_address_is_its_own_repository_even_with_a_folder_that_looks_like_a_token():
+    url = "https://git.example.org/t/models-2024/model.git"
+    assert parse_git_address(url).is_same_repository(url)
+
+
 @pytest.mark.parametrize(("words", "written"), [
     (["plan"], []), (["create", "--dry-run"], []), (["lock"], ["pylock.toml"]), (["init"], ["tfenv.toml"]),
 ])  # fmt: skip
