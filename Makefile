@@ -41,7 +41,7 @@ test-gpu: $(READY)  ## Every test on the simulated GPU: each wrong library call,
 test-packaging: $(READY)  ## A wheel and a git URL, installed by pipx and by uv, run the main job
 	$(EXTENDED) tests/e2e/test_packaging.py
 
-test-peers: $(READY)  ## conda-lock and pip install a real lock; uv installs a GPU lock, and `repair` wires it
+test-peers: $(READY)  ## micromamba, conda-lock and pip install a real lock; uv installs a GPU lock, and `repair` wires it
 	$(EXTENDED) tests/e2e/test_locks.py
 
 test-earlier-locks: $(READY)  ## Locks and environments that the first tfenv made work, and can be updated. Needs git history
@@ -71,6 +71,9 @@ test-containers: $(READY)  ## Run the exported container recipes. Needs root, de
 
 test-faults: $(READY)  ## Inject every fault into a real environment, and fix it
 	$(BIN)/pytest -m '' tests/e2e/test_faults.py tests/e2e/test_foreign_environments.py $(ARGS)
+
+test-guides: $(READY)  ## Type the week of docs/getting-started.md into a shell
+	$(EXTENDED) tests/e2e/test_getting_started.py
 
 test-explain: $(READY)  ## Cause each kind of failure in real environments, explain it, and apply the printed fix
 	$(BIN)/pytest -m '' tests/e2e/test_explain.py $(ARGS)

@@ -68,6 +68,7 @@ class Reader:
             assert " ".join(part.split()) in screen
 
 
+@pytest.mark.extended
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems lack some of these releases")
 def test_the_week_in_the_guide_works_as_written(tfenv_variables, tmp_path):
     guide = GUIDE.read_text(encoding="utf-8")

@@ -101,7 +101,7 @@ def project(tmp_path_factory, tfenv_variables):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(6), *(pytest.param(seed, marks=pytest.mark.extended) for seed in range(6, 106))]
+    "seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.extended) for seed in range(3, 103))]
 )
 def test_a_killed_command_leaves_the_old_state_or_the_new(project, seed):
     chance = random.Random(seed)

@@ -82,7 +82,7 @@ def install_pylock(peer, lockfile, prefix, ours, variables):
 
 @pytest.mark.parametrize(
     "peer",
-    ["micromamba", "uv", *(pytest.param(peer, marks=pytest.mark.extended) for peer in ("conda-lock", "pip"))],
+    ["uv", *(pytest.param(peer, marks=pytest.mark.extended) for peer in ("micromamba", "conda-lock", "pip"))],
 )
 def test_a_peer_installs_the_same_versions_and_they_train(peer, tfenv, create, theirs, peer_variables):
     if peer in ("uv", "pip"):

@@ -115,6 +115,7 @@ EXAMPLES = {
     ),
     "explain": (
         Example("Explain a saved log", "tfenv explain train.log"),
+        Example("Use what an environment has installed", "tfenv explain train.log --name thesis"),
         Example("Explain an exit code", "tfenv explain -1073740791"),
     ),
     "doctor": (
