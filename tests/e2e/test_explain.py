@@ -204,8 +204,9 @@ def test_an_add_on_for_another_release(
     finding = explain(log, "--name", scene.prefix)
     assert finding["id"] == "companion-mismatch"
     assert finding["summary"].startswith(
-        f"{add_on.replace('==', ' ')} was made for another version than TensorFlow {wanted[1]}"
+        f"{add_on.replace('==', ' ')} was made for a different version of TensorFlow."
     )
+    assert f"TensorFlow {wanted[1]}" in finding["summary"]
     assert run_scripts(apply_fix(finding, scene.prefix), tmp_path, [code]) == [""]
 
 

@@ -11,10 +11,11 @@ from tests.unit.made_up_runs import add_distribution, evidence_of, installation_
 from tests.unit.made_up_runs import raised as failed_stage
 from tfenv.diagnose.explain import KnownEnvironment, analyze_log
 from tfenv.diagnose.verify.causes import diagnose
+from tfenv.diagnose.verify.drift import Drift, find_brought_along
 
 NEEDS = ("keras<2.16,>=2.15", "numpy<2,>=1.23.5", "ml-dtypes~=0.3.1", "absl-py")
 LOCKED = {"keras": "2.15.0", "numpy": "1.26.4", "ml-dtypes": "0.3.2", "absl-py": "2.1.0", "pip": "25.0"}
-COPY_ERROR = "ValueError: NoneType copy mode not allowed."
+NUMPY_ERROR = "ImportError: numpy.core.multiarray failed to import"
 
 
 @pytest.fixture
@@ -56,7 +57,7 @@ def test_a_package_that_the_environment_has_means_another_python(install):
 
 
 def test_a_guess_about_numpy_gives_way_to_the_package_that_does_not_fit(install):
-    log = through("keras", COPY_ERROR)
+    log = through("keras", NUMPY_ERROR)
     assert first_finding(log).id == "numpy-abi-mismatch"
     (finding,) = analyze_log([log], known=KnownEnvironment(install(keras="3.16.0"))).explanation.findings
     assert finding.summary == "TensorFlow 2.15.1 needs Keras 2.15 or newer, but below 2.16. You have 3.16.0."
@@ -87,7 +88,7 @@ def test_the_option_takes_any_python_and_refuses_an_unknown_name(cli, tmp_path):
 
 
 @pytest.mark.parametrize(("module", "error", "cause", "blamed"), [
-    ("keras", COPY_ERROR, "keras-mismatch", "Keras"),
+    ("keras", NUMPY_ERROR, "keras-mismatch", "Keras"),
     ("ml_dtypes", "TypeError: odd", "dependency-outside-range", "comes from ml-dtypes"),
     ("absl", "TypeError: odd", "lock-drift", "comes from absl-py"),
 ])  # fmt: skip
@@ -100,3 +101,17 @@ def test_of_several_changed_packages_verify_blames_the_one_in_the_traceback(
     findings = diagnose(replace(evidence, changed_packages=changed), failed=True)
     (first,) = [finding for finding in findings if finding.severity == "error"]
     assert (first.id, blamed in first.summary) == (cause, True)
+
+
+def test_a_signature_that_the_environment_contradicts_says_so(install):
+    finding = first_finding("AttributeError: _ARRAY_API not found", KnownEnvironment(install()))
+    assert finding.summary.endswith("you have numpy 1.26.4, which TensorFlow accepts.")
+    assert "`tfenv repair`" not in finding.fix
+
+
+def test_what_came_along_with_a_changed_package_is_not_offered_for_the_lock(install, tmp_path):
+    add_distribution(tmp_path / "site", "lab", "2.0", "namex")
+    add_distribution(tmp_path / "site", "namex", "0.1")
+    add_distribution(tmp_path / "site", "pandas", "2.2")
+    drift = Drift(changed=("lab is 2.0; the lock has 1.0",))
+    assert find_brought_along(drift, install()) == {"lab", "namex"}

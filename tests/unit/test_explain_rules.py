@@ -323,3 +323,55 @@ def _is_submodule(name):
         return importlib.import_module(name)
     except ImportError:
         return None
+
+
+LOG_ERROR = raised(NO_ATTRIBUTE("tensorflow", "log"), "tf.log(x)")
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        f'My script fails with "{NO_ATTRIBUTE("tensorflow", "log")}"',
+        f"{LOG_ERROR}bash: nvidia-smi: command not found",
+        f"{LOG_ERROR}a 1.0 requires six>=1.12, but you have six 1.11.0 which is incompatible.",
+        f"Exception ignored in: f\ntensorflow.errors.NotFoundError: x\n{LOG_ERROR}",
+        f"ERROR: Failed building wheel for grpcio\n{LOG_ERROR}",
+        LOG_ERROR + "step 1 meanSquaredError 0.1\n" * 30_000,
+    ],
+    ids=["quoted", "shell", "pip-warning", "ignored", "earlier-build", "metric"],
+)
+def test_other_lines_do_not_hide_the_failure(log):
+    check(log, "tensorflow-1-code")
+
+
+@pytest.mark.parametrize(
+    ("log", "cause", "words"),
+    [
+        (NO_ATTRIBUTE("tensorflow.keras.layers", "Conv2d"), "not-environment", "`Conv2D`?"),
+        (NO_ATTRIBUTE("numpy", "arrray"), "not-environment", "`array`?"),
+        (raised(NO_KEYWORD("fit", "epoch"), "model.fit(x, epoch=1)"), "not-environment", "`epochs`?"),
+        (
+            raised(NO_KEYWORD("fit", "nb_epoch"), "model.fit(x, nb_epoch=1)"),
+            "tensorflow-too-new",
+            "`epochs=`",
+        ),
+        ("ValueError: Unknown optimizer: Custom>Adam", "tensorflow-too-old", "newer TensorFlow"),
+        ("ImportError: libcurl.so.4: cannot open shared object file", "system-library-missing", "libcurl"),
+        (NO_MODULE("pkg_resources"), "import-missing", '"setuptools<82"'),
+        (
+            "ImportError: cannot import name 'TFBertModel' from 'transformers'",
+            "dependency-outside-range",
+            "<5",
+        ),
+        ("TensorFlow version: 2.10.0\n" + NO_MODULE("imp"), "python-mismatch", "--tf 2.10 --python 3.10"),
+        ("TensorFlow version: 1.15.0\n" + LOG_ERROR, "tensorflow-1-code", "also names 1.15, which has it"),
+        ("No matching distribution found for requirements.txt", "not-environment", "-r requirements.txt"),
+        (
+            raised("IndexError: list index out of range", "set_memory_growth(gpus[0], True)"),
+            "gpu-unused",
+            "doctor",
+        ),
+    ],
+)
+def test_a_failure_that_looks_like_another_is_told_apart(log, cause, words):
+    check(log, cause, words)

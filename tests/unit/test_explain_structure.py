@@ -152,7 +152,13 @@ def test_a_long_traceback_across_two_segments_is_read_whole(before_edge):
 def test_no_text_of_tfenv_is_taken_for_a_failure():
     for text in itertools.chain(recipe_texts(), code_texts()):
         # Patterns, and the texts of findings, are about failures by design.
-        is_pattern = "|" in text.words or "diagnose" in text.place or "signatures" in text.place
+        # The reasons in wiring.toml are never printed.
+        is_pattern = (
+            "wiring.toml" in text.place
+            or "|" in text.words
+            or "diagnose" in text.place
+            or "signatures" in text.place
+        )
         if "fail" in text.words and not is_pattern:
             wrapped = textwrap.fill(f"- {text.words}", 60, initial_indent="  ", subsequent_indent="    ")
             assert first_finding(f"TensorFlow 2.8.4, Python 3.10, CPU\n{wrapped}") is None, text
@@ -176,3 +182,15 @@ def test_a_refusal_by_tfenv_is_known_as_its_own(cli, tmp_path):
     assert "ImportError" in refusal
     (tmp_path / "a.log").write_text(refusal)
     assert cli("explain", tmp_path / "a.log").stdout.startswith("info: This is a message from tfenv itself")
+
+
+def test_a_printed_finding_is_repeated_and_its_evidence_is_not_explained_again():
+    printed = "error: You have Keras\n  3. [keras-mismatch]\n  seen: _ARRAY_API not found\n  fix:  Run it.\n"
+    (finding,) = explain_log([printed]).findings
+    assert (finding.id, finding.evidence) == ("keras-mismatch", "You have Keras 3.")
+    assert "keras-mismatch" not in [one.id for one in explain_log([printed + raised("KeyError: 1")]).findings]
+
+
+def test_a_program_that_ended_well_has_survived_its_errors():
+    explanation = explain_log([raised("FileNotFoundError: a.csv") + "Process finished with exit code 0\n"])
+    assert (explanation.findings, explanation.unexplained) == ((), None)

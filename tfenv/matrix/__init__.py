@@ -22,7 +22,9 @@ Tables that are loaded only when needed:
     names           tells which releases have a module, an attribute or a keyword argument
     names_graph     reads the files of that table, and follows a name through them
     packed_lines    unpacks only the lines of such a file that are needed
-    name_changes    knows renamed names, the names of each Python, and the marks of a release in a log
+    name_changes    knows renamed names, and those of Python and of packages that have no table
+    log_marks       knows words that only some releases print
+    code_habits     knows how people usually write code, for what a log does not show
 
 Releases that are newer than the matrix (only these modules use the network):
     new_releases    adds such a release to the matrix, from its wheel's metadata

@@ -52,12 +52,6 @@ def is_common_file_name(name: str) -> bool:
     return name in read_shipped("recipes/import-names.toml")["common_file_names"]["names"]
 
 
-def is_usual_word_in_file_names(word: str) -> bool:
-    """Tell whether projects often use this word to name their own modules, as with `utils` or `models`."""
-    words = read_shipped("recipes/import-names.toml")["usual_words"]["words"]
-    return word in words or word.removesuffix("s") in words
-
-
 @cache
 def load_import_names() -> Mapping[str, tuple[str, ...]]:
     """Return the packages that provide each known module."""

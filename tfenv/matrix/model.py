@@ -34,6 +34,7 @@ from tfenv.matrix.records import (
     WheelSet,
 )
 from tfenv.matrix.versions import series_of
+from tfenv.platforms import PLATFORMS
 
 
 class MinimumDrivers(NamedTuple):
@@ -91,6 +92,15 @@ class Matrix:
             if platform in wheels.platforms:
                 pythons.update(wheels.platforms[platform].pythons)
         return tuple(sorted(python for python in pythons if python >= self.defaults.oldest_python))
+
+    def pythons_of_series(self, series: Version, platform: str | None = None) -> set[Version]:
+        """Return the Pythons that tfenv can install with any patch of a series, here or on any platform."""
+        pythons: set[Version] = set()
+        for version in self.versions:
+            if _series_key(version) == _series_key(series):
+                for name in [platform] if platform else PLATFORMS:
+                    pythons.update(self.pythons(version, name))
+        return pythons
 
     @cached_property
     def all_pythons(self) -> frozenset[Version]:

@@ -1,10 +1,6 @@
-"""This module reads `matrices/name-changes.toml` and `matrices/log-marks.toml`.
+"""This module reads `matrices/name-changes.toml`. A team cannot override it."""
 
-A team cannot override them.
-"""
-
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from packaging.specifiers import SpecifierSet
@@ -25,9 +21,10 @@ def keyword_renamed_to(keyword: str) -> str | None:
     return renamed.get(keyword)
 
 
-def list_main_modules(library: str) -> list[str]:
-    """Return the public modules of a library that names have moved to."""
-    return list(_changes()["main_modules"][library])
+def last_versions_with(name: str) -> str | None:
+    """Return the requirement that still has a name of a package with no table of names, if that is known."""
+    requirements: Mapping[str, str] = _changes()["last_versions"]
+    return next((line for start, line in requirements.items() if name.startswith(start)), None)
 
 
 def pythons_with(name: str) -> SpecifierSet | None:
@@ -38,17 +35,10 @@ def pythons_with(name: str) -> SpecifierSet | None:
     return None
 
 
-def list_pythons_with_wheel(library: str, release: Version) -> list[Version]:
-    """Return the Pythons that are not too new for a release of NumPy, SciPy or Pillow."""
+def newest_python_for(library: str, release: Version) -> Version:
+    """Return the newest Python for which a release of NumPy, SciPy or Pillow has a wheel."""
     first_wheels = _changes()["first_wheels"][library]
-    return [Version(python) for python, first in first_wheels.items() if Version(first) <= release]
-
-
-def list_marked_versions(library: str, log: str) -> Iterator[SpecifierSet]:
-    """Yield a range of the library's versions for each of its marks that a log has."""
-    for mark in read_shipped("matrices/log-marks.toml")["mark"]:
-        if mark["library"] == library and re.search(mark["pattern"], log):
-            yield SpecifierSet(mark["versions"])
+    return max(Version(python) for python, first in first_wheels.items() if Version(first) <= release)
 
 
 def _changes() -> Mapping[str, Any]:

@@ -9,7 +9,7 @@ from functools import cache
 
 from packaging.version import Version
 
-from tfenv.matrix.name_changes import list_main_modules
+from tfenv.matrix.code_habits import list_main_modules
 from tfenv.matrix.names_graph import OPAQUE, NameGraph, Position, read_graph
 from tfenv.util.paths import shipped_data_dir
 
@@ -93,6 +93,11 @@ class NameTable:
         """Return the attributes and submodules that a module has in any release."""
         position = self._find(name)
         return self._graph.list_members(position) if position else []
+
+    def list_keywords(self, name: str) -> list[str]:
+        """Return the keyword arguments that a call to a name takes in any release."""
+        position = self._find(name)
+        return self._graph.list_keywords(position) if position else []
 
     def release_for(self, version: Version) -> Version:
         """Return the measured release that stands for an installed version.

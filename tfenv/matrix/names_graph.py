@@ -108,6 +108,10 @@ class NameGraph:
             {member for number in position.nodes for member in self.node(number).get("members", {})}
         )
 
+    def list_keywords(self, position: Position) -> list[str]:
+        """Return the keywords that a call to a position takes in any release."""
+        return sorted({word for number in position.nodes for word in self.node(number).get("keywords", {})})
+
     def _mask(self, node: Mapping[str, Any], key: str) -> int:
         index: int | None = node.get(key)
         return 0 if index is None else self.masks[index]

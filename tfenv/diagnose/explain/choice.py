@@ -12,8 +12,9 @@ from tfenv.diagnose.explain.rules.versions import Setup
 from tfenv.diagnose.explain.segments import Segment
 from tfenv.diagnose.explain.sightings import is_confirmed
 from tfenv.diagnose.explain.structure.model import SOLVERS, Failure
-from tfenv.diagnose.explain.structure.tool_errors import shows_failed_build
+from tfenv.diagnose.explain.structure.tool_errors import is_in_failed_build
 
+_OWN_MESSAGE = "tfenv-message"
 _GPU_FAILURE_CLUE = "gpu-failure"  # the words of the failure are about the GPU
 # After these, nothing shows whether a problem with the GPU was to blame.
 _VAGUE_TOOLS = ("native", "other", "fragment")
@@ -27,6 +28,8 @@ def choose_templates(
     confirmed = [template for key, template in templates.items() if is_confirmed(key, clues, sightings)]
     if failure is None:
         return rank_templates(confirmed), None
+    if failure.tool == "tfenv":  # its hint says what to do
+        return [templates[_OWN_MESSAGE]], Cause(_OWN_MESSAGE)
     if _is_about_installing(failure, setup):
         confirmed = [template for template in confirmed if template.id != NOT_ENVIRONMENT_ID]
 
@@ -37,18 +40,20 @@ def choose_templates(
     if cause is None or _is_ruled_out(cause, clues, sightings):
         return by_signature, None
 
-    if cause.is_checked:  # it replaces what the signatures could only guess about the packages
+    if (
+        cause.is_compared_with_installed
+    ):  # it replaces what the signatures could only guess about the packages
         confirmed = [template for template in confirmed if template.id not in PACKAGE_IDS]
     if in_failure is not None:
         in_failure.add(cause.key)
     reasoned = templates[cause.key]
-    chosen = rank_templates([reasoned, *confirmed], in_failure=in_failure, reasoned=cause.key)
+    chosen = rank_templates([reasoned, *confirmed], in_failure=in_failure, rule_key=cause.key)
     return chosen, cause if reasoned in chosen else None
 
 
 def _is_about_installing(failure: Failure, setup: Setup) -> bool:
     """Tell whether a package was being installed or imported. The user's data plays no part in that."""
-    return failure.is_inside_import or failure.tool in SOLVERS or shows_failed_build(setup.log)
+    return failure.is_inside_import or failure.tool in SOLVERS or is_in_failed_build(failure, setup.log)
 
 
 def _find_keys_in_failure(

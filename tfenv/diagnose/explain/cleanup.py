@@ -2,6 +2,8 @@
 
 import re
 
+from tfenv.diagnose.explain.own_output import remove_quoted_errors
+
 # Colour codes, also as a notebook file or a paste spells them once the escape character is lost.
 _COLOUR_CODE = re.compile(
     r"\x1b\[[0-?]{0,32}[@-~]|\x1b\][^\x07\x1b\n]{0,256}\x07|\x1b\(B"
@@ -27,11 +29,6 @@ _LINE_PREFIX = re.compile(
       | \d{1,4}:(?=\ )                                                         # srun
     )[ \t]*){0,4}""",
     re.VERBOSE,
-)
-# tfenv quotes other programs' errors when it gives the reason for a choice. Nothing has failed then.
-_QUOTED_BY_TFENV = (
-    re.compile(r'fails?(?::|\s+with)\s+"[^"]{1,200}"'),
-    re.compile(r"tfenv's\s+test\s+with\s+TensorFlow\s+[\d.]+,\s+\S+\s+failed:.*(?:\n[ \t]+.*)*"),
 )
 _LOOKALIKES = {
     **dict.fromkeys('"`\u00b4\u00ab\u00bb\u2018\u2019\u201a\u201c\u201d\u201e\u2032\u2033', "'"),
@@ -64,8 +61,7 @@ def clean_log_text(raw: str) -> str:
     for escaped, plain in _ESCAPED_CHARACTERS.items():
         text = text.replace(escaped, plain)
     text = "\n" + text.replace("\r\n", "\n").replace("\r", "\n")
-    for quotation in _QUOTED_BY_TFENV:
-        text = quotation.sub("", text)
+    text = remove_quoted_errors(text)
     return _LINE_PREFIX.sub("\n", text)
 
 

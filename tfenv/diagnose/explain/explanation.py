@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from tfenv.diagnose.catalog import Clue, FindingTemplate, load_clues, make_finding
+from tfenv.diagnose.catalog import FindingTemplate, load_clues, make_finding
 from tfenv.diagnose.exit_codes import decode_exit, describe_exit
 from tfenv.diagnose.explain.choice import choose_templates
 from tfenv.diagnose.explain.log_scan import (
@@ -19,6 +19,7 @@ from tfenv.diagnose.explain.placeholders import (
     release_placeholders,
 )
 from tfenv.diagnose.explain.rules.cause import Cause
+from tfenv.diagnose.explain.rules.installed_packages import adapt_to_environment
 from tfenv.diagnose.explain.rules.reasoning import list_packages_in_traceback, list_suspects
 from tfenv.diagnose.explain.rules.versions import KnownEnvironment, Setup
 from tfenv.diagnose.explain.sightings import gather_sightings, is_confirmed
@@ -98,6 +99,8 @@ def analyze_log(
     """
     clues = load_clues()
     scan = scan_log(chunks, [clue for clue in clues.values() if judge_ending or not clue.endings])
+    if scan.printed_findings:
+        return Analysis(Explanation(tuple(sort_by_severity(scan.printed_findings))), None, None, Setup(""))
     if has_crashed and scan.failure and scan.failure.tool != "native":
         scan = replace(scan, failure=None)
     reported_exit = ReportedExit(exit_code, f"exit code {exit_code}") if exit_code else scan.exit
@@ -105,20 +108,16 @@ def analyze_log(
 
     overrides = {name: (value,) for name, value in (values or {}).items()}
     setup = _read_setup(scan, {**_merge_captures(sightings), **overrides})
-    notes = []
-    if known and known.is_assumed and setup.contradicts(known.installation):
-        notes.append(make_finding("other-environment", str(known.installation.python)))
-    elif known:
-        setup = replace(setup, known=known)
-        if known.installation.tensorflow:
-            overrides["tensorflow"] = (str(known.installation.tensorflow.version),)
+    setup, notes = _add_environment(setup, known)
+    if setup.installation and setup.installation.tensorflow:
+        overrides["tensorflow"] = (str(setup.installation.tensorflow.version),)
     if reported_exit and decode_exit(reported_exit.code):
         overrides["exit"] = (describe_exit(reported_exit.code),)
 
     chosen, cause = choose_templates(scan.failure, setup, clues, sightings)
     if cause and scan.failure:
         sightings[cause.key] = Sighting(cause.seen or scan.failure.line, captures={})
-    findings = _fill_templates(chosen, cause, sightings, overrides, clues)
+    findings = _fill_templates(chosen, cause, sightings, overrides, setup)
     if reported_exit and _needs_own_finding(reported_exit, findings):
         findings.append(make_finding("exit-code", reported_exit.line, exit=describe_exit(reported_exit.code)))
 
@@ -135,26 +134,35 @@ def _read_setup(scan: LogScan, captures: Captures) -> Setup:
     return Setup(scan.excerpt, frames, find_stated_tensorflow(captures))
 
 
+def _add_environment(setup: Setup, known: KnownEnvironment | None) -> tuple[Setup, list[Finding]]:
+    """Add a known environment to the setup. One that is only assumed and does not fit gets a warning."""
+    if known and known.is_assumed and setup.contradicts(known.installation):
+        return setup, [make_finding("other-environment", str(known.installation.python))]
+    return replace(setup, known=known), []
+
+
 def _fill_templates(
     templates: Sequence[FindingTemplate],
     cause: Cause | None,
     sightings: Mapping[str, Sighting],
     overrides: Captures,
-    clues: Mapping[str, Clue],
+    setup: Setup,
 ) -> list[Finding]:
     """Fill in each template, with the values from the log and from the rules."""
     all_captures = _merge_captures(sightings)
     about_release: dict[str, str] = {}
     if any(template.severity != "info" for template in templates):  # notes do not need the matrix loaded
-        is_windows = is_confirmed(_WINDOWS_CLUE, clues, sightings)
+        is_windows = is_confirmed(_WINDOWS_CLUE, load_clues(), sightings)
         about_release = release_placeholders({**all_captures, **overrides}, load_matrix(), windows=is_windows)
 
     findings = []
     for template in templates:
         sighting = sightings[template.key]
-        quoted = quoted_placeholders({**all_captures, **sighting.captures, **overrides})
-        reasoned = cause.values if cause and cause.key == template.key else {}
-        findings.append(template.fill(sighting.line, {**quoted, **about_release, **reasoned}))
+        values = {**quoted_placeholders({**all_captures, **sighting.captures, **overrides}), **about_release}
+        if cause and cause.key == template.key:
+            findings.append(template.fill(sighting.line, {**values, **cause.values}))
+        else:
+            findings.append(adapt_to_environment(template.fill(sighting.line, values), setup))
     return findings
 
 

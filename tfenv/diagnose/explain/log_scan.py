@@ -8,14 +8,17 @@ from itertools import islice
 
 from tfenv.diagnose.catalog import Clue
 from tfenv.diagnose.exit_codes import find_exit, parse_exit
+from tfenv.diagnose.explain.own_output import read_printed_findings
 from tfenv.diagnose.explain.phrases import compile_signature, parse_phrase
 from tfenv.diagnose.explain.segments import Segment, split_into_segments
 from tfenv.diagnose.explain.structure.final_failure import find_failure, read_fragment
 from tfenv.diagnose.explain.structure.model import Failure
 from tfenv.diagnose.explain.structure.tool_errors import may_show_failure
+from tfenv.diagnose.finding import Finding
 
 _MAX_MATCHES_PER_PHRASE = 16
 _ENDING_LENGTH = 600  # how near to the end of the log one of a clue's `endings` must start
+_SUCCESS = re.compile(r"finished with exit code 0\s*$")  # PyCharm
 _KEPT_EXCERPTS = 3  # the final failure is sought in this many segments: the last that speak of one
 
 # What each named group of the signatures matched, such as {"library": ("libcudnn.so.8",)}.
@@ -47,6 +50,7 @@ class LogScan:
     is_empty: bool
     failure: Failure | None
     excerpt: str  # the stretch of the log around the failure
+    printed_findings: Sequence[Finding]  # those that tfenv itself printed near the end of the log
 
 
 def scan_log(chunks: Iterable[str], clues: Sequence[Clue]) -> LogScan:
@@ -66,6 +70,7 @@ def _scan_segments(chunks: Iterable[str], clues: Sequence[Clue]) -> tuple[LogSca
     reported_exit = None
     is_empty = True
     fragment = None
+    printed_findings: list[Finding] = []
     excerpts: deque[str] = deque(maxlen=_KEPT_EXCERPTS)
     for segment in split_into_segments(chunks):
         sightings.update(find_clues([clue for clue in clues if clue.key not in sightings], segment))
@@ -78,7 +83,13 @@ def _scan_segments(chunks: Iterable[str], clues: Sequence[Clue]) -> tuple[LogSca
             is_empty = False
         if may_show_failure(segment):
             excerpts.append(segment.before + segment.raw)
-    return LogScan(sightings, reported_exit, is_empty, fragment, fragment.text if fragment else ""), excerpts
+        if segment.is_last:
+            printed_findings = read_printed_findings(segment.text)
+            if _SUCCESS.search(segment.normalized[-_ENDING_LENGTH:]):
+                excerpts.clear()  # the program has survived every error in the log
+                fragment = None
+    excerpt = fragment.text if fragment else ""
+    return LogScan(sightings, reported_exit, is_empty, fragment, excerpt, printed_findings), excerpts
 
 
 def find_clues(clues: Iterable[Clue], segment: Segment) -> dict[str, Sighting]:

@@ -63,10 +63,7 @@ def find_stated_tensorflow(captures: Captures) -> Version | None:
 
 def _python_placeholders(release: Release, matrix: Matrix, platform: str) -> dict[str, str]:
     """Say which Pythons have a wheel of any patch of this release."""
-    pythons: list[Version] = []
-    for version in matrix.versions:
-        if matrix.release_of(version) is release:
-            pythons += matrix.pythons(version, platform)
+    pythons = sorted(matrix.pythons_of_series(release.series, platform))
     if not pythons:
         return {}
     return {"pythons": f" TensorFlow {release.series} works with Python {describe_span(pythons)}."}

@@ -12,13 +12,13 @@ NOT_ENVIRONMENT_ID = "not-environment"
 
 
 def rank_templates(
-    templates: Iterable[FindingTemplate], *, in_failure: Collection[str] | None = None, reasoned: str = ""
+    templates: Iterable[FindingTemplate], *, in_failure: Collection[str] | None = None, rule_key: str = ""
 ) -> list[FindingTemplate]:
     """Keep the best variant of each finding, with the most severe first. A cause drops its symptoms.
 
     `in_failure` has the keys that the final failure itself shows. They come before the rest of the log, and
     TensorFlow's start-up errors become warnings. It is None if those errors may have caused the failure.
-    `reasoned` is the key that a rule has chosen. It is dropped if a signature gives a likelier error.
+    `rule_key` is the key that a rule has chosen. It is dropped if a signature gives a likelier error.
     """
 
     def order(template: FindingTemplate) -> tuple[int, bool, int, bool]:
@@ -27,7 +27,7 @@ def rank_templates(
             SEVERITIES.index(template.severity),
             not is_direct_cause,
             template.rank,
-            template.key != reasoned,
+            template.key != rule_key,
         )
 
     if in_failure is not None:
@@ -35,7 +35,7 @@ def rank_templates(
     best: dict[str, FindingTemplate] = {}
     has_cause = False
     for template in sorted(templates, key=order):
-        must_be_first = template.key == reasoned or template.id == NOT_ENVIRONMENT_ID
+        must_be_first = template.key == rule_key or template.id == NOT_ENVIRONMENT_ID
         if has_cause and (must_be_first or template.rank >= _FIRST_SYMPTOM_RANK):
             continue
         # Each variant of `harmless` is about another line of the log, so all of them are kept.

@@ -58,7 +58,7 @@ def read_drift(environment: Environment, installation: Installation | None = Non
     extras = lock_comparison.find_extra_packages(platform_lock, installed)
     replaced = lock_comparison.find_replaced_conda_packages(environment.prefix, extras)
     changed += lock_comparison.describe_replaced_packages(replaced)
-    brought_along = _find_brought_along(Drift(changed=tuple(changed)), installation)
+    brought_along = find_brought_along(Drift(changed=tuple(changed)), installation)
     extras = [extra for extra in extras if extra not in replaced and extra.name not in brought_along]
     commands = lock_comparison.list_commands_to_keep(extras, environment, whole_lock) if extras else []
     drift = Drift(
@@ -76,7 +76,7 @@ def read_drift(environment: Environment, installation: Installation | None = Non
     return replace(drift, known_faults=tuple(faults), update_advice=advice_for_environment(environment, lock))
 
 
-def _find_brought_along(drift: Drift, installation: Installation | None) -> set[str]:
+def find_brought_along(drift: Drift, installation: Installation | None) -> set[str]:
     """Return all that the changed packages need. Once those are put back, nobody wants what they brought."""
     if installation is None:
         return set()

@@ -53,14 +53,7 @@ def explain_add_on_refusal(error: Failure, setup: Setup) -> Cause | None:
     name = find_complaining_add_on(error.message)
     if name:
         return blame_add_on(name, setup, setup.tensorflows)
-    name = find_complaining_add_on(setup.log) if error.tool == "fragment" else ""
-    cause = blame_add_on(name, setup, setup.tensorflows) if name else None
-    complaint = _OWN_CHECK.search(setup.log)
-    return (
-        Cause("companion-mismatch/warning", cause.values, complaint[0] if complaint else "")
-        if cause
-        else None
-    )
+    return _explain_warning(setup) if error.tool == "fragment" else None
 
 
 def find_complaining_add_on(text: str) -> str:
@@ -77,7 +70,7 @@ def explain_error_in_add_on(error: Failure, setup: Setup) -> Cause | None:
         name = setup.owner_of(frame.module) if frame.module else ""
         if name == "keras" or not load_matrix().companion(name):
             continue
-        is_measurable = bool(setup.version_of(name)) and len(setup.tensorflows) == 1
+        is_measurable = bool(setup.version_of(name) and setup.tensorflow)
         is_misuse = frame is error.innermost_frame and error.kind in ("AttributeError", "TypeError")
         is_suspect = is_misuse or (frame.is_module_body and error.is_inside_import)
         if is_suspect and (is_measurable or is_tied_add_on(name)):
@@ -95,34 +88,47 @@ def blame_add_on(
     Return None if its installed version is known to be the right one.
     """
     installed = setup.version_of(name)
-    values: dict[str, object] = {"package": f"{name} {installed}" if installed else name}
-    key = "companion-mismatch" if is_certain else "companion-mismatch/likely"
-    tensorflow = possible[-1]
-    allowed = find_allowed_versions(name, tensorflow, None)
     if len(possible) == 1:
-        values["tensorflow_name"] = f"TensorFlow {tensorflow}"
-    if allowed is not None and len(possible) == 1:
-        if installed and allowed.contains(installed, prereleases=True):
-            return None
-        needed = describe_allowed_versions(allowed, installed)
-        values["fitting"] = f" TensorFlow {tensorflow} needs {name} {needed}." if needed else ""
-        command = spell_install(setup, *_list_fitting_requirements(name, tensorflow, allowed))
-        return Cause(key, {**values, "advice": f"Run {command}."}, package=name)
-
-    series = tensorflow if allowed is not None else choose_nearest(list_tensorflows_for(name), tensorflow)
-    if series is None:
+        values = _advise_for_series(name, installed, possible[0], setup)
+    else:
+        advice = _advise_pair(name, possible[-1], setup)
+        values = {
+            "advice": f"{advice} If it has a version for your TensorFlow, you can put yours after `--tf`."
+        }
+    if values is None:
         return None
-    if len(possible) == 1:
-        values["fitting"] = f" tfenv knows no version of it that works with TensorFlow {tensorflow}."
-    advice = f"Run {spell_tensorflow_change(setup, series, name)} to get a pair that fits."
-    if len(possible) > 1:
-        advice += " To keep your TensorFlow, put its version after `--tf`."
-    return Cause(key, {**values, "advice": advice}, package=name)
+    key = "companion-mismatch" if is_certain else "companion-mismatch/likely"
+    return Cause(key, {"package": f"{name} {installed}" if installed else name, **values}, package=name)
+
+
+def _advise_for_series(
+    name: str, installed: Version | None, series: Version, setup: Setup
+) -> dict[str, str] | None:
+    """Say which version of an add-on fits a known TensorFlow. Return None if the installed one does."""
+    allowed = find_allowed_versions(name, series, None)
+    if allowed is None:
+        fitting = f" tfenv knows no version of it that works with TensorFlow {series}."
+        return {"fitting": fitting, "advice": _advise_pair(name, series, setup)}
+    if installed and allowed.contains(installed, prereleases=True):
+        return None
+    needed = describe_allowed_versions(allowed, installed)
+    command = spell_install(setup, *_list_fitting_requirements(name, series, allowed))
+    return {
+        "fitting": f" TensorFlow {series} needs {name} {needed}." if needed else "",
+        "advice": f"Run {command}.",
+    }
+
+
+def _advise_pair(name: str, near: Version, setup: Setup) -> str:
+    """Say how to get an add-on with the nearest TensorFlow that it has a version for."""
+    having = list_tensorflows_for(name)
+    series = near if near in having else choose_nearest(having, near) or near
+    return f"Run {spell_tensorflow_change(setup, series, name)} to get a pair that fits."
 
 
 def list_requirements_for(package: str, setup: Setup) -> list[str]:
     """Return what to install for any package, in the versions that fit TensorFlow if that is known."""
-    tensorflow = setup.tensorflows[0] if len(setup.tensorflows) == 1 else None
+    tensorflow = setup.tensorflow
     allowed = setup.allowed_versions(package, tensorflow) if tensorflow else None
     return _list_fitting_requirements(package, tensorflow, allowed) if tensorflow and allowed else [package]
 
@@ -138,10 +144,20 @@ def _list_fitting_requirements(name: str, tensorflow: Version, allowed: Specifie
     return [f"{package}{versions}" for package, versions in requirements.items()]
 
 
+def _explain_warning(setup: Setup) -> Cause | None:
+    """Explain an add-on's warning about TensorFlow's version, in a log where nothing has failed."""
+    complaint = _OWN_CHECK.search(setup.log)
+    name = find_complaining_add_on(setup.log)
+    if complaint is None or not name:
+        return None
+    cause = blame_add_on(name, setup, setup.tensorflows)
+    return Cause("companion-mismatch/warning", cause.values, seen=complaint[0]) if cause else None
+
+
 def _explain_link_error(error: Failure, setup: Setup) -> Cause | None:
     file = _LIBRARY_FILE.search(error.message)
     if _METAL_PLUGIN in error.message:
-        series = ["--tf", str(setup.tensorflows[0])] if len(setup.tensorflows) == 1 else []
+        series = ["--tf", str(setup.tensorflow)] if setup.tensorflow else []
         advice = (
             f"Run {spell_command('tfenv', 'create', *series, '--device', 'gpu')} to get a pair that fits."
         )

@@ -26,6 +26,8 @@ def spell_install(setup: Setup, *requirements: str) -> str:
         return f"`{quote_command([installation.python, '-m', 'pip', 'install', *requirements])}`"
     if environment is None:
         return f"`{quote_command(['uv', 'pip', 'install', '--python', installation.python, *requirements])}`"
+    if not additions:
+        return spell_command("tfenv", "create", "--tf", str(Requirement(requirements[0]).specifier))
     if _lock_meets(environment, additions):  # then something other than tfenv has changed the package
         return f"`{repair_placeholders(environment.prefix, environment)['repair']}`"
     return Commands(environment, asked=()).add_all(additions)
@@ -53,9 +55,8 @@ def spell_command(*words: str) -> str:
 
 
 def _lock_meets(environment: Environment, requirements: Sequence[str]) -> bool:
-    from tfenv.diagnose.packages.locked_versions import (
-        read_locked_versions,  # the lock's reader is slow to import
-    )
+    # The lock's reader is slow to import.
+    from tfenv.diagnose.packages.locked_versions import read_locked_versions
 
     locked = read_locked_versions(environment)
     for requirement in map(Requirement, requirements):

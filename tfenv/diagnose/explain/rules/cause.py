@@ -13,4 +13,4 @@ class Cause:
     seen: str = ""  # the evidence, if that is not the last line of the failure
     package: str = ""  # the installed package that is at fault, if the rule blames one
     is_missing_name: bool = False  # the code uses a name that only other releases have
-    is_checked: bool = False  # the rule has compared the installed version with what TensorFlow needs
+    is_compared_with_installed: bool = False  # the rule has seen that the installed version is wrong

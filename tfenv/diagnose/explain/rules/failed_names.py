@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tfenv.diagnose.explain.structure.model import Failure, Frame
+from tfenv.matrix.code_habits import expand_short_name
 from tfenv.matrix.names import expand_usual_alias, library_of, load_name_table, spell_as_in_code
 
 _MISSING_MODULES = (
@@ -48,8 +49,7 @@ _PUBLIC_NAMES = (
 )
 # `tf.losses` is `tf.keras.losses`, and people write `import tensorflow.compat.v1 as tf`.
 _SECOND_PLACE = re.compile(r"^(?:(?P<top>tensorflow)\.(?:compat\.v[12]|keras)|(?P<other_top>keras)\.src)\.")
-# A traceback does not show the imports, so these are the names that people nearly always choose.
-_SHORT_NAMES = {"K": "keras.backend", "KB": "keras.backend", "KL": "keras.layers", "Image": "PIL.Image"}
+# An error names the class of an object, which may be an inner one.
 _PUBLIC_CLASSES = {"Functional": "Model", "EagerTensor": "Tensor", "ResourceVariable": "Variable"}
 _FROM_IMPORT = re.compile(r"\bfrom (?P<module>[\w.]+) import \(?(?P<members>[\w ,]*)")
 _DOTTED_NAME = re.compile(r"(?<![\w.])[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+", re.ASCII)
@@ -80,6 +80,12 @@ class FailedName:
     def quoted(self) -> str:
         """The name as people write it in code, in backticks."""
         return f"`{spell_as_in_code(self.name, self.keyword)}`"
+
+    @property
+    def whole_name(self) -> str:
+        """The name as the line of code has it, which may go on after the part that is missing."""
+        used_names = list_names_in_code(self.frame.source) if self.frame else []
+        return next((name for name in used_names if name.startswith(f"{self.name}.")), self.name)
 
     @property
     def parent(self) -> str:
@@ -140,11 +146,7 @@ def list_names_in_code(source: str) -> list[str]:
     if statement:
         members = [words.split()[0] for words in statement["members"].split(",") if words.strip()]
         return [f"{statement['module']}.{member}" for member in members] or [statement["module"]]
-    names = []
-    for name in _DOTTED_NAME.findall(source):
-        first, _, rest = name.partition(".")
-        names.append(expand_usual_alias(f"{_SHORT_NAMES.get(first, first)}.{rest}"))
-    return names
+    return [expand_usual_alias(expand_short_name(name)) for name in _DOTTED_NAME.findall(source)]
 
 
 def list_classes_named(class_name: str) -> list[str]:
@@ -170,7 +172,7 @@ def _list_names_in_model(error: Failure) -> Iterator[FailedName]:
     if operation:
         yield FailedName(f"tensorflow.raw_ops.{operation['name']}", is_in_model=True)
     unknown = find_unknown_object(error)
-    if unknown:
+    if unknown and (error.is_loading_model or not error.frames):
         for module in (f"tensorflow.keras.{unknown.module}", *_MODULES_OF_INNER_LAYERS):
             yield FailedName(f"{module}.{unknown.name}", is_in_model=True)
 

@@ -31,9 +31,8 @@ def explain_missing_name(error: Failure, setup: Setup) -> Cause | None:
     if error.is_cut_off:
         return None
     # An error's own spelling of a module may be unknown, while the line of code has a name that is known.
-    for failed in sorted(
-        failed_names, key=lambda one: not load_name_table(one.library).releases_with(one.name)
-    ):
+    known = [one for one in failed_names if load_name_table(one.library).releases_with(one.name)]
+    for failed in dict.fromkeys(known + failed_names):
         unmeasured = _blame_caller(error, failed, setup, None) or explain_unmeasured_name(
             failed, error, setup
         )

@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from tfenv.diagnose.explain.rules.add_ons import list_requirements_for
+from tfenv.diagnose.explain.rules.add_ons import is_tied_add_on, list_requirements_for
 from tfenv.diagnose.explain.rules.advice import spell_install
 from tfenv.diagnose.explain.rules.cause import Cause
 from tfenv.diagnose.explain.rules.failed_names import find_missing_member, find_missing_module
@@ -11,14 +11,15 @@ from tfenv.diagnose.explain.rules.other_packages import blame_release, find_file
 from tfenv.diagnose.explain.rules.versions import PAIRED_LIBRARIES, Setup
 from tfenv.diagnose.explain.structure.model import Failure
 from tfenv.diagnose.packages.import_recipe import apt_packages_for, find_missing_library
+from tfenv.matrix.code_habits import is_word_of_own_modules
 from tfenv.matrix.import_names import (
     is_known_package,
     is_standard_module,
-    is_usual_word_in_file_names,
     load_import_names,
     package_for_import,
     why_not_installable,
 )
+from tfenv.matrix.name_changes import last_versions_with
 from tfenv.util.process import quote_command
 from tfenv.util.requirement_lines import normalize_name
 from tfenv.util.words import find_nearest_name
@@ -26,11 +27,11 @@ from tfenv.util.words import find_nearest_name
 _NOT_A_PACKAGE = r"no module named ... '(?P<module>\w{1,99})' is not a package"
 _HALF_IMPORTED = r"partially initialized module '(?P<module>\w{1,99})'"
 _REQUEST = re.compile(
-    r"(?:requires|[Pp]lease install|pip install|[Cc]an't import|[Cc]annot import) "
+    r"(?:requires|[Pp]lease install|pip install|[Cc]an't import|(?:[Cc]annot|Could not) import) "
     r"(?:the )?'?(?P<name>[A-Za-z][\w.-]{1,60})"
 )
 _SIMILARITY_OF_TYPING_MISTAKE = 0.95
-_CUDA_LIBRARY = re.compile(r"lib(?:cu|nv|nccl)")
+_CUDA_LIBRARY = re.compile(r"lib(?:cu(?!rl|ps)|nv|nccl)")
 _ADD_ON_PREFIXES = ("keras_", "tensorflow_")  # a project rarely gives its own module such a name
 
 
@@ -38,10 +39,7 @@ def explain_shadowed_module(error: Failure, setup: Setup) -> Cause | None:
     """Return the cause if one of the user's files has the name of a package that the program needs."""
     not_a_package = error.find(_NOT_A_PACKAGE)
     if not_a_package:
-        return Cause(
-            "module-shadowed/folder",
-            {"path": f"{not_a_package['module']}.py", "name": not_a_package["module"]},
-        )
+        return Cause("module-shadowed/likely", {"name": not_a_package["module"]})
     half_imported = error.find(_HALF_IMPORTED)
     module = half_imported["module"] if half_imported else find_missing_member(error)[0]
     imports_itself = any(
@@ -71,7 +69,7 @@ def explain_missing_module(error: Failure, setup: Setup) -> Cause | None:
     if not error.says("no module named '"):
         module = top_module  # Python 2 starts the name with the first part that it could not find
     package = package_for_import(module)
-    if is_usual_word_in_file_names(top_module) and not importer:
+    if is_word_of_own_modules(top_module) and not importer:
         package = None
 
     is_part_of_package = package and package == package_for_import(top_module)
@@ -90,7 +88,7 @@ def explain_requested_package(error: Failure, setup: Setup) -> Cause | None:
     if error.kind not in ("ImportError", "ModuleNotFoundError") and not error.says("can(?:not|'t) import"):
         return None
     for match in _REQUEST.finditer(error.message):
-        package = normalize_name(match["name"].rstrip("."))
+        package = package_for_import(match["name"]) or normalize_name(match["name"].rstrip("."))
         if is_known_package(package) and package not in PAIRED_LIBRARIES:
             return _report_package(package, match["name"].rstrip("."), setup)
     return None
@@ -110,12 +108,19 @@ def explain_missing_library(error: Failure, setup: Setup) -> Cause | None:
 
 def _report_package(package: str, module: str, setup: Setup) -> Cause:
     finding_id = "tensorflow-missing" if package == "tensorflow" else "import-missing"
+    last_versions = last_versions_with(module)
+    if last_versions:
+        return Cause(
+            "import-missing", {"module": module, "advice": f"Run {spell_install(setup, last_versions)}."}
+        )
     if setup.installation and setup.version_of(package):
         interpreter = quote_command([setup.installation.python])
         return Cause(f"{finding_id}/other-python", {"package": package, "interpreter": interpreter})
     if package == "tensorflow":
         return Cause("tensorflow-missing/log")
     advice = f"Run {spell_install(setup, *list_requirements_for(package, setup))}."
+    if is_tied_add_on(package) and not setup.tensorflow:
+        advice += " Its version must fit your TensorFlow. tfenv sees to that, and pip does not."
     return Cause("import-missing", {"module": module, "advice": advice}, package=package)
 
 
@@ -135,7 +140,9 @@ def _explain_unknown_module(module: str, error: Failure, setup: Setup) -> Cause:
         return Cause("not-environment/own-module", {"module": module})
     reason = why_not_installable(module)
     if reason:
-        return Cause("import-missing", {"module": module, "advice": reason})
+        return Cause(
+            "import-missing", {"module": module, "advice": f"{reason} pip cannot install it by that name."}
+        )
     nearest = find_nearest_name(top_module, load_import_names(), similarity=_SIMILARITY_OF_TYPING_MISTAKE)
     if nearest and not is_needed_by_package:
         return Cause("not-environment/mistyped", {"name": f"`{top_module}`", "nearest": nearest})
@@ -145,9 +152,9 @@ def _explain_unknown_module(module: str, error: Failure, setup: Setup) -> Cause:
 
 def _is_named_like_own_module(module: str, error: Failure) -> bool:
     top_module, dot, _ = module.partition(".")
-    if why_not_installable(module) and not is_usual_word_in_file_names(top_module):
+    if why_not_installable(module) and not is_word_of_own_modules(top_module):
         return False
     folders = {part.lower() for frame in error.frames for part in re.split(r"[/-]", frame.file)}
-    has_usual_word = any(map(is_usual_word_in_file_names, top_module.split("_")))
+    has_usual_word = any(map(is_word_of_own_modules, top_module.split("_")))
     # With a dot, Python has found the first part. Few packages have capitals in their module's name.
     return bool(dot) or has_usual_word or top_module.lower() in folders or not top_module.islower()

@@ -11,12 +11,12 @@ from tfenv.diagnose.explain.rules.failed_names import FailedName
 from tfenv.diagnose.explain.rules.versions import Setup, list_series_with_keras
 from tfenv.diagnose.packages.fitting_versions import find_allowed_versions
 from tfenv.diagnose.packages.other_releases import choose_nearest
-from tfenv.matrix.name_changes import list_pythons_with_wheel
+from tfenv.matrix.name_changes import newest_python_for
 from tfenv.matrix.names import keras_of, load_name_table
 from tfenv.matrix.versions import series_of
 
 
-def advise_tensorflow(library: str, release: Version, setup: Setup) -> str:
+def advise_paired_library(library: str, release: Version, setup: Setup) -> str:
     """Return the sentence that gets the user this release of TensorFlow or of Keras."""
     if library == "tensorflow":
         return f"Run {spell_tensorflow_change(setup, release)}."
@@ -28,12 +28,14 @@ def advise_tensorflow(library: str, release: Version, setup: Setup) -> str:
 def advise_library(library: str, having: Sequence[Version], installed: Version, setup: Setup) -> str:
     """Return the sentence that gets the user one of these releases of NumPy, SciPy or Pillow."""
     fitting = list(having)
-    if len(setup.tensorflows) == 1:
-        allowed = setup.allowed_versions(library, setup.tensorflows[0]) or SpecifierSet()
+    if setup.tensorflow:
+        allowed = setup.allowed_versions(library, setup.tensorflow) or SpecifierSet()
         fitting = list(allowed.filter(fitting))
     if setup.python:
         # Only a release that is older than the installed one can be too old for the same Python.
-        fitting = [one for one in fitting if one > installed or _has_wheel(library, one, setup.python)]
+        fitting = [
+            one for one in fitting if one > installed or setup.python <= newest_python_for(library, one)
+        ]
     release = choose_nearest(fitting, installed)
     if release:
         return f"Run {spell_install(setup, f'{library}=={series_of(release)}.*')}."
@@ -44,9 +46,9 @@ def advise_library(library: str, having: Sequence[Version], installed: Version, 
     if series:
         command = spell_tensorflow_change(setup, series)
     else:
-        python = max(list_pythons_with_wheel(library, release))
+        python = newest_python_for(library, release)
         command = spell_command("tfenv", "create", "--python", str(python), "--with", requirement)
-    return f"Your Python or your TensorFlow does not work with those releases, so run {command}."
+    return f"Run {command}. The versions that have the name need an older Python or TensorFlow."
 
 
 def blame_keras(failed: FailedName, setup: Setup) -> Cause:
@@ -67,10 +69,6 @@ def blame_keras(failed: FailedName, setup: Setup) -> Cause:
         advice = f"Run {command} to get a pair that fits. To keep your TensorFlow, run `tfenv repair`."
     values = {"name": failed.quoted, "advice": advice}
     return Cause("keras-mismatch/missing-name", values, package="keras")
-
-
-def _has_wheel(library: str, release: Version, python: Version) -> bool:
-    return python <= max(list_pythons_with_wheel(library, release))
 
 
 def _find_series_limited_to(library: str, release: Version) -> Version | None:

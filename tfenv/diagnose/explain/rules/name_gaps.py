@@ -9,7 +9,13 @@ from tfenv.diagnose.explain.rules import name_fixes
 from tfenv.diagnose.explain.rules.cause import Cause
 from tfenv.diagnose.explain.rules.failed_names import FailedName
 from tfenv.diagnose.explain.rules.new_names import find_new_name
-from tfenv.diagnose.explain.rules.versions import PAIRED_LIBRARIES, Setup, list_series_with_keras
+from tfenv.diagnose.explain.rules.versions import (
+    KERAS_3,
+    PAIRED_LIBRARIES,
+    TENSORFLOW_1,
+    Setup,
+    list_series_with_keras,
+)
 from tfenv.diagnose.packages.other_releases import choose_nearest
 from tfenv.diagnose.wording import describe_runs
 from tfenv.matrix.names import NameTable, keras_of, load_name_table
@@ -70,7 +76,7 @@ def report_gap(gap: Gap, setup: Setup) -> Cause:
     table, failed, installed = gap.table, gap.failed, gap.possible[-1]
     if table.library in PAIRED_LIBRARIES:
         release = choose_nearest(gap.having, installed) or gap.having[-1]
-        advice = name_fixes.advise_tensorflow(table.library, release, setup)
+        advice = name_fixes.advise_paired_library(table.library, release, setup)
     else:
         advice = name_fixes.advise_library(table.library, gap.having, installed, setup)
     new_name = None if failed.is_in_model else find_new_name(failed, table, installed)
@@ -95,11 +101,11 @@ def _choose_key(gap: Gap) -> str:
         return "numpy-alias-removed" if is_alias else "name-in-other-release"
     if not gap.was_removed:
         return "tensorflow-too-old"
-    if library == "tensorflow" and gap.having[-1].major == 1:
+    if library == "tensorflow" and gap.having[-1] in TENSORFLOW_1:
         return "tensorflow-1-code"
     oldest_without = min(release for release in gap.possible if release > gap.having[0])
     keras = oldest_without if library == "keras" else keras_of(oldest_without)
-    if gap.failed.is_of_keras and keras and keras.major == 3:
+    if gap.failed.is_of_keras and keras and keras in KERAS_3:
         return "keras-3/removed-name"
     return "tensorflow-too-new"
 
@@ -108,6 +114,8 @@ def _describe_installed(gap: Gap, setup: Setup) -> str:
     stated = setup.version_of(gap.table.library)
     if stated and [gap.table.release_for(stated)] == list(gap.possible):
         return f"You have {stated}."
+    if stated and gap.table.release_for(stated) in gap.having:
+        return f"The log is not enough to be sure what you have: it also names {stated}, which has it."
     if not gap.is_certain:
         return "You probably have a newer one. The log is not enough to be sure: an older one lacks it too."
     if gap.failed.parent == "tensorflow" and not gap.was_removed:

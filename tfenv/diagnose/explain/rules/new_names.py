@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from packaging.version import Version
 
-from tfenv.diagnose.explain.rules.failed_names import FailedName, list_names_in_code
+from tfenv.diagnose.explain.rules.failed_names import FailedName
 from tfenv.diagnose.explain.rules.versions import list_series_with_keras
 from tfenv.matrix.name_changes import keyword_renamed_to, renamed_to
 from tfenv.matrix.names import NameTable, load_name_table, spell_as_in_code
@@ -19,8 +19,7 @@ def find_new_name(failed: FailedName, table: NameTable, installed: Version) -> s
     if failed.parent == "numpy" and isinstance(getattr(builtins, last_part, None), type):
         return last_part  # `np.int` was only another name for `int`
 
-    used_names = list_names_in_code(failed.frame.source) if failed.frame else []
-    whole_name = next((name for name in used_names if name.startswith(f"{failed.name}.")), failed.name)
+    whole_name = failed.whole_name
     for name in _list_candidates(failed.name, whole_name, table):
         if name != whole_name and _is_installed(name, table, installed):
             return spell_as_in_code(name)

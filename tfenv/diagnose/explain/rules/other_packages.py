@@ -10,6 +10,7 @@ from tfenv.diagnose.explain.rules.failed_names import find_missing_member, list_
 from tfenv.diagnose.explain.rules.versions import PAIRED_LIBRARIES, Setup
 from tfenv.diagnose.explain.structure.model import Failure, Frame
 from tfenv.matrix.import_names import is_standard_module, package_for_import
+from tfenv.matrix.name_changes import last_versions_with
 from tfenv.matrix.names import library_of
 from tfenv.util.requirement_lines import is_valid_name
 
@@ -33,7 +34,8 @@ def explain_other_release(error: Failure, setup: Setup) -> Cause | None:
     if file and file.is_users_code:
         return Cause("not-environment/own-member", {"module": module})
 
-    is_in_traceback = any(frame.top_module == module.partition(".")[0] != "" for frame in error.frames)
+    top_module = module.partition(".")[0]
+    is_in_traceback = any(frame.top_module == top_module for frame in error.frames)
     if module and (file or is_in_traceback or package_for_import(name if member else module)):
         return blame_release(setup.owner_of(name if member else module), name, error, setup)
     if keyword or not (module and error.frames and error.frames[0].file):
@@ -66,7 +68,7 @@ def blame_release(package: str, name: str, error: Failure, setup: Setup) -> Caus
     values = {"package": f"{package} {installed}" if installed else package, "name": name}
     return Cause(
         "dependency-outside-range/missing-name",
-        {**values, "advice": _advise(package, setup)},
+        {**values, "advice": _advise(package, name, setup)},
         package=package,
     )
 
@@ -91,7 +93,10 @@ def _find_module_in_code(error: Failure) -> str:
     return ""
 
 
-def _advise(package: str, setup: Setup) -> str:
+def _advise(package: str, name: str, setup: Setup) -> str:
+    last_versions = last_versions_with(name)
+    if last_versions:
+        return f"Run {spell_install(setup, last_versions)}."
     installed = setup.version_of(package)
     if installed:
         older = spell_install(setup, f"{package}<{installed.public}")
@@ -103,5 +108,6 @@ def _advise(package: str, setup: Setup) -> str:
     upgrade = spell_command("python", "-m", "pip", "install", "--upgrade", package)
     return (
         f"If the code is new, run {upgrade}. "
-        "If it is old, run `tfenv create --from . --as-of DATE` in its folder, with a day on which it worked."
+        "If it is old, run `tfenv create --from . --as-of DATE` in its folder. "
+        "For DATE, give a day on which it worked, such as 2021-06-30."
     )

@@ -3,17 +3,16 @@
 import re
 
 from packaging.specifiers import SpecifierSet
-from packaging.version import Version
 
 from tfenv.diagnose.explain.rules.advice import spell_command
 from tfenv.diagnose.explain.rules.cause import Cause
 from tfenv.diagnose.explain.rules.failed_names import find_missing_member, find_missing_module
 from tfenv.diagnose.explain.rules.versions import Setup
 from tfenv.diagnose.explain.structure.model import Failure
-from tfenv.diagnose.wording import describe_allowed_versions
 from tfenv.matrix import load_matrix
 from tfenv.matrix.import_names import is_standard_module
 from tfenv.matrix.name_changes import pythons_with
+from tfenv.matrix.versions import boundary_versions
 
 _PYTHON_2_STATEMENT = re.compile(
     r"""
@@ -49,7 +48,9 @@ def explain_other_python(error: Failure, setup: Setup) -> Cause | None:
         return Cause("not-environment/usage")  # a command for the shell was typed into Python
     if _PYTHON_2_STATEMENT.match(frame.source):
         return Cause("python-mismatch/python-2")
-    if frame.module or _NEWER_SYNTAX.search(frame.source):
+    # A newer Python has more exact words for a typing mistake, and reads all of that syntax.
+    is_newer_syntax = error.says("invalid syntax") and _NEWER_SYNTAX.search(frame.source)
+    if frame.module or is_newer_syntax:
         return Cause("python-mismatch/syntax", {"installed": _describe_python(setup)})
     return None
 
@@ -66,22 +67,23 @@ def _report_name(name: str, pythons: SpecifierSet, setup: Setup) -> Cause | None
     if not fitting:
         return Cause("python-mismatch/python-2")
     is_removed = fitting[-1] < max(matrix.all_pythons)
+    options = []
+    if setup.tensorflow:
+        with_tensorflow = [
+            python for python in fitting if python in matrix.pythons_of_series(setup.tensorflow)
+        ]
+        fitting = with_tensorflow or fitting
+        options = ["--tf", str(setup.tensorflow)] if with_tensorflow else []
+    # The nearest Python is the likeliest to run the rest of the code.
     python = fitting[-1] if is_removed else fitting[0]
-    keeps_tensorflow = len(setup.tensorflows) == 1 and _has_wheel(setup.tensorflows[0], python)
-    series = ["--tf", str(setup.tensorflows[0])] if keeps_tensorflow else []
+    limit = boundary_versions(pythons)[0]
     values = {
-        "name": f"`{name}`",
-        "having": describe_allowed_versions(pythons, None),
+        "change": f"Python {limit} {'removed' if is_removed else 'added'} `{name}`.",
         "installed": _describe_python(setup),
-        "command": spell_command("tfenv", "create", *series, "--python", str(python)),
+        "command": spell_command("tfenv", "create", *options, "--python", str(python)),
+        "tensorflow_advice": "" if options else " Add `--tf` with the TensorFlow that the code needs.",
     }
     return Cause("python-mismatch", values)
-
-
-def _has_wheel(series: Version, python: Version) -> bool:
-    matrix = load_matrix()
-    patches = [version for version in matrix.versions if version.release[:2] == series.release]
-    return any(python in matrix.pythons(patch, "linux-64") for patch in patches)
 
 
 def _describe_python(setup: Setup) -> str:

@@ -35,7 +35,7 @@ _RULES_FOR_LAST_ERROR: tuple[_Rule, ...] = (
     other_packages.explain_error_in_package,
     users_code.explain_own_error,
 )
-_KEYS_THAT_BUILDS_HIDE = ("not-environment", "dependency-outside-range")
+_KEYS_THAT_A_BUILD_REPLACES = ("not-environment", "dependency-outside-range")
 _TOOLS_THAT_SHOW_PYTHON = ("python", "r", "other", "fragment")
 
 
@@ -44,16 +44,15 @@ def find_cause(failure: Failure, setup: Setup, signature_ids: Sequence[str]) -> 
 
     `signature_ids` are the errors that the catalogue's signatures have found, the likeliest first.
     """
-    if failure.tool == "tfenv":
-        return Cause("tfenv-message")
     cause = users_code.explain_usage_error(failure, setup) or explain_solver_failure(failure, setup)
     if cause:
         return cause
     cause = _apply_rules(failure, setup)
     suspects = list_suspects(failure, setup, cause, signature_ids)
-    # The user's own mistake also passes through packages, so they count only if nothing speaks of one.
-    other_ids = set(signature_ids) - set(PACKAGE_IDS)
-    if not other_ids and (signature_ids or cause is None or cause.key == "keras-3/likely"):
+    # The user's own mistake also passes through packages, so they are suspects only if nothing shows one.
+    is_about_packages = bool(signature_ids) and set(signature_ids) <= set(PACKAGE_IDS)
+    is_unknown = not signature_ids and (cause is None or cause.key == "keras-3/likely")
+    if is_about_packages or is_unknown:
         suspects += list_packages_in_traceback(failure, setup)
     cause_ids = [*signature_ids, cause.key.partition("/")[0]] if cause else signature_ids
     return blame_installed_package(setup, suspects, cause_ids) or cause
@@ -83,12 +82,25 @@ def _apply_rules(failure: Failure, setup: Setup) -> Cause | None:
     for error, rule in product(errors, _RULES_FOR_CHAIN):
         cause = rule(error, setup)
         if cause:
-            # The code that failed in a build is a package's own `setup.py`, and not the user's.
-            build = (
-                explain_failed_build(failure, setup) if cause.key.startswith(_KEYS_THAT_BUILDS_HIDE) else None
+            return _adapt_to_build(
+                replace(cause, seen=cause.seen or _quote(error, rule, setup)), failure, setup
             )
-            return build or replace(cause, seen=cause.seen or _quote(error, rule, setup))
-    return next(filter(None, (rule(failure, setup) for rule in _RULES_FOR_LAST_ERROR)), None)
+    for rule in _RULES_FOR_LAST_ERROR:
+        cause = rule(failure, setup)
+        if cause:
+            return cause
+    return None
+
+
+def _adapt_to_build(cause: Cause, failure: Failure, setup: Setup) -> Cause:
+    """Correct a cause if the code that failed is a package's own `setup.py`, and not the user's."""
+    build = explain_failed_build(failure, setup)
+    if build and cause.key.startswith(_KEYS_THAT_A_BUILD_REPLACES):
+        return build
+    if build and cause.key == "import-missing":
+        advice = f"{cause.values['advice']} Then install again, with pip's option `--no-build-isolation`."
+        return replace(cause, values={**cause.values, "advice": advice})
+    return cause
 
 
 def _quote(error: Failure, rule: _Rule, setup: Setup) -> str:

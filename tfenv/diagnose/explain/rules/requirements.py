@@ -54,10 +54,10 @@ class Need:
         return f"{self.name}{self.versions}"
 
     def __str__(self) -> str:
-        who = (
-            f"{self.requirer} {self.requirer_version}".strip() + " needs" if self.requirer else "you ask for"
-        )
-        return f"{who} `{self.requirement}`"
+        if not self.requirer:
+            return f"you ask for `{self.requirement}`"
+        package = f"{self.requirer} {self.requirer_version}".strip()
+        return f"{package} needs `{self.requirement}`"
 
 
 def list_needs(report: str) -> list[Need]:

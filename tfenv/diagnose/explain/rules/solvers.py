@@ -12,7 +12,7 @@ from tfenv.diagnose.explain.rules.cause import Cause
 from tfenv.diagnose.explain.rules.requirements import Need, list_broken_needs, list_conda_needs, list_needs
 from tfenv.diagnose.explain.rules.unavailable import explain_unavailable
 from tfenv.diagnose.explain.rules.versions import Setup
-from tfenv.diagnose.explain.structure.model import Failure
+from tfenv.diagnose.explain.structure.model import SOLVERS, Failure
 from tfenv.diagnose.installation import is_tensorflow
 from tfenv.diagnose.packages.fitting_versions import find_allowed_versions
 from tfenv.diagnose.wording import join_first
@@ -26,7 +26,7 @@ _CONFLICT_WORDS = re.compile(
 
 def explain_solver_failure(failure: Failure, setup: Setup) -> Cause | None:
     """Return the cause of a failure that pip, uv or conda has reported."""
-    if failure.tool not in ("pip", "uv", "conda", "fragment"):
+    if failure.tool not in (*SOLVERS, "fragment"):
         return None
     read_needs = list_conda_needs if failure.tool == "conda" else list_needs
     needs = list(dict.fromkeys(read_needs(failure.message)))[:_MAX_NEEDS]
@@ -42,9 +42,8 @@ def explain_solver_failure(failure: Failure, setup: Setup) -> Cause | None:
     if failure.tool == "fragment" or not _CONFLICT_WORDS.search(failure.message):
         return None
     if needs and all(is_tensorflow(need.name) for need in needs):
-        return Cause(
-            "no-wheel-for-python"
-        )  # the needs agree, so the index has no such TensorFlow for this Python
+        # The needs agree, so the index has no such TensorFlow for this Python.
+        return Cause("no-wheel-for-python")
     names = list(dict.fromkeys(need.requirer or need.name for need in needs))
     return Cause("resolver-conflict/unclear", {"names": f" It names {join_first(names)}." if names else ""})
 
@@ -54,19 +53,18 @@ def _find_clash(needs: Sequence[Need]) -> tuple[Need, Need] | None:
     clashes = []
     for pair in combinations(needs, 2):
         kept, other = sorted(pair, key=_rank_for_keeping)
-        are_alternatives = kept.requirer == other.requirer != ""
-        if (
-            kept.name == other.name
-            and not are_alternatives
-            and not ranges_overlap(kept.versions, other.versions)
-        ):
+        are_alternatives = bool(kept.requirer) and kept.requirer == other.requirer  # two of its versions
+        if kept.name != other.name or are_alternatives:
+            continue
+        if not ranges_overlap(kept.versions, other.versions):
             clashes.append((kept, other))
-    # What the user has asked for is the easiest to change. Every conda package has a need for a Python.
-    return min(
-        clashes,
-        key=lambda pair: (all(need.requirer for need in pair), pair[0].name == "python"),
-        default=None,
-    )
+    return min(clashes, key=_rank_for_showing, default=None)
+
+
+def _rank_for_showing(clash: tuple[Need, Need]) -> tuple[bool, bool]:
+    """Prefer what the user has asked for, which is easiest to change. Every conda package needs a Python."""
+    is_between_packages = all(need.requirer for need in clash)
+    return is_between_packages, clash[0].name == "python"
 
 
 def _rank_for_keeping(need: Need) -> int:
@@ -87,21 +85,24 @@ def _report_clash(kept: Need, other: Need, needs: Sequence[Need], failure: Failu
         old = f"`{other.requirement}`"
         # Each of a conda package's builds has its own range, so the solver must be free to choose.
         new = other.name if failure.tool == "conda" else kept.requirement
+    has_version = new not in (other.name, other.requirer)
+    change = (
+        f"change {old} to `{new}`" if has_version else f"ask for `{new}` with no version, in place of {old}"
+    )
     requirements = list(dict.fromkeys([_pin(kept, failure), new]))
     values = {
         "first": kept,
-        "second": other,
-        "old": old,
-        "new": new,
+        "second": other if kept.requirer or other.requirer else f"also for `{other.requirement}`",
+        "change": change,
         "command": _spell(requirements, failure, setup),
     }
     return Cause("resolver-conflict", values)
 
 
 def _report_broken(broken: Sequence[tuple[Need, str]], setup: Setup) -> Cause:
-    need, installed = min(
-        broken, key=lambda pair: (not is_tensorflow(pair[0].requirer), not is_tensorflow(pair[0].name))
-    )
+    for_tensorflow = [(need, version) for need, version in broken if is_tensorflow(need.requirer)]
+    of_tensorflow = [(need, version) for need, version in broken if is_tensorflow(need.name)]
+    need, installed = (for_tensorflow or of_tensorflow or broken)[0]
     requirements = [need.requirement]
     if is_tensorflow(need.name) and not is_tensorflow(need.requirer):
         fitting = _loosen(need.requirer, parse_plain_version(installed, parts=(2, 3)))

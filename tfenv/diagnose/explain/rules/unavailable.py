@@ -6,7 +6,7 @@ from tfenv.diagnose.explain.rules.advice import spell_command, spell_install
 from tfenv.diagnose.explain.rules.cause import Cause
 from tfenv.diagnose.explain.rules.versions import Setup
 from tfenv.diagnose.explain.structure.model import Failure
-from tfenv.diagnose.explain.structure.tool_errors import shows_failed_build
+from tfenv.diagnose.explain.structure.tool_errors import is_in_failed_build
 from tfenv.diagnose.installation import is_tensorflow
 from tfenv.diagnose.wording import join_first
 from tfenv.matrix.data_files import read_shipped
@@ -52,6 +52,9 @@ def explain_unavailable(failure: Failure, setup: Setup) -> Cause | None:
     module = matches[-1]["name"] or name
     if is_tensorflow(name):
         return Cause("no-wheel-for-python")
+    if module.endswith(".txt"):
+        advice = f"It is a file, so run {spell_command('python', '-m', 'pip', 'install', '-r', module)}."
+        return Cause("not-environment/package-name", {"name": module, "advice": advice})
     right_name = package_for_import(module)
     if right_name and right_name != name and not is_known_package(name):
         command = spell_install(setup, right_name)
@@ -66,7 +69,7 @@ def explain_unavailable(failure: Failure, setup: Setup) -> Cause | None:
 
 def explain_failed_build(failure: Failure, setup: Setup) -> Cause | None:
     """Return the cause if pip had to build a package from its source code, and that failed."""
-    if not shows_failed_build(setup.log):
+    if not is_in_failed_build(failure, setup.log):
         return None
     match = next(filter(None, (pattern.search(setup.log) for pattern in _FAILED_BUILDS)), None)
     if match is None:

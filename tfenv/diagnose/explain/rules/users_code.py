@@ -36,7 +36,7 @@ def explain_usage_error(failure: Failure, setup: Setup) -> Cause | None:
 def explain_unknown_object(error: Failure, setup: Setup) -> Cause | None:
     """Return the cause if a model file has a layer, a loss or the like that this Keras does not know."""
     unknown = find_unknown_object(error)
-    if unknown is None:
+    if unknown is None or (error.frames and not error.is_loading_model):
         return None
     if load_name_table("tensorflow").releases_with(f"tensorflow.keras.{unknown.module}.{unknown.name}"):
         return Cause("keras-3/likely" if setup.has_keras_3 else "keras-mismatch/likely")
@@ -57,15 +57,8 @@ def explain_own_error(error: Failure, setup: Setup) -> Cause | None:
     is_in_keras = (frame and frame.top_module == "keras") or error.says("exception encountered when calling")
     if is_in_keras and setup.has_keras_3:
         return Cause("keras-3/likely")  # it refuses much that Keras 2 allowed
-    if (
-        frame
-        and "keras" in frame.module
-        and error.is_loading_model
-        and error.kind in ("KeyError", "TypeError")
-    ):
+    if frame is None or not frame.module:
+        return None
+    if "keras" in frame.module and error.is_loading_model and error.kind in ("KeyError", "TypeError"):
         return Cause("tensorflow-too-old/loading")
-    return (
-        Cause("not-environment/likely")
-        if frame and frame.module and error.kind in _ERRORS_ABOUT_VALUES
-        else None
-    )
+    return Cause("not-environment/likely") if error.kind in _ERRORS_ABOUT_VALUES else None

@@ -15,13 +15,16 @@ from tfenv.diagnose.packages.other_releases import list_tensorflows_for
 from tfenv.diagnose.packages.package_modules import PackageIndex
 from tfenv.matrix import load_matrix
 from tfenv.matrix.import_names import package_for_import
-from tfenv.matrix.name_changes import list_marked_versions
+from tfenv.matrix.log_marks import list_marked_versions
 from tfenv.matrix.names import keras_of, library_of, load_name_table
 from tfenv.matrix.versions import series_of
 from tfenv.store import Environment
 from tfenv.util.requirement_lines import normalize_name
 
 PAIRED_LIBRARIES = ("tensorflow", "keras")  # the version of each follows from the other's
+# These two generations each have a finding of their own.
+TENSORFLOW_1 = SpecifierSet("==1.*")
+KERAS_3 = SpecifierSet(">=3")
 
 # A Python names itself in its folders, such as `lib/python3.8/` and `Python38\lib`, and in its greeting.
 _PYTHON_VERSIONS = (
@@ -69,10 +72,15 @@ class Setup:
         """The series of TensorFlow that may be installed, oldest first."""
         return self._guess_releases("tensorflow")
 
+    @property
+    def tensorflow(self) -> Version | None:
+        """The series of TensorFlow that is installed, or None if several may be."""
+        return self.tensorflows[0] if len(self.tensorflows) == 1 else None
+
     @cached_property
     def has_keras_3(self) -> bool:
         """Whether every Keras that may be installed is Keras 3."""
-        return self._guess_releases("keras")[0].major == 3
+        return self._guess_releases("keras")[0] in KERAS_3
 
     def version_of(self, package: str) -> Version | None:
         """Return the version that is installed, or else one that the log states."""
@@ -153,7 +161,10 @@ class Setup:
             list(versions.filter(table.releases)) for versions in list_marked_versions(library, self.log)
         ]
         if library == "tensorflow" and self.python:
-            signs.append(_list_series_for_python(self.python))
+            matrix = load_matrix()
+            signs.append(
+                [series for series in table.releases if self.python in matrix.pythons_of_series(series)]
+            )
         fitting = list(table.releases)
         for sign in signs:
             fitting = [release for release in fitting if release in sign] or fitting
@@ -182,9 +193,3 @@ def list_series_with_keras(keras: Version) -> list[Version]:
     all_series = load_name_table("tensorflow").releases
     coming_with = [series for series in all_series if keras_of(series) == keras]
     return coming_with or list_tensorflows_for("keras", [keras])
-
-
-def _list_series_for_python(python: Version) -> list[Version]:
-    wheels = load_matrix().wheels
-    fitting = [row for row in wheels if any(python in build.pythons for build in row.platforms.values())]
-    return [series_of(row.version) for row in fitting]

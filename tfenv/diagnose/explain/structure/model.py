@@ -11,13 +11,15 @@ from tfenv.diagnose.explain.phrases import compile_signature, phrase_to_pattern
 from tfenv.diagnose.explain.segments import MAX_EVIDENCE_LENGTH
 
 # `other` is an error line of no known form. `fragment` is a short paste that has no error line at all.
-Tool = Literal["python", "pip", "uv", "conda", "r", "usage", "native", "tfenv", "other", "fragment"]
+Tool = Literal["python", "pip", "uv", "conda", "r", "usage", "shell", "native", "tfenv", "other", "fragment"]
 SOLVERS: tuple[Tool, ...] = ("pip", "uv", "conda")
 
 _IN_PACKAGE_FOLDER = re.compile(r".*(?:site|dist)-packages/(?:[^/]+\.egg/)?(?P<path>.+)")
 # Colab, PyInstaller and Bazel keep TensorFlow in folders of other names.
 _IN_TENSORFLOW = re.compile(r"(?:.*/)?(?P<path>tensorflow(?:_core)?/(?:python|core|_api|compat)/.+)")
-_PART_OF_PYTHON = re.compile(r"^<frozen|/lib/python\d[\d.]*/|(?:python|conda|envs/)[^/]*/lib/", re.IGNORECASE)
+_PART_OF_PYTHON = re.compile(
+    r"^<frozen|/lib/python\d[\d.]*/|(?:/python[-\d.]*|conda\d*|/envs/[^/]+)/lib/", re.IGNORECASE
+)
 _LOADING = re.compile(r"\b(?:load_model|from_config|model_from_json|deserialize_keras_object)\(")
 # Markdown turns `__init__.py` into `init.py`, and on Windows it swallows the backslash too.
 _FILE_ENDING = re.compile(r"(?:/(?:__)?init(?:__)?|_init_)?\.py[cx]?$")
@@ -81,7 +83,7 @@ class Failure:
 
     @property
     def is_reported(self) -> bool:
-        """Whether the log itself calls this an error. A fragment may be any text."""
+        """Whether the log shows that something has failed. A fragment may be any text."""
         return self.tool != "fragment"
 
     @property

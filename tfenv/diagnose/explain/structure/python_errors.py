@@ -24,7 +24,7 @@ NOTICE = re.compile(
 _ERROR_NAME = re.compile(
     r"""
         (?<![\w.'/\\]) (?:\w{1,40}\.){0,8} (?P<kind>(?:[A-Z]\w{0,60})?Exception|[A-Za-z]\w{0,60}Error)
-        (?:\ \(see\ above\ for\ traceback\))? (?::|$)
+        (?:\ \(see\ above\ for\ traceback\))? (?::(?!\ \d+\.\d)|$)   # with a number, it is a metric
       | ^(?:[a-z_]\w{0,40}\.){1,8} (?P<other_kind>error|[A-Z][a-z]+[A-Z]\w+):
       | ^(?P<bare_kind>StopIteration|KeyboardInterrupt)\b
     """,
@@ -33,7 +33,7 @@ _ERROR_NAME = re.compile(
 # What stands before the name of an error in a line of code, or in one that a notebook has numbered.
 _CODE = re.compile(r"(?:-+> ?|❱ )?\d+ .*|.*\b(?:except|raise|class|isinstance)\b[\w .,(]*")
 # Python prints this before an error in its own clean-up, which changes nothing.
-_IGNORED = re.compile(r"(?:Exception ignored|Error in atexit)(?s:.{0,4000}?)\n\w*(?:Error|Exception)\b.*")
+_IGNORED = re.compile(r"(?:Exception ignored|Error in atexit)(?s:.{0,4000}?)\n[\w.]*(?:Error|Exception)\b.*")
 _CHAIN_LINK = re.compile(r"During handling of the above|The above exception was")
 _MESSAGE_END = re.compile(
     rf"{re.escape(TRACEBACK_START)}|{_CHAIN_LINK.pattern}|Original\sstack\strace|\n[-\d :.]{{20,30}} [IWEF] "

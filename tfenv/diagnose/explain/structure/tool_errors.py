@@ -18,7 +18,6 @@ _PIP = (
     "have conflicting dependencies",
     "ResolutionImpossible",
     "requires a different Python",
-    "which is incompatible",
     "is not a supported wheel",
     "version solving failed",  # Poetry, whose report reads like pip's
 )
@@ -46,8 +45,6 @@ _USAGE = (
     "EnvironmentFileNotFound",
     # Python and the shell
     "can't open file",
-    "is not recognized as (?:an internal|the name)",
-    ": command not found",
     "can't read /var/mail",  # the shell has run a Python file, and `from` is a mail program
     "syntax error near unexpected",
 )
@@ -61,6 +58,12 @@ _NATIVE = (
     "Segmentation fault",
     r"\(core dumped\)",
     "Killed$",
+)
+_BROKEN_REQUIREMENT = "which is incompatible"  # pip installs all the same
+_MISSING_COMMAND = (
+    ": command not found",
+    "command not found: ",
+    "is not recognized as (?:an internal|the name)",
 )
 _FAILED_BUILD = (
     "Failed building wheel",
@@ -85,25 +88,42 @@ _OWN_FAILURES: Mapping[Tool, Sequence[str]] = {
 
 # tfenv ends its own errors with a hint. So do pip and uv, but they do not name tfenv or its options.
 _TFENV_ERROR = r"^error: (?=(?:.*\n){1,16}?hint: )(?=(?s:.{0,1500}?)(?:tfenv|TensorFlow \d|'--(?:tf|with)\b))"
-# These may only pass on the failure of something that the tool ran. The first that is found counts.
+# These may only pass on another failure, or the program may have gone on. The first that is found counts.
 _OUTER_FAILURES: Mapping[Tool, Sequence[str]] = {
-    "pip": _FAILED_BUILD,
+    "pip": (*_FAILED_BUILD, _BROKEN_REQUIREMENT),
+    "shell": _MISSING_COMMAND,
     "r": [r"^Error in [\w.:]+\("],
     "tfenv": [_TFENV_ERROR],
     "other": [r"^(?i:error): (?=.)"],
 }
-# These are in the outer failures other than pip's, and in all of Python's errors.
-_GENERAL_WORDS = ("Error", "Exception", "Traceback", "File '", "\nerror: ", "\nERROR: ", ".error: ")
+# These are in the outer failures other than those of pip and the shell, and in all of Python's errors.
+_GENERAL_WORDS = (
+    "Error:",
+    "Error\n",
+    "Error (",
+    "Error in ",
+    "Exception",
+    "Traceback",
+    "File '",
+    "\nerror: ",
+    "\nERROR: ",
+    ".error: ",
+)
 
+_FILE_OF_BUILD = re.compile(r"setup\.py|pip[-/]|setuptools|distutils|<string>")
 _LENGTH_OF_SOLVER_REPORT = 20_000
 _LENGTH_OF_OTHER_REPORT = 1500
 
 
 def may_show_failure(segment: Segment) -> bool:
     """Tell quickly whether a segment has any of the words of a failure."""
-    if any(word in segment.normalized for word in _GENERAL_WORDS):
+    if segment.normalized.endswith("Error") or any(word in segment.normalized for word in _GENERAL_WORDS):
         return True
-    patterns = [pattern for own in (*_OWN_FAILURES.values(), _FAILED_BUILD) for pattern in own]
+    patterns = [
+        pattern
+        for own in (*_OWN_FAILURES.values(), _OUTER_FAILURES["pip"], _MISSING_COMMAND)
+        for pattern in own
+    ]
     return any(segment.contains(parse_phrase(pattern).prefix) for pattern in patterns)
 
 
@@ -129,8 +149,10 @@ def is_from_conda(error: Failure) -> bool:
     return bool(_find_all(_CONDA, error.line))
 
 
-def shows_failed_build(log: str) -> bool:
-    """Tell whether pip has failed to build a package from its source code."""
+def is_in_failed_build(failure: Failure, log: str) -> bool:
+    """Tell whether a failure happened as pip built a package from its source code."""
+    if failure.frames and not any(_FILE_OF_BUILD.search(frame.file) for frame in failure.frames):
+        return False  # the build was an earlier step
     return bool(_find_all(_FAILED_BUILD, log))
 
 
