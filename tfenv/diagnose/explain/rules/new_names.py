@@ -7,6 +7,7 @@ from packaging.version import Version
 
 from tfenv.diagnose.explain.rules.failed_names import FailedName
 from tfenv.diagnose.explain.rules.versions import list_series_with_keras
+from tfenv.matrix.code_habits import list_main_modules
 from tfenv.matrix.name_changes import keyword_renamed_to, renamed_to
 from tfenv.matrix.names import NameTable, load_name_table, spell_as_in_code
 
@@ -46,9 +47,11 @@ def _list_candidates(missing: str, whole_name: str, table: NameTable) -> Iterato
         yield "tensorflow." + whole_name[whole_name.index("keras") :]
         yield from _in_public_keras(last_part)
     elif not whole_name.startswith("tensorflow.contrib"):  # its names only look like the public ones
-        # `tf.random_normal` became `tf.random.normal`.
-        moved = [*table.list_public_names(last_part), f"{top_module}.{rest.replace('_', '.', 1)}"]
-        yield from (name for name in moved if table.is_alias(whole_name, name) and "keras" not in name)
+        moved = (
+            f"{module}.{last_part}" for module in list_main_modules(table.library) if "keras" not in module
+        )
+        with_dot = f"{top_module}.{rest.replace('_', '.', 1)}"  # `tf.random_normal` became `tf.random.normal`
+        yield from (name for name in (*moved, with_dot) if table.is_alias(whole_name, name))
     if top_module == "tensorflow":
         yield f"tensorflow.compat.v1.{rest}"
 
