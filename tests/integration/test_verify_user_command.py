@@ -73,22 +73,24 @@ def test_the_command_gets_the_environment_and_its_own_words(run_script, env, fla
 
 
 def test_an_unknown_error_fails_and_is_quoted_in_the_text_and_the_report(cli, env, passing_probe):
-    code = "print('epoch 1'); {}['loss']"
+    code = "print('epoch 1'); raise NotImplementedError('loss')"
     done = cli("verify", env, "--report", "report.md", "--", "python", "-c", code)
     assert done.returncode == 1
     assert "\nepoch 1\n" in done.stdout
-    assert "does not know the cause of this error:\n  KeyError: 'loss'" in done.stdout
+    assert "does not know the cause of this error:\n  NotImplementedError: loss" in done.stdout
     assert done.stdout.endswith("failed: Your command ended with exit code 1.\n")
     report = Path("report.md").read_text(encoding="utf-8")
     assert report.startswith("# tfenv verify: failed")
-    assert "KeyError: 'loss'" in report.partition("# Your command: failed")[2]
+    assert "NotImplementedError: loss" in report.partition("# Your command: failed")[2]
 
 
 @pytest.mark.parametrize(("code", "ids", "unexplained"), [
     pytest.param("raise TypeError('Descriptors cannot not be created directly.')", ["protobuf-mismatch"],
                  None, id="known"),
-    pytest.param("print('Descriptors cannot not be created directly.')\n1 / 0", [],
-                 "ZeroDivisionError: division by zero", id="survived-error"),
+    pytest.param("print('Descriptors cannot not be created directly.')\nraise NotImplementedError", [],
+                 "NotImplementedError", id="survived-error"),
+    pytest.param("print('Descriptors cannot not be created directly.')\n1 / 0", ["not-environment"],
+                 None, id="own-mistake"),
     pytest.param(f"print({CUDA_WARNING.format(7)!r}); exit('no data')", [], "no data", id="harmless-warning"),
     pytest.param("exit(3)", [], "It printed no error message.", id="silent"),
     pytest.param("import os; os.kill(os.getpid(), 11)", ["native-crash"], None, id="crash", marks=posix_only),

@@ -7,6 +7,7 @@ from dataclasses import replace
 from tfenv.diagnose.catalog import make_finding
 from tfenv.diagnose.exit_codes import decode_exit, describe_exit
 from tfenv.diagnose.explain import Explanation, KnownEnvironment, analyze_log, explain_text
+from tfenv.diagnose.explain.ranking import NOT_ENVIRONMENT_ID
 from tfenv.diagnose.explain.structure.python_errors import TRACEBACK_START
 from tfenv.diagnose.finding import Finding, has_error
 from tfenv.diagnose.locate import owning_environment
@@ -23,11 +24,9 @@ def explain_failure(output: str, exit_code: int | None, report: Report) -> Expla
     """Return the findings in the end of the command's output. If they name no cause, quote its last error."""
     lines = _drop_lines_of_probe(output, report)
     log = "\n".join(lines)
-    known = (
-        KnownEnvironment(report.installation, owning_environment(report.python))
-        if report.installation
-        else None
-    )
+    known = None
+    if report.installation:
+        known = KnownEnvironment(report.installation, owning_environment(report.python))
     has_crashed = exit_code is None or decode_exit(exit_code) is not None
     analysis = analyze_log(
         [log], exit_code=exit_code, judge_ending=False, known=known, has_crashed=has_crashed
@@ -36,10 +35,13 @@ def explain_failure(output: str, exit_code: int | None, report: Report) -> Expla
 
     if analysis.cause and analysis.cause.is_missing_name:
         return Explanation((replace(findings[0], id=_MISSING_NAME_ID),))
-    # An earlier error that the program survived must not be blamed for one that tfenv does not know.
-    is_unknown = failure and failure.tool == "python" and not analysis.cause
-    if failure and is_unknown and not has_error(explain_text(failure.text)):
-        return Explanation((), _quote(failure.message.splitlines()[:_LAST_LINES]))
+    if failure and failure.tool == "python" and not analysis.cause:
+        # An earlier error that the program survived counts only if the last one is about the environment.
+        own_errors = [finding for finding in explain_text(failure.text) if finding.severity == "error"]
+        if not own_errors:
+            return Explanation((), _quote(failure.message.splitlines()[:_LAST_LINES]))
+        if own_errors[0].id == NOT_ENVIRONMENT_ID:
+            return Explanation((own_errors[0],))
 
     last_lines = _quote(lines[-_LAST_LINES:])
     problems = tuple(_adapt_advice(one, exit_code, last_lines) for one in findings if one.severity != "info")
