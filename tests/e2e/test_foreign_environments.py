@@ -37,6 +37,7 @@ def gpus_listed_unactivated(scene):
     return int(done.stdout)
 
 
+@pytest.mark.extended
 def test_a_plain_install_of_2_8_0_is_diagnosed_and_repaired_on_request(venv):
     venv.install("tensorflow==2.8.0")
     before = snapshot(venv.prefix)

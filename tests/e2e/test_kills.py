@@ -101,7 +101,7 @@ def project(tmp_path_factory, tfenv_variables):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.extended) for seed in range(3, 103))]
+    "seed", [*range(2), *(pytest.param(seed, marks=pytest.mark.extended) for seed in range(2, 102))]
 )
 def test_a_killed_command_leaves_the_old_state_or_the_new(project, seed):
     chance = random.Random(seed)

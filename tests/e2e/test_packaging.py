@@ -65,6 +65,7 @@ def install_problem(resolve, requirements, python, system):
     return None
 
 
+@pytest.mark.extended
 def test_tfenv_installs_from_wheels_alone(resolve):
     dependencies = tomli.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
     with ThreadPoolExecutor(5) as pool:

@@ -357,6 +357,7 @@ def test_other_lines_do_not_hide_the_failure(log):
         ),
         ("ValueError: Unknown optimizer: Custom>Adam", "tensorflow-too-old", "newer TensorFlow"),
         ("ImportError: libcurl.so.4: cannot open shared object file", "system-library-missing", "libcurl"),
+        (NO_MODULE("ipykernel"), "ipykernel-missing", "`tfenv kernel`"),
         (NO_MODULE("pkg_resources"), "import-missing", '"setuptools<82"'),
         (
             "ImportError: cannot import name 'TFBertModel' from 'transformers'",
