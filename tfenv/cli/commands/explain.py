@@ -15,11 +15,10 @@ from tfenv.cli.output import print_json, print_message, print_result
 from tfenv.cli.terminal import Terminal
 from tfenv.diagnose.exit_codes import parse_exit
 from tfenv.diagnose.explain import Explanation, KnownEnvironment, analyze_log
+from tfenv.diagnose.explain.choice import OWN_MESSAGE_ID
 from tfenv.errors import BadRequest
 from tfenv.workflows.explain import explain_file, explain_stream, find_known_environment
 from tfenv.workflows.steps.projects import using_current_project
-
-_OWN_MESSAGE_ID = "tfenv-message"  # it is only a note, but a whole answer
 
 
 def command(
@@ -110,7 +109,7 @@ def _describe_doubt(explanation: Explanation) -> str:
     """Say that tfenv does not know the cause, and what to try next. Return no text if it does know."""
     if explanation.unexplained:
         doubt = f"tfenv does not know the cause of this error:\n  {explanation.unexplained}"
-    elif any(finding.severity != "info" or finding.id == _OWN_MESSAGE_ID for finding in explanation.findings):
+    elif any(finding.severity != "info" or finding.id == OWN_MESSAGE_ID for finding in explanation.findings):
         return ""
     elif explanation.is_empty and not explanation.findings:
         doubt = "The log is empty, so tfenv does not know the cause."

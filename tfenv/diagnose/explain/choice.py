@@ -14,7 +14,7 @@ from tfenv.diagnose.explain.sightings import is_confirmed
 from tfenv.diagnose.explain.structure.model import SOLVERS, Failure
 from tfenv.diagnose.explain.structure.tool_errors import is_in_failed_build
 
-_OWN_MESSAGE = "tfenv-message"
+OWN_MESSAGE_ID = "tfenv-message"  # it is only a note, but a whole answer
 _GPU_FAILURE_CLUE = "gpu-failure"  # the words of the failure are about the GPU
 # After these, nothing shows whether a problem with the GPU was to blame.
 _VAGUE_TOOLS = ("native", "other", "fragment")
@@ -29,7 +29,7 @@ def choose_templates(
     if failure is None:
         return rank_templates(confirmed), None
     if failure.tool == "tfenv":  # its hint says what to do
-        return [templates[_OWN_MESSAGE]], Cause(_OWN_MESSAGE)
+        return [templates[OWN_MESSAGE_ID]], Cause(OWN_MESSAGE_ID)
     if _is_about_installing(failure, setup):
         confirmed = [template for template in confirmed if template.id != NOT_ENVIRONMENT_ID]
 
@@ -40,9 +40,8 @@ def choose_templates(
     if cause is None or _is_ruled_out(cause, clues, sightings):
         return by_signature, None
 
-    if (
-        cause.is_compared_with_installed
-    ):  # it replaces what the signatures could only guess about the packages
+    if cause.is_compared_with_installed:
+        # The comparison replaces what the signatures could only guess about the packages.
         confirmed = [template for template in confirmed if template.id not in PACKAGE_IDS]
     if in_failure is not None:
         in_failure.add(cause.key)

@@ -8,12 +8,12 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from tfenv.util.requirement_lines import normalize_name
 
-_NAME = r"[A-Za-z0-9][\w.-]{0,80}"
+PACKAGE_NAME = r"[A-Za-z0-9][\w.-]{0,80}"
 _EXTRAS = r"(?:\[[\w,-]{1,80}\])?"
 _VERSION = r"\d[\w.*+!]{0,30}"
 _RANGE = rf" ?\(?(?:(?:,| and )?(?:[<>=!~]=|[<>]){_VERSION}){{0,12}}\)?"
-_REQUIREMENT = rf"(?P<name>{_NAME}?){_EXTRAS}(?![\w.-])(?P<range>{_RANGE})"
-_REQUIRER = rf"(?<![\w.-])(?P<requirer>{_NAME}){_EXTRAS}(?:==| \(| )(?P<version>{_VERSION})\)?"
+_REQUIREMENT = rf"(?P<name>{PACKAGE_NAME}?){_EXTRAS}(?![\w.-])(?P<range>{_RANGE})"
+_REQUIRER = rf"(?<![\w.-])(?P<requirer>{PACKAGE_NAME}){_EXTRAS}(?:==| \(| )(?P<version>{_VERSION})\)?"
 
 _NEED_OF_PACKAGE = re.compile(
     rf"{_REQUIRER},? (?:which )?(?:depends on|requires|has requirement) {_REQUIREMENT}"
@@ -29,14 +29,14 @@ _INSTALLED_ANYWAY = re.compile(
 
 # mamba draws a tree. Each root is what the user asked for, and says whether it "is" installable.
 _MAMBA_BRANCH = re.compile(
-    rf"[├└]─ (?P<name>{_NAME}) +(?P<range>[=<>\d]\S*?),? (?:\S+? )?\s*(?P<verb>is|which|,)"
+    rf"[├└]─ (?P<name>{PACKAGE_NAME}) +(?P<range>[=<>\d]\S*?),? (?:\S+? )?\s*(?P<verb>is|which|,)"
 )
 _CONDA_CHAIN = re.compile(
-    rf"^(?:- )?(?P<requirer>{_NAME})(?:=+(?P<version>[\d.]+))?\S* -> (?:.* -> )?"
-    rf"(?P<name>{_NAME})\[version='(?P<range>[^'|]+)'",
+    rf"^(?:- )?(?P<requirer>{PACKAGE_NAME})(?:=+(?P<version>[\d.]+))?\S* -> (?:.* -> )?"
+    rf"(?P<name>{PACKAGE_NAME})\[version='(?P<range>[^'|]+)'",
     re.MULTILINE,
 )
-_CONDA_REQUEST = re.compile(rf"^(?:- )?(?P<name>{_NAME})(?P<range>=+[\d.]+)$", re.MULTILINE)
+_CONDA_REQUEST = re.compile(rf"^(?:- )?(?P<name>{PACKAGE_NAME})(?P<range>=+[\d.]+)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)

@@ -28,14 +28,14 @@ def explain_solver_failure(failure: Failure, setup: Setup) -> Cause | None:
     """Return the cause of a failure that pip, uv or conda has reported."""
     if failure.tool not in (*SOLVERS, "fragment"):
         return None
-    read_needs = list_conda_needs if failure.tool == "conda" else list_needs
-    needs = list(dict.fromkeys(read_needs(failure.message)))[:_MAX_NEEDS]
     unavailable = explain_unavailable(failure, setup)
     if unavailable:
         return unavailable
     broken = list(list_broken_needs(failure.message))
     if broken:
         return _report_broken(broken, setup)
+    read_needs = list_conda_needs if failure.tool == "conda" else list_needs
+    needs = list(dict.fromkeys(read_needs(failure.message)))[:_MAX_NEEDS]
     clash = _find_clash(needs)
     if clash:
         return _report_clash(*clash, needs, failure, setup)

@@ -4,6 +4,7 @@ import re
 
 from tfenv.diagnose.explain.rules.advice import spell_command, spell_install
 from tfenv.diagnose.explain.rules.cause import Cause
+from tfenv.diagnose.explain.rules.requirements import PACKAGE_NAME
 from tfenv.diagnose.explain.rules.versions import Setup
 from tfenv.diagnose.explain.structure.model import Failure
 from tfenv.diagnose.explain.structure.tool_errors import is_in_failed_build
@@ -13,11 +14,11 @@ from tfenv.matrix.data_files import read_shipped
 from tfenv.matrix.import_names import is_known_package, is_standard_module, package_for_import
 from tfenv.util.requirement_lines import normalize_name
 
-_NAME = r"(?P<name>[A-Za-z0-9][\w.-]{0,80})"
+_NAME = rf"(?P<name>{PACKAGE_NAME})"
 _NOT_ON_INDEX = re.compile(
     rf"(?:satisf(?:y|ies) the requirement|No matching distribution found for) {_NAME}"
     r"(?P<range>[<>=!~][\w.,<>=!~*+]{1,80})?"
-    r"|Package '(?P<too_new>[A-Za-z0-9][\w.-]{0,80})' requires a different Python"
+    rf"|Package '(?P<too_new>{PACKAGE_NAME})' requires a different Python"
 )
 _CONDA_LIST = re.compile(
     r"(?:not available from current channels|ResolvePackageNotFound):(?P<list>(?:\s*[-*•]? ?\S+\n?){1,400})"
@@ -25,7 +26,7 @@ _CONDA_LIST = re.compile(
 _CONDA_ITEM = re.compile(rf"(?:^|[\s:]){_NAME}(?P<rest>(?:[=<>\[]\S*)?)(?=\s|$)")
 _NOT_IN_CHANNEL = re.compile(
     rf"[├└]─ {_NAME} (?P<rest>.{{0,80}}?),? (?:which )?does not exist"
-    r"|nothing provides requested (?P<other>[A-Za-z0-9][\w.-]{0,80}) (?P<other_rest>.{0,80})"
+    rf"|nothing provides requested (?P<other>{PACKAGE_NAME}) (?P<other_rest>.{{0,80}})"
 )
 _BUILD_STRING = re.compile(r"\d[= ]\w*(?:h[0-9a-f]{7}|py\d\d|_\d)\w*")
 _CONDA_PLATFORM = re.compile(

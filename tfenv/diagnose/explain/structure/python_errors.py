@@ -53,7 +53,7 @@ def find_python_error(excerpt: Segment) -> tuple[Failure, int] | None:
     places = find_frames(text)
     names = [name for name in _ERROR_NAME.finditer(text) if _is_raised(name, text, places)]
     if not names:
-        return _read_cut_off(excerpt, places)
+        return _read_cut_off(excerpt, text, places)
 
     first = len(names) - 1
     while first > 0 and len(names) - first < _MAX_CHAIN_LENGTH and _is_linked(names[first - 1], names[first]):
@@ -132,9 +132,8 @@ def _quote_error(excerpt: Segment, name: re.Match[str], message: str) -> str:
     return excerpt.quote_line(name.start(), end)
 
 
-def _read_cut_off(excerpt: Segment, places: Sequence[FramePlace]) -> tuple[Failure, int] | None:
+def _read_cut_off(excerpt: Segment, text: str, places: Sequence[FramePlace]) -> tuple[Failure, int] | None:
     """Return a traceback that has no error. Without its heading, only one that ends the log counts."""
-    text = blank_ignored_errors(excerpt.normalized)
     start = text.rfind(TRACEBACK_START)
     if start < 0 and places and not text[places[-1].end :].strip() and "Fatal Python error" not in text:
         start = places[0].start
