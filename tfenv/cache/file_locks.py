@@ -38,25 +38,40 @@ def exclusive_claims_access(progress: Progress) -> AbstractContextManager[None]:
 
 @contextmanager
 def claim_entries(entries: Iterable[CacheEntry], progress: Progress) -> Iterator[None]:
-    """Keep `cache clean` away from these entries. Any number of runs can claim the same one.
+    """Keep `cache clean` away from these entries."""
+    with claim_if_writable([entry.name for entry in entries], progress):
+        yield
 
-    A claim is a text file that lists the entries. A file lock beside it shows that its run is alive.
-    """
-    claim = packages_dir() / _CLAIMS_FOLDER / f"{os.urandom(8).hex()}.txt"
+
+@contextmanager
+def claim_if_writable(names: Iterable[str], progress: Progress) -> Iterator[None]:
+    """Claim these names, unless the cache is read-only. Such a cache can still serve what it holds."""
     with ExitStack() as cleanup:
         try:
-            with exclusive_claims_access(progress):
-                cleanup.callback(_delete_claim, claim)
-                cleanup.enter_context(_hold_file_lock(_lock_file_of(claim), "", progress, StopSignal()))
-                claim.write_text("\n".join(entry.name for entry in entries), encoding="utf-8")
+            cleanup.enter_context(claim_names(names, progress))
         except OSError as error:
-            if error.errno not in READ_ONLY_ERRNOS:  # a read-only cache can still serve what it holds
+            if error.errno not in READ_ONLY_ERRNOS:
                 raise
         yield
 
 
+@contextmanager
+def claim_names(names: Iterable[str], progress: Progress) -> Iterator[None]:
+    """Keep `cache clean` away from these parts of the cache. Any number of runs can claim the same one.
+
+    A claim is a text file that lists the names. A file lock beside it shows that its run is alive.
+    """
+    claim = packages_dir() / _CLAIMS_FOLDER / f"{os.urandom(8).hex()}.txt"
+    with ExitStack() as cleanup:
+        with exclusive_claims_access(progress):
+            cleanup.callback(_delete_claim, claim)
+            cleanup.enter_context(_hold_file_lock(_lock_file_of(claim), "", progress, StopSignal()))
+            claim.write_text("\n".join(names), encoding="utf-8")
+        yield
+
+
 def collect_claimed_names() -> set[str]:
-    """Return the names of the claimed entries, and delete the claims of runs that were killed.
+    """Return the names that running installs have claimed, and delete the claims of runs that were killed.
 
     The caller needs `exclusive_claims_access`.
     """
