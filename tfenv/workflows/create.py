@@ -134,7 +134,7 @@ def create_environment(
         record = _make_new_record(prefix, old, resolved, source, options)
         fallback_name = old.name if old and old.is_ready else None  # it comes back if the new one fails
 
-        with making_room(old, source.new_lock_files, ui):
+        with making_room(old, resolved, source.new_lock_files, ui, offline=offline):
             with new_environment(prefix, record, resolved, ui) as environment:
                 # 3. Install: download the packages into the cache, and link them into the folder.
                 install_lock(resolved, prefix, ui, offline=offline)

@@ -11,6 +11,7 @@ from pathlib import Path
 from tfenv import store
 from tfenv.editors.registration import refresh_registration, register_environment
 from tfenv.errors import BadRequest
+from tfenv.install.cache_filling import fill_cache
 from tfenv.install.in_use import check_not_in_use
 from tfenv.install.installer import install
 from tfenv.install.local_packages import check_local_folders
@@ -105,7 +106,12 @@ def new_environment(
 
 @contextmanager
 def making_room(
-    old: Environment | None, project_files: Mapping[Path, str], progress: Progress
+    old: Environment | None,
+    resolved: ResolvedLock,
+    project_files: Mapping[Path, str],
+    progress: Progress,
+    *,
+    offline: bool,
 ) -> Iterator[None]:
     """Empty the old environment's folder for the block to build in, and write the project's new files.
 
@@ -113,10 +119,8 @@ def making_room(
     stay as they were. A missing or unfinished one has nothing to go back to.
     """
     if old and old.is_ready:
-        check_not_in_use(old.prefix)
-        with replace_environment(old, project_files, progress):
+        with _replacing(old, resolved, project_files, progress, offline=offline):
             yield
-        refresh_registration(Environment(old.prefix))
     else:
         if old:
             with progress.step("Deleting the unfinished environment"):
@@ -143,14 +147,12 @@ def rebuild_environment(
     record = replace(_update_record(old.record, resolved), was_moved=False)
     _check_project_is_there(record)
     check_can_install(resolved, prefix, progress)
-    check_not_in_use(prefix)
-    with replace_environment(old, project_files or {}, progress):
+    with _replacing(old, resolved, project_files or {}, progress, offline=offline):
         with new_environment(prefix, record, resolved, progress) as environment:
             install_lock(resolved, prefix, progress, offline=offline)
             wire_lock(resolved, prefix)
         if check:
             check(environment)
-    refresh_registration(environment)
     return environment
 
 
@@ -172,6 +174,27 @@ def keep_environment(
     record = _update_record(old.record, resolved)
     write_together({**(project_files or {}), old.lockfile: resolved.text, old.record_file: record.render()})
     return Environment(old.prefix)
+
+
+@contextmanager
+def _replacing(
+    old: Environment,
+    resolved: ResolvedLock,
+    project_files: Mapping[Path, str],
+    progress: Progress,
+    *,
+    offline: bool,
+) -> Iterator[None]:
+    """Bring the lock's packages into the cache, and only then move the old environment aside for the block.
+
+    So the old environment works during the download, and the block has only to link the packages.
+    """
+    check_not_in_use(old.prefix)
+    with fill_cache(resolved.platform_lock, progress, offline=offline):
+        check_not_in_use(old.prefix)  # a program may have started during the download
+        with replace_environment(old, project_files, progress):
+            yield
+    refresh_registration(Environment(old.prefix))
 
 
 def _check_project_is_there(record: EnvironmentRecord) -> None:
