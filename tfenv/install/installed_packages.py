@@ -150,6 +150,12 @@ class CondaPackage:
             return None
         return [str(name).replace("\\", "/") for name in files]
 
+    def read_path_entries(self) -> list[dict[str, Any]]:
+        """Return what the record says about each file, such as its `_path`, size and hash."""
+        paths_data = _read_json_object(self.record).get("paths_data")
+        entries = paths_data.get("paths") if isinstance(paths_data, dict) else None
+        return [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
+
 
 def find_site_packages(prefix: Path) -> list[Path]:
     """Return the site-packages folders that an environment may have, whatever its Python and its system."""

@@ -1,0 +1,97 @@
+"""This module finds the files that have changed since an environment was built.
+
+An install writes nothing for this. The packages' own records give each file's size and hash, and the time
+of the environment's ready file says when the build ended. Only a file that was touched after that is read.
+"""
+
+import os
+import stat
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfenv.install.installed_packages import CondaPackage, Distribution
+from tfenv.install.recorded_files import RecordedFile, hash_file, read_recorded_files
+from tfenv.store import Environment
+from tfenv.util.files import long_path
+
+# `chmod -R` or a restored backup touches every file and keeps its date. Then only those up to this size are read.
+_LARGEST_FILE_READ_WITH_OLD_DATE = 1 << 20
+
+
+@dataclass(frozen=True)
+class ChangedFile:
+    """A package's file that is not as the package's record says."""
+
+    name: str  # relative to the environment, with forward slashes
+    owners: tuple[CondaPackage | Distribution, ...]  # the packages that list it; nearly always one
+    is_missing: bool = False
+
+
+def find_changed_files(environment: Environment) -> list[ChangedFile]:
+    """Return the packages' files that were edited, replaced or deleted. The environment must be ready."""
+    built_at = read_build_time(environment)
+    records_by_name = defaultdict(list)
+    for record in read_recorded_files(environment.prefix):
+        if not record.name.endswith(".pyc"):  # Python writes these again as it likes
+            records_by_name[record.name].append(record)
+
+    root = f"{long_path(environment.prefix)}{os.sep}"  # pathlib would take longer than the system calls
+    changed = []
+    for name, records in records_by_name.items():
+        path = root + name.replace("/", os.sep)
+        try:
+            is_missing = False
+            if not _has_changed(path, records, built_at):
+                continue
+        except (FileNotFoundError, NotADirectoryError):
+            is_missing = True
+        except OSError:
+            continue  # this account may not read it, so nothing is known
+        changed.append(ChangedFile(name, tuple(record.owner for record in records), is_missing))
+    return sorted(_without_files_that_pip_removed(changed), key=lambda file: file.name)
+
+
+def read_build_time(environment: Environment) -> int:
+    """Return when the environment's build ended, in nanoseconds."""
+    return environment.ready_file.stat().st_mtime_ns
+
+
+def _has_changed(path: str, records: Sequence[RecordedFile], built_at: int) -> bool:
+    """Tell whether a file matches none of its records. If two packages ship it, only one of them has won."""
+    status = os.lstat(path)
+    # A package that pip installed after the build counts from its own install.
+    installed_at = max(built_at, *(record.recorded_at for record in records))
+
+    # A file that was moved here keeps its modification time, but gets a new time of its last status change.
+    if max(status.st_mtime_ns, status.st_ctime_ns) < installed_at:
+        # Some packages record wrong sizes, so the time counts for more. But a power cut can empty a file.
+        return status.st_size == 0 and all(record.size for record in records)
+
+    candidates = [record for record in records if record.size in (None, status.st_size)]
+    if not candidates:
+        return True
+    has_new_date = status.st_mtime_ns > installed_at
+    if not stat.S_ISREG(status.st_mode) or not all(record.sha256 for record in candidates):
+        return has_new_date
+    # Each new hard link to a file changes its status too.
+    is_worth_reading = status.st_nlink == 1 and status.st_size <= _LARGEST_FILE_READ_WITH_OLD_DATE
+    if not has_new_date and not is_worth_reading:
+        return False
+    digest = hash_file(Path(path))
+    return not any(record.has_hash(digest) for record in candidates)
+
+
+def _without_files_that_pip_removed(changed: Sequence[ChangedFile]) -> Iterator[ChangedFile]:
+    """Leave out what is gone from a conda package that pip has replaced. conda's record still lists it."""
+    replaced = {
+        owner
+        for file in changed
+        if file.is_missing and file.name.endswith(("-info/METADATA", "-info/PKG-INFO"))
+        for owner in file.owners
+        if isinstance(owner, CondaPackage)
+    }
+    for file in changed:
+        if not (file.is_missing and replaced.issuperset(file.owners)):
+            yield file
