@@ -3,13 +3,15 @@
 The layout is a stored format, since one cache can serve several releases of tfenv:
 
     packages-v1/NAME@VERSION@KEY/
-        ARCHIVE                      the download; `download.part` until its hash is checked
+        ARCHIVE                      the download, if it is kept; `download.part` until its hash is checked
         files/                       a wheel, unpacked
         conda/NAME-VERSION-BUILD/    a conda package, unpacked
         built-cp311-PLATFORM/        the wheel that was built from a source package
         files-built-cp311-PLATFORM/  that wheel, unpacked
         bytecode-cp311/              the compiled modules; `-PLATFORM` is added for a source package
         compiled-against-numpy       if this file is there, `-numpy1.19` or the like follows PLATFORM
+
+Beside each folder is its seal (see `tree`), and beside unpacked files their checksums (see `restoring`).
 """
 
 import hashlib
@@ -122,6 +124,11 @@ class CacheEntry:
         return any(os.path.isfile(path) for path in forms)  # noqa: PTH113 - Path.is_file can raise
 
     @property
+    def has_archive(self) -> bool:
+        """Whether the cache has the downloaded file itself."""
+        return os.path.isfile(self.archive)  # noqa: PTH113 - as above
+
+    @property
     def partial_bytes(self) -> int:
         """The size of an unfinished download, or 0 if there is none."""
         try:
@@ -132,7 +139,12 @@ class CacheEntry:
     @property
     def missing_bytes(self) -> int:
         """How much of the package is still to be downloaded."""
-        if self.is_fetched:
+        return 0 if self.is_fetched else self.missing_archive_bytes
+
+    @property
+    def missing_archive_bytes(self) -> int:
+        """How much is still to be downloaded for the cache to have the archive itself."""
+        if self.has_archive:
             return 0
         return max(self.archive_bytes - self.partial_bytes, 0)
 
@@ -164,6 +176,11 @@ def cache_entries(platform_lock: PlatformLock) -> list[CacheEntry]:
 def missing_bytes(platform_lock: PlatformLock) -> int:
     """Return how much of a lock is still to be downloaded."""
     return sum(entry.missing_bytes for entry in cache_entries(platform_lock))
+
+
+def missing_archive_bytes(platform_lock: PlatformLock) -> int:
+    """Return how much is still to be downloaded for the cache to have every archive of a lock."""
+    return sum(entry.missing_archive_bytes for entry in cache_entries(platform_lock))
 
 
 def _safe_file_name(text: str) -> str:
