@@ -19,7 +19,7 @@ _TOOL_FOLDERS = (f"{META_FOLDER}/", "conda-meta/")
 # The programs that venv makes, without any suffix. Python 3.14 adds the last one.
 _VENV_PROGRAMS = ("activate", "deactivate", "python", "\N{MATHEMATICAL ITALIC SMALL PI}thon")
 # conda does not build with these, so metadata that names one has replaced a conda package's own.
-_INSTALLERS_OVER_CONDA = ("tfenv", "uv")
+INSTALLERS_OVER_CONDA = ("tfenv", "uv")
 
 
 def read_installed_versions(prefix: Path) -> dict[tuple[str, str], str]:
@@ -40,7 +40,7 @@ def read_installed_versions(prefix: Path) -> dict[tuple[str, str], str]:
                 metadata_from_conda |= _metadata_names(files)
     for distribution in _list_distributions(prefix):
         is_listed_by_conda = distribution.metadata_path.name in metadata_from_conda
-        if not is_listed_by_conda or distribution.installer in _INSTALLERS_OVER_CONDA:
+        if not is_listed_by_conda or distribution.installer in INSTALLERS_OVER_CONDA:
             versions["pip", distribution.name] = distribution.read_stated_version()
     return versions
 
