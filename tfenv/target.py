@@ -6,6 +6,8 @@ from packaging.version import Version
 
 from tfenv.request import Backend, Device
 
+SMALL_DISTRIBUTION = "tensorflow-cpu"  # `tensorflow` without its GPU code; the CPU can take it instead
+
 
 @dataclass(frozen=True)
 class Target:

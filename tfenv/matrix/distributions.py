@@ -7,7 +7,6 @@ from typing import NamedTuple
 from tfenv.matrix.data_files import read_shipped
 
 PLAIN_DISTRIBUTION = "tensorflow"
-SMALL_DISTRIBUTION = "tensorflow-cpu"  # the plain one without its code for the GPU
 
 
 class TensorFlowDistribution(NamedTuple):

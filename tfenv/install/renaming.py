@@ -1,0 +1,48 @@
+"""This module records an installed wheel under another package's name.
+
+`tensorflow-cpu` is recorded as `tensorflow`. pip and uv then see one TensorFlow: it meets the requirement of
+every package that needs it, and they remove all of its files before they install another version.
+"""
+
+import base64
+import csv
+import hashlib
+import io
+import re
+from dataclasses import replace
+
+from tfenv.install.wheel_destination import WheelPlan
+
+_NAME_FIELD = re.compile(rb"^Name:[^\r\n]*", re.MULTILINE)
+
+
+def rename_wheel(plan: WheelPlan, dist_info: str, name: str) -> WheelPlan:
+    """Return the plan with this name in its METADATA, and in the name of its `.dist-info` folder."""
+    new_dist_info = f"{name.replace('-', '_')}-{dist_info.partition('-')[2]}"
+
+    def move(path: str) -> str:
+        return path.replace(f"{dist_info}/", f"{new_dist_info}/")
+
+    module_links = {cached: move(installed) for cached, installed in plan.module_links.items()}
+    metadata_files = {move(installed): content for installed, content in plan.metadata_files.items()}
+
+    cached_metadata = f"{dist_info}/METADATA"
+    original = (plan.entry.unpacked_folder / cached_metadata).read_bytes()
+    metadata = _NAME_FIELD.sub(f"Name: {name}".encode(), original, count=1)
+    installed_metadata = module_links.pop(cached_metadata)
+    metadata_files[installed_metadata] = metadata
+
+    installed_record = installed_metadata.removesuffix("METADATA") + "RECORD"
+    record = move(metadata_files[installed_record].decode())
+    metadata_files[installed_record] = _with_new_content(record, move(cached_metadata), metadata).encode()
+    return replace(plan, module_links=module_links, metadata_files=metadata_files)
+
+
+def _with_new_content(record: str, path: str, content: bytes) -> str:
+    """Return the text of a RECORD in which one file has the hash and size of this content."""
+    digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode().rstrip("=")
+    new_row = [path, f"sha256={digest}", str(len(content))]
+    rows = [new_row if row[0] == path else row for row in csv.reader(io.StringIO(record))]
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
