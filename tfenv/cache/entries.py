@@ -170,7 +170,7 @@ def cache_entries(platform_lock: PlatformLock) -> list[CacheEntry]:
     """Return the entry of each package in a lock."""
     binaries = [package for package in platform_lock.packages if package.kind in ("conda", "wheel")]
     numpy = versions_by_name(binaries).get("numpy", "")
-    return [CacheEntry(package, platform_lock.target, numpy) for package in platform_lock.packages]
+    return [CacheEntry(package, platform_lock.target, numpy) for package in platform_lock.packages_to_fetch]
 
 
 def missing_bytes(platform_lock: PlatformLock) -> int:

@@ -53,6 +53,21 @@ class PlatformLock:
     packages: tuple[Package, ...]  # with the pip back end, the conda ones go beside the base Python
     constraints: tuple[str, ...] = ()  # the pins and caps that a later `pip install` must obey
     local_packages: tuple[LocalPackage, ...] = ()  # each has its name; what they require is in `packages`
+    small_wheel: Package | None = None  # `tensorflow-cpu`; tfenv installs it in place of `tensorflow`
+
+    @property
+    def tensorflow_wheel(self) -> Package | None:
+        """The wheel of TensorFlow among `packages`."""
+        wheels = (package for package in self.packages if package.kind == "wheel")
+        return next((wheel for wheel in wheels if wheel.name == self.target.distribution), None)
+
+    @property
+    def packages_to_fetch(self) -> tuple[Package, ...]:
+        """The files that tfenv downloads and installs. Other tools install `packages`."""
+        if self.small_wheel is None:
+            return self.packages
+        replaced = self.tensorflow_wheel
+        return tuple(self.small_wheel if package is replaced else package for package in self.packages)
 
     @property
     def conda_packages(self) -> tuple[Package, ...]:

@@ -23,7 +23,11 @@ Tables = dict[str, list[Row]]  # the rows of each table, by the table's name
 # that has the same values for them.
 MATRIX_FILES: dict[str, dict[str, tuple[str, ...]]] = {
     "matrices/releases.toml": {"release": ("series",)},
-    "matrices/wheels.toml": {"wheels": ("name", "version"), "companion_wheels": ("name", "version")},
+    "matrices/wheels.toml": {
+        "wheels": ("name", "version"),
+        "companion_wheels": ("name", "version"),
+        "small_wheels": ("name", "version"),
+    },
     "matrices/kernels.toml": {"kernels": ("version", "platform")},
     "matrices/gpus.toml": {
         "family": ("name",),
@@ -184,6 +188,7 @@ def _build_matrix(tables: Tables) -> Matrix:
         companion_wheels=_parse_rows(tables["companion_wheels"], records.WheelSet.from_row),
         needs=(*_parse_rows(tables["need"], records.CompanionNeed.from_row), *measured_needs),
         add_ons=add_ons,
+        small_wheels=_parse_rows(tables["small_wheels"], records.WheelSet.from_row),
     )
 
 

@@ -68,6 +68,7 @@ class Matrix:
     other_vendors: tuple[OtherVendor, ...] = ()
     other_builds: tuple[OtherBuild, ...] = ()
     add_ons: tuple[AddOn, ...] = ()
+    small_wheels: tuple[WheelSet, ...] = ()  # those without GPU code that can replace the plain ones
 
     # Releases and their wheels
 
@@ -92,6 +93,11 @@ class Matrix:
             if platform in wheels.platforms:
                 pythons.update(wheels.platforms[platform].pythons)
         return tuple(sorted(python for python in pythons if python >= self.defaults.oldest_python))
+
+    def has_small_wheel(self, version: Version, platform: str, python: Version) -> bool:
+        """Tell whether a CPU environment can take a much smaller wheel in place of `tensorflow`."""
+        builds = (row.platforms.get(platform) for row in self.small_wheels if row.version == version)
+        return any(python in build.pythons for build in builds if build)
 
     def pythons_of_series(self, series: Version, platform: str | None = None) -> set[Version]:
         """Return the Pythons that tfenv can install with any patch of a series, here or on any platform."""

@@ -33,7 +33,7 @@ class WheelSet:
 
     @classmethod
     def from_row(cls, row: Row) -> "WheelSet":
-        """Read a row of `wheels` or `companion_wheels`, which has a key for each platform that it serves."""
+        """Read a row of any of the file's tables. It has a key for each platform that it serves."""
         platforms = {}
         for platform in PLATFORMS:
             if platform in row.values:

@@ -13,7 +13,7 @@ from tfenv.plan.hardware.system import describe_os
 from tfenv.plan.inputs.checked_request import CheckedRequest
 from tfenv.plan.model import Origins
 from tfenv.request import Request
-from tfenv.target import Target
+from tfenv.target import SMALL_DISTRIBUTION, Target
 from tfenv.util.spellings import LATEST
 
 
@@ -40,6 +40,9 @@ def write_reasons(
         reasons.append(Reason(_explain_stack(candidate, candidate.stack, matrix)))
     else:
         reasons.append(Reason(_explain_cpu(candidate, request, origins)))
+    small_wheel_reason = explain_small_wheel(target, matrix)
+    if small_wheel_reason:
+        reasons.append(Reason(small_wheel_reason, is_minor=True))
     if request.effective_prefer_date:
         text = (
             f"Packages get their versions of {request.prefer_date}, or the first later one that fits: "
@@ -54,6 +57,18 @@ def write_reasons(
         text = f"The packages are chosen to run on {describe_os(target.platform, target.min_os)} or newer."
         reasons.append(Reason(text, is_minor=True))
     return reasons
+
+
+def explain_small_wheel(target: Target, matrix: Matrix) -> str:
+    """Return why this target gets the wheel that has no GPU code, or an empty text if it does not."""
+    if target.device != "cpu" or not matrix.has_small_wheel(
+        target.tensorflow, target.platform, target.python
+    ):
+        return ""
+    return (
+        f"The {SMALL_DISTRIBUTION} wheel: it has no code for a GPU, so the download is much smaller. "
+        f"pip lists it as {target.distribution}."
+    )
 
 
 def _explain_details(

@@ -23,7 +23,7 @@ def announce_download(resolved: ResolvedLock, progress: Progress) -> int:
     """Tell the user how much must be downloaded, and return that number of bytes."""
     platform_lock = resolved.platform_lock
     download_bytes = missing_bytes(platform_lock)
-    cached_bytes = sum(package.size or 0 for package in platform_lock.packages) - download_bytes
+    cached_bytes = sum(package.size or 0 for package in platform_lock.packages_to_fetch) - download_bytes
     count = format_count(len(platform_lock.packages), "package")
     to_download = format_size(download_bytes) if download_bytes else "nothing"
     about_cache = f"; {format_size(cached_bytes)} is in the cache" if cached_bytes > 0 else ""
