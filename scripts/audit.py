@@ -50,7 +50,9 @@ class Audit:
             release.series for release in releases if release.gpu_distribution != PLAIN_DISTRIBUTION
         ]
         tensorflow_rows = audit_wheels.tensorflow_rows(self._list_wheels, releases[0].series, gpu_series)
-        return audit_wheels.render(tensorflow_rows, audit_wheels.companion_rows(self._list_wheels))
+        companion_rows = audit_wheels.companion_rows(self._list_wheels)
+        small_rows = audit_wheels.small_rows(self._list_wheels, self._index.metadata)
+        return audit_wheels.render(tensorflow_rows, companion_rows, small_rows)
 
     def missing_series(self) -> Iterator[str]:
         """Report each series on the index that the matrix lacks, unless it is older than all of those."""

@@ -1,8 +1,11 @@
 """This module works out what `matrices/wheels.toml` should hold, from the index's lists of files."""
 
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import date
+from email.message import Message
+from itertools import compress
 
 from packaging.version import Version
 
@@ -10,6 +13,7 @@ from tfenv.matrix.distributions import PLAIN_DISTRIBUTION, tensorflow_distributi
 from tfenv.matrix.records import PlatformWheels, WheelSet
 from tfenv.matrix.versions import series_of
 from tfenv.matrix.wheel_files import WheelFile, group_wheel_files
+from tfenv.target import SMALL_DISTRIBUTION
 
 # A function that returns the wheels of the package of a given name.
 ListWheels = Callable[[str], list[WheelFile]]
@@ -18,10 +22,12 @@ COMPILED_COMPANIONS = ("tensorflow-addons", "tensorflow-io", "tensorflow-text")
 _GPU_DISTRIBUTION = "tensorflow-gpu"
 _APPLE_DISTRIBUTION = "tensorflow-macos"
 _APPLE_SILICON = "osx-arm64"
+_LARGEST_SMALL_SHARE = 0.8  # of the plain wheel's size; where that has no GPU code, the two are the same size
 
 HEADER = """\
 # Which wheels exist. `python scripts/audit.py --write` writes this file.
 # "3.7-3.10 on 2.17" is the Pythons, and then the oldest glibc or macOS.
+# `small_wheels` are those that are much smaller than the `tensorflow` wheel, and have the same requirements.
 format = 1
 source = "The package index's lists of files. Yanked files and pre-releases are left out."
 """
@@ -63,9 +69,36 @@ def companion_rows(list_wheels: ListWheels) -> list[WheelSet]:
     return rows
 
 
-def render(tensorflow: Iterable[WheelSet], companions: Iterable[WheelSet]) -> str:
+def small_rows(list_wheels: ListWheels, read_metadata: Callable[[WheelFile], Message]) -> list[WheelSet]:
+    """Return the rows of the wheels that a CPU environment can take in place of the plain ones."""
+    plain_wheels = {_purpose(wheel): wheel for wheel in list_wheels(PLAIN_DISTRIBUTION)}
+
+    def can_replace_plain(small: WheelFile) -> bool:
+        plain = plain_wheels.get(_purpose(small))
+        if plain is None or small.is_shell or not small.size or not plain.size:
+            return False
+        if small.size > plain.size * _LARGEST_SMALL_SHARE or small.min_os != plain.min_os:
+            return False
+        return _requirements(read_metadata(small)) == _requirements(read_metadata(plain))
+
+    candidates = list_wheels(SMALL_DISTRIBUTION)
+    with ThreadPoolExecutor(max_workers=8) as pool:
+        verdicts = list(pool.map(can_replace_plain, candidates))
+    return group_wheel_files(SMALL_DISTRIBUTION, compress(candidates, verdicts), date.today())
+
+
+def render(tensorflow: Iterable[WheelSet], companions: Iterable[WheelSet], small: Iterable[WheelSet]) -> str:
     """Return the text of the file that holds these rows."""
-    return HEADER + _render_array("wheels", tensorflow) + _render_array("companion_wheels", companions)
+    arrays = {"wheels": tensorflow, "companion_wheels": companions, "small_wheels": small}
+    return HEADER + "".join(_render_array(name, rows) for name, rows in arrays.items())
+
+
+def _purpose(wheel: WheelFile) -> tuple[Version, str, Version]:
+    return wheel.version, wheel.platform, wheel.python
+
+
+def _requirements(metadata: Message) -> set[str]:
+    return {*metadata.get_all("Requires-Dist", ()), *metadata.get_all("Requires-Python", ())}
 
 
 def _resolve_shell(shell: WheelFile, list_wheels: ListWheels) -> list[WheelFile]:

@@ -6,6 +6,7 @@ import random
 import threading
 import zipfile
 from dataclasses import replace
+from email import message_from_string
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -183,7 +184,34 @@ def test_the_audit_finds_a_row_that_differs_from_its_wheel(index, script):
 def test_the_audit_writes_the_wheels_file_as_it_is_stored(script):
     matrix = load_matrix()
     stored = script("audit").WHEELS_FILE.read_text(encoding="utf-8")
-    assert script("audit_wheels").render(matrix.wheels, matrix.companion_wheels) == stored
+    rendered = script("audit_wheels").render(matrix.wheels, matrix.companion_wheels, matrix.small_wheels)
+    assert rendered == stored
+
+
+@pytest.mark.parametrize(
+    ("tag", "megabytes", "requires", "is_listed"),
+    [
+        pytest.param("cp310-cp310-manylinux2010_x86_64", 191, "numpy", True, id="much-smaller"),
+        pytest.param("cp310-cp310-manylinux2010_x86_64", 498, "numpy", False, id="same-size"),
+        pytest.param("cp310-cp310-manylinux2010_x86_64", 0.002, "numpy", False, id="shell"),
+        pytest.param("cp310-cp310-manylinux2010_x86_64", 191, "six", False, id="other-requirements"),
+        pytest.param("cp310-cp310-manylinux2014_x86_64", 191, "numpy", False, id="newer-glibc"),
+        pytest.param("cp39-cp39-manylinux2010_x86_64", 191, "numpy", False, id="other-python"),
+    ],
+)
+def test_a_small_wheel_counts_only_if_it_can_replace_the_plain_one(
+    script, tag, megabytes, requires, is_listed
+):
+    plain_name = "tensorflow-2.8.4-cp310-cp310-manylinux2010_x86_64.whl"
+    wheels = {
+        "tensorflow": parse_wheel_file(plain_name, "plain", 498e6, None),
+        "tensorflow-cpu": parse_wheel_file(f"tensorflow_cpu-2.8.4-{tag}.whl", "small", megabytes * 1e6, None),
+    }
+
+    def read_metadata(wheel):
+        return message_from_string(f"Requires-Dist: {requires if wheel.url == 'small' else 'numpy'}")
+
+    assert bool(script("audit_wheels").small_rows(wheels.get, read_metadata)) == is_listed
 
 
 def test_a_shell_wheel_counts_only_where_its_real_one_exists(script):
