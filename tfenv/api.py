@@ -246,7 +246,7 @@ def _check_field_types(request: Request) -> None:
     _check_choice("backend", request.backend, _BACKENDS)
     for name in ("platforms", "gpus", "packages", "conda_packages", "groups", "local_packages"):
         _refuse_single_string(name, getattr(request, name))
-    for name in ("tensorflow", "python", "driver", "glibc"):
+    for name in ("tensorflow", "python", "driver", "glibc", "macos"):
         version = getattr(request, name)
         if not isinstance(version, str | None):
             raise BadRequest(

@@ -52,6 +52,7 @@ class Request:
     groups: tuple[Group, ...] = ()  # all of them are locked, whichever ones are installed
     local_packages: tuple[LocalPackage, ...] = ()
     prefer_date: date | None = None  # packages prefer their versions of this day; `as_of` wins over it
+    macos: str | None = None  # the oldest version that the environment must run on
 
     @property
     def effective_prefer_date(self) -> date | None:

@@ -204,7 +204,7 @@ def test_another_platform_ignores_this_machine():
 
 
 @pytest.mark.parametrize(
-    ("found", "asked", "expected"), [("2.35", None, "2.28"), ("2.17", None, "2.17"), ("2.35", "2.31", "2.31")]
+    ("found", "asked", "expected"), [("2.35", None, "2.35"), ("2.17", None, "2.17"), ("2.35", "2.31", "2.31")]
 )
 def test_the_glibc_that_packages_are_chosen_for(found, asked, expected):
     assert str(plan("2.8", replace(LINUX, glibc=Version(found)), glibc=asked).target.min_os) == expected
@@ -270,7 +270,7 @@ def test_a_lock_is_checked_against_the_machine():
         review_target(target, with_card("8.6", "470.82"), matrix)
     assert "`tfenv create --tf 2.14`" in refusal.value.hint
     assert "470.82" in review_target(target, with_card("8.6", "470.82"), matrix, allow_unsupported=True)[0]
-    with pytest.raises(BadRequest, match=r"glibc 2\.28") as refusal:
+    with pytest.raises(BadRequest, match=r"glibc 2\.35") as refusal:
         review_target(target, replace(LINUX, glibc=Version("2.17")), matrix)
     assert "--tf 2.18" in refusal.value.hint
 

@@ -32,6 +32,7 @@ _KEYS = {
     "--backend": "backend",
     "--driver": "driver",
     "--glibc": "glibc",
+    "--macos": "macos",
     "--as-of": "as-of",
     "--platform": "platforms",
     "--gpu": "gpus",
@@ -45,6 +46,7 @@ _LASTING_FIELDS = {
     "--backend": "backend",
     "--driver": "driver",
     "--glibc": "glibc",
+    "--macos": "macos",
     "--gpu": "gpus",
 }
 _UPGRADE_FLAGS = ("--tf", "--python")  # `tfenv upgrade` changes these keys, and the lock with them

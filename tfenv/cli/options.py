@@ -74,7 +74,11 @@ Driver = Annotated[
     str | None, _option("--driver", metavar="VERSION", help="The NVIDIA driver, such as 470.82.")
 ]
 Glibc = Annotated[
-    str | None, _option("--glibc", metavar="VERSION", help="For an old Linux: its glibc, such as 2.17.")
+    str | None,
+    _option("--glibc", metavar="VERSION", help="The oldest glibc (Linux) to run on, such as 2.17."),
+]
+Macos = Annotated[
+    str | None, _option("--macos", metavar="VERSION", help="The oldest macOS to run on, such as 14.")
 ]
 With = Annotated[
     list[str] | None, _option("--with", metavar="PACKAGE", help=f"Also install this package. {REPEATABLE}")

@@ -8,6 +8,7 @@ Enter at `solve.solve` to make a lock, and at `storage.read_lock` and `storage.w
 - `staleness` compares a lock with a request, and `changes` compares two locks.
 - `known_faults` checks an old lock against today's data, `update_advice` names the command that fixes it,
   and `relocking` solves it again.
+- `system_needs` says which glibc or macOS a lock's packages need.
 - `merge_conflicts` saves the versions from a lock that git could not merge.
 - `mirrors` finds a locked file on this machine's mirror.
 

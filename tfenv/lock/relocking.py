@@ -40,6 +40,8 @@ def plan_for_locked_target(platform_lock: PlatformLock, request: Request, host: 
     request = pin_request_to_target(request, target)
     if system_of(target.platform) == "linux" and target.min_os:
         request = replace(request, glibc=str(target.min_os))
+    if system_of(target.platform) == "osx" and target.min_os:
+        request = replace(request, macos=str(target.min_os))
     matrix = matrix_for(request)
     if target.cuda:
         return _plan_with_cuda(platform_lock, request, host, matrix)

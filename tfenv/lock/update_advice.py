@@ -159,6 +159,7 @@ def _as_flags(request: Request) -> list[str]:
         "--backend": request.backend,
         "--driver": request.driver,
         "--glibc": request.glibc,
+        "--macos": request.macos,
         "--as-of": request.as_of,
     }
     repeated_flags = {

@@ -63,7 +63,7 @@ def parse_wheel_file(filename: str, url: str, size: int | None, uploaded: date |
     files = set()
     for tag in tags:
         cpython = _CPYTHON_TAG.fullmatch(tag.interpreter)
-        platform, min_os = _parse_platform_tag(tag.platform)
+        platform, min_os = parse_platform_tag(tag.platform)
         is_free_threaded = tag.abi.endswith("t")
         if cpython and platform and not is_free_threaded:
             python = Version(f"3.{cpython['minor']}")
@@ -105,7 +105,7 @@ def _oldest_os_for_all_pythons(files: Sequence[WheelFile]) -> Version | None:
     return max(oldest_for_each_python, default=None)
 
 
-def _parse_platform_tag(tag: str) -> tuple[str | None, Version | None]:
+def parse_platform_tag(tag: str) -> tuple[str | None, Version | None]:
     """Return the platform that a wheel's tag names, if tfenv knows it, and its oldest glibc or macOS."""
     match = _PLATFORM_TAG.fullmatch(tag)
     if not match:

@@ -41,6 +41,7 @@ class PlanInputs:
     request: Request
     host: "Host"
     matrix: "Matrix"
+    portable: bool = False
 
 
 @dataclass(frozen=True)

@@ -19,13 +19,17 @@ from tfenv.request import Device, Request
 from tfenv.util.spellings import LATEST
 
 
-def make_plan(request: Request, host: Host, matrix: Matrix, *, origins: Origins | None = None) -> Plan:
+def make_plan(
+    request: Request, host: Host, matrix: Matrix, *, origins: Origins | None = None, portable: bool = False
+) -> Plan:
     """Return the plan that meets this request on this host.
 
     If there is none, raise BadRequest with a hint that names the nearest requests that work.
     Without `origins`, the reasons say that the user asked for each value in the request.
+    The packages are chosen for the host's own glibc or macOS. Those of a `portable` plan also run on the
+    older version that a team's lock is made for.
     """
-    checked = check_request(request, host, matrix)
+    checked = replace(check_request(request, host, matrix), portable=portable)
     if origins:
         checked = replace(checked, origins=origins)
     try:
@@ -33,7 +37,7 @@ def make_plan(request: Request, host: Host, matrix: Matrix, *, origins: Origins 
     except Rejection as rejection:
         raise explain_rejection(rejection, checked, host, matrix) from None
     plan = assemble_plan(candidate, checked, matrix)
-    return replace(plan, inputs=PlanInputs(request, host, matrix))
+    return replace(plan, inputs=PlanInputs(request, host, matrix, portable))
 
 
 def make_team_plans(

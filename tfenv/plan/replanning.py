@@ -53,7 +53,8 @@ def replan_for_frameworks(plan: Plan, frameworks: Mapping[str, str]) -> Plan:
         extended_request = replace(pinned_request, packages=(*request.packages, *framework_lines))
         result = try_select_candidate(extended_request, host, matrix)
         if isinstance(result, Candidate):
-            return _merge_plans(plan, make_plan(extended_request, host, matrix))
+            extended_plan = make_plan(extended_request, host, matrix, portable=plan.inputs.portable)
+            return _merge_plans(plan, extended_plan)
         rejection = result
 
     unpinned_request = replace(request, packages=(*request.packages, *uncapped_lines))

@@ -127,6 +127,7 @@ def _build_request(values: dict[str, Any]) -> Request:
         gpus=values.get("gpus", ()),
         driver=values.get("driver"),
         glibc=values.get("glibc"),
+        macos=values.get("macos"),
         packages=values.get("packages", ()),
         as_of=values.get("as-of"),
         prefer_date=values.get("prefer-date"),

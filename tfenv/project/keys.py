@@ -106,6 +106,7 @@ _KEYS = {
     "driver": _Key(_parse_text, '"470.82"'),
     "gpus": _Key(_parse_texts, '["RTX 3060", "A100"]'),
     "glibc": _Key(_parse_text, '"2.17"'),
+    "macos": _Key(_parse_text, '"14"'),
     "as-of": _Key(_parse_date, "2022-12-20"),
     "prefer-date": _Key(_parse_date, "2019-03-31"),
     "matrix-dir": _Key(_parse_text, '"tfenv-data"'),
@@ -132,6 +133,7 @@ _KEY_FOR_GUESS = {
     "dependency-groups": "groups",
     "dev-dependencies": "groups",
     "cards": "gpus",
+    "osx": "macos",
     "date": "as-of",
 }
 

@@ -35,6 +35,7 @@ def render_project(name: str, request: Request) -> str:
         _render_key("gpus", request.gpus, "names, or capabilities such as 8.6", example='["RTX 3060"]'),
         _render_key("driver", request.driver, "the oldest NVIDIA driver", example='"470.82"'),
         _render_key("glibc", request.glibc, "the oldest Linux; `ldd --version` shows it", example='"2.17"'),
+        _render_key("macos", request.macos, "the oldest macOS", example='"14"'),
         "",
         _render_key("as-of", request.as_of, "use no package newer than this day", example="2022-12-20"),
     ]
@@ -73,6 +74,7 @@ def render_pyproject(
         "gpus": list(request.gpus),
         "driver": request.driver,
         "glibc": request.glibc,
+        "macos": request.macos,
         "as-of": request.as_of,
         "prefer-date": request.prefer_date,
         "conda-packages": list(request.conda_packages),

@@ -57,6 +57,7 @@ def standard_request(request: Request) -> Request:
         platforms=tuple(dict.fromkeys(standard_platform(name) for name in request.platforms)),
         driver=request.driver and _with_decimal_points(request.driver),
         glibc=request.glibc and _with_decimal_points(request.glibc),
+        macos=request.macos and _standard_macos(request.macos),
     )
 
 
@@ -76,6 +77,12 @@ def _standard_version(text: str) -> str | None:
         is_exact_major = one_version["operator"] == "==" and "." not in number and not one_version["wildcard"]
         return text if is_exact_major else number  # `==2` is 2.0.0, but `2` is any 2.x
     return text if re.fullmatch(_RANGE, text) else None
+
+
+def _standard_macos(text: str) -> str:
+    """Return `14.0` for `14`, and `14.6` for `14.6.1`. No package asks for one patch of macOS."""
+    match = re.fullmatch(r"([0-9]+)(?:\.([0-9]+)(?:\.[0-9]+)?)?", _with_decimal_points(text))
+    return f"{match[1]}.{match[2] or 0}" if match else text
 
 
 def _with_decimal_points(text: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from tfenv.cache.entries import missing_bytes
+from tfenv.cache.entries import missing_archive_bytes
 from tfenv.cache.solved_locks import remember_lock
 from tfenv.errors import BadRequest
 from tfenv.host.detect import detect_host
@@ -65,7 +65,7 @@ def fetch_packages(
     download_bytes = 0
     package_hashes: set[str] = set()
     for platform_lock, project_dir in locks:
-        download_bytes += missing_bytes(platform_lock)
+        download_bytes += missing_archive_bytes(platform_lock)
         prefetch(platform_lock, progress, project_dir=project_dir)
         package_hashes.update(package.sha256 or package.commit for package in platform_lock.packages)
     fetched_platforms = list(dict.fromkeys(lock.platform for lock in locks))
@@ -88,7 +88,8 @@ def _solve_each_platform(
             locks += _split_by_platform(lock, project_dir)
             continue
         platform_request = replace(request, platforms=(platform,))
-        plan = make_plan(platform_request, host, matrix_for(platform_request))
+        # The machine that installs may have an older system than the one that fetches.
+        plan = make_plan(platform_request, host, matrix_for(platform_request), portable=True)
         target = plan.target
         progress.note(f"TensorFlow {target.tensorflow} ({target.device}) for {target.platform}")
         lock = solve(platform_request, (plan,), progress, project_dir=project_dir)

@@ -66,6 +66,7 @@ def command(
     gpus: options.Gpus = None,
     driver: options.Driver = None,
     glibc: options.Glibc = None,
+    macos: options.Macos = None,
     allow_unsupported: options.AllowUnsupported = False,
     jupyter: Annotated[
         bool, typer.Option("--jupyter", help="Make the environment a Jupyter kernel.")
@@ -109,6 +110,7 @@ def command(
         gpus=gpus or (),
         driver=driver,
         glibc=glibc,
+        macos=macos,
         packages=packages or (),
         conda_packages=conda_packages or (),
         as_of=options.parse_date(as_of),

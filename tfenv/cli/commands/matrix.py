@@ -22,6 +22,7 @@ def command(
     gpus: options.Gpus = None,
     driver: options.Driver = None,
     glibc: options.Glibc = None,
+    macos: options.Macos = None,
     via: options.Via = None,
     json: options.Json = False,
 ) -> None:
@@ -30,7 +31,11 @@ def command(
     With `--verbose`, it gives the reason for every version that does not run.
     """
     hardware = Request(
-        platforms=(platform,) if platform else (), gpus=tuple(gpus or ()), driver=driver, glibc=glibc
+        platforms=(platform,) if platform else (),
+        gpus=tuple(gpus or ()),
+        driver=driver,
+        glibc=glibc,
+        macos=macos,
     )
     with using_current_project():  # a project may add releases of its own
         releases = list_releases(hardware, Terminal(), launcher=options.parse_launcher(via))

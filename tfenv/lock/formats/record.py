@@ -59,7 +59,7 @@ def request_from_record(record: Any) -> Request:
     values: dict[str, Any] = {}
     for key in ("platforms", "gpus", "packages", "conda_packages"):
         values[key] = read_lines(record, key, where)
-    for key in ("tensorflow", "python", "backend", "driver", "glibc"):
+    for key in ("tensorflow", "python", "backend", "driver", "glibc", "macos"):
         values[key] = read_field(record, key, str, where, default="") or None
     values["device"] = read_field(record, "device", str, where, default="auto")
     if values["device"] not in ("auto", "gpu", "cpu") or values["backend"] not in (None, "conda", "pip"):

@@ -16,7 +16,8 @@ from four layers, each of which calls the next, perhaps several times:
 the planned Python from `build_python`.
 
 `stand_ins` shows uv the packages that do not come from an index, and `conda_python` says what conda's Python
-packages need of the wheels. `conflicts` and `conda_conflicts` explain a failure to the user.
+packages need of the wheels. `conflicts` and `conda_conflicts` explain a failure to the user, and
+`newer_system` tells them whether the age of glibc or macOS is its cause.
 
 After a success, `later_installs` lists the pins, `groups` marks who needs each package, `duplicates` removes
 what both solvers chose, and `file_details` fills in hashes and sizes. `fallbacks` and `source_notice` tell

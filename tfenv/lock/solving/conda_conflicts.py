@@ -8,6 +8,7 @@ from tfenv.lock.conda_specs import CondaSpec, is_cuda_package
 from tfenv.lock.model import Package
 from tfenv.lock.solving.conda import NoCondaSolution, find_dependencies, plan_has_conda_cuda
 from tfenv.lock.solving.conda_python import WheelNeed, wheel_name
+from tfenv.lock.solving.newer_system import describe_os_obstacle, find_os_for_conda
 from tfenv.matrix.distributions import tensorflow_distributions
 from tfenv.network.settings import CONDA_CHANNEL
 from tfenv.plan.model import Plan
@@ -70,6 +71,11 @@ def _explain_one(
     spec: CondaSpec, failure: NoCondaSolution, plan: Plan, solve: _Solver, *, is_team_lock: bool
 ) -> BadRequest:
     target = plan.target
+    needed_os = find_os_for_conda(target, failure.context)
+    if needed_os:
+        message, hint = describe_os_obstacle(f"The conda package {spec}", needed_os, plan)
+        return BadRequest(message, context=_shorten(failure.context), hint=hint)
+
     any_version = _try(solve, CondaSpec(spec.name)) if spec.versions else failure
     setup = f"TensorFlow {target.tensorflow} with Python {target.python}"
     if plan_has_conda_cuda(plan):

@@ -9,6 +9,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from tfenv.errors import TfenvError
 from tfenv.lock.model import Package
+from tfenv.lock.solving.newer_system import describe_os_obstacle, find_os_for_wheels
 from tfenv.lock.solving.uv_errors import NO_UPLOAD_TIMES, NoSolution
 from tfenv.matrix import load_matrix
 from tfenv.plan.model import Plan
@@ -66,6 +67,10 @@ def _find_culprit(plan: Plan, explanation: str, as_of: date | None, resolve: _Re
     or_later_day = ", or give a later `--as-of`" if as_of else ""
     other_stack = f"another `--tf` or `--python`{or_later_day}"
     suspects = [line for line in plan.packages if mentions(explanation, parse_requirement_name(line))]
+    needed_os = find_os_for_wheels(plan, explanation, resolve)
+    if needed_os:
+        subject = suspects[0] if len(suspects) == 1 else "One of the packages"
+        return describe_os_obstacle(subject, needed_os, plan)
     if not suspects:
         hint = f"Choose {other_stack}. If you use a mirror, it may have only some packages."
         return f"The package index does not have all the packages for {stack}", hint

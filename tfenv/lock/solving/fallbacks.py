@@ -16,8 +16,10 @@ from tfenv.lock.solving.by_date.releases import Release, ReleaseIndex, allows_py
 from tfenv.lock.solving.by_date.requirements import find_allowed_versions
 from tfenv.lock.solving.conflicts import mentions
 from tfenv.lock.solving.job import SolveJob
+from tfenv.lock.solving.newer_system import on_any_system
 from tfenv.lock.solving.prefer_wheels import is_from_index
 from tfenv.lock.solving.uv_errors import BuildFailed, NoSolution
+from tfenv.plan.hardware.system import describe_os
 from tfenv.plan.model import Plan
 from tfenv.platforms import PLATFORMS
 from tfenv.target import Target
@@ -96,7 +98,7 @@ def _list_releases_for_any_platform(
     """Return the releases that the target's Python can have somewhere, lowest version first."""
     targets = [replace(target, platform=platform, min_os=None) for platform in PLATFORMS]
     by_version: dict[Version, Release] = {}
-    for each_target in (*targets, target):
+    for each_target in (*targets, on_any_system(target), target):
         by_version |= {
             release.version: release for release in index.list_releases(name, each_target, allowed)
         }
@@ -132,10 +134,26 @@ def _describe_difference(package: Package, expected: Release, index: ReleaseInde
     )
 
 
+def _has_wheel_only_for_newer_system(
+    name: str, version: Version, target: Target, index: ReleaseIndex
+) -> bool:
+    """Tell whether the target cannot have this release at all, and only because of its glibc or macOS."""
+
+    def can_have(one_target: Target) -> bool:
+        return any(release.version == version for release in index.list_releases(name, one_target))
+
+    return not can_have(target) and can_have(on_any_system(target))
+
+
 def _describe_cause(name: str, expected: Release, plan: Plan, index: ReleaseIndex, resolve: _Resolver) -> str:
     """Try the expected release, and return the likely cause with a next step."""
     target = plan.target
     line = f"{name}=={expected.version}"
+    if target.min_os and _has_wheel_only_for_newer_system(name, expected.version, target, index):
+        return (
+            f"That release needs a newer system than {describe_os(target.platform, target.min_os)}. "
+            f"Ask for `{line}` to see which."
+        )
     if expected not in index.list_releases(name, target):
         return (
             f"That release is not published for Python {target.python} on {target.platform}. "

@@ -20,7 +20,8 @@ def plan_with_more_packages(plan: Plan, lines: Sequence[str]) -> Plan:
     request = plan.inputs.request
     request = replace(request, packages=tuple(dict.fromkeys([*request.packages, *lines])))
     inputs = replace(plan.inputs, request=request)
-    larger = make_plan(pin_request_to_target(request, plan.target), inputs.host, inputs.matrix)
+    pinned_request = pin_request_to_target(request, plan.target)
+    larger = make_plan(pinned_request, inputs.host, inputs.matrix, portable=inputs.portable)
     if larger.frameworks == plan.frameworks:
         caps = tuple(dict.fromkeys([*plan.caps, *larger.caps]))
         return replace(plan, packages=larger.packages, caps=caps, warnings=larger.warnings, inputs=inputs)

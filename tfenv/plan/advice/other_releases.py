@@ -8,6 +8,7 @@ from tfenv.host.model import Host
 from tfenv.matrix import Matrix
 from tfenv.matrix.versions import nearest_first, series_of
 from tfenv.plan.hardware.model import HardwareProblem
+from tfenv.plan.hardware.system import os_flag, os_version
 from tfenv.plan.inputs.checked_request import CheckedRequest, check_request
 from tfenv.plan.rejection import Rejection
 from tfenv.plan.selection.search import can_plan, select_candidate
@@ -73,6 +74,7 @@ def _write_lock_command(series: Version, target: Target, machine: Host) -> str:
     if target.cuda:
         capabilities = dict.fromkeys(gpu.capability for gpu in machine.gpus if gpu.capability)
         words += [f"--gpu {capability}" for capability in capabilities]
-    if machine.glibc and target.min_os and machine.glibc < target.min_os:
-        words.append(f"--glibc {machine.glibc}")
+    own_os = os_version(machine)
+    if own_os and target.min_os and own_os < target.min_os:
+        words.append(os_flag(target.platform, own_os))
     return " ".join(words)

@@ -10,7 +10,7 @@ from tfenv.plan.assembly.reasons import write_reasons
 from tfenv.plan.assembly.warnings import write_warnings
 from tfenv.plan.candidate import Candidate
 from tfenv.plan.hardware.driver import driver_supports_compiler
-from tfenv.plan.hardware.system import os_version
+from tfenv.plan.hardware.system import os_version, requested_os
 from tfenv.plan.inputs.checked_request import CheckedRequest
 from tfenv.plan.model import Plan
 from tfenv.target import Target
@@ -82,9 +82,7 @@ def _choose_min_os(candidate: Candidate, checked: CheckedRequest, matrix: Matrix
     if os_versions is None:
         return None
     min_os = os_version(checked.machine) or os_versions.default_os
-    user_chose_glibc = checked.request.glibc is not None and checked.machine.glibc is not None
-    if not user_chose_glibc:
-        # A lock that is made on a new system must still install on a usual one.
+    if checked.portable and requested_os(checked.request, checked.platform) is None:
         min_os = min(min_os, os_versions.default_os)
     min_os = max(min_os, os_versions.oldest_os)
     if candidate.min_os:

@@ -6,6 +6,7 @@ from tfenv.host.model import Host
 from tfenv.matrix import Matrix
 from tfenv.plan.hardware.model import HardwareProblem
 from tfenv.platforms import system_of
+from tfenv.request import Request
 
 _MUSL = HardwareProblem(
     "musl",
@@ -46,6 +47,16 @@ def system_problems(
 def os_version(host: Host) -> Version | None:
     """Return the version that decides which packages the host can run: that of its macOS or its glibc."""
     return host.macos if system_of(host.platform) == "osx" else host.glibc
+
+
+def requested_os(request: Request, platform: str) -> str | None:
+    """Return the version of glibc or macOS that a request names for this platform, if it names one."""
+    return {"linux": request.glibc, "osx": request.macos}.get(system_of(platform))
+
+
+def os_flag(platform: str, version: Version) -> str:
+    """Return the option that asks for a value of `os_version`, such as `--macos 14.0` or `--glibc 2.31`."""
+    return f"--macos {version}" if system_of(platform) == "osx" else f"--glibc {version}"
 
 
 def describe_os(platform: str, version: Version) -> str:

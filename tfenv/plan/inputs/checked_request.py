@@ -28,6 +28,7 @@ class CheckedRequest:
     python: SpecifierSet  # empty if any Python will do
     packages: tuple[UserRequirement, ...]
     origins: Origins = field(default_factory=Origins)
+    portable: bool = False  # the packages must also run on a system that is older than this machine's
 
     @property
     def platform(self) -> str:

@@ -1,6 +1,7 @@
 """This module describes the machine that a plan is for.
 
-That is the host which tfenv detected, except where the request names a platform, cards, a driver or a glibc.
+That is the host which tfenv detected, except where the request names a platform, cards, a driver, a glibc
+or a macOS.
 """
 
 from dataclasses import replace
@@ -19,6 +20,7 @@ from tfenv.request import Request
 # A lower number is not a driver's version. Most likely it is the CUDA version that `nvidia-smi` shows too.
 _LOWEST_DRIVER_BRANCH = 100
 _GLIBC_MAJOR = 2
+_MACOS_MAJORS = range(10, 100)
 
 
 def resolve_machine(request: Request, host: Host, matrix: Matrix) -> Host:
@@ -36,6 +38,10 @@ def resolve_machine(request: Request, host: Host, matrix: Matrix) -> Host:
         glibc = _parse_glibc(request.glibc)
         if system_of(machine.platform) == "linux":
             machine = replace(machine, glibc=min(glibc, machine.glibc or glibc))
+    if request.macos is not None:
+        macos = _parse_macos(request.macos)
+        if system_of(machine.platform) == "osx":
+            machine = replace(machine, macos=min(macos, machine.macos or macos))
     return with_visible_gpus(fill_in_capabilities(machine, matrix))
 
 
@@ -93,5 +99,15 @@ def _parse_glibc(text: str) -> Version:
         raise BadRequest(
             f"{text!r} is not a version of glibc",
             hint="Run `ldd --version`, and use the number that it shows, like `--glibc 2.28`.",
+        )
+    return version
+
+
+def _parse_macos(text: str) -> Version:
+    version = parse_plain_version(text, parts=(1, 2, 3))
+    if version is None or version.major not in _MACOS_MAJORS:
+        raise BadRequest(
+            f"{text!r} is not a version of macOS",
+            hint="Run `sw_vers`, and use the number that it shows, like `--macos 14`.",
         )
     return version

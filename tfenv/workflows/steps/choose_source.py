@@ -7,6 +7,7 @@ from tfenv import store
 from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.lock.model import Lock
+from tfenv.lock.system_needs import with_needed_os
 from tfenv.matrix import load_matrix
 from tfenv.matrix.new_releases import matrix_for
 from tfenv.plan.locked_target import review_target
@@ -143,7 +144,10 @@ def _can_get_lock(project: Project, *, offline: bool) -> bool:
 def _plan_from_lock(resolved: ResolvedLock, lock_label: str, request: Request, host: Host) -> Plan:
     """Check that the lock suits the host, and describe it as a plan."""
     warnings = review_target(
-        resolved.target, host, load_matrix(), allow_unsupported=request.allow_unsupported
+        with_needed_os(resolved.platform_lock),
+        host,
+        load_matrix(),
+        allow_unsupported=request.allow_unsupported,
     )
     return Plan(
         resolved.target,

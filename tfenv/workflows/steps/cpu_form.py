@@ -42,7 +42,8 @@ def plan_cpu_form(lock: Lock, host: Host, *, allow_unsupported: bool = False, of
     request = replace(request, allow_unsupported=allow_unsupported)
     if team_target.platform != target.platform:
         request = replace(request, backend=lock.request.backend)  # each platform has its own default
-    return make_plan(request, host, matrix_for(request, offline=offline))
+    # Packages for this machine's newer system could have other versions than the team's.
+    return make_plan(request, host, matrix_for(request, offline=offline), portable=True)
 
 
 def solve_cpu_form(

@@ -13,13 +13,15 @@ from tfenv.cache.solved_locks import find_lock_for_plan, find_lock_for_request, 
 from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.install.editables import folder_of
-from tfenv.lock.model import Lock
+from tfenv.lock.model import Lock, PlatformLock
 from tfenv.lock.staleness import describe_staleness, has_same_dates, normalize_requirement, was_asked_for
 from tfenv.lock.storage import read_lock, read_lock_for_request
+from tfenv.lock.system_needs import with_needed_os
 from tfenv.lock.update_advice import advice_for_file, advice_for_project
 from tfenv.matrix import load_matrix
 from tfenv.matrix.frameworks import FRAMEWORK_TITLES
 from tfenv.matrix.new_releases import matrix_for
+from tfenv.plan.hardware.system import requested_os
 from tfenv.plan.locked_target import review_target
 from tfenv.plan.model import Origins, Plan
 from tfenv.plan.planner import make_plan
@@ -131,9 +133,22 @@ class RequestSource(CreateSource):
             # Beside PyTorch or JAX, the solver may have chosen another CUDA and cuDNN than the plan did.
             if any(package.name in FRAMEWORK_TITLES for package in platform_lock.python_packages):
                 target = replace(target, cuda=planned.cuda, cudnn=planned.cudnn)
+            if self._runs_on_planned_system(platform_lock):
+                target = replace(target, min_os=planned.min_os)
             if target == planned:
                 return True
         return False
+
+    def _runs_on_planned_system(self, platform_lock: PlatformLock) -> bool:
+        """Tell whether packages that were chosen for another glibc or macOS will do.
+
+        They will if they run on the planned one, unless the user named a version.
+        """
+        planned = self.plan.target
+        if requested_os(self.request, planned.platform):
+            return False
+        needed = with_needed_os(platform_lock).min_os
+        return needed is None or planned.min_os is None or needed <= planned.min_os
 
     def _read_cached_lock(self, request: Request, plan: Plan) -> ResolvedLock:
         path = find_lock_for_plan(plan, request.as_of, request=request)
@@ -145,7 +160,8 @@ class RequestSource(CreateSource):
             )
         lock, text = read_lock_for_request(path, request)
         resolved = ResolvedLock.from_lock(lock, text, groups=self.groups, project_dir=self._project_dir)
-        review_target(resolved.target, self.host, load_matrix(), allow_unsupported=request.allow_unsupported)
+        target = with_needed_os(resolved.platform_lock)
+        review_target(target, self.host, load_matrix(), allow_unsupported=request.allow_unsupported)
         return resolved
 
     def _find_nearby_lock(self) -> Lock | None:
@@ -239,7 +255,7 @@ class CpuFormSource(CreateSource):
         except BadRequest:
             return False
         return (
-            own.target == self.plan.target
+            replace(own.target, min_os=self.plan.target.min_os) == self.plan.target
             and not self.request.local_packages
             and not describe_staleness(own.lock, own.added.add_to(self.request))
         )

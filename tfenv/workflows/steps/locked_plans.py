@@ -9,6 +9,7 @@ from tfenv.errors import BadRequest
 from tfenv.host.model import Host
 from tfenv.lock.model import Lock
 from tfenv.lock.relocking import plan_for_locked_target
+from tfenv.lock.system_needs import with_needed_os
 from tfenv.matrix import load_matrix
 from tfenv.matrix.new_releases import matrix_for
 from tfenv.plan.locked_target import review_target
@@ -37,7 +38,7 @@ def plan_from_project_lock(request: Request, project: Project, host: Host, origi
     try:
         locks = read_locks_in(project.directory)
     except BadRequest as error:
-        plan = make_plan(request, host, matrix_for(request), origins=origins)
+        plan = make_plan(request, host, matrix_for(request), origins=origins, portable=True)
         return _add_warning(plan, f"This plan does not use the project's lock: {error}. {error.hint}")
 
     current_locks = select_current_locks(locks, project.request)
@@ -52,7 +53,7 @@ def plan_from_project_lock(request: Request, project: Project, host: Host, origi
     if path is None:
         return None if is_cpu_form else _plan_without_lock(request, host, origins)
     next_plan = None if is_cpu_form else _plan_next_lock(request, project, locks, origins)
-    plan = next_plan or make_plan(request, host, matrix_for(request), origins=origins)
+    plan = next_plan or make_plan(request, host, matrix_for(request), origins=origins, portable=True)
     locked_tensorflow = select_team_platform(locks[path]).target.tensorflow
     differences = [f"  - {line}" for line in describe_differences(locks[path], project.request)]
     summary = (
@@ -66,7 +67,9 @@ def _describe_lock(lock: Lock, path: Path, request: Request, host: Host, origins
     """Return the plan of a current lock. It has the planner's reasons if the planner still agrees."""
     platform_lock = select_team_platform(lock)
     target = platform_lock.target
-    warnings = review_target(target, host, load_matrix(), allow_unsupported=request.allow_unsupported)
+    warnings = review_target(
+        with_needed_os(platform_lock), host, load_matrix(), allow_unsupported=request.allow_unsupported
+    )
     source = f"Every version comes from the project's lock, {path.name}."
 
     fresh_plan = _plan_for_team(request, origins)
@@ -81,7 +84,7 @@ def _describe_lock(lock: Lock, path: Path, request: Request, host: Host, origins
 
 def _plan_without_lock(request: Request, host: Host, origins: Origins) -> Plan:
     """Plan for this machine, and warn if the project's first lock will hold something else."""
-    plan = make_plan(request, host, matrix_for(request), origins=origins)
+    plan = make_plan(request, host, matrix_for(request), origins=origins, portable=True)
     team_plan = _plan_for_team(request, origins)
     if team_plan is None:
         return plan

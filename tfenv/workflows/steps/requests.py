@@ -33,6 +33,7 @@ class RequestOptions:
     gpus: Sequence[str] = ()
     driver: str | None = None
     glibc: str | None = None
+    macos: str | None = None
     packages: Sequence[str] = ()  # these are added to the project's packages
     conda_packages: Sequence[str] = ()  # these are added to the project's conda packages
     groups: Sequence[Group] = ()
@@ -54,6 +55,7 @@ class RequestOptions:
             gpus=tuple(self.gpus) or base.gpus,
             driver=base.driver if self.driver is None else self.driver,
             glibc=base.glibc if self.glibc is None else self.glibc,
+            macos=base.macos if self.macos is None else self.macos,
             conda_packages=merge_conda_specs(base.conda_packages, self.conda_packages),
             groups=tuple(self.groups) or base.groups,
             local_packages=tuple(self.local_packages) or base.local_packages,
