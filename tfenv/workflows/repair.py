@@ -9,7 +9,7 @@ from tfenv.diagnose.verify import Report
 from tfenv.diagnose.verify.drift import read_drift
 from tfenv.errors import BadRequest
 from tfenv.project.model import Project
-from tfenv.repair.apply import apply_fix
+from tfenv.repair.apply import apply_fix, make_undo_command
 from tfenv.repair.model import NoSmallFix
 from tfenv.repair.replacement import replacement_command
 from tfenv.repair.smallest_fix import find_smallest_fix
@@ -133,8 +133,8 @@ def _fix_in_place(python: Path, report: Report, options: RepairOptions, ui: User
         return RepairResult(python, fix.lines(), report=report)
 
     apply_fix(report.installation, fix, ui, offline=options.offline)
-    if fix.earlier_pins:
-        undo_command = quote_command([report.python, "-m", "pip", "install", *fix.earlier_pins])
+    undo_command = make_undo_command(report.python, fix)
+    if undo_command:
         ui.show_result(f"Done. To undo this, run `{undo_command}`\n")
     else:
         ui.show_result("Done.\n")
