@@ -4,6 +4,7 @@ import base64
 import csv
 import hashlib
 import io
+import json
 import os
 import stat
 import subprocess
@@ -198,8 +199,7 @@ def environments(tmp_path_factory):
         installed(locked(*packages), folder / "tfenv")
 
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder / "uv"], check=True)
-    names = [wheel.name for wheel in LEGAL_WHEELS]
-    run_uv_pip("install", folder / "uv", "--no-index", "--find-links", wheels, *names)
+    run_uv_pip("install", folder / "uv", "--no-index", *[package.url for package in packages])
     return Environments(tfenv=folder / "tfenv", uv=folder / "uv")
 
 
@@ -232,6 +232,8 @@ def describe_recorded_files(prefix, wheel):
         if os.fsencode(prefix) in content:
             # Each tool has a template of its own for these, so `test_the_programs_run` runs them.
             content = b"a program that starts this environment's Python"
+        elif path.name == "direct_url.json":
+            content = json.loads(content)["url"]  # uv leaves out the hash of a local file
         descriptions[name] = (content, bool(path.stat().st_mode & stat.S_IXUSR))
     return descriptions
 

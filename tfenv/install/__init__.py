@@ -7,6 +7,9 @@ Enter at `installer.install`, or at `prefetch.prefetch` to fill the cache for a 
 - `conda` and `conda_child`: link conda packages, with rattler.
 - `conda_setup`: runs the few commands that finish the install of a conda package.
 - `wheels`, `wheel_source` and `wheel_destination`: link wheels, with the `installer` library.
+- `containment`: refuses a package that would write outside its environment.
+- `conda_contents`: reads where a conda package will put its files.
+- `overlaps`: warns of two wheels that write different content to one path.
 - `local_packages`: installs the user's own folders as editable, with uv.
 - `linking`: makes the hard links.
 - `constraints`: makes a later pip or conda keep the versions that TensorFlow needs.

@@ -11,9 +11,11 @@ from tfenv.cache.tree import SealedTree
 from tfenv.cache.unpacked_packages import ensure_built, ensure_unpacked
 from tfenv.install.conda_setup import set_up_conda_packages
 from tfenv.install.constraints import write_constraints
+from tfenv.install.containment import Containment
 from tfenv.install.layout import Layout
 from tfenv.install.linking import link_bytecode
 from tfenv.install.local_packages import check_local_folders, install_local_packages
+from tfenv.install.overlaps import warn_of_overlaps
 from tfenv.install.python import set_up_python
 from tfenv.install.wheel_destination import WheelPlan
 from tfenv.install.wheels import finish_wheels, link_modules, plan_wheels
@@ -56,11 +58,14 @@ def _link_packages(
 ) -> None:
     """Make an environment of packages that are in the cache."""
     conda_entries = [entry for entry in entries if entry.is_conda]
+    containment = Containment(layout)
+    containment.check_conda_packages(conda_entries)
 
     # 1. Set Python up in the background. Meanwhile, link the bytecode and wheels that are out of its way.
     with ThreadPoolExecutor(1) as background:
         python_setup = background.submit(set_up_python, conda_entries, layout)
         wheels = plan_wheels(trees, layout)
+        containment.check_wheels(wheels)
         early_wheels, late_wheels = _split_early_and_late(wheels, trees, layout)
         link_modules(early_wheels, layout)
         early_entries = conda_entries + [wheel.entry for wheel in early_wheels]
@@ -71,7 +76,9 @@ def _link_packages(
     # 2. Build the source packages that the cache has no wheel of.
     unbuilt = [entry for entry in entries if entry not in trees]
     built_trees = ensure_built(unbuilt, python, progress, offline=offline)
-    late_wheels += plan_wheels(built_trees, layout)
+    built_wheels = plan_wheels(built_trees, layout)
+    containment.check_wheels(built_wheels)
+    late_wheels += built_wheels
     trees = trees | built_trees
 
     # 3. Compile the packages that the cache has no bytecode of.
@@ -84,6 +91,7 @@ def _link_packages(
     late_entries = [wheel.entry for wheel in late_wheels]
     link_bytecode(late_entries, trees, cached_bytecode | new_bytecode, layout)
     finish_wheels(early_wheels + late_wheels, layout)
+    warn_of_overlaps(wheels + built_wheels, layout, progress)
 
 
 def _split_early_and_late(

@@ -11,6 +11,8 @@ from tfenv.cache.source_builds import build_wheel, find_built_wheel
 from tfenv.cache.unpacked_packages import ensure_unpacked
 from tfenv.errors import TfenvError
 from tfenv.install.conda import link_conda_packages
+from tfenv.install.containment import Containment
+from tfenv.install.layout import Layout
 from tfenv.install.local_packages import check_local_folder, fetch_build_tools
 from tfenv.install.python import find_base_python
 from tfenv.install.space import check_space
@@ -75,6 +77,7 @@ def _set_up_build_python(platform_lock: PlatformLock, scratch: Path, progress: P
     conda_entries = [entry for entry in cache_entries(platform_lock) if entry.is_conda]
     python_entries = _python_and_its_dependencies(conda_entries)
     ensure_unpacked(python_entries, progress, offline=False)
+    Containment(Layout(scratch, platform_lock.target)).check_conda_packages(python_entries)
     with progress.step(f"Setting up Python {platform_lock.target.python} to build packages"):
         link_conda_packages(python_entries, scratch)
     return find_base_python(python_entries, scratch, platform_lock.target.python)

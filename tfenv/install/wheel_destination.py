@@ -37,6 +37,7 @@ class WheelPlan:
     """What one wheel puts into an environment. Each installed name is relative to the prefix."""
 
     entry: CacheEntry
+    dist_info: str  # the name of its `.dist-info` folder
     # These two map a name in the unpacked wheel to the installed name of its link.
     module_links: dict[str, str] = field(default_factory=dict)  # everything for site-packages
     data_links: dict[str, str] = field(default_factory=dict)  # headers and data files
@@ -51,8 +52,8 @@ class LinkingDestination(WheelDestination):
     The path of each `RecordEntry` that it returns is already relative to site-packages.
     """
 
-    def __init__(self, entry: CacheEntry, layout: Layout) -> None:
-        self.plan = WheelPlan(entry)
+    def __init__(self, entry: CacheEntry, dist_info: str, layout: Layout) -> None:
+        self.plan = WheelPlan(entry, dist_info)
         self._entry = entry
         self._layout = layout
         # On Windows a launcher's name has a suffix, so this maps `Scripts/tool` to `Scripts/tool.exe`.

@@ -18,7 +18,8 @@ from tfenv.install.layout import Layout
 from tfenv.install.linking import link_files
 from tfenv.install.wheel_destination import LinkingDestination, WheelPlan
 from tfenv.install.wheel_source import UnpackedWheel
-from tfenv.lock.model import Package
+from tfenv.lock.model import DIRECT, Package
+from tfenv.network.credentials import without_credentials
 from tfenv.util.files import long_path, write_atomically
 
 
@@ -46,9 +47,10 @@ def finish_wheels(wheels: Iterable[WheelPlan], layout: Layout) -> None:
 
 
 def _plan_wheel(entry: CacheEntry, tree: SealedTree, layout: Layout) -> WheelPlan:
-    destination = LinkingDestination(entry, layout)
+    source = UnpackedWheel(entry, tree)
+    destination = LinkingDestination(entry, source.dist_info_dir, layout)
     try:
-        installer.install(UnpackedWheel(entry, tree), destination, _added_metadata(entry.package))
+        installer.install(source, destination, _added_metadata(entry.package))
     except InvalidWheelSource as error:
         _source, reason = error.args
         raise TfenvError(
@@ -62,13 +64,24 @@ def _plan_wheel(entry: CacheEntry, tree: SealedTree, layout: Layout) -> WheelPla
 def _added_metadata(package: Package) -> dict[str, bytes]:
     """Return the files that tfenv adds to a package's `.dist-info`."""
     files = {"INSTALLER": b"tfenv\n"}
-    if package.kind == "git":
-        # With this, `pip freeze` gives the commit. The version alone would name another package.
-        origin = {"url": package.url, "vcs_info": {"vcs": "git", "commit_id": package.commit}}
-        if package.subdirectory:
-            origin["subdirectory"] = package.subdirectory
-        files["direct_url.json"] = json.dumps(origin).encode()
+    if package.kind == "git" or package.index == DIRECT:
+        # With this, `pip freeze` gives the commit or the address. The version would name another package.
+        files["direct_url.json"] = json.dumps(_describe_origin(package)).encode()
     return files
+
+
+def _describe_origin(package: Package) -> dict[str, object]:
+    """Return the content of `direct_url.json` for a package that came from no index."""
+    origin: dict[str, object] = {"url": without_credentials(package.url)}
+    if package.kind == "git":
+        origin["vcs_info"] = {"vcs": "git", "commit_id": package.commit}
+    else:
+        digest = package.sha256.lower()
+        # The pip of an old Python reads only `hash`.
+        origin["archive_info"] = {"hash": f"sha256={digest}", "hashes": {"sha256": digest}}
+    if package.subdirectory:
+        origin["subdirectory"] = package.subdirectory
+    return origin
 
 
 def _smallest_first(wheels: Iterable[WheelPlan]) -> list[WheelPlan]:
