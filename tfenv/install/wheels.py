@@ -16,10 +16,12 @@ from tfenv.cache.tree import SealedTree
 from tfenv.errors import TfenvError
 from tfenv.install.layout import Layout
 from tfenv.install.linking import link_files
+from tfenv.install.renaming import rename_wheel
 from tfenv.install.wheel_destination import LinkingDestination, WheelPlan
 from tfenv.install.wheel_source import UnpackedWheel
 from tfenv.lock.model import DIRECT, Package
 from tfenv.network.credentials import without_credentials
+from tfenv.target import SMALL_DISTRIBUTION
 from tfenv.util.files import long_path, write_atomically
 
 
@@ -58,6 +60,8 @@ def _plan_wheel(entry: CacheEntry, tree: SealedTree, layout: Layout) -> WheelPla
             context=reason,
             hint=f"Choose another version of {entry.package.name}.",
         ) from error
+    if entry.package.name == SMALL_DISTRIBUTION:
+        return rename_wheel(destination.plan, source.dist_info_dir, entry.target.distribution)
     return destination.plan
 
 

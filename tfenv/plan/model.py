@@ -1,6 +1,6 @@
 """This module defines the plan, which the plan stage hands to the lock stage."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import TYPE_CHECKING
 
@@ -62,11 +62,17 @@ class Plan:
     inputs: PlanInputs | None = field(default=None, compare=False, repr=False)
     minor_reasons: tuple[str, ...] = ()  # those of `reasons` that a short summary can leave out
     prefer_date: date | None = None  # the user's packages prefer their versions of this day
+    small_wheel_reason: str = ""  # one of `reasons`, if `tensorflow-cpu` is to replace `tensorflow`
 
     @property
     def main_reasons(self) -> tuple[str, ...]:
         """The reasons for the TensorFlow, the Python, the device, the CUDA and the user's own packages."""
         return tuple(reason for reason in self.reasons if reason not in self.minor_reasons)
+
+    def without_small_wheel(self) -> "Plan":
+        """Return this plan for a lock that keeps the large wheel of TensorFlow."""
+        reasons = tuple(reason for reason in self.reasons if reason != self.small_wheel_reason)
+        return replace(self, reasons=reasons, small_wheel_reason="")
 
     def as_json(self) -> dict[str, object]:
         """Return the plan as `--json` shows it."""

@@ -178,7 +178,7 @@ def _show_one_lock(written: WrittenLock, terminal: Terminal) -> None:
 def _describe_platform(platform_lock: PlatformLock) -> str:
     target = platform_lock.target
     device = f"CUDA {target.cuda}, cuDNN {target.cudnn}" if target.cuda else target.device.upper()
-    size = format_size(sum(package.size or 0 for package in platform_lock.packages))
+    size = format_size(sum(package.size or 0 for package in platform_lock.packages_to_fetch))
     return (
         f"{target.platform}: TensorFlow {target.tensorflow}, Python {target.python}, {device}; "
         f"{format_count(len(platform_lock.packages), 'package')}, {size}"

@@ -5,7 +5,8 @@ local folders. pylock.toml could name a folder, but pip refuses a file that has 
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from datetime import date
 from typing import Any
 
@@ -13,6 +14,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from tfenv.lock.formats.fields import DamagedLock, MergedLock, parse_version, read_field, read_lines
 from tfenv.lock.formats.package_checks import NAME_PATTERN
+from tfenv.lock.formats.small_wheel import SMALL_WHEEL_KEY, read_small_wheel, small_wheel_to_record
 from tfenv.lock.model import Lock, Package, PlatformLock, sort_packages
 from tfenv.platforms import PLATFORMS
 from tfenv.progress import format_count
@@ -78,6 +80,8 @@ def platform_to_record(platform_lock: PlatformLock) -> dict[str, Any]:
     record = {**target, "pins": list(platform_lock.constraints), "count": len(platform_lock.packages)}
     if platform_lock.local_packages:
         record["local_packages"] = [_local_package_to_record(local) for local in platform_lock.local_packages]
+    if platform_lock.small_wheel:
+        record[SMALL_WHEEL_KEY] = small_wheel_to_record(platform_lock.small_wheel)
     return record
 
 
@@ -92,7 +96,10 @@ def platform_from_record(
     where = f"the record for {target.platform}"
     local_packages = _read_local_packages(record, where)
     if lenient:
-        return PlatformLock(target, sort_packages(packages), local_packages=local_packages)
+        salvaged = PlatformLock(target, sort_packages(packages), local_packages=local_packages)
+        with suppress(DamagedLock):
+            return replace(salvaged, small_wheel=read_small_wheel(record, salvaged))
+        return salvaged
     count = read_field(record, "count", int, where)
     if len(packages) != count:
         error = MergedLock if len(packages) > count else DamagedLock
@@ -106,7 +113,8 @@ def platform_from_record(
             raise DamagedLock(f"the pin {pin!r} is not a version constraint")
     if not all(local.name for local in local_packages):
         raise DamagedLock(f"a folder in {where} has no `name`")
-    return PlatformLock(target, sort_packages(packages), constraints, local_packages)
+    platform_lock = PlatformLock(target, sort_packages(packages), constraints, local_packages)
+    return replace(platform_lock, small_wheel=read_small_wheel(record, platform_lock))
 
 
 def check_group_name(name: str) -> str:

@@ -21,5 +21,6 @@ packages need of the wheels. `conflicts` and `conda_conflicts` explain a failure
 
 After a success, `later_installs` lists the pins, `groups` marks who needs each package, `duplicates` removes
 what both solvers chose, and `file_details` fills in hashes and sizes. `fallbacks` and `source_notice` tell
-the user of versions that are much too old, and of packages that will be built.
+the user of versions that are much too old, and of packages that will be built. For the CPU, `small_wheel`
+finds the wheel of TensorFlow that has no GPU code.
 """

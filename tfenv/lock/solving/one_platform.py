@@ -21,6 +21,7 @@ from tfenv.lock.solving.local_folders import list_folder_requirements
 from tfenv.lock.solving.more_packages import plan_with_more_packages
 from tfenv.lock.solving.one_cuda import Resolution, resolve_with_one_cuda
 from tfenv.lock.solving.python_packages import find_needed_names, resolve_python_packages
+from tfenv.lock.solving.small_wheel import choose_small_wheel
 from tfenv.lock.solving.uv_errors import NoSolution
 from tfenv.plan.model import Plan
 from tfenv.progress import Progress
@@ -73,7 +74,8 @@ class PlatformSolver:
                 "Other machines must have that file at the same path."
             )
         local_packages = tuple(folder.local for folder in job.folders)
-        return PlatformLock(plan.target, sort_packages(packages), constraints, local_packages)
+        locked = PlatformLock(plan.target, sort_packages(packages), constraints, local_packages)
+        return replace(locked, small_wheel=choose_small_wheel(job, plan, locked))
 
     def _solve_side_by_side(self, plan: Plan) -> tuple[Resolution, list[Package]]:
         with ThreadPoolExecutor(1) as background:

@@ -74,6 +74,8 @@ def _describe_lock(lock: Lock, path: Path, request: Request, host: Host, origins
 
     fresh_plan = _plan_for_team(request, origins)
     if fresh_plan and fresh_plan.target == target:
+        if platform_lock.small_wheel is None:
+            fresh_plan = fresh_plan.without_small_wheel()
         all_warnings = tuple(dict.fromkeys((*fresh_plan.warnings, *warnings)))
         return replace(fresh_plan, reasons=(source, *fresh_plan.reasons), warnings=all_warnings)
     plan = Plan(target, conda_specs=(), requirements=(), packages=lock.request.packages)
@@ -111,7 +113,9 @@ def _plan_next_lock(
         return None
     fresh_plan = _plan_for_team(request, origins)
     if fresh_plan and fresh_plan.target == plan.target:
-        return fresh_plan
+        old_parts = [part for lock in old_locks.values() for part in lock.platforms]
+        keeps_large_wheel = any(part.target == plan.target and not part.small_wheel for part in old_parts)
+        return fresh_plan.without_small_wheel() if keeps_large_wheel else fresh_plan
     return replace(plan, reasons=(f"TensorFlow {plan.target.tensorflow}: the project's lock has it.",))
 
 
