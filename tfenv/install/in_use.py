@@ -1,18 +1,26 @@
-"""This module finds the running programs that would keep Windows from deleting or moving an environment."""
+"""This module finds the mounts and running programs that keep an environment from being deleted or moved."""
 
 import sys
 from contextlib import suppress
 from pathlib import Path
 
 from tfenv.errors import TfenvError
+from tfenv.util.mounts import find_mounts_in
+from tfenv.util.process import quote_command
 from tfenv.util.process.programs import find_program_of
 
 
 def check_not_in_use(prefix: Path) -> None:
-    """On Windows, raise an error that names such programs, before a deletion stops half way."""
-    if sys.platform != "win32":
-        return
-    programs = find_programs_using(prefix)
+    """Raise an error that names such mounts or programs, before a deletion stops half way."""
+    mounts = [mount for mount in find_mounts_in(prefix) if mount != prefix]
+    if mounts:
+        raise TfenvError(
+            f"Something is mounted inside the environment, at {mounts[0]}",
+            context="tfenv never deletes the files of a mounted folder. Nothing was changed.",
+            hint=f"Unmount it with `{quote_command(['umount', *reversed(mounts)])}`, "
+            "then run the same command again.",
+        )
+    programs = find_programs_using(prefix) if sys.platform == "win32" else []
     if programs:
         raise TfenvError(
             f"{prefix} is in use, and Windows cannot delete or move the files of a running program",

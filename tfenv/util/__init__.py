@@ -2,6 +2,7 @@
 
 - `text` turns bytes into text, and `documents` reads TOML and YAML.
 - `files` writes and deletes safely, and `paths` says where tfenv keeps things.
+- `mounts` says what is mounted inside a folder, and whether programs may run there.
 - `unpack` and `bzip2` read archives.
 - `process` runs child processes, `git` runs git, and `workers` runs threads.
 - `requirement_lines` and `markers` deal with requirements such as `numpy<2; os_name == "nt"`.
