@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.unit.test_store import lay_down
+from tests.unit.test_store import give_python, lay_down
 from tfenv.store.activation import constraints_file_in, program_dirs
 
 REPORT = 'echo "<$MINE|$UV_CONSTRAINT|$CONDA_PREFIX|$PATH>" > report; exit 7\n'
@@ -34,7 +34,7 @@ POSIX_SHELLS = {
 
 @pytest.fixture
 def awkward(tmp_path):
-    return lay_down(tmp_path.resolve() / "it's $HOME & (more) %OS% `x`")
+    return give_python(lay_down(tmp_path.resolve() / "it's $HOME & (more) %OS% `x`"))
 
 
 def type_at_terminal(argv, keys, cwd):
@@ -102,7 +102,7 @@ def test_the_environment_comes_first_after_the_users_start_up_file(shell, awkwar
 def test_a_windows_shell(shell, keys, tmp_path):
     if shell == "powershell" and "WINEPREFIX" in os.environ:
         pytest.skip("Wine's PowerShell is a stub")
-    environment = lay_down(tmp_path.resolve() / "a & (b)")
+    environment = give_python(lay_down(tmp_path.resolve() / "a & (b)"))
     argv = [sys.executable, "-m", "tfenv", "shell", environment.prefix, "--shell", shell]
     done = subprocess.run(argv, input=keys, capture_output=True, text=True, errors="replace")
     assert done.returncode == 7

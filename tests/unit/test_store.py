@@ -27,6 +27,13 @@ def lay_down(prefix, *, ready=True, record=SAMPLE):
     return environment
 
 
+def give_python(environment):
+    """`run` and `shell` refuse an environment that has no Python."""
+    environment.python.parent.mkdir(exist_ok=True)
+    environment.python.touch(mode=0o755)
+    return environment
+
+
 @pytest.fixture
 def old():
     environment = lay_down(store.named_prefix("thesis"))
@@ -72,6 +79,7 @@ def test_list_keeps_an_unfinished_environment_apart_and_run_refuses_it(cli):
 
 @pytest.mark.parametrize("words", [["list"], ["run", "thesis", sys.executable, "-V"]], ids=["list", "run"])
 def test_using_an_environment_does_not_import_the_slow_file_locks(old, words):
+    give_python(old)
     argv = [sys.executable, "-X", "importtime", "-m", "tfenv", *words]
     imports = subprocess.run(argv, capture_output=True, text=True, check=True).stderr
     assert "tfenv.store.file_locks" in imports

@@ -11,8 +11,9 @@ nothing, because the next command undoes what was left half done.
   again after a rename or a fresh clone.
 - `file_locks` keeps two runs from changing the same environment or project.
 - `folders` claims and deletes a folder, `replacing` swaps one for a new build, and `edits` changes
-  a project's files along with it.
-- `activation` computes the environment variables that activate an environment.
+  a project's files along with it. `discarding` deals with old files that cannot be deleted at once.
+- `activation` computes the environment variables that activate an environment, and `runnable` refuses one
+  in which another Python would run.
 """
 
 from tfenv.store.edits import write_together

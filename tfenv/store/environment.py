@@ -49,7 +49,7 @@ class Environment:
 
     @property
     def discarded_dir(self) -> Path:
-        """The place where the old environment is deleted, once the new one is complete."""
+        """The place where unwanted files wait until they can be deleted."""
         return hidden_sibling(self.prefix, "discarded")
 
     @property

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tfenv.progress import Progress
+from tfenv.store.discarding import delete_leftovers, has_leftovers
 from tfenv.store.environment import Environment, environment_at
 from tfenv.store.paths import hidden_sibling, path_key, real_path
 from tfenv.store.replacing import has_unfinished_replacement, roll_back_replacement
@@ -32,9 +33,8 @@ def exclusive_access(environment: Environment, wait_with: Progress | None) -> It
     is_nested = environment.prefix in _locked_paths
     with _hold_file_lock(environment.prefix, wait_with):
         # In a nested block, a replacement that is under way is this run's own.
-        if not is_nested and has_unfinished_replacement(environment):
-            with (wait_with or Progress()).step("Cleaning up after an interrupted command"):
-                roll_back_replacement(environment)
+        if not is_nested:
+            _clean_up(environment, wait_with or Progress())
         yield
 
 
@@ -51,11 +51,23 @@ def recover_and_find(prefix: Path, *, wait_with: Progress | None = None) -> Envi
     Another run may be replacing it now. If `wait_with` is given, tell it so, and wait for that run.
     """
     environment = Environment(prefix)
+    is_half_done = has_unfinished_replacement(environment)
     # An account that may only read leaves the recovery to the owner.
-    if has_unfinished_replacement(environment) and os.access(prefix.parent, os.W_OK):
-        with suppress(_FileLockIsBusy), exclusive_access(environment, wait_with):
+    if (is_half_done or has_leftovers(environment)) and os.access(prefix.parent, os.W_OK):
+        # Leftovers do no harm, so they are no reason to wait.
+        with suppress(_FileLockIsBusy), exclusive_access(environment, wait_with if is_half_done else None):
             pass  # entering the block does the work
     return environment_at(prefix)
+
+
+def _clean_up(environment: Environment, progress: Progress) -> None:
+    """Undo an interrupted replacement, and delete the files that earlier runs discarded."""
+    if has_unfinished_replacement(environment):
+        with progress.step("Cleaning up after an interrupted command"):
+            roll_back_replacement(environment)
+    if has_leftovers(environment):
+        with progress.step("Deleting old files"):
+            delete_leftovers(environment)
 
 
 @contextmanager

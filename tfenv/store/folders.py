@@ -3,10 +3,12 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.progress import Progress
+from tfenv.store.discarding import discard, has_leftovers, mention_leftovers
 from tfenv.store.environment import Environment
 from tfenv.store.paths import last_check_file
 from tfenv.store.record import EnvironmentRecord
@@ -43,43 +45,28 @@ def claim_folder(
 ) -> Iterator[None]:
     """Mark a vacant folder as tfenv's while the block fills it. The caller needs `exclusive_access`.
 
-    If the block ends well, the environment is marked as ready. Otherwise it is deleted.
+    If the block ends well, the environment is marked as ready. Otherwise it is deleted, here or by the
+    roll-back of the replacement that it is a part of.
     """
     check_vacant(environment)
     try:
         register_prefix(environment.prefix)
-        write_atomically(environment.record_file, record.render())
+        write_atomically(environment.record_file, replace(record, built_in=str(environment.prefix)).render())
         yield
         write_atomically(environment.ready_file, "")
     except BaseException:
-        with suppress(OSError), (progress or Progress()).step("Deleting the unfinished environment"):
-            delete_folder(environment, keep_empty_folder=not record.made_folder)
-            if not environment.previous_dir.exists():  # otherwise the old environment is coming back
-                unregister_prefix(environment.prefix)
+        if not environment.previous_dir.exists():  # the old environment must not wait for a slow deletion
+            with suppress(OSError), (progress or Progress()).step("Deleting the unfinished environment"):
+                _delete_folder(environment, keep_empty_folder=not record.made_folder)
+                _forget(environment)
         raise
 
 
-def delete_environment(environment: Environment) -> None:
+def delete_environment(environment: Environment, progress: Progress | None = None) -> None:
     """Delete an environment, and take it off tfenv's list. The caller needs `exclusive_access`."""
-    delete_folder(environment, keep_empty_folder=not environment.record.made_folder)
-    unregister_prefix(environment.prefix)
-    last_check_file(environment.prefix).unlink(missing_ok=True)
-
-
-def delete_folder(environment: Environment, *, keep_empty_folder: bool) -> None:
-    """Delete an environment's files.
-
-    The ready file goes first and the record last, so that what a kill leaves is known to be
-    unfinished, and known to be tfenv's.
-    """
-    if not environment.prefix.exists():
-        return
-    environment.ready_file.unlink(missing_ok=True)
-    _delete_all_but(environment.prefix, keep=environment.meta_dir)
-    _delete_all_but(environment.meta_dir, keep=environment.record_file)
-    delete_tree(environment.meta_dir)
-    if not keep_empty_folder:
-        environment.prefix.rmdir()
+    _delete_folder(environment, keep_empty_folder=not environment.record.made_folder)
+    _forget(environment)
+    mention_leftovers(environment, progress or Progress())
 
 
 def list_contents(environment: Environment) -> list[str]:
@@ -92,12 +79,41 @@ def list_contents(environment: Environment) -> list[str]:
     return names
 
 
-def _delete_all_but(folder: Path, *, keep: Path) -> None:
+def _delete_folder(environment: Environment, *, keep_empty_folder: bool) -> None:
+    """Delete an environment's files.
+
+    The ready file goes first and the record last, so that what a kill leaves is known to be
+    unfinished, and known to be tfenv's.
+    """
+    if not environment.prefix.exists():
+        return
+    environment.ready_file.unlink(missing_ok=True)
+    _delete_all_but(environment.meta_dir, environment)
+    _delete_all_but(environment.record_file, environment)
+    delete_tree(environment.meta_dir)
+    if not keep_empty_folder:
+        environment.prefix.rmdir()
+
+
+def _delete_all_but(kept: Path, environment: Environment) -> None:
+    """Delete everything that lies beside this path. Discard what cannot be deleted now."""
+    folder = kept.parent
     if folder.is_symlink() or not folder.is_dir():
         return
     for path in list(folder.iterdir()):
-        if path != keep:
+        if path == kept:
+            continue
+        try:
             delete_tree(path)
+        except OSError:
+            discard(path, environment)
+
+
+def _forget(environment: Environment) -> None:
+    """Delete what tfenv's home holds about an environment that is gone."""
+    if not has_leftovers(environment):  # later commands find the leftovers through the list
+        unregister_prefix(environment.prefix)
+    last_check_file(environment.prefix).unlink(missing_ok=True)
 
 
 def _find_nearest_existing(path: Path) -> Path:

@@ -69,6 +69,7 @@ class EnvironmentRecord:
     built_inside_project: bool = False  # it lies in the project's folder, and so it moves with that
     was_moved: bool = False  # it is not where it was built, so the paths in its files are wrong
     project_code: ProjectCode | None = None  # None unless `create --from` read a project's code
+    built_in: str | None = None  # the prefix that its files name; None if an earlier tfenv built it
 
     def render(self) -> str:
         """Return the text of the record's file. Its keys are a stored format, and must not change."""
@@ -95,12 +96,14 @@ class EnvironmentRecord:
             stored["local_base"] = self.local_base
         if self.project_link:
             stored["project_link"] = asdict(self.project_link)
-        if self.is_cpu_form:
-            stored["cpu_form"] = True
-        if self.built_inside_project:
-            stored["inside_project"] = True
-        if self.was_moved:
-            stored["moved"] = True
+        flags = {
+            "cpu_form": self.is_cpu_form,
+            "inside_project": self.built_inside_project,
+            "moved": self.was_moved,
+        }
+        stored |= {key: True for key, is_set in flags.items() if is_set}
+        if self.built_in:
+            stored["built_in"] = self.built_in
         if self.project_code:
             stored["project_code"] = asdict(self.project_code)
         return json.dumps(stored, indent=2)
@@ -130,6 +133,7 @@ def read_record(path: Path, prefix: Path) -> EnvironmentRecord:
             built_inside_project=stored.get("inside_project", False),
             was_moved=stored.get("moved", False),
             project_code=_parse_project_code(stored.get("project_code")),
+            built_in=stored.get("built_in"),
         )
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise BadRequest(

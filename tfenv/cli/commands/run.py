@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,6 +14,7 @@ from tfenv.cli.hand_over import hand_over
 from tfenv.cli.terminal import Terminal
 from tfenv.platforms import scripts_dir_in
 from tfenv.store.activation import make_activated_variables, with_interpreter
+from tfenv.store.runnable import check_not_moved, check_python_runs
 from tfenv.workflows.steps.environments import choose_environment
 from tfenv.workflows.steps.up_to_date import warn_if_behind
 
@@ -55,7 +57,11 @@ def command(
     environment = choose_environment(name, terminal)
     warn_if_behind(environment, terminal)
     argv = with_interpreter(argv, environment.python)
-    hand_over(argv, make_activated_variables(environment.prefix, os.environ))
+    variables = make_activated_variables(environment.prefix, os.environ)
+    program = shutil.which(argv[0], path=variables["PATH"])
+    check_python_runs(environment)
+    check_not_moved(environment, Path(program) if program else None, terminal)
+    hand_over(argv, variables)
 
 
 def _starts_with_environment(words: Sequence[str]) -> bool:

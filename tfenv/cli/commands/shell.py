@@ -12,6 +12,7 @@ from tfenv.cli.output import print_message
 from tfenv.cli.terminal import Terminal
 from tfenv.editors.shells import SHELLS, find_user_shell, shell_command
 from tfenv.errors import BadRequest
+from tfenv.store.runnable import check_not_moved, check_python_runs
 from tfenv.workflows.steps.environments import choose_environment
 from tfenv.workflows.steps.up_to_date import warn_if_behind
 
@@ -34,6 +35,8 @@ def command(
     environment = choose_environment(name, terminal)
     warn_if_behind(environment, terminal)
     program = _find_shell(find_user_shell() if shell is None else shell)
+    check_python_runs(environment)
+    check_not_moved(environment, None, terminal)
     print_message(f"Entering {environment.name}. Type `exit` to leave.")
     argv, variables = shell_command(program, environment, os.environ)
     hand_over(argv, variables)

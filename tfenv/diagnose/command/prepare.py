@@ -11,6 +11,7 @@ from tfenv.diagnose.verify.activation import apply_activation
 from tfenv.errors import CommandNotFound
 from tfenv.platforms import is_virtual_environment
 from tfenv.store.activation import make_activated_variables, with_interpreter
+from tfenv.store.runnable import check_python_runs
 
 _NAMES_OF_PYTHON = ("python", "python3")
 _QUOTES_HINT = "Leave out the quotes round the whole command, as in `tfenv verify -- python train.py`."
@@ -40,6 +41,9 @@ def prepare_command(
 
     if not launcher:  # a node may have files and programs that this machine lacks
         _check_script_exists(words[0])
+        environment = owning_environment(python)
+        if environment:
+            check_python_runs(environment)
     program, *arguments = with_interpreter(words, python)
     if program in _NAMES_OF_PYTHON:
         program = str(python)  # the folder of /usr/bin/python3.9 may hold another Python under these names

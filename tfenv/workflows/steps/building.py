@@ -15,6 +15,7 @@ from tfenv.install.cache_filling import fill_cache
 from tfenv.install.in_use import check_not_in_use
 from tfenv.install.installer import install
 from tfenv.install.local_packages import check_local_folders
+from tfenv.install.prefix_checks import check_prefix_characters
 from tfenv.install.space import check_space
 from tfenv.install.windows_paths import check_windows_prefix
 from tfenv.lock.storage import lock_name
@@ -28,6 +29,7 @@ from tfenv.store import (
     replace_environment,
     write_together,
 )
+from tfenv.store.runnable import check_programs_may_run
 from tfenv.util.files import write_atomically
 from tfenv.wiring.add_on_variables import write_add_on_variables
 from tfenv.wiring.project_paths import write_project_paths
@@ -64,10 +66,12 @@ def make_record(
 
 
 def check_can_install(resolved: ResolvedLock, prefix: Path, progress: Progress) -> None:
-    """Refuse, before any download, a path that is too long, a full disk, or a local folder that is gone."""
+    """Refuse, before any download, a path that cannot work, a full disk, or a local folder that is gone."""
     platform_lock = resolved.platform_lock
     check_local_folders(platform_lock, resolved.project_dir)
+    check_prefix_characters(platform_lock, prefix)
     check_windows_prefix(platform_lock, prefix)
+    check_programs_may_run(prefix)
     with progress.step("Checking the free disk space"):
         check_space(platform_lock, prefix)
 
@@ -123,8 +127,9 @@ def making_room(
             yield
     else:
         if old:
+            check_not_in_use(old.prefix)
             with progress.step("Deleting the unfinished environment"):
-                delete_environment(old)
+                delete_environment(old, progress)
         write_together(project_files)
         yield
 
@@ -172,7 +177,8 @@ def keep_environment(
 ) -> Environment:
     """Give an environment a lock for which it needs no rebuild, and write the project's files with it."""
     record = _update_record(old.record, resolved)
-    write_together({**(project_files or {}), old.lockfile: resolved.text, old.record_file: record.render()})
+    environment_files = {old.lockfile: resolved.text, old.record_file: record.render()}
+    write_together(project_files or {}, environment_files=environment_files)
     return Environment(old.prefix)
 
 
