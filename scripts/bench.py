@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 from bench_installs import time_conda_installs, time_pip_installs
+from bench_slow_installs import time_slow_cpu_install, time_slow_gpu_install, time_slow_pip_install
 from bench_table import ResultTable
 from bench_usage import time_start_up, time_verify
 from bench_workspace import BenchOptions, Workspace
@@ -24,6 +25,9 @@ PARTS = {
     "start": time_start_up,
     "probe": time_verify,
     "pip": time_pip_installs,
+    "slow-gpu": time_slow_gpu_install,
+    "slow-cpu": time_slow_cpu_install,
+    "slow-pip": time_slow_pip_install,
 }
 MEMORY_LIMIT_BYTES = 500 * 10**6
 
@@ -35,6 +39,7 @@ def main() -> int:
         rounds=arguments.rounds,
         conda_tensorflow=arguments.conda_tf,
         pip_tensorflow=arguments.pip_tf,
+        megabits_per_second=arguments.mbit,
     )
     # An installed tfenv has bytecode. A checkout has none under PYTHONDONTWRITEBYTECODE.
     compileall.compile_dir(Path(__file__).parent.parent / "tfenv", quiet=1)
@@ -69,6 +74,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--device", choices=("gpu", "cpu"), default="gpu", help="cpu makes a quick trial")
     parser.add_argument("--conda-tf", default="2.8", metavar="VERSION")
     parser.add_argument("--pip-tf", default="2.18", metavar="VERSION")
+    parser.add_argument("--mbit", type=float, default=100, help="the slow link's speed, in Mbit/s")
     parser.add_argument("--folder", type=Path, help="where to work; it needs 25 GB")
     arguments = parser.parse_args()
     unknown_parts = set(arguments.parts) - set(PARTS)

@@ -1,6 +1,7 @@
 """This module runs the tools that tfenv is timed beside. Each installs the packages of tfenv's own lock."""
 
 import os
+import re
 import shutil
 import sys
 from dataclasses import replace
@@ -26,6 +27,8 @@ from tfenv.util.files import delete_tree
 _PEER_VARIABLES = {"PIXI_TLS_ROOT_CERTS": "system", "UV_SYSTEM_CERTS": "1", "UV_PYTHON_DOWNLOADS": "never"}
 # pixi maps conda's names to PyPI's. Without a file for that, even an empty one, it asks a web service.
 _PIXI_NAME_MAP = "map.json"
+_PIXI_ARCHIVE_URL = re.compile(r"- (?:conda|pypi): (http\S+)")  # a line of pixi.lock
+_ORIGIN = re.compile(r"https?://[^/\s]+")
 
 
 class Pixi:
@@ -36,18 +39,34 @@ class Pixi:
         self._workspace = workspace
         self._folder = workspace.root / "pixi"
         self._manifest = _render_pixi_manifest(lock)
+        self._lock_text = ""
 
     def install_with_empty_cache(self) -> Cost:
         """Solve, download and install."""
         self._workspace.clear_folder("pixi")
-        return self._install(self._create_project())
+        return self._run(self._create_project(), "install")
 
     def install_from_earlier_lock(self) -> Cost:
         """Install from the lock and the cache that an earlier install left."""
         project = self._create_project()
         earlier_lock = next(self._folder.glob("p*/pixi.lock"))
         shutil.copy(earlier_lock, project)
-        return self._install(project, "--frozen")
+        return self._run(project, "install", "--frozen")
+
+    def write_lock(self) -> list[str]:
+        """Solve for `install_from_mirror`, and return the addresses of the archives that pixi chose."""
+        self._workspace.clear_folder("pixi")
+        project = self._create_project()
+        self._run(project, "lock")
+        self._lock_text = (project / "pixi.lock").read_text()
+        return _PIXI_ARCHIVE_URL.findall(self._lock_text)
+
+    def install_from_mirror(self, address: str) -> Cost:
+        """Install the lock with an empty cache, and with every address in it changed to the mirror's."""
+        self._workspace.clear_folder("pixi")
+        project = self._create_project()
+        (project / "pixi.lock").write_text(_ORIGIN.sub(address, self._lock_text))
+        return self._run(project, "install", "--frozen")
 
     def _create_project(self) -> Path:
         project = self._folder / f"p{self._workspace.next_number()}"
@@ -56,9 +75,9 @@ class Pixi:
         (project / "pixi.toml").write_text(self._manifest)
         return project
 
-    def _install(self, project: Path, *flags: str) -> Cost:
+    def _run(self, project: Path, *arguments: str) -> Cost:
         variables = {**_PEER_VARIABLES, "PIXI_CACHE_DIR": str(self._folder / "cache")}
-        return measure([[self._program, "install", *flags]], variables, cwd=project)
+        return measure([[self._program, *arguments]], variables, cwd=project)
 
 
 class Micromamba:
@@ -101,16 +120,16 @@ class Uv:
 
     def __init__(self, lock: PlatformLock, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._python = _install_conda_packages(lock, workspace.root / "python") / "python"
+        self._python = _install_conda_packages(lock, workspace.clear_folder("python")) / "python"
         self._requirements_file = workspace.root / "requirements.txt"
         self._requirements_file.write_text(_render_hashed_requirements(lock))
 
-    def install_with_empty_cache(self, *, compile_bytecode: bool) -> Cost:
+    def install_with_empty_cache(self, *, compile_bytecode: bool, index: str | None = None) -> Cost:
         """Download the wheels, and install them into a new environment."""
         self._workspace.clear_folder("uv")
-        return self.install(compile_bytecode=compile_bytecode)
+        return self.install(compile_bytecode=compile_bytecode, index=index)
 
-    def install(self, *, compile_bytecode: bool) -> Cost:
+    def install(self, *, compile_bytecode: bool, index: str | None = None) -> Cost:
         """Install the wheels into a new environment, from the cache if they are there."""
         folder = self._workspace.root / "uv"
         prefix = folder / f"e{self._workspace.next_number()}"
@@ -120,6 +139,8 @@ class Uv:
         install += ["--no-deps", "-r", self._requirements_file]
         if compile_bytecode:
             install.append("--compile-bytecode")
+        if index:
+            install += ["--default-index", index]
         return measure([create, install], {**_PEER_VARIABLES, "UV_CACHE_DIR": folder / "cache"}, cwd=folder)
 
 
@@ -171,6 +192,11 @@ def _render_pixi_manifest(lock: PlatformLock) -> str:
             "conda-pypi-map": {"conda-forge": _PIXI_NAME_MAP},
         },
         "dependencies": {package.name: f"=={package.version}" for package in lock.conda_packages},
-        "pypi-dependencies": {package.name: f"=={package.version}" for package in wheels},
+        "pypi-dependencies": {_usual_name(package.name): f"=={package.version}" for package in wheels},
     }
     return tomlkit.dumps(manifest)
+
+
+def _usual_name(name: str) -> str:
+    """Return the name that people ask pixi for. tfenv finds the smaller wheel for the CPU by itself."""
+    return "tensorflow" if name == "tensorflow-cpu" else name

@@ -26,6 +26,7 @@ class BenchOptions:
     rounds: int  # how often each tool installs with an empty cache
     conda_tensorflow: str  # the series to install with the conda back end
     pip_tensorflow: str
+    megabits_per_second: float  # the speed of the slow link
 
 
 class Workspace:
@@ -56,10 +57,14 @@ class Workspace:
         environ.update(variables or {})
         return measure([[TFENV, *arguments]], environ, cwd=self.root)
 
-    def create_lock(self, tensorflow: str, device: Device, backend: Backend) -> tuple[Path, PlatformLock]:
-        """Write a lock. Return its file, and what it installs on this platform."""
+    def create_lock(
+        self, tensorflow: str | None, device: Device, backend: Backend
+    ) -> tuple[Path, PlatformLock]:
+        """Write a lock, of the newest release if none is given. Return its file, and what it installs."""
         path = self.root / lock_name(backend)
-        self.run_tfenv("lock", "--tf", tensorflow, "--device", device, "--format", backend, "--output", path)
+        path.unlink(missing_ok=True)
+        release = ["--tf", tensorflow] if tensorflow else []
+        self.run_tfenv("lock", *release, "--device", device, "--format", backend, "--output", path)
         return path, for_platform(read_lock(path), current_platform())
 
     def create_environment(self, *arguments: str | Path, variables: Mapping[str, str] | None = None) -> Cost:
@@ -67,11 +72,13 @@ class Workspace:
         name = f"e{self.next_number()}"
         return self.run_tfenv("create", *arguments, "--no-verify", "--name", name, variables=variables)
 
-    def create_with_empty_cache(self, *arguments: str | Path) -> Cost:
+    def create_with_empty_cache(
+        self, *arguments: str | Path, variables: Mapping[str, str] | None = None
+    ) -> Cost:
         """Delete tfenv's environments and cache, and then run `tfenv create`."""
         self.remove_environments()
         self.clear_folder("tfenv")
-        return self.create_environment(*arguments)
+        return self.create_environment(*arguments, variables=variables)
 
     def list_environments(self) -> list[Path]:
         """Return the folders of tfenv's environments, oldest first."""

@@ -31,7 +31,6 @@ from tfenv.cache.contents import list_cached_packages
 from tfenv.cache.entries import cache_entries, missing_bytes, packages_dir
 from tfenv.errors import TfenvError
 from tfenv.install.inventory import find_foreign_files, read_installed_versions
-from tfenv.install.layout import base_prefix
 from tfenv.lock.model import Package
 from tfenv.util.paths import cache_dir
 
@@ -96,18 +95,6 @@ def test_fetch_with_nothing_to_go_on(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     refusal = cli("cache", "fetch")
     assert (refusal.returncode, "tfenv lock" in refusal.stderr) == (2, True)
-
-
-def test_an_edit_through_a_hard_link_does_not_reach_the_next_environment(server, tmp_path):
-    part = locked(wheel(server, "tool"), conda_package(server, "lib", {"share/lib.txt": "text"}))
-    first = installed(part, tmp_path / "first")
-    (site(first) / "tool" / "__init__.py").write_text("NAME = 'edit'\n")
-    (base_prefix(first) / "share" / "lib.txt").write_text("edit")
-    notes = Notes()
-    second = installed(part, tmp_path / "second", notes, offline=True)
-    assert output_of(second, "import tool; print(tool.NAME)") == "tool"
-    assert (base_prefix(second) / "share" / "lib.txt").read_text() == "text"
-    assert len(notes.lines) == 2
 
 
 def test_a_wholly_damaged_entry_is_fetched_again(server, tmp_path):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.faulty_server import faulty_server
-from tests.tiny_packages import Notes, locked, noise, served, wheel, wheel_bytes
+from tests.tiny_packages import Notes, conda_package, locked, noise, served, wheel, wheel_bytes
 from tfenv.cache import download, transfer
 from tfenv.cache.entries import cache_entries, missing_bytes
 from tfenv.cache.fetch import fetch
@@ -46,6 +46,10 @@ def fetched(*packages, progress=None):
     return entries[0]
 
 
+def data_of(entry):
+    return (entry.unpacked_folder / "big" / "data").read_bytes()
+
+
 @pytest.mark.parametrize(
     "faults",
     [
@@ -61,7 +65,7 @@ def fetched(*packages, progress=None):
 def test_a_passing_fault_is_retried(server, package, faults):
     server.faults[package.filename] += faults
     notes = Notes()
-    assert fetched(package, progress=notes).archive.read_bytes() == server.files[package.filename]
+    assert data_of(fetched(package, progress=notes)) == noise(3 * 2**20)
     assert "big 1.0" in notes.lines[0]
 
 
@@ -120,7 +124,7 @@ def test_a_partial_file_that_is_not_short(server, package, extra, requests):
     (entry,) = cache_entries(locked(package))
     entry.folder.mkdir(parents=True)
     entry.partial_download.write_bytes(server.files[package.filename] + extra)
-    assert fetched(package).archive.stat().st_size == package.size
+    assert data_of(fetched(package)) == noise(3 * 2**20)
     assert len(server.requests) == requests
 
 
@@ -185,3 +189,20 @@ def test_the_largest_starts_first(server, package, monkeypatch):
     )
     fetch(entries, Progress(), offline=False, download_only=True)
     assert [name.partition("-")[0] for name, _ in server.requests] == ["big", "c", "a"]
+
+
+def test_small_packages_do_not_wait_for_all_the_large_ones(server, monkeypatch):
+    monkeypatch.setattr("tfenv.cache.fetch._MOST_CONNECTIONS", 1)
+    monkeypatch.setattr("tfenv.cache.fetch._MOST_UNPACKERS", 0)
+    monkeypatch.setattr("tfenv.cache.fetch._LARGE_ARCHIVE_BYTES", 5000)
+    large = [wheel(server, f"l{size}", {"data": noise(size * 10_000)}) for size in range(1, 5)]
+    entries = cache_entries(locked(*large, wheel(server, "small"), conda_package(server, "python", {})))
+    fetch(entries, Progress(), offline=False, download_only=True)
+    assert [name.partition("-")[0] for name, _ in server.requests] == [
+        "l4",
+        "l3",
+        "l2",
+        "python",
+        "small",
+        "l1",
+    ]

@@ -18,7 +18,8 @@ from hypothesis import strategies as st
 
 from tests.tiny_packages import noise, tar_bytes, zip_bytes
 from tfenv.cache import tree
-from tfenv.util.unpack import BadArchive, unpack
+from tfenv.util.member_writer import BadArchive
+from tfenv.util.unpack import unpack
 from tfenv.util.workers import StopSignal
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="symbolic links")

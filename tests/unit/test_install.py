@@ -84,7 +84,7 @@ def test_what_the_user_adds_is_foreign(server, tmp_path):
     assert sorted(find_foreign_files(prefix)) == sorted(mine)
 
 
-def test_a_second_environment_shares_files_and_bytecode_and_asks_nothing(server, tmp_path):
+def test_a_second_environment_shares_bytecode_and_asks_nothing(server, tmp_path):
     part = locked(wheel(server, "tool", TOOL), conda_package(server, "lib", {"share/lib.txt": "text"}))
     first = installed(part, tmp_path / "first")
     server.requests.clear()
@@ -93,8 +93,7 @@ def test_a_second_environment_shares_files_and_bytecode_and_asks_nothing(server,
         str(second)
     )
     (compiled,) = (site(first) / "tool").glob("__pycache__/cli.*.pyc")
-    for path in (compiled, site(first) / "tool" / "cli.py", base_prefix(first) / "share" / "lib.txt"):
-        assert path.samefile(second / path.relative_to(first))  # so the import took the bytecode as valid
+    assert compiled.samefile(second / compiled.relative_to(first))  # so the import took it as valid
     assert server.requests == []
 
 

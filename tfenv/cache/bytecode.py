@@ -60,6 +60,14 @@ def find_cached_bytecode(trees: Mapping[CacheEntry, SealedTree]) -> dict[CacheEn
     return bytecode
 
 
+def select_uncompiled(trees: Mapping[CacheEntry, SealedTree]) -> dict[CacheEntry, SealedTree]:
+    """Return those packages that have modules, and no bytecode of them yet."""
+    compiled = find_cached_bytecode(trees)
+    return {
+        entry: tree for entry, tree in trees.items() if entry not in compiled and _list_modules(entry, tree)
+    }
+
+
 def compile_bytecode(
     trees: Mapping[CacheEntry, SealedTree], python: Path, progress: Progress
 ) -> dict[CacheEntry, SealedTree]:

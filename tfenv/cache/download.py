@@ -12,6 +12,7 @@ from tfenv.cache.transfer import CHUNK_BYTES, FEW_ATTEMPTS, TransferFailed, open
 from tfenv.errors import TfenvError
 from tfenv.network.credentials import without_credentials
 from tfenv.progress import Advance, Progress
+from tfenv.util.growing_file import GrowingFile
 from tfenv.util.workers import StopSignal
 
 # Both of these double with each failure in a row.
@@ -31,29 +32,36 @@ class Downloader:
     progress: Progress
     stop: StopSignal
 
-    def download(self, entry: CacheEntry, urls: Sequence[str], advance: Advance) -> None:
+    def download(
+        self, entry: CacheEntry, urls: Sequence[str], advance: Advance, growing: GrowingFile
+    ) -> None:
         """Download an entry's archive from the first address that works.
 
-        `advance` is called with each further count of bytes. The caller must hold the entry's lock.
+        `advance` is called with each further count of bytes. Another thread may read them from `growing`,
+        which is the entry's partial download. The caller must hold the entry's lock.
         """
         meter = _ProgressMeter(advance, furthest=entry.partial_bytes)
         failures = []
         for url in urls:
             try:
-                self._download_with_retries(entry, url, meter)
+                self._download_with_retries(entry, url, meter, growing)
             except TransferFailed as failure:
                 failures.append(failure)
             else:
                 return
         raise _download_error(entry, urls, failures)
 
-    def _download_with_retries(self, entry: CacheEntry, url: str, meter: "_ProgressMeter") -> None:
+    def _download_with_retries(
+        self, entry: CacheEntry, url: str, meter: "_ProgressMeter", growing: GrowingFile
+    ) -> None:
         """Try one address for as long as it brings new bytes, and a few times more."""
         failures_in_a_row = 0
         for request_number in range(1, _MOST_REQUESTS + 1):
             furthest_before = meter.furthest
             try:
-                self._download_once(entry, url, meter, timeout=self._timeout_after(failures_in_a_row))
+                self._download_once(
+                    entry, url, meter, growing, timeout=self._timeout_after(failures_in_a_row)
+                )
                 return
             except TransferFailed as failure:
                 if meter.furthest > furthest_before:
@@ -71,11 +79,13 @@ class Downloader:
             return self.timeout
         return min(self.timeout, FIRST_STALL_SECONDS * 2.0**failures_in_a_row)
 
-    def _download_once(self, entry: CacheEntry, url: str, meter: "_ProgressMeter", *, timeout: float) -> None:
+    def _download_once(
+        self, entry: CacheEntry, url: str, meter: "_ProgressMeter", growing: GrowingFile, *, timeout: float
+    ) -> None:
         """Complete the partial file with one request, check its hash, and make it the archive."""
         expected_hash = entry.package.sha256.lower()
         with entry.partial_download.open("a+b") as file:
-            partial = _PartialFile(file)
+            partial = _PartialFile(file, growing)
             is_complete = partial.size > 0 and partial.sha256 == expected_hash
             if not is_complete:
                 with open_transfer(url, self.session, offset=partial.size, timeout=timeout) as transfer:
@@ -88,6 +98,7 @@ class Downloader:
                         if _is_far_too_large(partial.size, entry):
                             break
         if partial.sha256 != expected_hash:
+            growing.abandon()
             entry.partial_download.unlink()
             raise TransferFailed(
                 f"its SHA-256 hash is {partial.sha256}, but the lock says {entry.package.sha256}",
@@ -95,7 +106,7 @@ class Downloader:
                 "Check your mirror settings, or run `tfenv lock` to make a new lock.",
                 attempts=FEW_ATTEMPTS,
             )
-        entry.partial_download.replace(entry.archive)
+        growing.finish(entry.archive)
 
 
 @dataclass
@@ -114,14 +125,16 @@ class _ProgressMeter:
 class _PartialFile:
     """An unfinished download that is hashed as it is written, so that it need not be read again."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, growing: GrowingFile) -> None:
         self._file = file
+        self._growing = growing
         self._digest = hashlib.sha256()
         self.size = 0
         file.seek(0)
         while chunk := file.read(CHUNK_BYTES):
             self._digest.update(chunk)
             self.size += len(chunk)
+        growing.grow_to(self.size)
 
     @property
     def sha256(self) -> str:
@@ -129,10 +142,13 @@ class _PartialFile:
 
     def append(self, chunk: bytes) -> None:
         self._file.write(chunk)
+        self._file.flush()
         self._digest.update(chunk)
         self.size += len(chunk)
+        self._growing.grow_to(self.size)
 
     def truncate(self) -> None:
+        self._growing.abandon()
         self._file.truncate(0)
         self._digest = hashlib.sha256()
         self.size = 0

@@ -1,39 +1,51 @@
 """This module brings a lock's packages into the cache, many at once.
 
-The largest download starts first, and each package is unpacked as soon as it has arrived.
+A large archive is unpacked while it arrives, and a small one as soon as it has. An install then deletes the
+archives that it has downloaded. `cache fetch` unpacks nothing, and keeps them.
 """
 
 import hashlib
 import threading
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 
 from tfenv.cache.download import Downloader
+from tfenv.cache.early_unpacking import EarlyUnpacker, can_unpack_early
 from tfenv.cache.entries import CacheEntry, packages_dir
 from tfenv.cache.file_locks import exclusive_entry_access
+from tfenv.cache.restoring import record_contents, restore_tree
 from tfenv.cache.transfer import CHUNK_BYTES
-from tfenv.cache.tree import SealedTree, clear_folder, find_intact_tree, seal_folder
+from tfenv.cache.tree import SealedTree, clear_folder, find_intact_tree, seal_folder, seal_path
 from tfenv.errors import TfenvError
 from tfenv.lock.mirrors import download_urls
 from tfenv.lock.model import Package
 from tfenv.network.settings import NetworkSettings, load_network_settings
 from tfenv.progress import Advance, Progress, format_count
 from tfenv.util.files import delete_tree
-from tfenv.util.unpack import BadArchive, unpack
+from tfenv.util.growing_file import GrowingFile
+from tfenv.util.member_writer import BadArchive, Checksums
+from tfenv.util.unpack import unpack
 from tfenv.util.workers import StopSignal, core_count, run_in_threads
 
 _MOST_CONNECTIONS = 6
 _MOST_UNPACKERS = 8
-_SLOW_TO_UNPACK_BYTES = 50 * 10**6  # a larger archive gets a progress line of its own
+_LARGE_ARCHIVE_BYTES = 50 * 10**6
+_LARGE_ARCHIVES_AT_START = 3
 
 
 def fetch(
-    entries: Sequence[CacheEntry], progress: Progress, *, offline: bool, download_only: bool = False
+    entries: Sequence[CacheEntry],
+    progress: Progress,
+    *,
+    offline: bool,
+    download_only: bool = False,
+    on_fetched: Callable[[CacheEntry], None] = lambda _entry: None,
 ) -> None:
-    """Give each entry its checked archive and, unless it is a source package, its unpacked files.
+    """Give each entry its unpacked files, or its checked archive if it is a source package.
 
-    A git package has no archive. It is cloned when it is built.
+    With `download_only`, each gets its archive. A git package has none: it is cloned when it is built.
+    Several threads call `on_fetched`, each time that an entry is done.
     """
     if offline:
         missing = [entry for entry in entries if not entry.is_fetched]
@@ -41,7 +53,7 @@ def fetch(
             raise not_in_cache_error(missing)
     with_archives = [entry for entry in entries if entry.package.kind != "git"]
     if with_archives:
-        _Fetcher(with_archives, progress, offline=offline, download_only=download_only).run()
+        _Fetcher(with_archives, progress, on_fetched, offline=offline, download_only=download_only).run()
 
 
 def not_in_cache_error(missing: Sequence[CacheEntry], *, problem: str = "does not have") -> TfenvError:
@@ -61,17 +73,17 @@ def unpack_into_cache(entry: CacheEntry, archive: Path, stop: StopSignal) -> Sea
     """Unpack an archive as the entry's files, and seal them. The caller must hold the entry's lock."""
     try:
         clear_folder(entry.unpacked_folder)
-        unpack_package(entry, archive, entry.unpacked_folder, stop)
-        return seal_folder(entry.unpacked_folder)
+        checksums = unpack_package(entry, archive, entry.unpacked_folder, stop)
+        return _seal_files(entry, checksums)
     except Exception:
         delete_tree(entry.unpacked_folder)  # the disk may be full
         raise
 
 
-def unpack_package(entry: CacheEntry, archive: Path, folder: Path, stop: StopSignal) -> None:
+def unpack_package(entry: CacheEntry, archive: Path, folder: Path, stop: StopSignal) -> Checksums:
     """Unpack an archive into an empty folder, and name its package if the archive is bad."""
     try:
-        unpack(archive, folder, stop)
+        return unpack(archive, folder, stop)
     except BadArchive as error:
         raise TfenvError(
             f"Cannot unpack {entry.label}: {error}",
@@ -79,13 +91,39 @@ def unpack_package(entry: CacheEntry, archive: Path, folder: Path, stop: StopSig
         ) from error
 
 
+def _seal_files(entry: CacheEntry, checksums: Checksums) -> SealedTree:
+    tree = seal_folder(entry.unpacked_folder)
+    record_contents(tree, checksums)
+    return tree
+
+
+def _order_downloads(entries: Sequence[CacheEntry]) -> list[CacheEntry]:
+    """Order the downloads so that little work is left when the last byte arrives.
+
+    The largest start at once, since they take longest. The small ones go beside them, since they hold
+    Python and most of the modules that it must compile. The other large ones, which are CUDA's, come last.
+    """
+    by_size = sorted(entries, key=lambda entry: entry.archive_bytes, reverse=True)
+    large = [entry for entry in by_size if entry.archive_bytes > _LARGE_ARCHIVE_BYTES]
+    small = by_size[len(large) :]
+    small.sort(key=lambda entry: not entry.is_conda)
+    return large[:_LARGE_ARCHIVES_AT_START] + small + large[_LARGE_ARCHIVES_AT_START:]
+
+
 class _Fetcher:
     """One run of `fetch`. Each thread takes an entry through its download and its unpacking."""
 
     def __init__(
-        self, entries: Sequence[CacheEntry], progress: Progress, *, offline: bool, download_only: bool
+        self,
+        entries: Sequence[CacheEntry],
+        progress: Progress,
+        on_fetched: Callable[[CacheEntry], None],
+        *,
+        offline: bool,
+        download_only: bool,
     ) -> None:
-        self._entries = sorted(entries, key=lambda entry: entry.archive_bytes, reverse=True)
+        self._entries = _order_downloads(entries)
+        self._on_fetched = on_fetched
         self._progress = progress
         self._offline = offline
         self._download_only = download_only
@@ -98,7 +136,7 @@ class _Fetcher:
 
         # The threads share what follows, and change it only while they hold this mutex.
         self._state_lock = threading.Lock()
-        self._awaited = {entry for entry in entries if not entry.is_fetched}
+        self._awaited = {entry for entry in entries if self._is_absent(entry)}
         self._progress_bar = ExitStack()
         self._advance_bar: Advance = _ignore_bytes
         self._network: tuple[NetworkSettings, Downloader] | None = None
@@ -112,9 +150,14 @@ class _Fetcher:
                 self._open_last_step()
             run_in_threads(self._fetch_entry, self._entries, threads=self._thread_count, stop=self._stop)
 
+    def _is_absent(self, entry: CacheEntry) -> bool:
+        if self._download_only:
+            return not entry.has_archive
+        return not entry.is_fetched
+
     def _open_download_step(self) -> None:
         packages = format_count(len(self._awaited), "package")
-        total_bytes = sum(entry.missing_bytes for entry in self._awaited)
+        total_bytes = sum(entry.missing_archive_bytes for entry in self._awaited)
         step = self._progress.step(f"Downloading {packages}", total_bytes or None)
         self._advance_bar = self._progress_bar.enter_context(step)
 
@@ -130,18 +173,57 @@ class _Fetcher:
         except OSError as error:
             error.filename = error.filename or str(entry.folder)  # a failed write names no file
             raise
+        self._on_fetched(entry)
 
     def _download_and_unpack(self, entry: CacheEntry) -> None:
         needs_unpacking = not self._download_only and not entry.is_source
-        if needs_unpacking and find_intact_tree(entry.unpacked_folder):  # another run has just done it
+        if needs_unpacking and self._has_usable_files(entry):
             self._mark_arrived(entry)
             return
         self._delete_damaged_archive(entry)
-        if not entry.archive.exists():
-            self._download(entry)
-        self._mark_arrived(entry)
-        if needs_unpacking:
+        if entry.has_archive:  # it stays, since `cache fetch` may have put it there
+            self._mark_arrived(entry)
+            if needs_unpacking:
+                self._unpack(entry)
+            return
+        if self._offline:
+            raise not_in_cache_error([entry], problem="has no undamaged copy of")
+
+        download = GrowingFile(entry.partial_download)
+        if not needs_unpacking:
+            self._download(entry, download)
+            return
+        if can_unpack_early(entry):
+            self._unpack_while_downloading(entry, download)
+        else:
+            self._download(entry, download)
             self._unpack(entry)
+        entry.archive.unlink()
+
+    def _has_usable_files(self, entry: CacheEntry) -> bool:
+        """Tell whether another run has just unpacked an entry, or only its files' dates have changed."""
+        folder = entry.unpacked_folder
+        if find_intact_tree(folder) or restore_tree(folder):
+            return True
+        if seal_path(folder).exists():
+            self._progress.note(f"The cached files of {entry.label} have changed, so tfenv replaces them.")
+        return False
+
+    def _unpack_while_downloading(self, entry: CacheEntry, download: GrowingFile) -> None:
+        unpacker = EarlyUnpacker(entry, download, self._stop)
+        unpacker.start()
+        try:
+            self._download(entry, download)
+            with self._unpacking_step(entry):
+                checksums = unpacker.finish()
+        except BaseException:
+            unpacker.cancel()
+            raise
+        if checksums is None:
+            self._progress.detail(f"{entry.label} could not be unpacked during its download.")
+            self._unpack(entry)
+        else:
+            _seal_files(entry, checksums)
 
     def _delete_damaged_archive(self, entry: CacheEntry) -> None:
         if not entry.archive.exists():
@@ -155,9 +237,7 @@ class _Fetcher:
             self._progress.warn(f"The cached download of {entry.label} is damaged.")
             entry.archive.unlink()
 
-    def _download(self, entry: CacheEntry) -> None:
-        if self._offline:
-            raise not_in_cache_error([entry], problem="has no undamaged copy of")
+    def _download(self, entry: CacheEntry, download: GrowingFile) -> None:
         with self._state_lock:
             settings, downloader = self._connect()
             if entry.package not in self._urls:
@@ -167,7 +247,8 @@ class _Fetcher:
             # The bar's total leaves out an archive that turned out to be damaged.
             advance = self._advance_bar if entry in self._awaited else _ignore_bytes
         with self._connection_slots:
-            downloader.download(entry, self._urls[entry.package], advance)
+            downloader.download(entry, self._urls[entry.package], advance, download)
+        self._mark_arrived(entry)
 
     def _connect(self) -> tuple[NetworkSettings, Downloader]:
         """Read the user's network settings on the first download, so that other runs do without them."""
@@ -187,10 +268,14 @@ class _Fetcher:
                 self._open_last_step()
 
     def _unpack(self, entry: CacheEntry) -> None:
-        with self._unpacker_slots, ExitStack() as steps:
-            if entry.archive_bytes > _SLOW_TO_UNPACK_BYTES:
-                steps.enter_context(self._progress.step(f"Unpacking {entry.label}"))
+        with self._unpacker_slots, self._unpacking_step(entry):
             unpack_into_cache(entry, entry.archive, self._stop)
+
+    def _unpacking_step(self, entry: CacheEntry) -> AbstractContextManager[object]:
+        """Give a large archive a line of progress of its own."""
+        if entry.archive_bytes > _LARGE_ARCHIVE_BYTES:
+            return self._progress.step(f"Unpacking {entry.label}")
+        return nullcontext()
 
 
 def _ignore_bytes(_count: int) -> None:

@@ -1,6 +1,6 @@
 """This module seals the cached folders that environments link to, and checks that they are unchanged.
 
-An installed file and its cached twin are one file, so an edit in an environment reaches the cache.
+A large binary in an environment and its cached twin are one file, so a change to it reaches the cache.
 A seal is a JSON file beside the folder that lists each file's size, time and mode. Checking it takes
 one `stat` for each file, and reads none of them. A folder with no seal counts as absent.
 """
@@ -11,17 +11,20 @@ one `stat` for each file, and reads none of them. A folder with no seal counts a
 import json
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
+from tfenv.cache.sharing import is_large_binary
 from tfenv.util.files import delete_tree, write_atomically
 
 _SEAL_FORMAT = 1
 _STAMP_BYTES = 6
 # A missing file raises OSError. A seal that holds other JSON than tfenv wrote can raise any of the rest.
-_BROKEN_SEAL_ERRORS = (
+BROKEN_SEAL_ERRORS = (
     OSError,
     ValueError,
     LookupError,
@@ -46,6 +49,14 @@ class SealedTree:
         return frozenset(name.partition("/")[0] for name in self.files)
 
 
+class Seal(NamedTuple):
+    """What a seal's file holds."""
+
+    stamp: int
+    made_from: int  # the stamp of the tree that the folder was derived from, or 0
+    fingerprints: dict[str, list[int]]  # by each file's name
+
+
 def seal_path(folder: Path) -> Path:
     """Return the file that holds a folder's seal."""
     return folder.with_name(f"{folder.name}.seal.json")
@@ -63,26 +74,39 @@ def seal_folder(folder: Path, *, made_from: int = 0) -> SealedTree:
     fingerprints = {}
     for name in walk_files(folder):
         path = os.path.join(folder, name.replace("/", os.sep))
-        fingerprints[name] = _fingerprint(_normalize_mode(path))
+        fingerprints[name] = fingerprint(_normalize_mode(path))
     stamp = int.from_bytes(os.urandom(_STAMP_BYTES), "big")
-    seal = {"format": _SEAL_FORMAT, "stamp": stamp, "made_from": made_from, "files": fingerprints}
-    write_atomically(seal_path(folder), json.dumps(seal, separators=(",", ":")))
+    write_seal(folder, Seal(stamp, made_from, fingerprints))
     return SealedTree(folder, tuple(fingerprints), stamp)
+
+
+def write_seal(folder: Path, seal: Seal) -> None:
+    """Write a folder's seal in one step."""
+    fields = {"stamp": seal.stamp, "made_from": seal.made_from, "files": seal.fingerprints}
+    write_atomically(seal_path(folder), json.dumps({"format": _SEAL_FORMAT, **fields}, separators=(",", ":")))
+
+
+def read_seal(folder: Path) -> Seal:
+    """Return a folder's seal. Raise one of `BROKEN_SEAL_ERRORS` if it has none that can be used."""
+    fields = json.loads(seal_path(folder).read_bytes())
+    if fields["format"] != _SEAL_FORMAT:
+        raise ValueError("The seal has another format")
+    return Seal(int(fields["stamp"]), fields["made_from"], fields["files"])
 
 
 def find_intact_tree(folder: Path, *, made_from: int = 0) -> SealedTree | None:
     """Return the folder's tree if it is still as it was sealed, and otherwise None."""
     root = f"{folder}{os.sep}"
     try:
-        seal = json.loads(seal_path(folder).read_bytes())
-        if seal["format"] != _SEAL_FORMAT or seal["made_from"] != made_from:
+        seal = read_seal(folder)
+        if seal.made_from != made_from:
             return None
-        for name, sealed_fingerprint in seal["files"].items():
+        for name, sealed_fingerprint in seal.fingerprints.items():
             status = os.lstat(root + name.replace("/", os.sep))
-            if _fingerprint(status) != sealed_fingerprint:
+            if fingerprint(status) != sealed_fingerprint:
                 return None
-        return SealedTree(folder, tuple(seal["files"]), int(seal["stamp"]))
-    except _BROKEN_SEAL_ERRORS:
+        return SealedTree(folder, tuple(seal.fingerprints), seal.stamp)
+    except BROKEN_SEAL_ERRORS:
         return None
 
 
@@ -97,7 +121,8 @@ def walk_files(root: Path, subfolder: str = "") -> Iterator[str]:
             yield subfolder + name
 
 
-def _fingerprint(status: os.stat_result) -> list[int]:
+def fingerprint(status: os.stat_result) -> list[int]:
+    """Return what a seal holds for a file: its size, date and mode."""
     return [status.st_size, status.st_mtime_ns, status.st_mode]
 
 
@@ -110,6 +135,10 @@ def _normalize_mode(path: str) -> os.stat_result:
     if os.name == "nt" or not stat.S_ISREG(status.st_mode):
         return status
     mode = 0o755 if status.st_mode & stat.S_IXUSR else 0o644
+    # A shared file is read-only, so that `cp` over it in one environment cannot change the others.
+    # macOS needs no such guard, since it clones. Windows could not delete the file from an environment.
+    if sys.platform == "linux" and is_large_binary(path, status.st_size):
+        mode &= ~stat.S_IWUSR
     if stat.S_IMODE(status.st_mode) == mode:
         return status
     os.chmod(path, mode)

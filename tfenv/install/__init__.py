@@ -2,6 +2,8 @@
 
 Enter at `installer.install`, or at `prefetch.prefetch` to fill the cache for a later install.
 
+- `cache_filling`: the slow part of an install, which does not touch the environment.
+- `early_compiling` and `scratch_python`: compile bytecode during the download, with a Python of their own.
 - `layout`: where things go in an environment.
 - `python`: sets up the interpreter.
 - `conda` and `conda_child`: link conda packages, with rattler.
@@ -11,7 +13,7 @@ Enter at `installer.install`, or at `prefetch.prefetch` to fill the cache for a 
 - `conda_contents`: reads where a conda package will put its files.
 - `overlaps`: warns of two wheels that write different content to one path.
 - `local_packages`: installs the user's own folders as editable, with uv.
-- `linking`: makes the hard links.
+- `linking`: clones, copies or hard-links each file.
 - `constraints`: makes a later pip or conda keep the versions that TensorFlow needs.
 - `space`, `windows_paths` and `in_use`: checks to run before an environment is changed.
 - `installed_packages`: reads the records of pip and conda, in any environment.

@@ -8,12 +8,13 @@ from tfenv.cache.bytecode import compile_bytecode, find_cached_bytecode
 from tfenv.cache.entries import CacheEntry, cache_entries
 from tfenv.cache.file_locks import claim_entries
 from tfenv.cache.tree import SealedTree
-from tfenv.cache.unpacked_packages import ensure_built, ensure_unpacked
+from tfenv.cache.unpacked_packages import ensure_built
+from tfenv.install.cache_filling import unpack_and_compile
 from tfenv.install.conda_setup import set_up_conda_packages
 from tfenv.install.constraints import write_constraints
 from tfenv.install.containment import Containment
 from tfenv.install.layout import Layout
-from tfenv.install.linking import link_bytecode
+from tfenv.install.linking import link_bytecode, unshare_conda_files
 from tfenv.install.local_packages import check_local_folders, install_local_packages
 from tfenv.install.overlaps import warn_of_overlaps
 from tfenv.install.python import set_up_python
@@ -40,7 +41,7 @@ def install(
     layout = Layout(prefix, locked.target)
     entries = cache_entries(locked)
     with claim_entries(entries, progress):
-        trees = ensure_unpacked(entries, progress, offline=offline)
+        trees = unpack_and_compile(entries, progress, offline=offline)
         with progress.step(f"Installing {format_count(len(entries), 'package')}"):
             _link_packages(entries, trees, layout, progress, offline=offline)
     set_up_conda_packages([package.name for package in locked.conda_packages], layout.conda_prefix, progress)
@@ -63,7 +64,7 @@ def _link_packages(
 
     # 1. Set Python up in the background. Meanwhile, link the bytecode and wheels that are out of its way.
     with ThreadPoolExecutor(1) as background:
-        python_setup = background.submit(set_up_python, conda_entries, layout)
+        python_setup = background.submit(_install_conda_packages, conda_entries, trees, layout)
         wheels = plan_wheels(trees, layout)
         containment.check_wheels(wheels)
         early_wheels, late_wheels = _split_early_and_late(wheels, trees, layout)
@@ -92,6 +93,16 @@ def _link_packages(
     link_bytecode(late_entries, trees, cached_bytecode | new_bytecode, layout)
     finish_wheels(early_wheels + late_wheels, layout)
     warn_of_overlaps(wheels + built_wheels, layout, progress)
+
+
+def _install_conda_packages(
+    conda_entries: Sequence[CacheEntry], trees: Mapping[CacheEntry, SealedTree], layout: Layout
+) -> Path:
+    """Install the conda packages, and return the base Python."""
+    python = set_up_python(conda_entries, layout)
+    for entry in conda_entries:
+        unshare_conda_files(trees[entry], layout)
+    return python
 
 
 def _split_early_and_late(

@@ -1,4 +1,8 @@
-"""This module hard-links cached files into an environment."""
+"""This module puts cached files into an environment, so that a change there reaches no other.
+
+Each file is a clone where the file system can make one. Elsewhere it is a copy, except for large binaries
+and bytecode, which are hard links. Python replaces bytecode, and never edits it.
+"""
 
 # Over 20,000 files, pathlib would take longer than the system calls.
 # ruff: noqa: PTH103, PTH108
@@ -6,41 +10,51 @@
 import errno
 import os
 import shutil
-from collections.abc import Iterable, Mapping
+import stat
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from tfenv.cache.entries import CacheEntry
+from tfenv.cache.sharing import is_large_binary
 from tfenv.cache.tree import SealedTree
 from tfenv.cache.wheel_folders import find_wheel_folders
 from tfenv.install.layout import Layout
+from tfenv.util.copying import clone_file, copy_file
 from tfenv.util.files import long_path
 
 # After these, a copy would fail too, or would write into the cache through an existing link.
 _ERRNOS_THAT_COPYING_CANNOT_FIX = (errno.EEXIST, errno.ENOENT, errno.ENOSPC, errno.EDQUOT)
-# A conda package that suits any Python keeps its modules in this folder.
-_NOARCH_FOLDER = "site-packages/"
+# A conda package that suits any Python keeps its modules and its programs in these folders.
+_NOARCH_MODULES = "site-packages/"
+_NOARCH_SCRIPTS = "python-scripts/"
+_BYTECODE_SUFFIX = ".pyc"
 
 
 def link_files(cached_folder: Path, prefix: Path, links: Mapping[str, str]) -> None:
-    """Hard-link files into a prefix, or copy them where the file system allows no link.
-
-    `links` maps each name in the cached folder to a name in the prefix.
-    """
-    cached_root = f"{cached_folder}{os.sep}"
-    installed_root = f"{long_path(prefix)}{os.sep}"
+    """Put files into a prefix. `links` maps each name in the cached folder to a name in the prefix."""
+    placer = _FilePlacer()
     existing_folders = set()
-    for cached_name, installed_name in links.items():
-        cached = cached_root + cached_name.replace("/", os.sep)
-        installed = installed_root + installed_name.replace("/", os.sep)
+    for cached, installed in _full_paths(cached_folder, prefix, links):
         folder = installed.rpartition(os.sep)[0]
         if folder not in existing_folders:
             os.makedirs(folder, exist_ok=True)
             existing_folders.add(folder)
         try:
-            _link_or_copy(cached, installed)
+            placer.place(cached, installed)
         except FileExistsError:
-            os.unlink(installed)  # two packages ship it, and writing to it would change the cache
-            _link_or_copy(cached, installed)
+            os.unlink(installed)  # two packages ship it, and writing to it might change the cache
+            placer.place(cached, installed)
+
+
+def unshare_conda_files(tree: SealedTree, layout: Layout) -> None:
+    """Give an environment its own files of a conda package. rattler hard-links all that it can."""
+    names = [name for name in tree.files if not name.endswith(_BYTECODE_SUFFIX)]
+    links = {name: _path_in_conda_prefix(name, layout) for name in names}
+    placer = _FilePlacer()
+    for cached, installed in _full_paths(tree.root, layout.conda_prefix, links):
+        if _is_hard_link(cached, installed):
+            os.unlink(installed)
+            placer.place(cached, installed)
 
 
 def link_bytecode(
@@ -63,8 +77,10 @@ def link_bytecode(
 
 
 def _path_in_conda_prefix(name: str, layout: Layout) -> str:
-    if name.startswith(_NOARCH_FOLDER):
-        return f"{layout.site_packages}/{name.removeprefix(_NOARCH_FOLDER)}"
+    if name.startswith(_NOARCH_MODULES):
+        return f"{layout.site_packages}/{name.removeprefix(_NOARCH_MODULES)}"
+    if name.startswith(_NOARCH_SCRIPTS):
+        return f"{layout.scripts}/{name.removeprefix(_NOARCH_SCRIPTS)}"
     return name
 
 
@@ -78,6 +94,43 @@ def _wheel_bytecode_links(
         if path:
             links[name] = f"{layout.site_packages}/{path}"
     return links
+
+
+def _full_paths(cached_folder: Path, prefix: Path, links: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    cached_root = f"{cached_folder}{os.sep}"
+    installed_root = f"{long_path(prefix)}{os.sep}"
+    for cached_name, installed_name in links.items():
+        cached = cached_root + cached_name.replace("/", os.sep)
+        yield cached, installed_root + installed_name.replace("/", os.sep)
+
+
+def _is_hard_link(cached: str, installed: str) -> bool:
+    try:
+        status = os.lstat(installed)
+    except (FileNotFoundError, NotADirectoryError):
+        return False  # a package's description of itself is not installed
+    return stat.S_ISREG(status.st_mode) and os.path.samestat(status, os.lstat(cached))
+
+
+class _FilePlacer:
+    """A maker of an environment's files, which stops trying to clone once that has failed."""
+
+    def __init__(self) -> None:
+        self._can_clone = True
+
+    def place(self, cached: str, installed: str) -> None:
+        """Clone, link or copy a file. Raise FileExistsError if the name is taken."""
+        if installed.endswith(_BYTECODE_SUFFIX):
+            _link_or_copy(cached, installed)
+            return
+        status = os.lstat(cached)
+        self._can_clone = self._can_clone and clone_file(cached, installed, status)
+        if self._can_clone:
+            return
+        if is_large_binary(cached, status.st_size):
+            _link_or_copy(cached, installed)
+        else:
+            copy_file(cached, installed, status)
 
 
 def _link_or_copy(cached: str, installed: str) -> None:

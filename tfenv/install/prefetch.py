@@ -1,20 +1,16 @@
 """This module fills the cache for a later install that has no network."""
 
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 
-from tfenv.cache.entries import CacheEntry, cache_entries
+from tfenv.cache.entries import cache_entries
 from tfenv.cache.fetch import fetch
 from tfenv.cache.file_locks import claim_entries, exclusive_entry_access
 from tfenv.cache.source_builds import build_wheel, find_built_wheel
 from tfenv.cache.unpacked_packages import ensure_unpacked
 from tfenv.errors import TfenvError
-from tfenv.install.conda import link_conda_packages
-from tfenv.install.containment import Containment
-from tfenv.install.layout import Layout
 from tfenv.install.local_packages import check_local_folder, fetch_build_tools
-from tfenv.install.python import find_base_python
+from tfenv.install.scratch_python import python_and_its_dependencies, set_up_scratch_python
 from tfenv.install.space import check_space
 from tfenv.lock.model import PlatformLock
 from tfenv.network.settings import load_network_settings
@@ -74,26 +70,7 @@ def _set_up_build_python(platform_lock: PlatformLock, scratch: Path, progress: P
 
         # It can build pure Python, and any other wheel is refused.
         return provide_build_python(platform_lock.target, load_network_settings()).path
-    conda_entries = [entry for entry in cache_entries(platform_lock) if entry.is_conda]
-    python_entries = _python_and_its_dependencies(conda_entries)
+    python_entries = python_and_its_dependencies(cache_entries(platform_lock))
     ensure_unpacked(python_entries, progress, offline=False)
-    Containment(Layout(scratch, platform_lock.target)).check_conda_packages(python_entries)
     with progress.step(f"Setting up Python {platform_lock.target.python} to build packages"):
-        link_conda_packages(python_entries, scratch)
-    return find_base_python(python_entries, scratch, platform_lock.target.python)
-
-
-def _python_and_its_dependencies(conda_entries: Sequence[CacheEntry]) -> list[CacheEntry]:
-    """Return the conda packages that Python needs. That leaves out CUDA, which is slow to unpack."""
-    unvisited = {entry.package.name: entry for entry in conda_entries}
-    names_to_visit = ["python"]
-    needed = []
-    while names_to_visit:
-        entry = unvisited.pop(names_to_visit.pop(), None)
-        if entry is not None:
-            needed.append(entry)
-            # A dependency is a name and then any versions, as in `openssl >=3.1`.
-            names_to_visit += [spec.split()[0] for spec in entry.package.depends if spec.strip()]
-    if len(needed) == 1:  # the lock records no dependencies, so nothing can be left out
-        return list(conda_entries)
-    return needed
+        return set_up_scratch_python(python_entries, scratch, platform_lock.target)

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from tfenv.cache.entries import CacheEntry, cache_entries, missing_bytes, packages_dir
+from tfenv.cache.entries import CacheEntry, cache_entries, missing_archive_bytes, missing_bytes, packages_dir
 from tfenv.cache.tree import seal_path
 from tfenv.errors import TfenvError
 from tfenv.lock.model import PlatformLock
@@ -13,21 +13,21 @@ from tfenv.progress import format_size
 
 # Locks give only the packed size. CUDA and TensorFlow unpack to between 1.5 and 2.5 times that.
 _UNPACKED_RATIO = 2
-# What an environment cannot link to: folders, records, and files that have the prefix written into them.
-_UNSHARED_BYTES = 60 * 10**6
+# What an environment has a copy of: every file but its large binaries and its bytecode.
+_UNSHARED_BYTES = 400 * 10**6
 
 
 def check_space(platform_lock: PlatformLock, prefix: Path | None) -> None:
     """Raise an error if the cache or the prefix has too little room. With no prefix, count only downloads."""
     cache_folder = _nearest_existing_folder(packages_dir())
-    cache_bytes = missing_bytes(platform_lock)
     if prefix is None:
-        _require_space(cache_folder, cache_bytes, setting="TFENV_CACHE_DIR")
+        _require_space(cache_folder, missing_archive_bytes(platform_lock), setting="TFENV_CACHE_DIR")
         return
 
     entries = cache_entries(platform_lock)
     still_packed = [entry for entry in entries if not os.path.lexists(seal_path(entry.unpacked_folder))]
-    cache_bytes += _estimate_unpacked_bytes(still_packed)
+    # The archives count, since each is deleted only when its files are complete.
+    cache_bytes = missing_bytes(platform_lock) + _estimate_unpacked_bytes(still_packed)
     environment_bytes = _estimate_unpacked_bytes(entries)
     prefix_folder = _nearest_existing_folder(prefix)
     if prefix_folder.stat().st_dev == cache_folder.stat().st_dev:

@@ -3,7 +3,9 @@
 - `text` turns bytes into text, and `documents` reads TOML and YAML.
 - `files` writes and deletes safely, and `paths` says where tfenv keeps things.
 - `mounts` says what is mounted inside a folder, and whether programs may run there.
-- `unpack` and `bzip2` read archives.
+- `unpack` reads archives, with `bzip2`, `zip_members` and `member_writer`.
+- `unpack_stream` reads one from a `growing_file`, which is still being downloaded.
+- `copying` copies and clones files.
 - `process` runs child processes, `git` runs git, and `workers` runs threads.
 - `requirement_lines` and `markers` deal with requirements such as `numpy<2; os_name == "nt"`.
 - `module_names` compares dotted names such as `keras.layers`.

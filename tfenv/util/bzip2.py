@@ -10,7 +10,7 @@ import io
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
+from typing import IO
 
 _HEADER = b"BZh9"  # 9 is the largest size of block, so it suits every file
 _BLOCK_START = bytes.fromhex("314159265359")
@@ -23,8 +23,8 @@ _SPARE_PIECES = 3
 class ParallelReader:
     """A stream of a bzip2 file's decoded content, which can be read once from start to end."""
 
-    def __init__(self, archive: Path, threads: int) -> None:
-        self._parts = _decode(archive, threads)
+    def __init__(self, file: IO[bytes], threads: int) -> None:
+        self._parts = _decode(file, threads)
         self._current_part = io.BytesIO()
 
     def read(self, size: int) -> bytes:
@@ -39,30 +39,31 @@ class ParallelReader:
         return data
 
     def close(self) -> None:
-        """Stop the threads and close the file."""
+        """Stop the threads."""
         self._parts.close()
 
 
-def _decode(archive: Path, threads: int) -> Generator[bytes, None, None]:
+def _decode(file: IO[bytes], threads: int) -> Generator[bytes, None, None]:
     """Yield the decoded content in parts, on one core if the file cannot be decoded in pieces."""
     position = 0
     try:
-        for part in _decode_in_parallel(archive, threads):
+        for part in _decode_in_parallel(file, threads):
             position += len(part)
             yield part
     except (OSError, EOFError):
         # A piece fails if the file is several files joined together, or holds those 48 bits by chance.
         # The ordinary decoder reads on from there, and reports a file that is really damaged.
-        with bz2.open(archive) as stream:
+        file.seek(0)
+        with bz2.open(file) as stream:
             stream.seek(position)
             while part := stream.read(_READ_BYTES):
                 yield part
 
 
-def _decode_in_parallel(archive: Path, threads: int) -> Iterator[bytes]:
+def _decode_in_parallel(file: IO[bytes], threads: int) -> Iterator[bytes]:
     running: deque[Future[list[bytes]]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        for piece in _cut_into_pieces(archive):
+        for piece in _cut_into_pieces(file):
             running.append(pool.submit(_decode_piece, piece))
             if len(running) > threads + _SPARE_PIECES:
                 yield from running.popleft().result()
@@ -84,16 +85,15 @@ def _decode_piece(piece: bytearray) -> list[bytes]:
     return parts
 
 
-def _cut_into_pieces(archive: Path) -> Iterator[bytearray]:
+def _cut_into_pieces(file: IO[bytes]) -> Iterator[bytearray]:
     """Yield the compressed data in pieces that each start with a block."""
     piece = bytearray()
-    with archive.open("rb") as file:
-        file.seek(len(_HEADER))
-        while chunk := file.read(_READ_BYTES):
-            piece += chunk
-            cut = piece.rfind(_BLOCK_START, -len(chunk))
-            if cut > 0:
-                yield piece[:cut]
-                del piece[:cut]
+    file.seek(len(_HEADER))
+    while chunk := file.read(_READ_BYTES):
+        piece += chunk
+        cut = piece.rfind(_BLOCK_START, -len(chunk))
+        if cut > 0:
+            yield piece[:cut]
+            del piece[:cut]
     # The checksum of the whole file cannot match one piece, so the decoder must not see it.
     yield piece[:-_CHECKSUM_BYTES]

@@ -140,7 +140,8 @@ def _download_and_unpack(archive: "IndexFile", scratch: Path, settings: NetworkS
     """Return the root of a source archive, after checking it against the hash that its index gives."""
     # These are slow to import.
     from tfenv.lock.building.source_project import BuildError, find_project_root
-    from tfenv.util.unpack import BadArchive, unpack
+    from tfenv.util.member_writer import BadArchive
+    from tfenv.util.unpack import unpack
 
     try:
         with settings.open_session(retries=4) as session:
