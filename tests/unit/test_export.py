@@ -10,7 +10,7 @@ import yaml
 from packaging.version import Version
 
 from tfenv.errors import BadRequest
-from tfenv.export.formats import FORMATS, find_format
+from tfenv.export.formats import FORMATS, find_format, list_caveats
 from tfenv.export.model import ExportInput
 from tfenv.lock.model import DIRECT, Lock, Package, PlatformLock, sort_packages
 from tfenv.lock.storage import write_lock
@@ -76,6 +76,26 @@ def test_requirements_have_hashes_and_say_how_to_add_what_cannot_have_one():
         f"own @ {direct.url} --hash=sha256:{SHA}",
     ]
     assert f'"lab @ git+https://git.example/lab@{COMMIT}#subdirectory=src"' in text
+
+
+@pytest.mark.parametrize("format_name", ["dockerfile", "apptainer"])
+def test_a_build_imports_tensorflow_unless_that_needs_a_driver(format_name):
+    on_gpu = replace(TARGET, tensorflow=Version("1.13.2"), distribution="tensorflow-gpu")
+    on_cpu = replace(on_gpu, device="cpu", cuda=None, cudnn=None)
+    import_check = "import tensorflow as tf; print("
+    assert import_check in exported(format_name)
+    assert import_check in exported(format_name, replace(LOCKED, target=on_cpu))
+    text = exported(format_name, replace(LOCKED, target=on_gpu))
+    assert import_check not in text
+    assert "-m pip show tensorflow-gpu" in text
+
+
+def test_a_container_is_told_of_a_package_that_needs_a_new_glibc():
+    target = replace(TARGET, min_os=Version("2.39"))
+    usual = ExportInput(replace(LOCKED, target=target), "lab")
+    demanding = ExportInput(PlatformLock(target, (conda("tool", "1.0", "__glibc >=2.38"),)), "lab")
+    assert list_caveats(find_format("dockerfile"), usual) == []
+    assert "glibc 2.38" in list_caveats(find_format("dockerfile"), demanding)[0]
 
 
 def test_the_conda_file_pins_builds_and_keeps_any_name_as_text():

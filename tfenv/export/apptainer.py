@@ -1,9 +1,9 @@
 """This module renders a lock as a definition file for Apptainer, which was once called Singularity."""
 
 from tfenv.export.container_steps import (
-    IMPORT_CHECK,
     PYTHON,
     build_steps,
+    check_step,
     folder_in_image,
     local_package_steps,
     search_path,
@@ -40,7 +40,7 @@ def render_apptainer_definition(export: ExportInput) -> str:
     # Apptainer mounts the user's home, whose own packages would win over the lock's.
     lines += ["export PYTHONNOUSERSITE=1", "unset PYTHONHOME"]
     lines += ["", "%runscript", f'exec {PYTHON} "$@"']
-    lines += ["", "%test", IMPORT_CHECK]
+    lines += ["", "%test", check_step(target).script]
     lines += ["", "%help", f"{describe_target(target)}. Its Python is {PYTHON}."]
     return join_lines(lines)
 

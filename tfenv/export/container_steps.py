@@ -14,6 +14,7 @@ from tfenv.export.layout import join_lines
 from tfenv.export.model import ExportInput
 from tfenv.export.packages import conda_install_order, git_packages, hash_option, url_requirement
 from tfenv.lock.model import Package, PlatformLock
+from tfenv.matrix import load_matrix
 from tfenv.platforms import META_FOLDER, PLATFORMS, get_platform
 from tfenv.request import LocalPackage
 from tfenv.store.activation import conda_prefix_in
@@ -26,8 +27,7 @@ _ROOT = "/opt/tfenv"
 PREFIX = f"{_ROOT}/env"
 PYTHON = f"{PREFIX}/bin/python"
 
-IMPORT_CHECK = f'{PYTHON} -c "import tensorflow as tf; print(tf.__version__)"'
-
+_IMPORT_CHECK = f'{PYTHON} -c "import tensorflow as tf; print(tf.__version__)"'
 _PIP_INSTALL = f"{PYTHON} -m pip install --no-cache-dir --disable-pip-version-check"
 _INSTALL_WHEELS = f"{_PIP_INSTALL} --no-index --no-deps"
 _BUILD_AND_INSTALL = f"{_PIP_INSTALL} --no-deps --use-pep517"  # a build fetches its tools from the index
@@ -77,6 +77,15 @@ def local_package_steps(export: ExportInput) -> list[BuildStep]:
     if not commands:
         return []
     return [BuildStep("Your own packages. If one needs a compiler, install that before this step.", commands)]
+
+
+def check_step(target: Target) -> BuildStep:
+    """Return the step that checks TensorFlow. It runs during the build, where there is no NVIDIA driver."""
+    release = load_matrix().release_of(target.tensorflow)
+    if target.cuda and release and release.needs_driver:
+        comment = "This TensorFlow cannot load without an NVIDIA driver, so only check that it is installed."
+        return BuildStep(comment, [f"{PYTHON} -m pip show {checked_word(target.distribution)}"])
+    return BuildStep("Fail the build if TensorFlow does not load.", [_IMPORT_CHECK])
 
 
 def folder_in_image(package: LocalPackage) -> str:

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from packaging.utils import canonicalize_name
 
 from tfenv.export.container_steps import (
-    IMPORT_CHECK,
     BuildStep,
     build_steps,
+    check_step,
     folder_in_image,
     local_package_steps,
     search_path,
@@ -38,8 +38,7 @@ def render_dockerfile(export: ExportInput) -> str:
     # The user's own code changes most often, so its layers come last.
     if local_packages:
         lines += ["", *(_copy_instruction(package) for package in local_packages)]
-    import_check = BuildStep("Fail the build if TensorFlow does not load.", [IMPORT_CHECK])
-    lines += _run_instructions([*local_package_steps(export), import_check])
+    lines += _run_instructions([*local_package_steps(export), check_step(target)])
 
     lines += ["", f"ENV PATH={search_path(export)} PYTHONNOUSERSITE=1"]
     if target.cuda:

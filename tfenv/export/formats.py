@@ -11,6 +11,8 @@ from tfenv.export.lmod import render_module_file
 from tfenv.export.model import ExportInput
 from tfenv.export.packages import git_packages
 from tfenv.export.requirements_txt import render_requirements_txt
+from tfenv.lock.system_needs import with_needed_os
+from tfenv.matrix import load_matrix
 
 
 @dataclass(frozen=True)
@@ -74,11 +76,21 @@ def list_caveats(file_format: Format, export: ExportInput) -> list[str]:
     if local_packages and file_format.name in ("environment", "dockerfile", "apptainer"):
         paths = ", ".join(f"{package.name} ({package.path})" for package in local_packages)
         notes.append(f"This file needs your own folders wherever it is used: {paths}.")
+    if file_format.name in ("dockerfile", "apptainer"):
+        notes += _list_base_image_caveats(export)
     if export.platform_lock.target.cuda and not file_format.is_wired:
         notes.append(
             "After you install it, run `tfenv repair DIR`. Then TensorFlow finds CUDA with no activation."
         )
     return notes
+
+
+def _list_base_image_caveats(export: ExportInput) -> list[str]:
+    needed = with_needed_os(export.platform_lock).min_os
+    os_versions = load_matrix().system(export.platform_lock.target.platform)
+    if needed and os_versions and needed > os_versions.default_os:
+        return [f"These packages need glibc {needed}. If the image has an older one, change `--base-image`."]
+    return []
 
 
 def _list_requirements_caveats(export: ExportInput) -> list[str]:
