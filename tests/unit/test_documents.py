@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tfenv.errors import BadRequest
-from tfenv.util.documents import read_toml, read_yaml
+from tfenv.util import documents
+from tfenv.util.documents import MAX_VALUES, read_toml, read_yaml
 from tfenv.util.text import MAX_INPUT_BYTES
 
 
@@ -18,6 +19,8 @@ from tfenv.util.text import MAX_INPUT_BYTES
         pytest.param(read_toml, b"a = " + b"[" * 100_000, "nested deeper", id="toml-recursion"),
         pytest.param(read_yaml, b"[" * 1000, "nested deeper", id="yaml-depth"),
         pytest.param(read_yaml, b"a: &a [x]\nb: [*a, *a]", "alias", id="yaml-alias"),
+        pytest.param(read_yaml, b"a: [" + b"x," * (MAX_VALUES + 1), "500,000 values", id="yaml-one-line"),
+        pytest.param(read_toml, b"a = [" + b"1," * (MAX_VALUES + 1), "500,000 values", id="toml-one-line"),
         pytest.param(read_yaml, b"a: [", "not valid YAML", id="yaml-syntax"),
     ],
 )
@@ -44,6 +47,15 @@ def test_damage_from_pasting_is_named(tmp_path, reader, text, hint):
     with pytest.raises(BadRequest) as refusal:
         reader(tmp_path / "file", hint="Fix it.")
     assert refusal.value.hint.startswith(hint)
+
+
+def test_yaml_values_are_counted_in_any_layout(tmp_path, monkeypatch):
+    monkeypatch.setattr(documents, "MAX_VALUES", 10)
+    (tmp_path / "file").write_text("- x\n" * 9)  # the list itself is the tenth
+    assert len(read_yaml(tmp_path / "file", hint="")) == 9
+    (tmp_path / "file").write_text("- x\n" * 10)
+    with pytest.raises(BadRequest, match="limit of 10 values"):
+        read_yaml(tmp_path / "file", hint="")
 
 
 def test_yaml_keeps_python_3_10_as_text(tmp_path):

@@ -11,6 +11,7 @@ from tfenv.errors import BadRequest
 from tfenv.util.text import read_text
 
 MAX_NESTING = 32
+MAX_VALUES = 500_000  # a lock of the largest allowed size has fewer
 
 # The lines that git puts around a conflict. A half-finished fix may leave only some of them.
 _CONFLICT_MARKER = re.compile(r"^(?:(?:<{7}|>{7})(?: .*)?|={7})$", re.MULTILINE)
@@ -67,6 +68,7 @@ def parse_toml(
 
     `hints_by_error` has better hints for some of the parser's own messages.
     """
+    _check_comma_count(text, path)
     try:
         document = tomli.loads(text, parse_float=parse_float)
     except RecursionError as error:
@@ -101,6 +103,7 @@ def _parse_yaml(path: Path, hint: str, *, as_nodes: bool) -> Any:
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     text = read_text(path)
     check_no_merge_conflict(text, path)  # YAML can take git's lines for a part of a long text
+    _check_comma_count(text, path)
     try:
         _check_yaml_limits(text, loader, path, hint, allows_aliases=as_nodes)
         return yaml.compose(text, Loader=loader) if as_nodes else yaml.load(text, Loader=loader)
@@ -156,12 +159,22 @@ def get_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def _check_comma_count(text: str, path: Path) -> None:
+    """Refuse a huge list at once. A parser would take seconds to count its values."""
+    if text.count(",") > MAX_VALUES:
+        raise _too_many_values_error(path)
+
+
 def _check_yaml_limits(text: str, loader: Any, path: Path, hint: str, *, allows_aliases: bool) -> None:
-    """Refuse aliases and deep nesting before loading, since either can exhaust the memory."""
+    """Refuse aliases, deep nesting and too many values before loading, since each can exhaust the memory."""
     import yaml  # slow to import
 
-    depth = 0
+    depth = value_count = 0
     for event in yaml.parse(text, Loader=loader):
+        if isinstance(event, yaml.NodeEvent):
+            value_count += 1
+        if value_count > MAX_VALUES:
+            raise _too_many_values_error(path)
         if isinstance(event, yaml.AliasEvent) and not allows_aliases:
             raise BadRequest(
                 f"{path} uses the YAML alias *{event.anchor}, and tfenv cannot read aliases",
@@ -200,6 +213,12 @@ def _describe_paste_damage(
             if re.search(damage.pattern, lines[number - 1]):
                 return f"Line {number} {damage.advice}"
     return None
+
+
+def _too_many_values_error(path: Path) -> BadRequest:
+    return BadRequest(
+        f"{path} has more than the limit of {MAX_VALUES:,} values", hint="Check that this is the right file."
+    )
 
 
 def _too_deep_error(path: Path, hint: str) -> BadRequest:
