@@ -18,6 +18,7 @@ Enter at `installer.install`, or at `prefetch.prefetch` to fill the cache for a 
 - `space`, `windows_paths` and `in_use`: checks to run before an environment is changed.
 - `installed_packages`: reads the records of pip and conda, in any environment.
 - `recorded_files` and `changed_files`: find the files that are no longer as those records say.
+- `unfinished`: finds the user's files in an environment whose install was interrupted.
 - `editables`: finds the editable packages that an environment holds.
 - `inventory`: sums up what one of tfenv's environments holds, to compare it with its lock.
 """

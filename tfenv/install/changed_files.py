@@ -16,7 +16,7 @@ from tfenv.install.recorded_files import RecordedFile, hash_file, read_recorded_
 from tfenv.store import Environment
 from tfenv.util.files import long_path
 
-# `chmod -R` or a restored backup touches every file and keeps its date. Then only those up to this size are read.
+# `chmod -R` or a restored backup touches every file, but keeps its date. Then only small ones are read.
 _LARGEST_FILE_READ_WITH_OLD_DATE = 1 << 20
 
 
@@ -68,6 +68,10 @@ def _has_changed(path: str, records: Sequence[RecordedFile], built_at: int) -> b
     if max(status.st_mtime_ns, status.st_ctime_ns) < installed_at:
         # Some packages record wrong sizes, so the time counts for more. But a power cut can empty a file.
         return status.st_size == 0 and all(record.size for record in records)
+
+    if stat.S_ISLNK(status.st_mode) and any(record.is_link for record in records):
+        # No record has a link's target, and copies seldom keep its date. A package's own links are relative.
+        return status.st_mtime_ns > installed_at and Path(path).readlink().is_absolute()
 
     candidates = [record for record in records if record.size in (None, status.st_size)]
     if not candidates:

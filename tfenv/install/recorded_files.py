@@ -16,6 +16,7 @@ from tfenv.install.installed_packages import (
     conda_packages,
     find_site_packages,
 )
+from tfenv.install.inventory import INSTALLERS_OVER_CONDA
 from tfenv.install.layout import base_prefix
 
 _RECORD_COLUMNS = 3  # the path, the hash and the size
@@ -30,6 +31,7 @@ class RecordedFile(NamedTuple):
     recorded_at: int  # when the record was written, in nanoseconds
     size: int | None
     sha256: str  # hexadecimal in conda's records, and base64 in pip's; empty if there is none
+    is_link: bool = False
 
     def has_hash(self, digest: bytes) -> bool:
         """Tell whether this is the recorded SHA-256, in either spelling."""
@@ -39,12 +41,20 @@ class RecordedFile(NamedTuple):
 
 def read_recorded_files(prefix: Path) -> Iterator[RecordedFile]:
     """Yield the files of every package in an environment. Two packages can list the same file."""
+    from_conda: list[RecordedFile] = []
     for conda_prefix in (prefix, base_prefix(prefix)):
         for package in conda_packages(conda_prefix).values():
-            yield from _read_conda_record(package, conda_prefix.relative_to(prefix).as_posix())
+            from_conda += _read_conda_record(package, conda_prefix.relative_to(prefix).as_posix())
+    yield from from_conda
+
+    conda_names = {file.name for file in from_conda}
     for site_packages in find_site_packages(prefix):
+        folder = site_packages.relative_to(prefix).as_posix()
         for distribution in all_distributions_in(site_packages):
-            yield from _read_wheel_record(distribution, site_packages.relative_to(prefix).as_posix())
+            # The RECORD that a conda package brings describes the machine that built it.
+            is_listed_by_conda = f"{folder}/{distribution.metadata_path.name}/RECORD" in conda_names
+            if not is_listed_by_conda or distribution.installer in INSTALLERS_OVER_CONDA:
+                yield from _read_wheel_record(distribution, folder)
 
 
 def hash_file(path: Path) -> bytes:
@@ -63,7 +73,7 @@ def _read_conda_record(package: CondaPackage, folder: str) -> Iterator[RecordedF
         if name is None or entry.get("path_type") == "directory":
             continue
         if entry.get("path_type") == "softlink":  # its size and hash are those of the link's target
-            yield RecordedFile(name, package, recorded_at, None, "")
+            yield RecordedFile(name, package, recorded_at, None, "", is_link=True)
             continue
         size = entry.get("size_in_bytes")
         sha256 = entry.get("sha256_in_prefix") or entry.get("sha256") or ""
@@ -73,13 +83,11 @@ def _read_conda_record(package: CondaPackage, folder: str) -> Iterator[RecordedF
 
 
 def _read_wheel_record(distribution: Distribution, folder: str) -> Iterator[RecordedFile]:
-    if distribution.installer == "conda":
-        return  # its RECORD is from the machine that built it, and conda's own record is the true one
     recorded_at = _time_of(distribution.metadata_path / "RECORD")
     with suppress(csv.Error):
         for row in csv.reader(distribution.read("RECORD").splitlines()):
             name = _name_in_environment(folder, row[0]) if len(row) == _RECORD_COLUMNS else None
-            if name is None:
+            if name is None or name.endswith(".dist-info/RECORD"):  # no file can hold its own hash
                 continue
             algorithm, _, digest = row[1].partition("=")
             size = int(row[2]) if row[2].isdecimal() else None

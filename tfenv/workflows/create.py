@@ -130,12 +130,12 @@ def create_environment(
         if old and _can_keep(old, source, options):
             return _keep_environment(old, source, for_editors, options, ui)
         if old:
-            ask_about_losses(old, source, resolved, ui)
+            ask_about_losses(old, source, resolved, ui, restore=options.force)
         record = _make_new_record(prefix, old, resolved, source, options)
         fallback_name = old.name if old and old.is_ready else None  # it comes back if the new one fails
 
         with making_room(old, resolved, source.new_lock_files, ui, offline=offline):
-            with new_environment(prefix, record, resolved, ui) as environment:
+            with new_environment(prefix, record, resolved, ui, restore=options.force) as environment:
                 # 3. Install: download the packages into the cache, and link them into the folder.
                 install_lock(resolved, prefix, ui, offline=offline)
                 # 4. Wire: make `import tensorflow` load this environment's own CUDA, with no activation.

@@ -8,6 +8,7 @@ from tfenv.diagnose.locate import owning_environment
 from tfenv.diagnose.verify import Report
 from tfenv.diagnose.verify.drift import read_drift
 from tfenv.errors import BadRequest
+from tfenv.progress import format_count
 from tfenv.project.model import Project
 from tfenv.repair.apply import apply_fix, make_undo_command
 from tfenv.repair.model import NoSmallFix
@@ -20,7 +21,8 @@ from tfenv.workflows.steps.environments import changing, find_project_of
 from tfenv.workflows.steps.interpreters import choose_interpreter
 from tfenv.workflows.steps.projects import read_project_of, using_project
 from tfenv.workflows.steps.resolved_lock import ResolvedLock
-from tfenv.workflows.steps.user_additions import ask_before_deleting, find_user_additions
+from tfenv.workflows.steps.user_additions import ask_before_deleting, find_added_things, find_changed_packages
+from tfenv.workflows.steps.user_edits import Edit, find_lost_edits, read_own_lock, save_edits
 from tfenv.workflows.update import update_environment
 from tfenv.workflows.user_interface import UserInterface
 from tfenv.workflows.verify import ProbeOptions, detect_host_for_probe, verify_interpreter
@@ -47,6 +49,7 @@ class RepairResult:
     applied: bool = False
     create_command: list[str] | None = None  # builds a replacement, if no small fix exists
     report: Report | None = None  # the test of the environment after the repair, if it was tested
+    saved_in: Path | None = None  # the folder with a copy of each changed file that was restored
 
 
 def repair_environment(
@@ -77,23 +80,41 @@ def _restore_from_lock(
     python: Path, environment: Environment, options: RepairOptions, ui: UserInterface
 ) -> RepairResult:
     """Rebuild the whole environment, because a damaged file shows in no list of versions."""
-    additions = find_user_additions(environment, progress=ui)
     undone = []
-    if environment.is_ready:
-        with ui.step(f"Comparing {environment.name} with its lock"):
-            undone += [f"undo: {line}" for line in read_drift(environment).changed]
+    with ui.step(f"Comparing {environment.name} with its lock"):
+        additions = find_added_things(environment)
+        changed_packages = find_changed_packages(environment)
+        if environment.is_ready:
+            undone += [f"undo: {line}" for line in read_drift(environment, with_files=False).changed]
+            undone += [f"restore {edit}" for edit in _find_files_to_restore(environment)]
     undone += [f"remove {line}" for line in additions]
     changes = [f"rebuild from {environment.lockfile}", *undone]
     if options.dry_run:
         ui.show_result(_listing(f"Repairing {environment.name} would:", changes))
         return RepairResult(python, changes)
 
-    ask_before_deleting(environment, additions, ui)
+    ask_before_deleting(environment, additions + changed_packages, ui)
     find_project_of(environment, ui)  # after a rename, this tells the environment where its code is now
     with changing(environment, ui) as old:
-        rebuild_environment(old, ResolvedLock.from_environment(old), ui, offline=options.offline)
+        own_lock = ResolvedLock.from_environment(old)
+        saved_in = _save_files_to_restore(old, ui)
+        rebuild_environment(old, own_lock, ui, offline=options.offline, restore=True)
     ui.show_result(_listing(f"{environment.name} matches its lock again.", undone))
-    return RepairResult(python, changes, applied=True)
+    return RepairResult(python, changes, applied=True, saved_in=saved_in)
+
+
+def _find_files_to_restore(environment: Environment) -> list[Edit]:
+    return find_lost_edits(environment, read_own_lock(environment), restore=True)
+
+
+def _save_files_to_restore(environment: Environment, ui: UserInterface) -> Path | None:
+    """Keep a copy of each changed file, since it may be a patch and not damage. Return the copies' folder."""
+    edits = _find_files_to_restore(environment) if environment.is_ready else []
+    if not edits:
+        return None
+    folder = save_edits(environment, edits)
+    ui.note(f"Saved a copy of {format_count(len(edits), 'changed file')} in {folder}")
+    return folder
 
 
 def _update_lock(

@@ -58,6 +58,7 @@ def command(
                 "changes": repaired.changes,
                 "applied": repaired.applied,
                 "create_command": repaired.create_command,
+                "saved_in": repaired.saved_in,
                 "report": repaired.report.as_json() if repaired.report else None,
             }
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
@@ -14,6 +15,7 @@ from tfenv.errors import BadRequest
 from tfenv.store import Environment
 
 _MOST_PACKAGES_SHOWN = 12
+_MOST_FILES_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Drift:
     changed: tuple[str, ...] = ()  # a line for each locked package that is missing or has another version
     added: tuple[str, ...] = ()  # the name and version of each package that is not in the lock
     add_commands: tuple[str, ...] = ()  # the commands that put those into the lock
+    changed_files: tuple[str, ...] = ()  # a line for each file of a package that was edited or deleted
     lock_error: str = ""  # why the lock cannot be read
     locked_names: frozenset[str] = frozenset()
     known_faults: tuple[str, ...] = ()  # the faults that today's data finds in the lock itself
@@ -34,11 +37,14 @@ class Drift:
         return {canonicalize_name(line.split()[0]): line for line in self.changed}
 
 
-def read_drift(environment: Environment, installation: Installation | None = None) -> Drift:
-    """Compare an environment's packages with its lock, and look up the lock's known faults.
+def read_drift(
+    environment: Environment, installation: Installation | None = None, *, with_files: bool = True
+) -> Drift:
+    """Compare an environment's packages and files with its lock, and look up the lock's known faults.
 
     The lock has every group of the project. The environment should hold only those in its record.
     With its `installation`, a package that only came along with a changed one does not count as added.
+    Leaving out the files saves a look at each of them.
     """
     # These are slow to import, and `verify` calls this function while the probe is already running.
     from tfenv.diagnose.verify import lock_comparison
@@ -65,6 +71,7 @@ def read_drift(environment: Environment, installation: Installation | None = Non
         changed=tuple(changed),
         added=tuple(f"{extra.name} {extra.version}" for extra in extras),
         add_commands=tuple(commands),
+        changed_files=_describe_changed_files(environment) if with_files else (),
         locked_names=frozenset(canonicalize_name(package.name) for package in platform_lock.packages),
     )
     faults = known_faults(platform_lock, lock.request)
@@ -89,8 +96,19 @@ def check_drift(drift: Drift, placeholders: Mapping[str, str]) -> list[Finding]:
         "lock-drift": join_first(drift.changed, _MOST_PACKAGES_SHOWN, separator="\n"),
         "lock-drift/added": join_first(drift.added, _MOST_PACKAGES_SHOWN),
         "lock-drift/unreadable": drift.lock_error,
+        "files-changed": join_first(drift.changed_files, _MOST_FILES_SHOWN, separator="\n"),
         "lock-outdated": "\n".join(drift.known_faults),
     }
     add_commands = " and ".join(f"`{command}`" for command in drift.add_commands)
     values = {**placeholders, "update": drift.update_advice, "add_commands": add_commands}
     return [make_finding(key, seen, **values) for key, seen in seen_by_key.items() if seen]
+
+
+def _describe_changed_files(environment: Environment) -> tuple[str, ...]:
+    """Name the edited files first, since one deleted folder can make thousands of missing ones."""
+    from tfenv.install.changed_files import find_changed_files  # slow to import, like those of `read_drift`
+
+    if not environment.is_ready:
+        return ()
+    files = sorted(find_changed_files(environment), key=lambda file: file.is_missing)
+    return tuple(f"{Path(file.name)} {'is missing' if file.is_missing else 'has changed'}" for file in files)

@@ -45,6 +45,24 @@ def describe_changed_packages(locked: Sequence[Package], installed: Installed) -
     return lines
 
 
+def find_other_versions(locked: Sequence[Package], installed: Installed) -> dict[ExtraPackage, str]:
+    """Return the locked packages that are installed at another version, each with the lock's version."""
+    locked_versions = {_key_of(package): package.version for package in locked}
+    others = {}
+    for (tool, name), version in sorted(installed.items()):
+        locked_version = locked_versions.get((tool, canonicalize_name(name)))
+        if locked_version and not _is_same_version(version, locked_version):
+            others[ExtraPackage(name, version, tool)] = locked_version
+    return others
+
+
+def has_version(locked: Sequence[Package], package: ExtraPackage) -> bool:
+    """Tell whether one of the locked packages has this name and version, from conda or from pip."""
+    name = canonicalize_name(package.name)
+    versions = [one.version for one in locked if canonicalize_name(one.name) == name]
+    return any(_is_same_version(version, package.version) for version in versions)
+
+
 def describe_changed_local_packages(environment: store.Environment, platform_lock: PlatformLock) -> list[str]:
     """Return a line for each local package that Python does not import from the folder in the lock.
 

@@ -14,7 +14,8 @@
 - `destination` chooses the folder of a new environment, `old_environment` deals with the one that is there,
   `announcements` says what will be downloaded, and `building` fills the folder.
 - `up_to_date` warns of an environment that is behind its project, and `project_changes` finds the reason.
-- `user_additions` protects what the user has put into an environment.
+- `user_additions` protects what the user has put into an environment, and `user_edits` carries the files
+  that they changed through a rebuild.
 - `lock_changes` compares a project's old locks with its new ones.
 - `changes/` changes a project's file, its locks and its environment together.
 - `package_names` corrects a wrong name such as `cv2`, and `listed_packages` finds a package by its name.

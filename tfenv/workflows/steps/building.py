@@ -35,6 +35,7 @@ from tfenv.wiring.add_on_variables import write_add_on_variables
 from tfenv.wiring.project_paths import write_project_paths
 from tfenv.wiring.wire import wire
 from tfenv.workflows.steps.resolved_lock import ResolvedLock
+from tfenv.workflows.steps.user_edits import carry_edits_over
 
 
 def make_record(
@@ -92,12 +93,19 @@ def wire_lock(resolved: ResolvedLock, prefix: Path) -> None:
 
 @contextmanager
 def new_environment(
-    prefix: Path, record: EnvironmentRecord, resolved: ResolvedLock, progress: Progress
+    prefix: Path,
+    record: EnvironmentRecord,
+    resolved: ResolvedLock,
+    progress: Progress,
+    *,
+    restore: bool = False,
 ) -> Iterator[Environment]:
     """Claim an empty folder for the block to install into.
 
     When the block ends, the environment can import its project's code, is marked as ready, and editors can
     find it. If the block fails, the folder is deleted.
+
+    It also gets the user's edits from the environment that it replaces, unless `restore` is true.
     """
     environment = Environment(prefix)
     with claim_folder(environment, record, progress):
@@ -105,6 +113,7 @@ def new_environment(
         yield environment
         if record.project_code:
             write_project_paths(prefix, record.target, record.project_code.import_paths)
+    carry_edits_over(environment, resolved, progress, restore=restore)
     register_environment(environment)
 
 
@@ -142,18 +151,19 @@ def rebuild_environment(
     project_files: Mapping[Path, str] | None = None,
     offline: bool = False,
     check: Callable[[Environment], None] | None = None,
+    restore: bool = False,
 ) -> Environment:
     """Build an environment again from this lock, under the same name, and return the new one.
 
     The environment and the `project_files` change together, or not at all. `check` is called with the new
-    environment, and an error from it brings the old one back.
+    environment, and an error from it brings the old one back. With `restore`, the user's edits are undone.
     """
     prefix = old.prefix
     record = replace(_update_record(old.record, resolved), was_moved=False)
     _check_project_is_there(record)
     check_can_install(resolved, prefix, progress)
     with _replacing(old, resolved, project_files or {}, progress, offline=offline):
-        with new_environment(prefix, record, resolved, progress) as environment:
+        with new_environment(prefix, record, resolved, progress, restore=restore) as environment:
             install_lock(resolved, prefix, progress, offline=offline)
             wire_lock(resolved, prefix)
         if check:

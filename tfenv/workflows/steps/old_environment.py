@@ -123,12 +123,17 @@ def select_packages_to_keep(old: Environment, source: CreateSource) -> AddedPack
 
 
 def ask_about_losses(
-    old: Environment, source: CreateSource, resolved: ResolvedLock, ui: UserInterface
+    old: Environment,
+    source: CreateSource,
+    resolved: ResolvedLock,
+    ui: UserInterface,
+    *,
+    restore: bool = False,
 ) -> None:
     """Ask before the new environment takes away anything that the user put into the old one."""
     if source.offline:
         ask_before_dropping(old, select_packages_to_keep(old, source), resolved, ui)
-    ask_before_deleting(old, find_user_additions(old, resolved, ui), ui)
+    ask_before_deleting(old, find_user_additions(old, resolved, ui, restore=restore), ui)
 
 
 def _belongs_to_project(old: Environment, source: CreateSource) -> bool:

@@ -1,13 +1,17 @@
-"""This module finds what the user has put into an environment, and asks before any of it is deleted."""
+"""This module finds what the user has added or changed in an environment, and asks before it is lost."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from tfenv import store
-from tfenv.diagnose.verify.lock_comparison import find_extra_packages
+from tfenv.cache.entries import cache_entries
+from tfenv.diagnose.verify.lock_comparison import find_extra_packages, find_other_versions, has_version
 from tfenv.errors import BadRequest
-from tfenv.install.editables import find_unlocked_editables
+from tfenv.install.editables import find_editables, find_unlocked_editables
+from tfenv.install.installed_packages import distributions_in, find_site_packages
 from tfenv.install.inventory import find_foreign_files, read_installed_versions
+from tfenv.install.layout import base_prefix
+from tfenv.install.unfinished import find_foreign_files_in_unfinished
 from tfenv.lock.solving.conda_python import python_distributions
 from tfenv.progress import Progress
 from tfenv.request import Request
@@ -17,36 +21,68 @@ from tfenv.wiring.wire import wiring_files
 from tfenv.workflows.steps.added_packages import AddedPackages
 from tfenv.workflows.steps.listed_packages import list_requested
 from tfenv.workflows.steps.resolved_lock import ResolvedLock
+from tfenv.workflows.steps.user_edits import find_lost_edits, read_own_lock
 from tfenv.workflows.user_interface import UserInterface
 
 _MOST_ADDITIONS_SHOWN = 20
 
-# What tfenv, conda and Python put at the top of an environment's folder, in lower case.
-_STANDARD_NAMES = frozenset(
-    """
-    .gitignore .guard .lock .tfenv bin cachedir.tag compiler_compat conda-meta dlls doc etc include lib lib64
-    libexec library libs license.txt license_python.txt man menu nvvm pip.conf pip.ini pyvenv.cfg sbin
-    scripts share ssl tools
-    """.split()  # noqa: SIM905 - as a list, it would take a line for each name
-)
-_STANDARD_ENDINGS = (".dll", ".exe", ".pdb", ".tmp", "-linux-gnu")
-
 
 def find_user_additions(
-    environment: Environment, new_lock: ResolvedLock | None = None, progress: Progress | None = None
+    environment: Environment,
+    new_lock: ResolvedLock | None = None,
+    progress: Progress | None = None,
+    *,
+    restore: bool = False,
 ) -> list[str]:
-    """Return a line for each package or file that the user would lose with the environment.
+    """Return a line for each package, file or edit that the user would lose with the environment.
 
-    A package that `new_lock` installs again is not lost.
+    A package that `new_lock` installs again is not lost, and neither is an edit that the rebuild carries
+    over. `restore` says that the rebuild will put every file back as the lock has it.
     """
-    if not environment.is_ready:
-        return _find_additions_to_unfinished(environment)
-    try:
-        own_lock = ResolvedLock.from_environment(environment)
-    except BadRequest:
-        return ["any package that you installed yourself (the lock is damaged, so tfenv cannot list them)"]
     with (progress or Progress()).step(f"Looking for your own files in {environment.name}"):
-        return _find_unlocked_packages(environment, own_lock, new_lock) + _find_foreign_files(environment)
+        lines = find_added_things(environment, new_lock) + find_changed_packages(environment, new_lock)
+        if environment.is_ready:
+            edits = find_lost_edits(environment, new_lock, restore=restore)
+            lines += [f"your changes to {edit}" for edit in edits]
+    return lines
+
+
+def find_added_things(environment: Environment, new_lock: ResolvedLock | None = None) -> list[str]:
+    """Return a line for each file that the user added, and each added package that `new_lock` lacks."""
+    own_lock = read_own_lock(environment)
+    if not environment.is_ready:
+        entries = cache_entries(own_lock.platform_lock) if own_lock else []
+        return _describe_files(environment, find_foreign_files_in_unfinished(environment.prefix, entries))
+    if own_lock is None:
+        return ["any package that you installed yourself (the lock is damaged, so tfenv cannot list them)"]
+    files = find_foreign_files(environment.prefix)
+    if base_prefix(environment.prefix).is_dir():
+        files += find_foreign_files(base_prefix(environment.prefix))
+    return _find_unlocked_packages(environment, own_lock, new_lock) + _describe_files(environment, files)
+
+
+def find_changed_packages(environment: Environment, new_lock: ResolvedLock | None = None) -> list[str]:
+    """Return a line for each locked package that the user replaced, unless `new_lock` has their version."""
+    own_lock = read_own_lock(environment)
+    if own_lock is None or not environment.is_ready:
+        return []
+    locked = own_lock.platform_lock
+    installed = read_installed_versions(environment.prefix)
+    replaced = find_other_versions(locked.packages, installed)
+    # After `pip install -U pip`, the package is pip's and not conda's.
+    from_conda = python_distributions(locked.conda_packages)
+    for extra in find_extra_packages(locked, installed):
+        if extra.name in from_conda and not has_version([from_conda[extra.name]], extra):
+            replaced[extra] = from_conda[extra.name].version
+
+    new_packages = new_lock.platform_lock.packages if new_lock else ()
+    lines = {
+        package.name: f"package {package.name} {package.version}, in place of the locked {locked_version}"
+        for package, locked_version in replaced.items()
+        if not has_version(new_packages, package)
+    }
+    own_builds = _find_own_builds(environment, own_lock)
+    return list((own_builds | lines).values())
 
 
 def ask_before_deleting(environment: Environment, additions: Sequence[str], ui: UserInterface) -> None:
@@ -115,18 +151,24 @@ def _make_keep_command(environment: Environment, folder: Path) -> str:
     return quote_command(["tfenv", "add", "-e", folder, "--name", store.get_name_or_prefix(environment)])
 
 
-def _find_foreign_files(environment: Environment) -> list[str]:
+def _find_own_builds(environment: Environment, own_lock: ResolvedLock) -> dict[str, str]:
+    """Return a line for each locked package that the user installed again from a file, a folder or git.
+
+    Such a build can have the lock's version, and other code.
+    """
+    editable_names = {editable.name for editable in find_editables(environment.prefix)}
+    locked_names = own_lock.package_names - editable_names
+    built_at = environment.ready_file.stat().st_mtime
+    lines = {}
+    for folder in find_site_packages(environment.prefix):
+        for distribution in distributions_in(folder):
+            is_reinstalled = distribution.installer in ("pip", "uv") and distribution.installed_at > built_at
+            if distribution.name in locked_names and is_reinstalled and distribution.read_direct_url():
+                lines[distribution.name] = f"package {distribution}, which you installed from your own source"
+    return lines
+
+
+def _describe_files(environment: Environment, files_of_no_package: Sequence[Path]) -> list[str]:
     prefix = environment.prefix
-    files_of_no_package = {prefix / path for path in find_foreign_files(prefix)}
     files_of_tfenv = set(wiring_files(prefix, environment.target))
-    return [f"file {path.relative_to(prefix)}" for path in sorted(files_of_no_package - files_of_tfenv)]
-
-
-def _find_additions_to_unfinished(environment: Environment) -> list[str]:
-    """Judge by the names at the top of the folder, since half-installed packages have no lists of files."""
-    additions = []
-    for name in sorted(entry.name for entry in environment.prefix.iterdir()):
-        is_standard = name.lower() in _STANDARD_NAMES or name.lower().endswith(_STANDARD_ENDINGS)
-        if not is_standard:
-            additions.append(f"file {name}")
-    return additions
+    return [f"file {path.relative_to(prefix)}" for path in sorted(set(files_of_no_package) - files_of_tfenv)]
