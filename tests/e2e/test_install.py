@@ -92,6 +92,20 @@ def test_a_later_pip_install_obeys_the_pins(create):
     ]
 
 
+@pytest.mark.extended
+def test_pip_takes_the_small_wheel_for_tensorflow(create):
+    prefix = create(*CPU)
+    pip = [interpreter_in(prefix), "-m", "pip"]
+    subprocess.run([*pip, "install", "tensorflow-text==2.8.2"], check=True)
+    subprocess.run([*pip, "check"], check=True)
+    code = "import tensorflow as tf, tensorflow_text; print(tf.test.is_built_with_cuda())"
+    assert output_of(prefix, code) == "False"
+
+    subprocess.run([*pip, "uninstall", "--yes", "tensorflow"], check=True)
+    site_packages = site_packages_in(prefix, Version("3.10"))
+    assert not [*site_packages.glob("tensorflow"), *site_packages.glob("tensorflow-[0-9]*")]
+
+
 def test_a_second_environment_adds_little_and_compiles_nothing(cpu_env, create):
     second = create(*CPU)
     files = [path.lstat() for path in second.rglob("*")]

@@ -40,6 +40,7 @@ class EnvironmentInfo:
     groups: tuple[str, ...] = ()  # those that are installed
     other_groups: tuple[str, ...] = ()  # those that the lock has too
     packages: tuple[PackageInfo, ...] = ()
+    small_wheel: bool = False  # its lock takes TensorFlow from `tensorflow-cpu`
 
     @property
     def import_paths(self) -> tuple[str, ...]:
@@ -69,6 +70,7 @@ def describe_environment(name: str | None, progress: Progress) -> EnvironmentInf
         groups=tuple(group for group in locked_groups if group in resolved.groups),
         other_groups=tuple(group for group in locked_groups if group not in resolved.groups),
         packages=_mark_origins(packages, resolved),
+        small_wheel=resolved.platform_lock.small_wheel is not None,
     )
 
 

@@ -11,7 +11,7 @@ from tfenv.cli.output import format_table, print_json, print_message, print_resu
 from tfenv.cli.terminal import Terminal
 from tfenv.importer.display import make_printable
 from tfenv.progress import format_count
-from tfenv.target import Target
+from tfenv.target import SMALL_DISTRIBUTION, Target
 from tfenv.workflows.info import EnvironmentInfo, PackageInfo, describe_environment
 
 
@@ -48,6 +48,7 @@ def _as_json(info: EnvironmentInfo) -> dict[str, object]:
         "interpreter": environment.python,
         "lockfile": environment.lockfile,
         **environment.target.as_json(),
+        "small_wheel": info.small_wheel,
         "project": info.project,
         "up_to_date": _is_up_to_date(info),
         "warning": info.lag,
@@ -83,9 +84,10 @@ def _as_row(package: PackageInfo) -> tuple[str, str, str]:
 def _summarize(info: EnvironmentInfo) -> list[tuple[str, str]]:
     environment = info.environment
     target = environment.target
+    wheel_remark = f", from the {SMALL_DISTRIBUTION} wheel" if info.small_wheel else ""
     rows = [
         ("Name", environment.name),
-        ("TensorFlow", str(target.tensorflow)),
+        ("TensorFlow", f"{target.tensorflow}{wheel_remark}"),
         ("Python", str(target.python)),
         ("Device", _describe_device(target)),
         ("Folder", str(environment.prefix)),
