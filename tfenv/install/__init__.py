@@ -12,6 +12,7 @@ Enter at `installer.install`, or at `prefetch.prefetch` to fill the cache for a 
 - `containment`: refuses a package that would write outside its environment.
 - `conda_contents`: reads where a conda package will put its files.
 - `overlaps`: warns of two wheels that write different content to one path.
+- `renaming`: records `tensorflow-cpu` as `tensorflow`, so that pip and uv see one TensorFlow.
 - `local_packages`: installs the user's own folders as editable, with uv.
 - `linking`: clones, copies or hard-links each file.
 - `constraints`: makes a later pip or conda keep the versions that TensorFlow needs.

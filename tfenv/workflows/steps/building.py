@@ -242,6 +242,6 @@ def _update_record(record: EnvironmentRecord, resolved: ResolvedLock) -> Environ
 def _describe_contents(resolved: ResolvedLock) -> tuple[object, ...]:
     """Return everything in a lock that decides which files an environment holds."""
     locked = resolved.platform_lock
-    files = {(package.qualified_name, package.sha256, package.commit) for package in locked.packages}
+    files = {(package.qualified_name, package.sha256, package.commit) for package in locked.packages_to_fetch}
     has_conda_packages = bool(resolved.lock.request.conda_packages)  # they change the wiring
     return locked.target, files, locked.constraints, locked.local_packages, has_conda_packages
