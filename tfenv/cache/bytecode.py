@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfenv.cache.entries import CacheEntry
-from tfenv.cache.file_locks import READ_ONLY_ERRNOS, exclusive_entry_access
+from tfenv.cache.file_locks import exclusive_entry_access
 from tfenv.cache.tree import SealedTree, clear_folder, find_intact_tree, seal_folder
 from tfenv.cache.wheel_folders import find_wheel_folders
 from tfenv.errors import TfenvError
 from tfenv.progress import Progress, format_count
+from tfenv.util.claims import READ_ONLY_ERRNOS
 from tfenv.util.process import interrupt_children, run_child
 from tfenv.util.workers import StopSignal, core_count, run_in_threads
 

@@ -1,30 +1,29 @@
 """This module deletes from the cache. Environments hold hard links or copies, so none is harmed."""
 
-import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from tfenv.cache.contents import SOLVER_FOLDERS, UV_FOLDER, CachedPackage, list_solver_files
-from tfenv.cache.entries import packages_dir
-from tfenv.cache.file_locks import collect_claimed_names, exclusive_claims_access
+from tfenv.cache.file_locks import package_claims
+from tfenv.cache.scratch import delete_leftovers, discard, list_leftovers
+from tfenv.lock.solver_files import solver_claims
 from tfenv.progress import Progress
-from tfenv.util.files import delete_tree, long_path
+from tfenv.util.files import delete_tree
 from tfenv.util.paths import cache_dir
 
-_DISCARDED_PREFIX = ".discarded-"
 _SECONDS_BETWEEN_TRIES = 0.5
 
 
 def remove_packages(packages: Sequence[CachedPackage], progress: Progress) -> None:
-    """Delete packages from the cache. For those that a running install needs, wait until it finishes."""
+    """Delete packages, and all leftovers. For packages that an install needs, wait until it finishes."""
     remaining = [package.folder for package in packages]
     has_told_user = False
-    _delete_discarded()  # what an interrupted clean left behind
-    while remaining:
-        remaining = _discard_unclaimed(remaining, progress)
-        _delete_discarded()
+    while True:
+        if remaining:
+            remaining = _discard_unclaimed(remaining, progress)
+        _remove_leftovers(progress)
         if not remaining:
             return
         if not has_told_user:
@@ -33,34 +32,51 @@ def remove_packages(packages: Sequence[CachedPackage], progress: Progress) -> No
         time.sleep(_SECONDS_BETWEEN_TRIES)
 
 
-def remove_solver_files() -> None:
-    """Delete what solving keeps: indexes, package metadata, and the locks that it found."""
-    for folder_name in SOLVER_FOLDERS:
-        if folder_name == UV_FOLDER:
-            _clean_uv_cache()
-            continue
-        for path in list_solver_files(folder_name):
-            delete_tree(path)
+def remove_solver_files(progress: Progress) -> None:
+    """Delete what solving keeps: indexes, package metadata and locks. Wait until no run is solving."""
+    if not any(list_solver_files(folder_name) for folder_name in SOLVER_FOLDERS):
+        return
+    has_told_user = False
+    while not _discard_solver_files_if_unclaimed(progress):
+        if not has_told_user:
+            progress.note("Waiting for another tfenv, which is choosing package versions.")
+            has_told_user = True
+        time.sleep(_SECONDS_BETWEEN_TRIES)
+    delete_leftovers(progress)
 
 
 def _discard_unclaimed(folders: Sequence[Path], progress: Progress) -> list[Path]:
-    """Mark the entries that no run is using for deletion, and return the others.
-
-    A rename is one step, so no run ever sees half an entry.
-    """
-    with exclusive_claims_access(progress):
-        claimed_names = collect_claimed_names()
+    """Mark the entries that no run is using for deletion, and return the others."""
+    claims = package_claims()
+    with claims.exclusive_access(progress):
+        claimed_names = claims.collect_names()
         for folder in folders:
             if folder.name not in claimed_names:
-                with suppress(FileNotFoundError):
-                    folder.rename(folder.with_name(_DISCARDED_PREFIX + os.urandom(4).hex()))
+                discard(folder)
     return [folder for folder in folders if folder.name in claimed_names]
 
 
-def _delete_discarded() -> None:
-    for folder in long_path(packages_dir()).glob(f"{_DISCARDED_PREFIX}*"):
-        with suppress(FileNotFoundError):  # another clean may be deleting it too
-            delete_tree(folder)
+def _discard_solver_files_if_unclaimed(progress: Progress) -> bool:
+    """Mark the solvers' files for deletion if no run is solving, and tell whether none was."""
+    claims = solver_claims()
+    with claims.exclusive_access(progress):
+        if claims.collect_names():
+            return False
+        for folder_name in SOLVER_FOLDERS:
+            if folder_name == UV_FOLDER:
+                _clean_uv_cache()
+                continue
+            for path in list_solver_files(folder_name):
+                discard(path)
+    return True
+
+
+def _remove_leftovers(progress: Progress) -> None:
+    """Delete the leftovers, and raise an error if one stays: the user is told that its space is free."""
+    delete_leftovers(progress)  # one that cannot be deleted must not keep the others
+    for path in list_leftovers(progress):
+        with suppress(FileNotFoundError):  # another run may be deleting it too
+            delete_tree(path)
 
 
 def _clean_uv_cache() -> None:

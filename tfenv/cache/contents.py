@@ -5,14 +5,16 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
 from tfenv.cache.entries import ENTRY_NAME, packages_dir
+from tfenv.lock.held_downloads import DOWNLOADS_FOLDER
 from tfenv.util.files import long_path
 from tfenv.util.paths import cache_dir
 
@@ -25,6 +27,7 @@ SOLVER_FOLDERS = {
     SOLVED_LOCKS_FOLDER: re.compile(r"[0-9a-f]{32}\..+"),  # a key, and then `.pylock.toml`
     "repodata": re.compile(r"[0-9a-f]{8,}\..+|[\w-]+-v\d+"),  # `1a2b3c4d.json`, `shards-v1`
     "builds-v1": re.compile(r"python-3\.\d+-[\w-]+|metadata-[0-9a-f]{16}"),  # `python-3.7-linux-64`
+    DOWNLOADS_FOLDER: re.compile(r"[0-9a-f]{64}(\.json|\.part)?"),
     UV_FOLDER: re.compile(r"[\w-]+-v\d+|CACHEDIR\.TAG|\.(lock|gitignore|git|tmp.*)"),  # `wheels-v5`
 }
 
@@ -34,10 +37,15 @@ class DiskUsage:
     """The bytes that a part of the cache takes."""
 
     size: int = 0
-    shared: int = 0  # the part that environments also link to, and that deleting does not free
+    linked: int = 0  # the part that has a hard link elsewhere, so that deleting it frees nothing
 
     def __add__(self, other: "DiskUsage") -> "DiskUsage":
-        return DiskUsage(self.size + other.size, self.shared + other.shared)
+        return DiskUsage(self.size + other.size, self.linked + other.linked)
+
+    @property
+    def freeable(self) -> int:
+        """The bytes that deleting it frees. It is less where environments hold clones of the files."""
+        return self.size - self.linked
 
 
 @dataclass(frozen=True)
@@ -47,11 +55,26 @@ class CachedPackage:
     name: str
     version: str
     folder: Path
-    usage: DiskUsage
+    is_locked: bool = False  # whether the lock of a known environment has it
+
+    @cached_property
+    def usage(self) -> DiskUsage:
+        """The space that it takes. Measuring that is slow, so it waits until it is asked for."""
+        return measure_paths([self.folder])
+
+    @property
+    def is_used(self) -> bool:
+        """Whether an environment has it. Only a hard link shows that for one that tfenv does not know."""
+        return self.is_locked or self.usage.linked > 0
 
 
-def list_cached_packages(patterns: Sequence[str] = ()) -> list[CachedPackage]:
-    """Return the packages that match any of the patterns, or all of them if there is no pattern."""
+def list_cached_packages(
+    patterns: Sequence[str] = (), locked_entries: Container[str] = ()
+) -> list[CachedPackage]:
+    """Return the packages that match any of the patterns, or all of them if there is no pattern.
+
+    `locked_entries` has the names of the entries that the known environments' locks have.
+    """
     packages = []
     for folder in sorted(long_path(packages_dir()).glob("*@*")):
         match = ENTRY_NAME.fullmatch(folder.name)
@@ -59,7 +82,7 @@ def list_cached_packages(patterns: Sequence[str] = ()) -> list[CachedPackage]:
             continue
         name, version = match["name"], match["version"]
         if not patterns or any(matches_pattern(name, version, pattern) for pattern in patterns):
-            packages.append(CachedPackage(name, version, folder, _measure(folder)))
+            packages.append(CachedPackage(name, version, folder, is_locked=folder.name in locked_entries))
     return packages
 
 
@@ -79,24 +102,22 @@ def list_solver_files(folder_name: str) -> list[Path]:
 
 def measure_solver_files() -> DiskUsage:
     """Return the space taken by what solving keeps: indexes, package metadata, and the locks it found."""
-    usage = DiskUsage()
-    for folder_name in SOLVER_FOLDERS:
-        for path in list_solver_files(folder_name):
-            usage += _measure(path)
-    return usage
+    return measure_paths(path for folder_name in SOLVER_FOLDERS for path in list_solver_files(folder_name))
 
 
-def _measure(path: Path) -> DiskUsage:
-    size = shared = 0
-    for file in _files_at(path):
-        try:
-            status = os.lstat(file)
-        except OSError:
-            continue  # a running install has just replaced it
-        size += status.st_size
-        if status.st_nlink > 1:
-            shared += status.st_size
-    return DiskUsage(size, shared)
+def measure_paths(paths: Iterable[Path]) -> DiskUsage:
+    """Return the space that these files and folders take together."""
+    size = linked = 0
+    for path in paths:
+        for file in _files_at(path):
+            try:
+                status = os.lstat(file)
+            except OSError:
+                continue  # a running install has just replaced it
+            size += status.st_size
+            if status.st_nlink > 1:
+                linked += status.st_size
+    return DiskUsage(size, linked)
 
 
 def _files_at(path: Path) -> Iterator[str]:

@@ -13,6 +13,7 @@ from tfenv.install.local_packages import check_local_folder, fetch_build_tools
 from tfenv.install.scratch_python import python_and_its_dependencies, set_up_scratch_python
 from tfenv.install.space import check_space
 from tfenv.lock.model import PlatformLock
+from tfenv.lock.solver_files import claim_solver_files
 from tfenv.network.settings import load_network_settings
 from tfenv.platforms import current_platform
 from tfenv.progress import Progress
@@ -31,7 +32,8 @@ def prefetch(platform_lock: PlatformLock, progress: Progress, *, project_dir: Pa
         unbuilt = [entry for entry in entries if entry.is_source and not find_built_wheel(entry)]
         if not unbuilt and not platform_lock.local_packages:
             return
-        with tempfile.TemporaryDirectory(prefix="tfenv-python-") as scratch:
+        # The Python for another platform, and the build tools, are among the solvers' files.
+        with claim_solver_files(progress), tempfile.TemporaryDirectory(prefix="tfenv-python-") as scratch:
             python = _set_up_build_python(platform_lock, Path(scratch), progress)
             for entry in unbuilt:
                 with exclusive_entry_access(entry, progress, StopSignal()):

@@ -1,6 +1,6 @@
 """This module does the job of `tfenv remove`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfenv import store
@@ -12,6 +12,7 @@ from tfenv.project.file import find_project
 from tfenv.store import Environment, delete_environment, exclusive_access
 from tfenv.util.process import quote_command
 from tfenv.util.requirement_lines import parse_requirement_name
+from tfenv.workflows.clean import measure_unused_bytes
 from tfenv.workflows.steps.environments import (
     choose_environment,
     find_current_project_dir,
@@ -28,6 +29,7 @@ class RemoveResult:
 
     name: str
     prefix: Path
+    unused_cache_bytes: int = 0  # what `cache clean --unused` would now free
 
 
 def remove_environment(name: str, ui: UserInterface) -> RemoveResult:
@@ -45,7 +47,7 @@ def remove_environment(name: str, ui: UserInterface) -> RemoveResult:
         with ui.step(f"Deleting {environment.name}"):
             unregister_environment(environment)
             delete_environment(environment)
-    return result
+    return replace(result, unused_cache_bytes=measure_unused_bytes(ui))
 
 
 def _refuse_package_name(name: str) -> None:

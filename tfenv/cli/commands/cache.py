@@ -109,13 +109,22 @@ def show(names: Names = None, json: options.Json = False) -> None:
     contents = list_cache(names or (), Terminal())
     usage = contents.usage
     if json:
-        sizes = {"bytes": usage.size, "shared_bytes": usage.shared}
+        sizes = {
+            "bytes": usage.size,
+            "shared_bytes": contents.used_bytes,
+            "leftover_bytes": contents.leftover_bytes,
+        }
         print_json({"directory": cache_dir(), **sizes, "packages": _packages_as_json(contents)})
         return
 
     summary = f"{cache_dir()} holds {_count_packages(contents)} in {format_size(usage.size)}."
-    if usage.shared:
-        summary += f"\nEnvironments use {format_size(usage.shared)} of that."
+    if contents.used_bytes:
+        summary += f"\nEnvironments use {format_size(contents.used_bytes)} of that."
+    if contents.leftover_bytes:
+        leftovers = format_size(contents.leftover_bytes)
+        summary += (
+            f"\nInterrupted commands left {leftovers} of it. `tfenv cache clean --unused` deletes that."
+        )
     print_result(summary)
     if contents.packages:
         print_result(f"\n{_describe_packages(contents, show_all=output.verbose or bool(names))}")
@@ -135,7 +144,7 @@ def clean(
 ) -> None:
     """Delete the whole cache, or the named packages. Your environments keep working."""
     removed = clean_cache(names or (), Terminal(), only_unused=unused, dry_run=dry_run)
-    freed_bytes = removed.usage.size - removed.usage.shared  # an environment's links keep the rest on disk
+    freed_bytes = removed.usage.freeable
     if json:
         print_json(
             {"directory": cache_dir(), "freed_bytes": freed_bytes, "packages": _packages_as_json(removed)}
@@ -156,7 +165,7 @@ def _describe_packages(contents: CacheContents, *, show_all: bool) -> str:
     shown = packages if show_all else packages[:_LARGEST_SHOWN]
     rows = []
     for package in shown:
-        in_use = "yes" if package.usage.shared else ""
+        in_use = "yes" if package.is_used else ""
         rows.append((package.name, package.version, format_size(package.usage.size), in_use))
     text = format_table(("Package", "Version", "Size", "In use"), rows)
     if len(shown) < len(packages):
@@ -170,7 +179,7 @@ def _packages_as_json(contents: CacheContents) -> list[dict[str, object]]:
             "name": package.name,
             "version": package.version,
             "bytes": package.usage.size,
-            "shared_bytes": package.usage.shared,
+            "shared_bytes": package.usage.size if package.is_used else 0,
         }
         for package in contents.packages
     ]

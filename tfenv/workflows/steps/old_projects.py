@@ -59,9 +59,11 @@ def import_request(
         # The solvers are slow to import.
         from tfenv.importer.check_conda import check_conda_packages
         from tfenv.importer.check_pins import relax_uninstallable_pins
+        from tfenv.lock.solver_files import claim_solver_files
 
-        imported = check_conda_packages(imported, make_plans, progress)
-        imported = relax_uninstallable_pins(imported, make_plans, progress)
+        with claim_solver_files(progress):
+            imported = check_conda_packages(imported, make_plans, progress)
+            imported = relax_uninstallable_pins(imported, make_plans, progress)
 
     _report_changes(imported, progress, was_checked_online=check_pins_online)
     if host is None and imported.origins.series:  # a job with a host shows a plan, which cites this
