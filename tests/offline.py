@@ -7,6 +7,7 @@ from subprocess import CompletedProcess
 import pytest
 
 from tfenv.cli import run_cli
+from tfenv.network import outages
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +23,7 @@ def private_folders(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(root))
     monkeypatch.setenv("USERPROFILE", str(root))
     monkeypatch.setenv("APPDATA", str(root / ".config"))
+    monkeypatch.setattr(outages, "_failure_times", {})  # a later server may get a dead one's port
 
 
 @pytest.fixture(autouse=True)

@@ -15,7 +15,7 @@ from tfenv.lock.building.source_project import BuildError, BuildResult, SourcePr
 from tfenv.lock.model import DIRECT
 from tfenv.lock.tool_errors import explain_build_failure, explain_network_failure
 from tfenv.network.index_pages import find_source_archive
-from tfenv.network.settings import NetworkSettings, load_network_settings
+from tfenv.network.settings import NetworkSettings, load_network_settings, proxy_variables
 from tfenv.network.urls import origin_of
 from tfenv.platforms import current_platform
 from tfenv.progress import Progress
@@ -47,7 +47,7 @@ def build_and_unpack(entry: CacheEntry, python: Path, progress: Progress, *, off
 
 def build_wheel(entry: CacheEntry, python: Path, progress: Progress, *, offline: bool = False) -> Path:
     """Build a source package, and return its wheel in the cache. The caller must hold the entry's lock."""
-    settings = load_network_settings()
+    settings = load_network_settings(progress)
     is_git = entry.package.kind == "git"
     if offline and is_git:
         raise not_in_cache_error([entry])
@@ -145,7 +145,7 @@ def _check_out_commit(entry: CacheEntry, scratch: Path, settings: NetworkSetting
 
 
 def _run_git(arguments: Sequence[str | Path], entry: CacheEntry, settings: NetworkSettings) -> None:
-    result = run_git(arguments)
+    result = run_git(arguments, variables=proxy_variables(settings.proxies))
     if result.returncode:
         raise TfenvError(
             f"Cannot download commit {entry.package.commit[:_SHOWN_COMMIT_DIGITS]} of {entry.package.name}",

@@ -11,6 +11,8 @@ from typing import NamedTuple
 import requests
 import urllib3
 
+from tfenv.lock.tool_errors import PROXY_HINT
+from tfenv.network.session import UnknownProxyKind
 from tfenv.network.urls import file_url_to_path
 
 CHUNK_BYTES = 2**18
@@ -29,6 +31,7 @@ _RANGE_STATUSES = frozenset({206, 416})
 _SECONDS = re.compile(r"[0-9.]+")
 # urllib3's errors for a server that was never reached. requests wraps them several levels deep.
 _UNREACHABLE = re.compile("NewConnectionError|NameResolutionError")
+_SOCKS_FAILED = re.compile(r"SOCKSHTTPS?Connection.*NewConnectionError")
 
 _NETWORK_HINT = "Check the network and any proxy, then run the command again. It continues where it stopped."
 
@@ -43,11 +46,13 @@ class TransferFailed(Exception):
         hint: str = _NETWORK_HINT,
         attempts: int = MANY_ATTEMPTS,
         pause_seconds: float = 0,
+        is_outage: bool = False,
     ) -> None:
         super().__init__(cause)
         self.hint = hint
         self.attempts = attempts
         self.pause_seconds = pause_seconds  # what the server asked for
+        self.is_outage = is_outage  # the server's other files would fail in the same way
 
 
 class Transfer(NamedTuple):
@@ -130,6 +135,7 @@ def _describe_refusal(response: requests.Response) -> TransferFailed:
             cause,
             hint="The server is busy or down. Run the command again later. It continues where it stopped.",
             pause_seconds=parse_retry_after(response.headers.get("Retry-After", "")),
+            is_outage=True,
         )
     if response.status_code in _LOGIN_STATUSES:
         hint = "Check the login for this server or proxy in your pip, uv or conda settings."
@@ -142,17 +148,30 @@ def _describe_refusal(response: requests.Response) -> TransferFailed:
 
 def _describe_network_error(error: Exception, timeout: float) -> TransferFailed:
     """Describe an error without quoting it, since the libraries' own words may hold a proxy's password."""
-    if isinstance(error, requests.exceptions.SSLError) and "CERTIFICATE" in str(error).upper():
+    if isinstance(error, requests.exceptions.SSLError) and "CERT" in str(error).upper():
         hint = "If your network has its own certificates, set SSL_CERT_FILE to the file that has them."
         return TransferFailed("the server's certificate is not trusted", hint=hint, attempts=ONE_ATTEMPT)
+    if isinstance(error, UnknownProxyKind):
+        hint = f"It must start with http://, https://, socks4://, socks5:// or socks5h://. {PROXY_HINT}"
+        return TransferFailed(str(error), hint=hint, attempts=ONE_ATTEMPT)
+    if isinstance(error, requests.exceptions.InvalidProxyURL):
+        return TransferFailed("the proxy's address is not valid", hint=PROXY_HINT, attempts=ONE_ATTEMPT)
     if isinstance(error, requests.exceptions.ProxyError):
-        return TransferFailed("the proxy refused, or cannot be reached", attempts=FEW_ATTEMPTS)
+        cause = "the proxy refused, or cannot be reached"
+        return TransferFailed(cause, hint=PROXY_HINT, attempts=FEW_ATTEMPTS, is_outage=True)
+    if _SOCKS_FAILED.search(repr(error)):
+        cause = "the SOCKS proxy cannot be reached, or cannot reach the server"
+        return TransferFailed(cause, hint=PROXY_HINT, attempts=FEW_ATTEMPTS, is_outage=True)
     if isinstance(error, requests.Timeout | urllib3.exceptions.TimeoutError) or "timed out" in str(error):
-        return TransferFailed(f"the server sent nothing for {timeout:g} s", attempts=FEW_ATTEMPTS)
+        return TransferFailed(
+            f"the server sent nothing for {timeout:g} s", attempts=FEW_ATTEMPTS, is_outage=True
+        )
     if isinstance(error, ValueError | requests.TooManyRedirects):
         hint = "Get the earlier lock file back, or run `tfenv lock --force`."
         return TransferFailed("its address is not valid", hint=hint, attempts=ONE_ATTEMPT)
     if _UNREACHABLE.search(repr(error)):
         hint = f"{_NETWORK_HINT} For a machine with no network, see `tfenv cache fetch --help`."
-        return TransferFailed("the server cannot be reached", hint=hint, attempts=FEW_ATTEMPTS)
-    return TransferFailed("the connection was dropped")
+        return TransferFailed(
+            "the server cannot be reached", hint=hint, attempts=FEW_ATTEMPTS, is_outage=True
+        )
+    return TransferFailed("the connection was dropped", is_outage=True)

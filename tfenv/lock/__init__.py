@@ -11,6 +11,7 @@ Enter at `solve.solve` to make a lock, and at `storage.read_lock` and `storage.w
 - `system_needs` says which glibc or macOS a lock's packages need.
 - `merge_conflicts` saves the versions from a lock that git could not merge.
 - `mirrors` finds a locked file on this machine's mirror.
+- `held_downloads` keeps the files that a solve had to download, for the install that follows.
 
 In names, a `lock` is a whole file, and `locked` is one platform's part of it.
 """

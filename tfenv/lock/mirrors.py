@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 from tfenv.lock.model import DIRECT, Package
+from tfenv.network.outages import has_outage
 from tfenv.network.rattler import call_in_child
 from tfenv.network.settings import CONDA_CHANNEL, NetworkSettings
 from tfenv.network.uv import default_index
@@ -65,6 +66,8 @@ def _find_on_indexes(packages: Sequence[Package], settings: NetworkSettings) -> 
 
     def find(package: Package) -> str | None:
         for index in indexes:
+            if has_outage(index):
+                continue
             urls_by_filename = list_file_urls(session, index, package.name)
             if package.filename in urls_by_filename:
                 return urls_by_filename[package.filename]

@@ -25,7 +25,7 @@ class Package:
     url: str  # never holds a credential
     sha256: str = ""  # empty only for git
     size: int | None = None
-    md5: str = ""  # only for conda
+    md5: str = ""  # a lock has it only for conda
     depends: tuple[str, ...] = ()  # only for conda
     index: str = ""  # the mirror that listed it, or DIRECT; empty for the default index or channel
     commit: str = ""  # only for git

@@ -5,6 +5,12 @@ from typing import NamedTuple
 
 from tfenv.errors import TfenvError
 
+PROXY_HINT = "Check HTTPS_PROXY, ALL_PROXY, pip's `proxy`, uv's `https-proxy` and conda's `proxy_servers`."
+
+
+class NetworkFailure(TfenvError):
+    """A server could not be read. `context` is the output of the tool that has tried."""
+
 
 class _Cause(NamedTuple):
     """A reason for a failure. `{name}` in its texts is the pattern's group of that name."""
@@ -16,11 +22,8 @@ class _Cause(NamedTuple):
 
 # In each table, the first pattern that matches wins.
 _NETWORK_CAUSES = (
-    _Cause(
-        r"\b407\b|proxy|tunnel",
-        "the proxy did not let the request through",
-        "Check HTTPS_PROXY, pip's `proxy` and conda's `proxy_servers`.",
-    ),
+    _Cause(r"\bsocks", "the SOCKS proxy did not let the request through", PROXY_HINT),
+    _Cause(r"\b407\b|proxy|tunnel", "the proxy did not let the request through", PROXY_HINT),
     _Cause(
         r"\b40[13]\b|valid authentication",
         "the server did not accept the password or token",
@@ -79,14 +82,15 @@ _BUILD_LINES_SHOWN = 25
 _BUILD_CHARACTERS_SEARCHED = 100_000
 
 
-def explain_network_failure(subject: str, output: str) -> TfenvError:
+def explain_network_failure(subject: str, output: str) -> NetworkFailure:
     """Return the error for a failure to read `subject`. The output must hold no credential."""
-    without_urls = re.sub(r"\w+://\S+", "", output)  # a port or a path could pass for a status code
+    # A port could pass for a status code, and a package's name in a path for any other word.
+    without_urls = re.sub(r"(\w+://|url: /)\S+", "", output)
     for cause in _NETWORK_CAUSES:
         if re.search(cause.pattern, without_urls, re.IGNORECASE):
             message = f"Cannot read {subject}: {cause.description}"
-            return TfenvError(message, context=output, hint=cause.advice)
-    return TfenvError(
+            return NetworkFailure(message, context=output, hint=cause.advice)
+    return NetworkFailure(
         f"Cannot read {subject}: the connection failed",
         context=output,
         hint="Check the network, and the mirror in your pip, uv or conda settings.",

@@ -19,6 +19,8 @@ _ADDRESS = re.compile(r"(?:https?://|url: /)\S+")
 # conda sends a token in the path: `https://host/t/ab-0123456789/conda-forge`.
 # A forum's `/t/title-of-a-topic/123` has a number after it.
 _PATH_TOKEN = re.compile(r"/t/([\w.~*-]{8,})(?=/(?!\d+(?![\w-])))")
+# These mark an address as one of a Python package or index. conda's never have them.
+_PYTHON_ADDRESS = re.compile(r"\.(whl|zip|tgz|tar\.gz|git)\b|/simple\b")
 
 # `?private_token=abc` or `&X-Amz-Signature=abc`, but not `?keyword=abc` or `&design=abc`.
 _SECRET_PARAMETER = re.compile(
@@ -73,7 +75,7 @@ def without_credentials(url: str) -> str:
     url = _LOGIN_EXCEPT_SSH.sub("", url)
     url = _SUSPECT_PARAMETER.sub("", url)
     url = _DANGLING_SEPARATOR.sub("", url)
-    return _PATH_TOKEN.sub("", url, count=1)
+    return _replace_path_tokens(url, "")
 
 
 def find_secrets(url: str) -> set[str]:
@@ -85,8 +87,27 @@ def find_secrets(url: str) -> set[str]:
 
 def find_path_tokens(url: str) -> list[str]:
     """Return the conda tokens in the path of an address."""
-    return _PATH_TOKEN.findall(url)
+    return [match[1] for match in _PATH_TOKEN.finditer(url) if _is_token(match)]
+
+
+def _is_token(match: re.Match[str]) -> bool:
+    """Tell a conda token from a folder. Some indexes sort packages by their first letter: `/t/termcolor/`."""
+    word = match[1]
+    rest = match.string[match.end() :]
+    if f"/{_simplify_name(word)}-" in _simplify_name(rest):  # a file below it has its name
+        return False
+    has_digit = any(character.isdigit() for character in word)
+    is_python_address = _PYTHON_ADDRESS.search(rest) or "/simple/" in match.string[: match.start() + 1]
+    return has_digit or not is_python_address
+
+
+def _simplify_name(text: str) -> str:
+    return re.sub(r"[_.]", "-", text).lower()
+
+
+def _replace_path_tokens(url: str, replacement: str) -> str:
+    return _PATH_TOKEN.sub(lambda match: replacement if _is_token(match) else match[0], url)
 
 
 def _hide_path_token(address: re.Match[str]) -> str:
-    return _PATH_TOKEN.sub(f"/t/{MASK}", address[0])
+    return _replace_path_tokens(address[0], f"/t/{MASK}")

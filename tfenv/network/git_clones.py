@@ -1,13 +1,14 @@
 """This module clones a stranger's repository, in such a way that git runs none of it and asks nothing."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.network.credentials import find_secrets, hide_secrets
 from tfenv.network.git_addresses import GIT_SCHEMES, GitAddress
+from tfenv.network.settings import load_network_settings, proxy_variables
 from tfenv.util.git import run_git
 from tfenv.util.process import ChildResult
 
@@ -36,7 +37,8 @@ def clone(address: GitAddress, folder: Path) -> None:
     options = ["--quiet", "--template=", "--no-recurse-submodules", "--origin=origin"]
     if address.ref:
         options.append("--no-checkout")
-    cloned = _run([*_login_options(address), "clone", *options, "--", address.url, folder])
+    proxies = proxy_variables(load_network_settings().proxies)
+    cloned = _run([*_login_options(address), "clone", *options, "--", address.url, folder], proxies)
     if cloned.returncode:
         raise TfenvError(
             f"Cannot download {address.url}",
@@ -98,6 +100,6 @@ def _run_in(folder: Path, arguments: Sequence[str]) -> ChildResult:
     return _run(["-C", folder, "--git-dir=.git", "--work-tree=.", *arguments])
 
 
-def _run(arguments: Sequence[str | Path]) -> ChildResult:
+def _run(arguments: Sequence[str | Path], variables: Mapping[str, str] | None = None) -> ChildResult:
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-    return run_git([*settings, *arguments], variables=_VARIABLES)
+    return run_git([*settings, *arguments], variables={**_VARIABLES, **(variables or {})})

@@ -12,6 +12,7 @@ import requests
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from tfenv.network.outages import remember_outage
 from tfenv.network.settings import NetworkSettings
 from tfenv.network.uv import default_index
 
@@ -71,20 +72,15 @@ def read_index_page(session: requests.Session, index: str, name: str) -> list[In
 
 def list_file_urls(session: requests.Session, index: str, name: str) -> dict[str, str]:
     """Return the address of each of a package's files by name, or nothing if the index has no usable page."""
-    try:
-        files = read_index_page(session, index, name)
-    except (OSError, ValueError):
-        return {}
-    return {file.filename: file.url for file in files}
+    return {file.filename: file.url for file in _try_index_page(session, index, name)}
 
 
 def list_package_files(name: str, settings: NetworkSettings) -> list[IndexFile]:
     """Return a package's files from each of the user's indexes that answers, in the order of uv's search."""
     files = []
     with settings.open_session(retries=3) as session:
-        for index in (*settings.extra_indexes, settings.index or default_index()):
-            with suppress(OSError, ValueError):
-                files += read_index_page(session, index, canonicalize_name(name))
+        for index in settings.list_indexes():
+            files += _try_index_page(session, index or default_index(), canonicalize_name(name))
             if files and not settings.index_strategy.startswith("unsafe"):
                 break  # like uv, keep to the first index that has the name
     return files
@@ -96,6 +92,17 @@ def find_source_archive(name: str, version: str, settings: NetworkSettings) -> I
     archives = [file for file in files if not file.is_wheel and file.version == Version(version)]
     # Where an old release has both, uv takes the `.tar.gz` and not the `.zip`.
     return min(archives, key=lambda file: not file.filename.endswith(".tar.gz"), default=None)
+
+
+def _try_index_page(session: requests.Session, index: str, name: str) -> list[IndexFile]:
+    """Return a package's files, or none if its page cannot be read. Remember an index that is down."""
+    try:
+        return read_index_page(session, index, name)
+    except (requests.ConnectionError, requests.Timeout):
+        remember_outage(index)
+        return []
+    except (OSError, ValueError):
+        return []
 
 
 class _LinkCollector(HTMLParser):

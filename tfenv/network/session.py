@@ -4,36 +4,41 @@ Get one from `NetworkSettings.open_session()`.
 """
 
 import ssl
-import sys
+import threading
 import warnings
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
+import certifi
 import requests
+import truststore
 from requests.adapters import HTTPAdapter
-from requests.auth import HTTPBasicAuth
-from requests.utils import get_netrc_auth, should_bypass_proxies, urldefragauth
+from requests.utils import select_proxy, should_bypass_proxies, urldefragauth
 from urllib3.exceptions import InsecureRequestWarning
 from urllib3.util import Retry
 
 from tfenv import __version__
-from tfenv.util.process import run_child
+from tfenv.errors import TfenvError
+from tfenv.network.logins import ask_uv_for_authorization, find_authorization
 
 _CONNECTIONS_PER_HOST = 16
 _TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
+_REFUSED_LOGIN_STATUSES = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+_PROXY_SCHEMES = ("http", "https", "socks4", "socks4a", "socks5", "socks5h")
 _BACKOFF_SECONDS = 0.3
 _MAX_RETRY_AFTER_SECONDS = 30
-_KEYRING_TIMEOUT_SECONDS = 60
+
+
+class UnknownProxyKind(requests.RequestException):
+    """A proxy's address starts with a scheme that the session cannot use. The message has no credential."""
 
 
 @dataclass(frozen=True, repr=False)  # a repr would show a proxy's password
 class SessionOptions:
-    """The settings that a session applies. The three functions each take the address of a request."""
+    """The settings that a session applies. The four functions each take the address of a request."""
 
     retries: int
     timeout: float
@@ -43,6 +48,7 @@ class SessionOptions:
     with_login: Callable[[str], str]
     is_insecure: Callable[[str], bool]
     list_keyring_services: Callable[[str], tuple[str, ...]]
+    list_neighbours: Callable[[str], list[str]]  # the mirrors on the same server, with their logins
 
 
 class ConfiguredSession(requests.Session):
@@ -55,10 +61,8 @@ class ConfiguredSession(requests.Session):
         self.auth = self._log_in
 
         retries = _make_retry_policy(options.retries)
-        has_own_trust = options.ca_bundle is not None and sys.platform == "linux"
-        https_adapter = HTTPAdapter if has_own_trust else _SystemTrustAdapter
         self.mount("http://", HTTPAdapter(pool_maxsize=_CONNECTIONS_PER_HOST, max_retries=retries))
-        self.mount("https://", https_adapter(pool_maxsize=_CONNECTIONS_PER_HOST, max_retries=retries))
+        self.mount("https://", _SystemTrustAdapter(options.ca_bundle, retries))
 
     def send(self, request: requests.PreparedRequest, **kwargs: Any) -> requests.Response:
         """Send a request with its own server's settings. Each redirect comes through here too."""
@@ -70,6 +74,7 @@ class ConfiguredSession(requests.Session):
                 kwargs["proxies"] = {}
             else:
                 kwargs["proxies"] = {**kwargs.get("proxies", {}), **options.proxies}
+        _check_proxy_kind(select_proxy(url, kwargs.get("proxies")))
 
         if options.client_certificate:
             files = tuple(str(path) for path in options.client_certificate)
@@ -79,21 +84,47 @@ class ConfiguredSession(requests.Session):
             warnings.simplefilter("ignore", InsecureRequestWarning)  # the user has asked for this
             kwargs["verify"] = False
         else:
-            kwargs["verify"] = str(options.ca_bundle) if options.ca_bundle else True
+            kwargs["verify"] = True  # the adapter has the authorities
 
         kwargs["timeout"] = kwargs.get("timeout") or options.timeout
-        return super().send(request, **kwargs)
+        response = super().send(request, **kwargs)
+        if _is_login_refused(response):
+            return self._try_other_logins(request, response, kwargs)
+        return response
+
+    def _try_other_logins(
+        self, request: requests.PreparedRequest, response: requests.Response, send_options: dict[str, Any]
+    ) -> requests.Response:
+        """Send a refused request again with each other login for its server, until one is accepted.
+
+        A file's address does not always show which of a server's indexes has listed it.
+        """
+        tried = {None, request.headers.get("Authorization")}
+        for authorization in self._find_other_authorizations(request.url or ""):
+            if authorization is None or authorization in tried:
+                continue
+            tried.add(authorization)
+            response.close()
+            request = request.copy()
+            request.headers["Authorization"] = authorization
+            response = super().send(request, **send_options)
+            if not _is_login_refused(response):
+                break
+        return response
+
+    def _find_other_authorizations(self, url: str) -> Iterator[str | None]:
+        yield ask_uv_for_authorization(url)
+        for mirror in self._options.list_neighbours(url):
+            yield find_authorization(mirror, self._options.list_keyring_services(mirror))
+            yield ask_uv_for_authorization(urldefragauth(mirror))
 
     def _log_in(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         """Give a request the user's credentials: a conda token in its path, and a login in its header."""
         url = self._options.with_login(request.url or "")
         request.url = urldefragauth(url)
-        login = _find_login(url)
-        if login:
-            user, password = login
-            if not password:
-                password = _ask_keyring(self._options.list_keyring_services(url), user)
-            HTTPBasicAuth(user, password)(request)
+        authorization = find_authorization(url, self._options.list_keyring_services(url))
+        if authorization:
+            request.headers["Authorization"] = authorization
         return request
 
 
@@ -107,15 +138,48 @@ class _CappedRetry(Retry):
 class _SystemTrustAdapter(HTTPAdapter):
     """An adapter that also trusts the system's store, where an employer's own authority is installed."""
 
-    def init_poolmanager(self, *args: Any, **kwargs: Any) -> None:
-        super().init_poolmanager(*args, **kwargs)
-        self._ssl_context = ssl.create_default_context()
+    def __init__(self, ca_bundle: Path | None, retries: Retry | int) -> None:
+        super().__init__(pool_maxsize=_CONNECTIONS_PER_HOST, max_retries=retries)
+        self._ca_bundle = ca_bundle or Path(certifi.where())
+        self._ssl_context: ssl.SSLContext | None = None
+        self._context_lock = threading.Lock()
 
     def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
         host_parameters, pool_options = super().build_connection_pool_key_attributes(request, verify, cert)
         if not verify:
             return host_parameters, pool_options
+        with self._context_lock:
+            self._ssl_context = self._ssl_context or _make_ssl_context(self._ca_bundle)
         return host_parameters, {**pool_options, "ssl_context": self._ssl_context}
+
+    def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
+        super().cert_verify(conn, url, verify, cert)  # type: ignore[no-untyped-call]
+        conn.ca_certs = None  # the context has them, and reading them for each connection takes 50 ms
+
+
+def _make_ssl_context(ca_bundle: Path) -> ssl.SSLContext:
+    """Check certificates as pip does. From Python 3.13, the default context refuses many companies' roots."""
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # as with uv, a bundle need not hold the root
+    try:
+        context.load_verify_locations(ca_bundle)
+    except ssl.SSLError as error:
+        raise TfenvError(
+            "A certificate file in your settings is damaged",
+            hint="Check the file in pip's `cert`, conda's `ssl_verify`, SSL_CERT_FILE or REQUESTS_CA_BUNDLE.",
+        ) from error
+    return context
+
+
+def _check_proxy_kind(proxy: str | None) -> None:
+    scheme, separator, _rest = (proxy or "").lower().partition("://")
+    if separator and scheme not in _PROXY_SCHEMES:
+        raise UnknownProxyKind(f"the proxy's address starts with {scheme}://")
+
+
+def _is_login_refused(response: requests.Response) -> bool:
+    """Tell whether the server that was asked has refused. After a redirect, the answer is another's."""
+    return response.status_code in _REFUSED_LOGIN_STATUSES and not response.history
 
 
 def _make_retry_policy(retries: int) -> Retry | int:
@@ -124,22 +188,3 @@ def _make_retry_policy(retries: int) -> Retry | int:
     return _CappedRetry(
         retries, backoff_factor=_BACKOFF_SECONDS, status_forcelist=_TRANSIENT_STATUSES, raise_on_status=False
     )
-
-
-def _find_login(url: str) -> tuple[str, str] | None:
-    """Return the user and the password from the address, or else from netrc. A token has no password."""
-    parts = urlsplit(url)
-    if parts.username:
-        return unquote(parts.username), unquote(parts.password or "")
-    return get_netrc_auth(url)
-
-
-@cache
-def _ask_keyring(services: tuple[str, ...], user: str) -> str:
-    """Ask the `keyring` program for a password, as uv does. Return an empty one if it has none."""
-    with suppress(OSError):
-        for service in services:
-            result = run_child(["keyring", "get", service, user], timeout=_KEYRING_TIMEOUT_SECONDS)
-            if result.returncode == 0:
-                return result.stdout.rstrip("\n")
-    return ""

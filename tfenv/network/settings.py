@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,12 +11,14 @@ from urllib.parse import urlsplit
 
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.network.credentials import find_path_tokens, find_secrets, hide_secrets, without_credentials
-from tfenv.network.urls import origin_of
+from tfenv.network.outages import has_outage
+from tfenv.network.urls import nearest_first, origin_of
 from tfenv.network.user_config.conda import read_conda_config
 from tfenv.network.user_config.locations import user_home
 from tfenv.network.user_config.pip import read_pip_config
 from tfenv.network.user_config.uv import read_uv_config
 from tfenv.network.user_config.values import as_paths
+from tfenv.progress import Progress
 from tfenv.util.files import write_atomically
 from tfenv.util.paths import cache_dir
 
@@ -27,6 +30,8 @@ CONDA_CHANNEL = "conda-forge"
 _DEFAULT_TIMEOUT_SECONDS = 30.0
 _CA_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _CONDA_SUFFIXES = (".conda", ".tar.bz2")
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
+_SKIPPED_LOCK = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,8 @@ class NetworkSettings:
 
     index: str = ""  # empty means uv's default
     extra_indexes: tuple[str, ...] = ()
+    optional_indexes: tuple[str, ...] = ()  # the extra ones that a run can do without, as pip does
+    late_indexes: tuple[str, ...] = ()  # the extra ones that are asked after `index`, and not before it
     index_strategy: str = ""
     keyring_provider: str = ""
     channels: tuple[str, ...] = ()  # mirrors of conda-forge, best first; none means rattler's default
@@ -48,6 +55,46 @@ class NetworkSettings:
     insecure_hosts: tuple[str, ...] = ()
     verify_conda: bool = True
     timeout: float = _DEFAULT_TIMEOUT_SECONDS
+    sources: Mapping[str, str] = field(default_factory=dict)  # by public address, the setting that gives it
+    notes: tuple[str, ...] = ()  # a sentence on each setting that tfenv does not follow
+    progress: Progress = field(default_factory=Progress, compare=False)  # it hears of each skipped mirror
+    _skipped: set[str] = field(default_factory=set, compare=False)  # the mirrors that it has heard of
+
+    @property
+    def has_socks_proxy(self) -> bool:
+        """Whether a setting or a variable names a SOCKS proxy."""
+        from_variables = [value for name, value in os.environ.items() if name.lower() in _PROXY_VARIABLES]
+        return any(proxy.lower().startswith("socks") for proxy in (*self.proxies.values(), *from_variables))
+
+    def list_indexes(self) -> list[str]:
+        """Return the indexes in the order in which they are asked, without the optional ones that are down.
+
+        An empty text among them stands for uv's default.
+        """
+        early_indexes = [index for index in self.extra_indexes if index not in self.late_indexes]
+        indexes = []
+        for index in dict.fromkeys([*early_indexes, self.index, *self.late_indexes]):
+            if index in self.optional_indexes and has_outage(index):
+                self.warn_of_skipped(index, "tfenv goes on without it, as pip does")
+            else:
+                indexes.append(index)
+        return indexes
+
+    def warn_of_skipped(self, mirror: str, consequence: str) -> None:
+        """Tell the user, only once, that a mirror cannot be read, and where it is set."""
+        with _SKIPPED_LOCK:
+            is_new = mirror not in self._skipped
+            self._skipped.add(mirror)
+        if is_new:
+            source = self.sources.get(mirror, "your settings")
+            self.progress.warn(f"Cannot read {mirror}, so {consequence}. That address is set by {source}.")
+
+    def name_sources_in(self, output: str) -> list[str]:
+        """Return a sentence on each mirror that a tool's output names, and on each proxy."""
+        proxies = _public_urls(self.proxies.values())
+        mirrors = _public_urls([self.index, *self.extra_indexes, *self.channels])
+        named = [url for url in mirrors if url and url in output]
+        return [f"{url} is set by {self.sources[url]}." for url in (*named, *proxies) if url in self.sources]
 
     def open_session(self, *, retries: int = 0) -> "requests.Session":
         """Return an HTTP session that applies every setting. Ask it for addresses without credentials."""
@@ -62,6 +109,7 @@ class NetworkSettings:
             with_login=self.with_login,
             is_insecure=self._is_insecure,
             list_keyring_services=self._list_keyring_services,
+            list_neighbours=self._list_neighbours,
         )
         return ConfiguredSession(options)
 
@@ -102,12 +150,8 @@ class NetworkSettings:
         return combined
 
     def child_variables(self) -> dict[str, str]:
-        """Return the proxies, certificates and logins, in the variables that uv, rattler and git read."""
-        variables = {}
-        for scheme, proxy in self.proxies.items():
-            variables[f"{scheme.upper()}_PROXY"] = proxy
-            if os.name != "nt":  # on Windows, the two spellings are one variable
-                variables[f"{scheme.lower()}_proxy"] = proxy
+        """Return the proxies, certificates and logins, in the variables that uv and rattler read."""
+        variables = proxy_variables(self.proxies)
         ca_bundle = self.combine_ca_bundles()
         if ca_bundle:
             variables["SSL_CERT_FILE"] = str(ca_bundle)
@@ -119,10 +163,16 @@ class NetworkSettings:
         return variables
 
     def _find_login_url(self, url: str) -> str | None:
-        """Return the longest login that the address lies under, or else the longest for its server."""
-        same_server = [login for login in self.logins if origin_of(login) == origin_of(url)]
-        enclosing = [login for login in same_server if url.startswith(without_credentials(login))]
-        return max(enclosing or same_server, key=len, default=None)
+        """Return the login on the address's server whose own address shares most of its path."""
+        # Of two logins that share as much, the shorter may enclose the address, and the longer cannot.
+        logins = {without_credentials(login): login for login in reversed(self.logins)}
+        nearest = nearest_first(sorted(logins, key=len), url)
+        return logins[nearest[0]] if nearest else None
+
+    def _list_neighbours(self, url: str) -> list[str]:
+        """Return the mirrors on an address's server, nearest first, each with the login that it was given."""
+        mirrors = (*self.logins, self.index, *self.extra_indexes, *self.channels)
+        return nearest_first(mirrors, url)
 
     def _is_insecure(self, url: str) -> bool:
         """Tell whether the user has turned off the check of certificates for this address."""
@@ -141,8 +191,11 @@ class NetworkSettings:
         return (*indexes, origin.host)
 
 
-def load_network_settings() -> NetworkSettings:
-    """Read the settings that the user has made for uv, pip and conda. They win in that order."""
+def load_network_settings(progress: Progress | None = None) -> NetworkSettings:
+    """Read the settings that the user has made for uv, pip and conda. They win in that order.
+
+    `progress` is warned whenever a mirror is skipped because it is down.
+    """
     uv = read_uv_config()
     pip = read_pip_config()
     conda = read_conda_config(CONDA_CHANNEL)
@@ -151,8 +204,15 @@ def load_network_settings() -> NetworkSettings:
     index = main_indexes[0] if main_indexes else ""
     extra_indexes = uv.extra_indexes + pip.extra_indexes
     proxies = {**conda.proxies, **pip.proxies, **uv.proxies}  # each library reads HTTPS_PROXY for itself
+    sources = {**conda.sources, **pip.sources, **uv.sources}
     for url in (*main_indexes, *extra_indexes, *conda.channels, *proxies.values()):
-        _validate_url(url)
+        _validate_url(url, sources.get(url, "your pip, uv or conda settings"))
+
+    required_indexes = _public_urls([index, *uv.extra_indexes])
+    pip_indexes = tuple(url for url in _public_urls(pip.extra_indexes) if url not in required_indexes)
+    # pip takes the best version from all of its indexes. uv stops at the first that has the name, which
+    # keeps a stranger's package from replacing a private one. So pip's way is only for those without uv's.
+    follows_pip = bool(pip.extra_indexes) and not (uv.indexes or uv.extra_indexes)
 
     mirrors = (index, *extra_indexes, *conda.channels)
     variable_bundles = as_paths(*(os.environ.get(name) for name in _CA_BUNDLE_VARIABLES))
@@ -160,7 +220,9 @@ def load_network_settings() -> NetworkSettings:
     return NetworkSettings(
         index=without_credentials(index),
         extra_indexes=_public_urls(extra_indexes),
-        index_strategy=uv.index_strategy or pip.index_strategy,
+        optional_indexes=pip_indexes,
+        late_indexes=pip_indexes if uv.indexes else (),
+        index_strategy=uv.index_strategy or ("unsafe-best-match" if follows_pip else ""),
         keyring_provider="subprocess" if uv.uses_keyring or pip.uses_keyring else "",
         channels=_public_urls(conda.channels),
         logins=tuple(url for url in mirrors if url != without_credentials(url)),
@@ -170,10 +232,23 @@ def load_network_settings() -> NetworkSettings:
         insecure_hosts=tuple(_bare_host(host) for host in uv.insecure_hosts + pip.insecure_hosts),
         verify_conda=conda.verifies_certificates,
         timeout=uv.timeout or pip.timeout or _DEFAULT_TIMEOUT_SECONDS,
+        sources={without_credentials(url): source for url, source in sources.items()},
+        notes=uv.notes + pip.notes,
+        progress=progress or Progress(),
     )
 
 
-def _validate_url(url: str) -> None:
+def proxy_variables(proxies: Mapping[str, str]) -> dict[str, str]:
+    """Return the variables that tell a child process the proxy for each scheme."""
+    variables = {}
+    for scheme, proxy in proxies.items():
+        variables[f"{scheme.upper()}_PROXY"] = proxy
+        if os.name != "nt":  # on Windows, the two spellings are one variable
+            variables[f"{scheme.lower()}_proxy"] = proxy
+    return variables
+
+
+def _validate_url(url: str, source: str) -> None:
     try:
         is_valid = urlsplit(url).port != 0 and origin_of(url).host != ""
     except ValueError:
@@ -181,7 +256,8 @@ def _validate_url(url: str) -> None:
     if not is_valid:
         _login, _, safe_to_show = url.rpartition("@")
         raise BadRequest(
-            f"A mirror or proxy address in your pip, uv or conda settings is not valid: ...{safe_to_show}",
+            f"A mirror or proxy address is not valid: ...{safe_to_show}",
+            context=f"It is set by {source}.",
             hint="Correct the address. In a password, write / as %2F, # as %23 and ? as %3F.",
         )
 

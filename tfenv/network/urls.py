@@ -1,5 +1,7 @@
 """This module takes addresses apart."""
 
+from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -20,6 +22,24 @@ def origin_of(url: str) -> Origin:
     _login, _, host = parts.netloc.rpartition("@")
     default_port = _DEFAULT_PORTS.get(parts.scheme, "")
     return Origin(parts.scheme, host.lower().removesuffix(default_port))
+
+
+def server_address(url: str) -> str:
+    """Return the start of an address, up to its path."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}"
+
+
+def nearest_first(addresses: Iterable[str], url: str) -> list[str]:
+    """Return the addresses that are on the same server as `url`, those with most of its path first."""
+    folders = urlsplit(url).path.split("/")
+
+    def count_shared_folders(address: str) -> int:
+        matches = map(str.__eq__, urlsplit(address).path.split("/"), folders)
+        return len(list(takewhile(bool, matches)))
+
+    same_server = [address for address in addresses if origin_of(address) == origin_of(url)]
+    return sorted(same_server, key=count_shared_folders, reverse=True)
 
 
 def file_url_to_path(url: str) -> Path:

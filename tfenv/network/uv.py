@@ -1,16 +1,21 @@
-"""This module is the one place that runs uv."""
+"""This module runs uv with the user's network settings."""
 
 import os
+import re
 import sys
 import sysconfig
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 from functools import cache
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from tfenv.errors import TfenvError
+from tfenv.network.credentials import without_credentials
+from tfenv.network.outages import remember_outage
 from tfenv.network.settings import NetworkSettings, load_network_settings
+from tfenv.network.urls import origin_of
 from tfenv.util.paths import cache_dir
 from tfenv.util.process import Argv, ChildResult, run_child
 
@@ -40,6 +45,11 @@ _FIXED_VARIABLES = {
     "NO_COLOR": "1",
     "GIT_TERMINAL_PROMPT": "0",
 }
+# Matches `Failed to fetch: https://host/simple/six/`, and `An index URL (https://host/simple) could not be`.
+_FAILED_PAGE = re.compile(
+    r"Failed to fetch: `?(?P<index>http\S+)/[\w.-]+/`?$|An index (URL )?\(`?(?P<refusing_index>http[^\s`)]+)",
+    re.MULTILINE,
+)
 
 # Finding uv reads these. Before Python 3.12, a second thread can see them half loaded.
 sysconfig.get_config_vars()
@@ -53,17 +63,26 @@ def run_uv(
     input: str | None = None,
     variables: Mapping[str, str] | None = None,
 ) -> ChildResult:
-    """Run uv with the user's network settings and none of their others. Its stderr comes back redacted."""
+    """Run uv with the user's network settings and none of their others. Its stderr comes back redacted.
+
+    If uv cannot read an optional index, it is run again without that one.
+    """
     from uv import find_uv_bin  # imported here to keep start-up fast
 
     settings = settings or load_network_settings()
+    indexes = settings.list_indexes()
     try:
-        child_variables = {**_make_variables(settings), **(variables or {})}
+        child_variables = {**_make_variables(settings, indexes), **(variables or {})}
         result = run_child([find_uv_bin(), *args], env=child_variables, cwd=cwd, input=input)
     except OSError as error:
         raise TfenvError(
             f"Cannot start uv: {error}", hint="Install tfenv again. That installs uv too."
         ) from error
+    if result.returncode and not result.was_interrupted:
+        for index in set(indexes) & set(settings.optional_indexes):
+            if _has_failed_to_read(index, result.stderr):
+                remember_outage(index)
+                return run_uv(args, settings=settings, cwd=cwd, input=input, variables=variables)
     return replace(result, stderr=settings.redact(result.stderr))
 
 
@@ -87,12 +106,23 @@ def default_index() -> str:
     return words[-1]
 
 
-def _make_variables(settings: NetworkSettings) -> dict[str, str]:
+def _has_failed_to_read(index: str, stderr: str) -> bool:
+    """Tell whether uv has failed on a package's page of this index. A failure on a file does not count."""
+    for match in _FAILED_PAGE.finditer(stderr):
+        failed_index = without_credentials(match["index"] or match["refusing_index"]).rstrip("/")
+        is_same_path = unquote(urlsplit(failed_index).path) == unquote(urlsplit(index).path)
+        if is_same_path and origin_of(failed_index) == origin_of(index):
+            return True
+    return False
+
+
+def _make_variables(settings: NetworkSettings, indexes: Sequence[str]) -> dict[str, str]:
     """Return all of uv's variables. Credentials go in these, since others can read a command line."""
+    *earlier_indexes, last_index = map(settings.with_login, indexes)
     from_settings = {
         "UV_CACHE_DIR": str(cache_dir() / "uv"),
-        "UV_DEFAULT_INDEX": settings.with_login(settings.index),
-        "UV_INDEX": " ".join(settings.with_login(index) for index in settings.extra_indexes),
+        "UV_DEFAULT_INDEX": last_index,
+        "UV_INDEX": " ".join(earlier_indexes),
         "UV_INDEX_STRATEGY": settings.index_strategy,
         "UV_KEYRING_PROVIDER": settings.keyring_provider,
         "UV_INSECURE_HOST": " ".join(settings.insecure_hosts),

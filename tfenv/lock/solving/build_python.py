@@ -5,16 +5,19 @@ It is downloaded only when a lock first has to run a build script, and the cache
 
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
 from packaging.version import Version
 
 from tfenv.errors import TfenvError
+from tfenv.lock.model import Package
 from tfenv.lock.solving.conda import solve_conda
 from tfenv.lock.solving.conda_child import open_client
 from tfenv.lock.solving.conda_python import is_python_package
 from tfenv.network.rattler import ChildInterrupted, call_in_child
+from tfenv.network.rattler_routes import Route, run_on_route
 from tfenv.network.settings import NetworkSettings
 from tfenv.plan.model import Plan
 from tfenv.platforms import current_platform, interpreter_in
@@ -70,28 +73,33 @@ def provide_build_python(target: Target, settings: NetworkSettings) -> BuildPyth
 def _install_python(target: Target, prefix: Path, settings: NetworkSettings) -> None:
     this_machine = replace(target, platform=current_platform(), cuda=None, min_os=None)
     plan = Plan(this_machine, conda_specs=(f"python {target.python}.*",), requirements=())
-    packages = [
+    # Each build installs its own tools.
+    packages = [package for package in solve_conda(plan, settings) if not is_python_package(package)]
+    run_on_route(partial(_install_packages, packages, prefix, settings), packages[0].index, settings)
+
+
+def _install_packages(packages: list[Package], prefix: Path, settings: NetworkSettings, route: Route) -> None:
+    records = [
         {
             "name": package.name,
             "version": package.version,
             "filename": package.filename,
-            "url": settings.with_login(package.url),
+            "url": route.to_rattler(package.url),
             "sha256": package.sha256,
         }
-        for package in solve_conda(plan, settings)
-        if not is_python_package(package)  # each build installs its own tools
+        for package in packages
     ]
     downloads = prefix.with_name("downloads")
     task = _InstallTask(
         prefix=str(prefix),
         download_folder=str(downloads),
-        packages=packages,
+        packages=records,
         verify_tls=settings.verify_conda,
         timeout=round(settings.timeout) * _DOWNLOAD_TIMEOUT_FACTOR,
     )
     delete_tree(prefix)
     try:
-        call_in_child(_install_with_rattler, task, variables=settings.child_variables())
+        call_in_child(_install_with_rattler, task, variables=route.variables)
     finally:
         delete_tree(downloads)
         delete_tree(prefix / "conda-meta")  # its records hold the addresses, with their logins

@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.lock.conda_specs import CondaSpec, constraints_against_overlaps, is_cuda_package, match_conda_spec
+from tfenv.lock.mirrors import default_channel
 from tfenv.lock.model import Package
 from tfenv.lock.solving.conda_child import SolvedRecord, SolveTask, solve_task
-from tfenv.lock.tool_errors import explain_network_failure
+from tfenv.lock.tool_errors import NetworkFailure, explain_network_failure
 from tfenv.lock.wheel_tags import oldest_os_version
 from tfenv.network.credentials import without_credentials
+from tfenv.network.outages import has_outage, remember_outage
 from tfenv.network.rattler import ChildFailed, ChildInterrupted, call_in_child
+from tfenv.network.rattler_routes import Route, run_on_route
 from tfenv.network.settings import CONDA_CHANNEL, NetworkSettings
 from tfenv.plan.model import Plan
 from tfenv.platforms import system_of
@@ -37,27 +41,33 @@ def solve_conda(
     The `kept` packages stay where they fit. Each preferred version is taken if the channel has it.
     """
     specs = [*plan.conda_specs, *map(str, user_specs)]
+    task = SolveTask(
+        channel=CONDA_CHANNEL,
+        platform=plan.target.platform,
+        specs=specs,
+        constraints=_caps_as_constraints(plan) if user_specs else [],
+        virtual_packages=_virtual_packages(plan),
+        kept_files={package.name: package.filename for package in kept},
+        preferred_versions=dict(preferred_versions or {}),
+        cache_folder=str(cache_dir() / "repodata"),
+        verify_tls=settings.verify_conda,
+        timeout=round(settings.timeout),
+    )
+    channels = _list_channels(settings)
     errors = []
-    for channel in settings.channels or (_DEFAULT_CHANNEL,):
-        task = SolveTask(
-            channel=settings.with_login(channel) or CONDA_CHANNEL,
-            platform=plan.target.platform,
-            specs=specs,
-            constraints=_caps_as_constraints(plan) if user_specs else [],
-            virtual_packages=_virtual_packages(plan),
-            kept_files={package.name: package.filename for package in kept},
-            preferred_versions=dict(preferred_versions or {}),
-            cache_folder=str(cache_dir() / "repodata"),
-            verify_tls=settings.verify_conda,
-            timeout=round(settings.timeout),
-        )
+    for channel in channels:
+        solve = partial(_solve_on_channel, task, channel, check_overlaps=bool(user_specs))
         try:
-            return _solve_on_channel(task, channel, settings, check_overlaps=bool(user_specs))
+            return run_on_route(solve, channel, settings)
         except ChildInterrupted:
             raise
         except ChildFailed as failure:
-            errors.append(_explain_failure(failure, plan, settings))
-    raise errors[0]
+            error = _explain_failure(failure, plan, settings)
+        errors.append(error)
+        if isinstance(error, NetworkFailure) and len(channels) > 1:
+            _report_unread_channel(channel, error, settings)
+    # If one mirror is down, what another says of the packages is of more use.
+    raise next((error for error in errors if isinstance(error, NoCondaSolution)), errors[0])
 
 
 def plan_has_conda_cuda(plan: Plan) -> bool:
@@ -77,30 +87,42 @@ def find_dependencies(root: str, packages: Sequence[Package]) -> set[str]:
     return found
 
 
+def _list_channels(settings: NetworkSettings) -> list[str]:
+    """Return the mirrors to try. One that is down is left out, unless they all are."""
+    channels = settings.channels or (_DEFAULT_CHANNEL,)
+    return [channel for channel in channels if not has_outage(channel)] or list(channels)
+
+
+def _report_unread_channel(channel: str, failure: NetworkFailure, settings: NetworkSettings) -> None:
+    if "could not find subdir" not in failure.context:  # such a mirror may still have other platforms
+        remember_outage(channel)
+    settings.progress.detail(failure.context)
+    settings.warn_of_skipped(channel, f"tfenv relies on the other mirrors of {CONDA_CHANNEL}")
+
+
 def _caps_as_constraints(plan: Plan) -> list[str]:
     """Return the plan's caps for conda, so that it takes a gdal that is built for TensorFlow's NumPy."""
     specs = map(match_conda_spec, plan.caps)
     return [str(spec) for spec in specs if spec and spec.versions and not spec.marker]
 
 
-def _solve_on_channel(
-    task: SolveTask, channel: str, settings: NetworkSettings, *, check_overlaps: bool
-) -> list[Package]:
+def _solve_on_channel(task: SolveTask, channel: str, route: Route, *, check_overlaps: bool) -> list[Package]:
     """Solve, and do so again for as long as two of the chosen packages hold the same library."""
+    if channel or route.is_relayed:  # rattler knows the default channel by its name, and the relay does not
+        task = task | {"channel": route.to_rattler(channel or default_channel())}
     while True:
-        packages = [_convert_record(record, channel) for record in _run_rattler(task, settings)]
+        packages = [_convert_record(record, channel, route) for record in _run_rattler(task, route.variables)]
         new_constraints = set(constraints_against_overlaps(packages)) - set(task["constraints"])
         if not check_overlaps or not new_constraints:
             return packages
         task = task | {"constraints": [*task["constraints"], *sorted(new_constraints)]}
 
 
-def _run_rattler(task: SolveTask, settings: NetworkSettings) -> list[SolvedRecord]:
+def _run_rattler(task: SolveTask, variables: Mapping[str, str]) -> list[SolvedRecord]:
     """Run a task, and once more with a longer time limit if a download breaks half way.
 
     rattler's limit covers a whole download, and it does not retry one that has begun.
     """
-    variables = settings.child_variables()
     try:
         answer = call_in_child(solve_task, task, variables=variables)
     except ChildFailed as failure:
@@ -142,12 +164,12 @@ def _explain_failure(failure: ChildFailed, plan: Plan, settings: NetworkSettings
     )
 
 
-def _convert_record(record: SolvedRecord, channel: str) -> Package:
+def _convert_record(record: SolvedRecord, channel: str, route: Route) -> Package:
     return Package(
         "conda",
         record["name"],
         record["version"],
-        without_credentials(record["url"]),
+        without_credentials(route.from_rattler(record["url"])),
         sha256=record["sha256"],
         size=record["size"],
         md5=record["md5"],

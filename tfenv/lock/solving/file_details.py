@@ -1,7 +1,6 @@
 """This module finishes solved packages: it fills in missing hashes and sizes, and removes credentials."""
 
-import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 from tfenv.errors import TfenvError
 from tfenv.lock.formats.fields import DamagedLock
 from tfenv.lock.formats.package_checks import check_package
+from tfenv.lock.held_downloads import FileDetails, find_known_details, hold_download, measure
 from tfenv.lock.model import DIRECT, Package
 from tfenv.lock.tool_errors import explain_network_failure
 from tfenv.network.credentials import without_credentials
@@ -30,6 +30,8 @@ def complete_file_details(packages: Sequence[Package], settings: NetworkSettings
     completed = []
     for solved in packages:
         package = _with_public_url(filled.get(solved, solved))
+        if package.kind != "conda":  # only conda-lock's format has an MD5 hash
+            package = replace(package, md5="")
         try:
             check_package(package)
         except DamagedLock as error:
@@ -71,15 +73,28 @@ def _fill_all(packages: Sequence[Package], settings: NetworkSettings) -> dict[Pa
 
 def _fill(package: Package, session: "requests.Session", settings: NetworkSettings) -> Package:
     if package.url.startswith("file:"):
-        return _measure(package, _read_local_file(package.url))
+        return _with_details(package, measure(_read_local_file(package.url)))
     if not _lacks_hash(package):
         return replace(package, size=_ask_size(package.url, session))
+    return _with_details(package, find_known_details(package) or _download(package, session, settings))
+
+
+def _download(package: Package, session: "requests.Session", settings: NetworkSettings) -> FileDetails:
+    """Download a file to measure it, and keep it, so that an install need not download it again."""
+    from requests import RequestException  # slow to import
+
     try:
         with session.get(package.url, stream=True, headers=_UNCOMPRESSED) as response:
             response.raise_for_status()
-            return _measure(package, response.iter_content(_CHUNK_BYTES))
-    except OSError as error:
+            details = hold_download(package, response.iter_content(_CHUNK_BYTES))
+    except RequestException as error:
         raise explain_network_failure(package.filename, settings.redact(str(error))) from None
+    if package.md5 and package.md5.lower() != details.md5:
+        raise TfenvError(
+            f"{package.filename} does not have the MD5 hash that its index gives",
+            hint="Run the command again. If this stays, the server or a proxy sends a different file.",
+        )
+    return details
 
 
 def _ask_size(url: str, session: "requests.Session") -> int | None:
@@ -98,15 +113,7 @@ def _read_local_file(url: str) -> Iterator[bytes]:
             yield chunk
 
 
-def _measure(package: Package, chunks: Iterable[bytes]) -> Package:
-    """Take the size and any missing hash from a file's content."""
-    sha256 = hashlib.sha256()
-    md5 = hashlib.md5(usedforsecurity=False)
-    size = 0
-    for chunk in chunks:
-        sha256.update(chunk)
-        md5.update(chunk)
-        size += len(chunk)
-    if package.kind == "conda" and not package.md5:  # conda-lock's format requires it
-        package = replace(package, md5=md5.hexdigest())
-    return replace(package, sha256=package.sha256 or sha256.hexdigest(), size=size)
+def _with_details(package: Package, details: FileDetails) -> Package:
+    """Give a package its size and any hash that it lacks."""
+    sha256 = package.sha256 or details.sha256
+    return replace(package, sha256=sha256, md5=package.md5 or details.md5, size=details.size)

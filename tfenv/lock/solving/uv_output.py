@@ -8,7 +8,7 @@ from tfenv.errors import BadRequest
 from tfenv.lock.model import DIRECT, Package, archive_kind
 from tfenv.lock.wheel_tags import wheel_rank
 from tfenv.network.settings import NetworkSettings
-from tfenv.network.urls import origin_of
+from tfenv.network.urls import nearest_first
 from tfenv.target import Target
 from tfenv.util.process import quote_command
 
@@ -26,6 +26,7 @@ def convert_entry(entry: dict[str, Any], target: Target, settings: NetworkSettin
             version,
             url,
             sha256=file.get("hashes", {}).get("sha256", ""),
+            md5=file.get("hashes", {}).get("md5", ""),
             size=file.get("size"),
             subdirectory=file.get("subdirectory", ""),
             uploaded=file["upload-time"].date() if "upload-time" in file else None,
@@ -70,7 +71,5 @@ def _url_of(file: dict[str, Any], folder: Path) -> str:
 
 def _guess_index(url: str, settings: NetworkSettings) -> str:
     """Return the index that listed a file. uv does not say, but an index nearly always serves its own."""
-    for index in (settings.index, *settings.extra_indexes):
-        if origin_of(index) == origin_of(url):
-            return index
-    return settings.index
+    on_same_server = nearest_first([settings.index, *settings.extra_indexes], url)
+    return on_same_server[0] if on_same_server else settings.index

@@ -1,107 +1,108 @@
-"""This module reads the network settings in conda's and mamba's files and variables."""
+"""This module picks the network settings out of conda's and mamba's files and variables."""
 
 import os
-import sys
-from pathlib import Path
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from tfenv.network.user_config.locations import is_readable_file, system_config_dirs, user_home
-from tfenv.network.user_config.model import BROKEN_FILE_HINT, ToolConfig
+from tfenv.network.user_config.conda_files import read_conda_layers
+from tfenv.network.user_config.layers import Layer, merge_layers
+from tfenv.network.user_config.model import ToolConfig
 from tfenv.network.user_config.values import (
     FALSE_WORDS,
     TRUE_WORDS,
-    Table,
     as_paths,
-    as_proxies,
+    as_proxy_url,
     as_table,
     as_urls,
     as_words,
-    read_variables,
 )
-from tfenv.util.documents import read_yaml
 
 _NULL_WORDS = ("null", "~", "None")
 _SSL_VERIFY_KEYWORDS = (*TRUE_WORDS, *FALSE_WORDS, "truststore")  # any other value is a path
+# Matches the end of `https://host/conda-forge/win-64`.
+_PLATFORM_FOLDER = re.compile(r"/(noarch|(linux|osx|win)-\w+)$")
+
+
+class _Address(NamedTuple):
+    url: str
+    source: str
 
 
 def read_conda_config(channel: str) -> ToolConfig:
     """Read conda's network settings, with its mirrors of one channel. A variable wins over a file."""
-    settings = _read_settings()
-    proxy_servers = as_table(settings.get("proxy_servers"))
-    ssl_verify = str(settings.get("ssl_verify") or "true")
+    layers = read_conda_layers()
+    settings = merge_layers(layers)
+    mirrors = _find_mirrors(layers, channel)
+    proxies = _find_proxies(layers)
+    ssl_verify = _as_text(settings.get("ssl_verify")) or "true"
     names_a_bundle = ssl_verify.lower() not in _SSL_VERIFY_KEYWORDS
+    client_files = [_as_text(settings.get(key)) for key in ("client_ssl_cert", "client_ssl_cert_key")]
     return ToolConfig(
-        channels=_find_mirrors(settings, channel),
-        proxies=as_proxies(http=proxy_servers.get("http"), https=proxy_servers.get("https")),
+        channels=tuple(mirror.url for mirror in mirrors),
+        proxies={scheme: proxy.url for scheme, proxy in proxies.items()},
         ca_bundles=as_paths(ssl_verify) if names_a_bundle else (),
-        client_certificate=as_paths(settings.get("client_ssl_cert"), settings.get("client_ssl_cert_key")),
+        client_certificate=as_paths(*client_files),
         verifies_certificates=ssl_verify.lower() not in FALSE_WORDS,
+        sources=dict([*reversed(mirrors), *proxies.values()]),
     )
 
 
-def _read_settings() -> Table:
-    settings: Table = {}
-    for path in _list_files():
-        if not is_readable_file(path):
-            continue
-        document = as_table(read_yaml(path, hint=BROKEN_FILE_HINT))
-        for key, value in document.items():
-            if isinstance(value, dict):
-                settings[key] = as_table(settings.get(key)) | value
-            elif value in _NULL_WORDS:
-                settings[key] = None
-            else:
-                settings[key] = value
-
-    for prefix in ("CONDA_", "MAMBA_"):
-        for key, value in read_variables(prefix).items():
-            settings[key.replace("-", "_")] = value
-    return settings
+def _as_text(value: object) -> str:
+    """Return a text with its variables expanded. Null, or a value of another type, gives an empty one."""
+    if not isinstance(value, str) or value in _NULL_WORDS:
+        return ""
+    return os.path.expandvars(value)
 
 
-def _list_files() -> list[Path]:
-    """Return the files that conda or mamba would read, weakest first."""
-    files = []
-    for folder in _list_folders():
-        files += [folder / ".condarc", folder / "condarc"]
-        files += sorted((folder / "condarc.d").glob("*.y*ml"))
-    files += [user_home() / ".condarc", user_home() / ".mambarc"]
-    files += [prefix / ".condarc" for prefix in as_paths(os.environ.get("CONDA_PREFIX"))]
-    files += as_paths(os.environ.get("CONDARC"), os.environ.get("MAMBARC"))
-    return files
+def _find_proxies(layers: Sequence[Layer]) -> dict[str, _Address]:
+    """Return the proxy for each scheme that has one."""
+    proxies = {}
+    for layer in layers:
+        servers = as_table(layer.settings.get("proxy_servers"))
+        for scheme in servers.keys() & {"http", "https"}:
+            proxies[scheme] = _Address(_as_text(servers[scheme]), layer.name_setting("proxy_servers"))
+    return {scheme: _Address(as_proxy_url(url), source) for scheme, (url, source) in proxies.items() if url}
 
 
-def _list_folders() -> list[Path]:
-    """Return the system's folders, then those of conda's own installation, then the user's."""
-    if sys.platform == "win32":
-        folders = [folder / "conda" for folder in system_config_dirs()]
-    else:
-        folders = [Path("/etc/conda"), Path("/var/lib/conda")]
-
-    conda_program = os.environ.get("CONDA_EXE")
-    if conda_program:
-        folders.append(Path(conda_program).parent.parent)
-    folders += as_paths(os.environ.get("CONDA_ROOT"), os.environ.get("MAMBA_ROOT_PREFIX"))
-
-    folders += [folder / "conda" for folder in as_paths(os.environ.get("XDG_CONFIG_HOME"), "~/.config")]
-    folders.append(user_home() / ".conda")
-    return folders
+def _find_mirrors(layers: Sequence[Layer], channel: str) -> list[_Address]:
+    """Return every address that the settings give for the channel, those of the strongest file first."""
+    server = _find_server(layers, channel)
+    mirrors = []
+    for layer in reversed(layers):
+        addresses = list(_list_channel_addresses(layer, channel))
+        if server and server[0] is layer:
+            addresses.append(server[1])
+        mirrors += [_Address(url, source) for text, source in addresses for url in as_urls(text)]
+    return mirrors
 
 
-def _find_mirrors(settings: Table, channel: str) -> tuple[str, ...]:
-    """Return every address that the settings give for the channel, the most specific first."""
-    mirrors = as_words(as_table(settings.get("mirrored_channels")).get(channel))
-    mirrors += as_words(as_table(settings.get("custom_multichannels")).get(channel))
-
-    for word in as_words(settings.get("channels")):
-        for url in word.split(","):  # a variable separates them with commas
-            _server, _, name = url.rstrip("/").rpartition("/")
+def _list_channel_addresses(layer: Layer, channel: str) -> Iterator[_Address]:
+    """Yield the addresses in one layer's lists. conda joins the lists of all its files."""
+    for key in ("mirrored_channels", "custom_multichannels"):
+        for word in as_words(as_table(layer.settings.get(key)).get(channel)):
+            yield _Address(_channel_root(word), layer.name_setting(key))
+    for word in as_words(layer.settings.get("channels")):
+        for url in map(_channel_root, word.split(",")):  # a variable separates them with commas
+            _server, _, name = url.rpartition("/")
             if channel in name:
-                mirrors.append(url)
+                yield _Address(url, layer.name_setting("channels"))
 
-    # These two name the server that holds the channel, and only the first that is set applies.
-    servers = as_words(as_table(settings.get("custom_channels")).get(channel))
-    servers += as_words(settings.get("channel_alias"))
-    if servers:
-        mirrors.append(f"{servers[0].rstrip('/')}/{channel}")
 
-    return as_urls([os.path.expandvars(url) for url in mirrors])
+def _find_server(layers: Sequence[Layer], channel: str) -> tuple[Layer, _Address] | None:
+    """Return the channel's address on the server that holds it, with the layer that names that server.
+
+    Only one such setting applies, and `custom_channels` in any file wins over `channel_alias`.
+    """
+    for key in ("custom_channels", "channel_alias"):
+        for layer in reversed(layers):
+            value = layer.settings.get(key)
+            server = _as_text(as_table(value).get(channel) if key == "custom_channels" else value)
+            if server:
+                return layer, _Address(f"{server.rstrip('/')}/{channel}", layer.name_setting(key))
+    return None
+
+
+def _channel_root(word: str) -> str:
+    """Return a channel's address without the folder of one platform, which many guides add to it."""
+    return _PLATFORM_FOLDER.sub("", _as_text(word).rstrip("/"))

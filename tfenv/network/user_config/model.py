@@ -25,3 +25,5 @@ class ToolConfig:
     insecure_hosts: tuple[str, ...] = ()
     verifies_certificates: bool = True
     timeout: float | None = None
+    sources: Mapping[str, str] = field(default_factory=dict)  # by address, the setting that gives it
+    notes: tuple[str, ...] = ()  # a sentence on each setting that tfenv does not follow

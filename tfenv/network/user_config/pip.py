@@ -6,6 +6,14 @@ import sys
 from pathlib import Path
 
 from tfenv.errors import BadRequest
+from tfenv.network.user_config.layers import (
+    Layer,
+    list_index_notes,
+    list_words,
+    merge_layers,
+    name_index_sources,
+    name_proxy_sources,
+)
 from tfenv.network.user_config.locations import (
     is_readable_file,
     system_config_dirs,
@@ -30,24 +38,21 @@ _SECTIONS = ("global", "install")  # weakest first
 
 def read_pip_config() -> ToolConfig:
     """Read pip's network settings. A variable wins over a file."""
-    settings: Table = {}
-    for path in _list_files():
-        if is_readable_file(path):
-            settings |= _read_file(path)
-    settings |= read_variables("PIP_")
-
-    extra_indexes = as_urls(settings.get("extra-index-url"))
+    layers = [Layer(_read_file(path), path) for path in _list_files() if is_readable_file(path)]
+    layers.append(Layer(read_variables("PIP_"), variable_prefix="PIP_"))
+    settings = merge_layers(layers)
+    indexes = list(list_words(layers, ["index-url", "extra-index-url"]))
     return ToolConfig(
         indexes=as_urls(settings.get("index-url")),
-        extra_indexes=extra_indexes,
-        # pip takes the best version from all of its indexes; uv stops at the first that has the name.
-        index_strategy="unsafe-best-match" if extra_indexes else "",
+        extra_indexes=as_urls(settings.get("extra-index-url")),
         uses_keyring=settings.get("keyring-provider") == "subprocess",
         proxies=as_proxies(http=settings.get("proxy"), https=settings.get("proxy")),
         ca_bundles=as_paths(settings.get("cert")),
         client_certificate=as_paths(settings.get("client-cert")),
         insecure_hosts=tuple(as_words(settings.get("trusted-host"))),
         timeout=as_timeout(settings.get("timeout")) or as_timeout(settings.get("default-timeout")),
+        sources=name_index_sources(indexes) | name_proxy_sources(layers, ["proxy"]),
+        notes=list_index_notes(layers, indexes),
     )
 
 

@@ -41,9 +41,14 @@ def as_words(value: object) -> list[str]:
     return words
 
 
+def is_network_address(word: str) -> bool:
+    """Tell whether a word is the address of a server, and not that of a local folder."""
+    return word.startswith(("http://", "https://"))
+
+
 def as_urls(value: object) -> tuple[str, ...]:
     """Return the network addresses among the value's words, without their final slashes."""
-    return tuple(word.rstrip("/") for word in as_words(value) if word.startswith(("http://", "https://")))
+    return tuple(word.rstrip("/") for word in as_words(value) if is_network_address(word))
 
 
 def as_paths(*values: object) -> tuple[Path, ...]:
@@ -60,8 +65,18 @@ def as_proxies(*, http: object, https: object) -> dict[str, str]:
     proxies = {}
     for scheme, proxy in (("http", http), ("https", https)):
         if proxy and isinstance(proxy, str):
-            proxies[scheme] = proxy if "://" in proxy else f"http://{proxy}"
+            proxies[scheme] = as_proxy_url(proxy)
     return proxies
+
+
+def as_proxy_url(proxy: str) -> str:
+    """Return a proxy's address with its scheme, which a setting may leave out."""
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def is_true(value: object) -> bool:
+    """Tell whether a value switches its setting on."""
+    return str(value).lower() in TRUE_WORDS
 
 
 def as_timeout(value: object) -> float | None:
