@@ -176,13 +176,16 @@ class _Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def serving(certificate=None):
+def serving(certificate=None, client_authority=None):
     """It also serves as a proxy, answering for any host by itself."""
     with _Server(("127.0.0.1", 0), _Handler) as server:
         server.handle_error = lambda *_: None  # clients hang up early
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(*certificate)
+            if client_authority:
+                context.load_verify_locations(client_authority)
+                context.verify_mode = ssl.CERT_REQUIRED
             server.socket = context.wrap_socket(server.socket, server_side=True)
         server.registry = Registry(f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}")
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
