@@ -5,6 +5,7 @@ the same with a known environment.
 
 - `decoding` reads a log file's bytes as text.
 - `segments` cuts the text into overlapping pieces, which `cleanup` rids of colour codes and prefixes.
+- `masking` hides passwords.
 - `own_output` knows what tfenv itself has printed.
 - `log_scan` searches those for the catalogue's clues, with the patterns that `phrases` makes.
 - `structure` finds the final failure, and `rules` reasons about it.

@@ -2,6 +2,7 @@
 
 import re
 
+from tfenv.diagnose.explain.masking import hide_logins
 from tfenv.diagnose.explain.own_output import remove_quoted_errors
 
 # Colour codes, also as a notebook file or a paste spells them once the escape character is lost.
@@ -52,7 +53,7 @@ _ESCAPED_CHARACTERS = {
 
 
 def clean_log_text(raw: str) -> str:
-    """Remove colour codes, invisible characters, escaping, the prefixes of lines and what tfenv quotes.
+    """Remove colour codes, invisible characters, escaping, line prefixes, logins and what tfenv quotes.
 
     In the result every line, the first included, starts with a newline.
     """
@@ -61,7 +62,7 @@ def clean_log_text(raw: str) -> str:
     for escaped, plain in _ESCAPED_CHARACTERS.items():
         text = text.replace(escaped, plain)
     text = "\n" + text.replace("\r\n", "\n").replace("\r", "\n")
-    text = remove_quoted_errors(text)
+    text = hide_logins(remove_quoted_errors(text))
     return _LINE_PREFIX.sub("\n", text)
 
 

@@ -13,6 +13,7 @@ from tfenv.diagnose.explain.log_scan import (
     Sighting,
     scan_log,
 )
+from tfenv.diagnose.explain.masking import hide_in_finding, hide_in_quote
 from tfenv.diagnose.explain.placeholders import (
     find_stated_tensorflow,
     quoted_placeholders,
@@ -100,7 +101,7 @@ def analyze_log(
     clues = load_clues()
     scan = scan_log(chunks, [clue for clue in clues.values() if judge_ending or not clue.endings])
     if scan.printed_findings:
-        return Analysis(Explanation(tuple(sort_by_severity(scan.printed_findings))), None, None, Setup(""))
+        return Analysis(Explanation(_prepare_to_show(scan.printed_findings)), None, None, Setup(""))
     if has_crashed and scan.failure and scan.failure.tool != "native":
         scan = replace(scan, failure=None)
     reported_exit = ReportedExit(exit_code, f"exit code {exit_code}") if exit_code else scan.exit
@@ -123,9 +124,13 @@ def analyze_log(
 
     unexplained = None
     if scan.failure and scan.failure.is_reported and not (cause or has_error(findings)):
-        unexplained = scan.failure.line
-    explanation = Explanation(tuple(sort_by_severity(findings + notes)), unexplained, scan.is_empty)
+        unexplained = hide_in_quote(scan.failure.line)
+    explanation = Explanation(_prepare_to_show(findings + notes), unexplained, scan.is_empty)
     return Analysis(explanation, scan.failure, cause, setup)
+
+
+def _prepare_to_show(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sort_by_severity(map(hide_in_finding, findings)))
 
 
 def _read_setup(scan: LogScan, captures: Captures) -> Setup:
