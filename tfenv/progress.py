@@ -1,10 +1,14 @@
 """This module lets the stages say what they are doing, without printing anything themselves."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 # A function that a step calls with the number of bytes that it has done since the last call.
 Advance = Callable[[int], None]
+
+# This is set while a child may be asking the user something. Progress must not be drawn over the question.
+child_may_prompt = threading.Event()
 
 
 class Progress:

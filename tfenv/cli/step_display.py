@@ -14,7 +14,7 @@ from tfenv.cli import output, screen
 from tfenv.cli.live_rows import Row, live_rows
 from tfenv.cli.step_text import Step, describe_end, describe_progress, format_duration
 from tfenv.network.credentials import hide_credentials
-from tfenv.progress import Advance
+from tfenv.progress import Advance, child_may_prompt
 
 _SECONDS_BETWEEN_UPDATES = 0.125
 _SECONDS_BEFORE_ROW = 0.3  # a shorter wait would only flicker
@@ -88,7 +88,9 @@ class StepDisplay:
         activity = self._activity
         if activity:
             steps.append(activity)
-        if screen.can_redraw(sys.stderr):
+        if child_may_prompt.is_set():
+            live_rows.draw([])
+        elif screen.can_redraw(sys.stderr):
             live_rows.draw(_choose_rows(steps, now))
         else:
             _print_due_line(steps, now)

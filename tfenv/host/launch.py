@@ -19,6 +19,7 @@ from tfenv import standalone
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.host.events import FrameParser, JobEvent
 from tfenv.host.packing import program_arguments
+from tfenv.progress import child_may_prompt
 from tfenv.util.process import quote_command, start_child
 
 Jobs = Mapping[str, Sequence[str]]  # the command of each job, by the job's name
@@ -58,16 +59,28 @@ def start_jobs(
     """
     if launcher:
         launcher_job = {LAUNCHER_JOB: _launcher_command(launcher, relay_python, jobs)}
-        with _start_here(launcher_job, env, cwd, hint="Check the first word of `--via`.") as launcher_events:
-            yield _node_events(launcher_events, launcher, on_message)
+        is_ssh = _is_ssh(launcher)  # it may ask for a password, or whether to trust the host
+        if is_ssh:
+            child_may_prompt.set()
+        try:
+            with _start_here(
+                launcher_job, env, cwd, hint="Check the first word of `--via`.", shares_terminal=is_ssh
+            ) as launcher_events:
+                yield _node_events(launcher_events, launcher, on_message)
+        finally:
+            child_may_prompt.clear()
     else:
         with _start_here(jobs, env, cwd, hint=hint, stdin=stdin) as events:
             yield events
 
 
+def _is_ssh(launcher: Sequence[str]) -> bool:
+    return Path(launcher[0]).stem.lower() == "ssh"
+
+
 def _launcher_command(launcher: Sequence[str], relay_python: str, jobs: Jobs) -> list[str]:
     relay = [relay_python, "-I", "-S", "-B", *program_arguments(standalone.FOLDER / "relay.py", jobs)]
-    if Path(launcher[0]).stem.lower() == "ssh":  # unlike other launchers, it hands its arguments to a shell
+    if _is_ssh(launcher):  # unlike other launchers, it hands its arguments to a shell
         relay = [shlex.quote(argument) for argument in relay]
     return [*launcher, *relay]
 
@@ -80,6 +93,7 @@ def _start_here(
     *,
     hint: str,
     stdin: IO[bytes] | int | None = subprocess.DEVNULL,
+    shares_terminal: bool = False,
 ) -> Iterator[EventStream]:
     """Start the jobs on this machine. The hint is for the user, if one of them cannot start."""
     events: queue.Queue[JobEvent] = queue.Queue(maxsize=_MAX_QUEUED_EVENTS)
@@ -88,7 +102,13 @@ def _start_here(
             try:
                 child = children.enter_context(
                     start_child(
-                        argv, env=env, cwd=cwd, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+                        argv,
+                        env=env,
+                        cwd=cwd,
+                        shares_terminal=shares_terminal,
+                        stdin=stdin,
+                        stdout=subprocess.PIPE,
+                        stderr=subprocess.STDOUT,
                     )
                 )
             except OSError as error:
@@ -161,6 +181,7 @@ class _LauncherOutput:
             event = self._frames.parse(line)
             if event:
                 self.any_node_answered = True
+                child_may_prompt.clear()  # the login is over
                 yield event
             elif line:
                 self._add_message(line[:_MAX_MESSAGE_LENGTH])

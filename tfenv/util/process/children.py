@@ -63,11 +63,17 @@ def run_child(
 
 
 @contextmanager
-def start_child(argv: Argv, **popen_options: Any) -> Iterator["subprocess.Popen[Any]"]:
-    """Start a child. Leaving the block ends it, and everything that it started."""
-    options = {"stdin": subprocess.DEVNULL, **ProcessTree.POPEN_OPTIONS, **popen_options}
+def start_child(
+    argv: Argv, *, shares_terminal: bool = False, **popen_options: Any
+) -> Iterator["subprocess.Popen[Any]"]:
+    """Start a child. Leaving the block ends it, and everything that it started.
+
+    Only a child that `shares_terminal` can ask the user for a password. Ctrl+C reaches that one too.
+    """
+    isolation = {} if shares_terminal else ProcessTree.POPEN_OPTIONS
+    options = {"stdin": subprocess.DEVNULL, **isolation, **popen_options}
     child = subprocess.Popen([fspath(word) for word in argv], **options)
-    tree = ProcessTree(child.pid)
+    tree = ProcessTree(child.pid, shares_terminal=shares_terminal)
     _running_trees[tree] = child
     try:
         yield child

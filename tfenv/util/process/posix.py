@@ -13,24 +13,24 @@ if TYPE_CHECKING:
 
 assert sys.platform != "win32"
 
-# The watchdog reads `+GROUP` when a child starts, and `-GROUP` when it has ended. Its input closes when
-# tfenv ends, even by `kill -9`, and it then ends the groups that are left. An installer left running
-# would go on writing into a folder that the next command is rolling back.
+# The watchdog reads `+ID` when a child starts, and `-ID` when it has ended. As for `kill`, a negative ID is a
+# process group. Its input closes when tfenv ends, even by `kill -9`, and it then ends those that are left. An
+# installer left running would go on writing into a folder that the next command is rolling back.
 _WATCHDOG_PROGRAM = """
 import os, signal, sys, time
 
-groups = set()
+targets = set()
 for line in sys.stdin:
     if line.startswith("+"):
-        groups.add(int(line[1:]))
+        targets.add(int(line[1:]))
     else:
-        groups.discard(int(line[1:]))
+        targets.discard(int(line[1:]))
 
-if groups:
+if targets:
     for signal_number in (signal.SIGTERM, signal.SIGKILL):
-        for group in groups:
+        for target in targets:
             try:
-                os.killpg(group, signal_number)
+                os.kill(target, signal_number)
             except OSError:
                 pass
         time.sleep(0.5)
@@ -38,34 +38,41 @@ if groups:
 
 
 class ProcessTree:
-    """A child that leads its own process group, with everything that it starts."""
+    """A child, with everything that it starts.
+
+    The child leads its own process group, unless it shares the terminal. Only tfenv's group can read that.
+    """
 
     POPEN_OPTIONS: ClassVar[dict[str, Any]] = {"start_new_session": True}
 
-    def __init__(self, pid: int) -> None:
-        self._group = pid
-        self._descendants: list[psutil.Process] = []
-        _tell_watchdog(f"+{pid}")
+    def __init__(self, pid: int, *, shares_terminal: bool = False) -> None:
+        self._pid = pid
+        self._leads_group = not shares_terminal
+        self._signal_target = -pid if self._leads_group else pid
+        self._members: list[psutil.Process] = []
+        _tell_watchdog(f"+{self._signal_target}")
 
     def ask_to_end(self) -> None:
-        """Send SIGTERM to the group."""
+        """Send SIGTERM to the group, or to the child if it has none."""
         import psutil  # slow to import, and most children end by themselves
 
         # Some may have left the group, and cannot be traced once their parent is gone.
         with suppress(psutil.Error):
-            self._descendants += psutil.Process(self._group).children(recursive=True)
+            child = psutil.Process(self._pid)
+            self._members += [child, *child.children(recursive=True)]
         with suppress(OSError):
-            os.killpg(self._group, signal.SIGTERM)
+            os.kill(self._signal_target, signal.SIGTERM)
 
     def kill(self) -> None:
-        """Kill the group, and the descendants that `ask_to_end` saw."""
-        with suppress(OSError):
-            os.killpg(self._group, signal.SIGKILL)
-        for descendant in self._descendants:
+        """Kill the group, and the processes that `ask_to_end` saw."""
+        if self._leads_group:
             with suppress(OSError):
-                if descendant.is_running():
-                    os.kill(descendant.pid, signal.SIGKILL)
-        _tell_watchdog(f"-{self._group}")
+                os.killpg(self._pid, signal.SIGKILL)
+        for member in self._members:
+            with suppress(OSError):
+                if member.is_running():
+                    os.kill(member.pid, signal.SIGKILL)
+        _tell_watchdog(f"-{self._signal_target}")
 
 
 class _Watchdog(NamedTuple):

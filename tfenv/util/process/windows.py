@@ -31,7 +31,8 @@ class ProcessTree:
     # In a group of its own, the child leaves Ctrl+C for tfenv to handle.
     POPEN_OPTIONS: ClassVar[dict[str, Any]] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
 
-    def __init__(self, pid: int) -> None:
+    def __init__(self, pid: int, *, shares_terminal: bool = False) -> None:
+        del shares_terminal  # a job object holds a child of any process group
         self._pid = pid
         self._job = wintypes.HANDLE(_kernel32.CreateJobObjectW(None, None))
         limits = _JobLimits(flags=_JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)
