@@ -19,8 +19,8 @@ from tfenv.util.text import MAX_INPUT_BYTES
         pytest.param(read_toml, b"a = " + b"[" * 100_000, "nested deeper", id="toml-recursion"),
         pytest.param(read_yaml, b"[" * 1000, "nested deeper", id="yaml-depth"),
         pytest.param(read_yaml, b"a: &a [x]\nb: [*a, *a]", "alias", id="yaml-alias"),
-        pytest.param(read_yaml, b"a: [" + b"x," * (MAX_VALUES + 1), "500,000 values", id="yaml-one-line"),
-        pytest.param(read_toml, b"a = [" + b"1," * (MAX_VALUES + 1), "500,000 values", id="toml-one-line"),
+        pytest.param(read_yaml, b"a: [" + b"x," * (MAX_VALUES + 1), "200,000 values", id="yaml-one-line"),
+        pytest.param(read_toml, b"a = [" + b"1," * (MAX_VALUES + 1), "200,000 values", id="toml-one-line"),
         pytest.param(read_yaml, b"a: [", "not valid YAML", id="yaml-syntax"),
     ],
 )

@@ -11,7 +11,7 @@ from tfenv.errors import BadRequest
 from tfenv.util.text import read_text
 
 MAX_NESTING = 32
-MAX_VALUES = 500_000  # a lock of the largest allowed size has fewer
+MAX_VALUES = 200_000  # a conda lock has a few dozen for each package
 
 # The lines that git puts around a conflict. A half-finished fix may leave only some of them.
 _CONFLICT_MARKER = re.compile(r"^(?:(?:<{7}|>{7})(?: .*)?|={7})$", re.MULTILINE)
