@@ -16,7 +16,7 @@ Enter at `installer.install`, or at `prefetch.prefetch` to fill the cache for a 
 - `local_packages`: installs the user's own folders as editable, with uv.
 - `linking`: clones, copies or hard-links each file.
 - `constraints`: makes a later pip or conda keep the versions that TensorFlow needs.
-- `space`, `windows_paths` and `in_use`: checks to run before an environment is changed.
+- `space`, `prefix_checks`, `windows_paths` and `in_use`: checks to run before an environment is changed.
 - `installed_packages`: reads the records of pip and conda, in any environment.
 - `recorded_files` and `changed_files`: find the files that are no longer as those records say.
 - `unfinished`: finds the user's files in an environment whose install was interrupted.

@@ -46,7 +46,7 @@ def remove_environment(name: str, ui: UserInterface) -> RemoveResult:
         check_not_in_use(environment.prefix)
         with ui.step(f"Deleting {environment.name}"):
             unregister_environment(environment)
-            delete_environment(environment)
+            delete_environment(environment, ui)
     return replace(result, unused_cache_bytes=measure_unused_bytes(ui))
 
 
