@@ -50,8 +50,8 @@ test-earlier-locks: $(READY)  ## Locks and environments that the first tfenv mad
 test-old-sources: $(READY)  ## gym 0.21 and other old source packages build, and pass `pip check`. Needs a C compiler
 	$(EXTENDED) tests/e2e/test_old_sources.py
 
-test-kills: $(READY)  ## Kill 100 runs at seeded random moments
-	$(EXTENDED) tests/e2e/test_kills.py
+test-kills: $(READY)  ## Kill 300 runs at seeded random moments. REAL_TENSORFLOW=1 uses real TensorFlow in all, and not just 12
+	$(BIN)/pytest -m '' tests/e2e/test_kills.py --numprocesses auto $(ARGS)
 
 test-windows: $(READY)  ## Windows Python and Windows TensorFlow, under Wine
 	$(BIN)/python scripts/wine_setup.py
