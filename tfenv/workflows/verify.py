@@ -77,7 +77,7 @@ def verify_environment(
         markdown = render_report(report)
         if isinstance(report, CommandReport):
             markdown += render_command(report.command)
-        write_atomically(report_file, anonymize(markdown).encode(errors="replace"))
+        write_atomically(report_file.resolve(), anonymize(markdown).encode(errors="replace"))
         ui.note(f"Wrote {report_file}. Read it before you post it.")
     return report
 
