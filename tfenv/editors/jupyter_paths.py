@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tfenv.editors.kernel_spec import list_kernel_dirs
 from tfenv.platforms import is_virtual_environment
+from tfenv.util.paths import needing_home
 
 # The values of a variable that Jupyter reads as "off".
 _FALSE_VALUES = ("no", "n", "false", "off", "0", "0.0")
@@ -61,6 +62,7 @@ def _system_data_dirs() -> list[Path]:
     return [Path("/usr/local/share/jupyter"), Path("/usr/share/jupyter")]
 
 
+@needing_home("JUPYTER_DATA_DIR")
 def _user_data_dir() -> Path:
     configured_dir = os.environ.get("JUPYTER_DATA_DIR")
     if configured_dir:

@@ -6,14 +6,17 @@ A kernel's metadata names its environment. That is how tfenv knows its own, and 
 import json
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from tfenv.editors.jupyter_paths import user_kernels_dir
 from tfenv.editors.kernel_spec import SPEC_FILE, KernelSpec, list_kernel_dirs, read_spec
-from tfenv.errors import BadRequest
+from tfenv.errors import BadRequest, TfenvError
 from tfenv.store import Environment, path_key
 from tfenv.store.activation import program_dirs
 from tfenv.util.files import delete_tree, write_atomically
+from tfenv.util.microsoft_store import is_redirected
+from tfenv.util.process import run_child
 
 _METADATA_FORMAT = 1  # the version of what tfenv stores under `metadata.tfenv`
 
@@ -21,6 +24,14 @@ _METADATA_FORMAT = 1  # the version of what tfenv stores under `metadata.tfenv`
 _FORBIDDEN_IN_NAME = re.compile(r"[^a-z0-9._-]")
 _NAME_SUFFIX_CHARACTERS = 6
 _OWN_DISPLAY_NAME = re.compile(r"TensorFlow \S+ \(tfenv-\S+\)")  # TensorFlow 2.15.1 (tfenv-thesis)
+
+# This program copies its input to the file that its argument names.
+_WRITE_FILE = """
+import pathlib, sys
+path = pathlib.Path(sys.argv[1])
+path.parent.mkdir(parents=True, exist_ok=True)
+path.write_bytes(sys.stdin.buffer.read())
+"""
 
 
 def install_kernel(environment: Environment) -> str:
@@ -40,7 +51,7 @@ def write_kernel(environment: Environment) -> KernelSpec:
         "env": {"PATH": _search_path(prefix)},
         "metadata": {"debugger": True, "tfenv": {"format": _METADATA_FORMAT, "prefix": str(prefix)}},
     }
-    write_atomically(directory / SPEC_FILE, json.dumps(document, indent=1) + "\n")
+    _write_spec(directory / SPEC_FILE, document, environment)
     return read_spec(directory)
 
 
@@ -51,7 +62,7 @@ def rename_kernels(environment: Environment) -> None:
         if spec.display_name != display_name and _OWN_DISPLAY_NAME.fullmatch(spec.display_name):
             path = spec.directory / SPEC_FILE
             document = json.loads(path.read_bytes()) | {"display_name": display_name}
-            write_atomically(path, json.dumps(document, indent=1) + "\n")
+            _write_spec(path, document, environment)
 
 
 def remove_kernels(prefix: Path) -> list[str]:
@@ -73,6 +84,22 @@ def find_kernels_of(prefix: Path) -> list[KernelSpec]:
         if spec.tfenv_prefix == str(prefix):
             specs.append(spec)
     return specs
+
+
+def _write_spec(path: Path, document: Mapping[str, object], environment: Environment) -> None:
+    """Write a kernel's file where every Jupyter sees it."""
+    text = json.dumps(document, indent=1) + "\n"
+    if not is_redirected(path):
+        write_atomically(path, text)
+        return
+    # The environment's Python does not come from the Microsoft Store, so Windows leaves its files in place.
+    writer = run_child([environment.python, "-I", "-c", _WRITE_FILE, path], input=text)
+    if writer.returncode:
+        raise TfenvError(
+            f"Cannot write the kernel to {path}",
+            context=writer.stderr,
+            hint="Check that you can write there. Or run tfenv with a Python from python.org.",
+        )
 
 
 def _make_display_name(environment: Environment, directory: Path) -> str:

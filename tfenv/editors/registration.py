@@ -7,10 +7,12 @@ from contextlib import suppress
 
 from tfenv.editors import conda_list
 from tfenv.editors.kernels import remove_kernels, rename_kernels
+from tfenv.errors import TfenvError
 from tfenv.store import Environment
+from tfenv.util.paths import NoHomeFolder
 
 # `Path.home()` raises RuntimeError for an account that has no home folder.
-_HOME_FOLDER_ERRORS = (OSError, RuntimeError)
+_HOME_FOLDER_ERRORS = (OSError, RuntimeError, NoHomeFolder)
 
 
 def register_environment(environment: Environment) -> None:
@@ -25,7 +27,7 @@ def refresh_registration(environment: Environment) -> None:
     if environment.target.backend != "conda":
         with suppress(*_HOME_FOLDER_ERRORS):
             conda_list.remove_prefix(environment.prefix)
-    with suppress(*_HOME_FOLDER_ERRORS, ValueError):
+    with suppress(*_HOME_FOLDER_ERRORS, TfenvError, ValueError):
         rename_kernels(environment)
 
 

@@ -4,11 +4,12 @@
 """
 
 import os
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from tfenv.errors import BadRequest
 from tfenv.lock.model import PlatformLock
 from tfenv.platforms import WINDOWS, system_of
+from tfenv.util.microsoft_store import is_redirected
 
 _BREAKS_PYTHON_FILES = "Python's own files hold the path between quotes, and would no longer load."
 _RUNS_IN_SCRIPTS = "Shell scripts in the environment hold the path, and would take a part of it for code."
@@ -37,6 +38,16 @@ def check_prefix_characters(platform_lock: PlatformLock, prefix: PurePath) -> No
         for character, (name, reason) in _BREAKS_CONDA_PACKAGES.items():
             if character in path:
                 raise _refusal(path, name, reason)
+
+
+def check_prefix_is_visible(prefix: Path) -> None:
+    """Refuse a new folder that only the Microsoft Store's Python would see."""
+    if is_redirected(prefix) and not prefix.exists():
+        raise BadRequest(
+            f"Editors would not find an environment in {prefix}",
+            context="tfenv runs on the Microsoft Store's Python, and Windows hides its files in AppData.",
+            hint="Choose a folder outside AppData, with `--prefix` or TFENV_HOME.",
+        )
 
 
 def _refusal(path: str, character_name: str, reason: str) -> BadRequest:

@@ -14,6 +14,7 @@ from tfenv.store.paths import last_check_file
 from tfenv.store.record import EnvironmentRecord
 from tfenv.store.registry import register_prefix, unregister_prefix
 from tfenv.util.files import DRAFT_SUFFIX, delete_tree, write_atomically
+from tfenv.util.paths import home_dir
 
 _MAX_NAMES_SHOWN = 5
 
@@ -50,7 +51,7 @@ def claim_folder(
     """
     check_vacant(environment)
     try:
-        register_prefix(environment.prefix)
+        _register_or_warn(environment, progress or Progress())
         write_atomically(environment.record_file, replace(record, built_in=str(environment.prefix)).render())
         yield
         write_atomically(environment.ready_file, "")
@@ -109,11 +110,24 @@ def _delete_all_but(kept: Path, environment: Environment) -> None:
             discard(path, environment)
 
 
+def _register_or_warn(environment: Environment, progress: Progress) -> None:
+    """Put the environment on tfenv's list. It works without that, as it must where the home is read-only."""
+    try:
+        register_prefix(environment.prefix)
+    except OSError as error:
+        progress.warn(
+            f"tfenv cannot write to {home_dir()} ({error.strerror}), so it may not find this environment by "
+            f"its name or its project. Give commands its folder, {environment.prefix}. To avoid this, set "
+            "TFENV_HOME to a folder that you can write to."
+        )
+
+
 def _forget(environment: Environment) -> None:
     """Delete what tfenv's home holds about an environment that is gone."""
-    if not has_leftovers(environment):  # later commands find the leftovers through the list
-        unregister_prefix(environment.prefix)
-    last_check_file(environment.prefix).unlink(missing_ok=True)
+    with suppress(OSError):  # the home may be read-only, and a list passes over a folder that is gone
+        if not has_leftovers(environment):  # later commands find the leftovers through the list
+            unregister_prefix(environment.prefix)
+        last_check_file(environment.prefix).unlink(missing_ok=True)
 
 
 def _find_nearest_existing(path: Path) -> Path:

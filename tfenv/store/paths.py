@@ -8,9 +8,9 @@ from tfenv.store.names import validate_name
 from tfenv.util.paths import home_dir
 
 
-def named_environments_dir() -> Path:
+def named_environments_dir(home: Path | None = None) -> Path:
     """Return the folder that holds the environments that were made without `--prefix`."""
-    return real_path(home_dir() / "envs")
+    return real_path((home or home_dir()) / "envs")
 
 
 def named_prefix(name: str) -> Path:

@@ -12,7 +12,7 @@ from pathlib import Path
 from tfenv.store.paths import named_environments_dir, path_key
 from tfenv.store.record import RECORD_FORMAT
 from tfenv.util.files import write_atomically
-from tfenv.util.paths import home_dir
+from tfenv.util.paths import home_dir, list_home_dirs
 
 # An interrupted replacement may leave nothing of `thesis` but `.thesis.tfenv-previous`.
 _MOVED_ASIDE = re.compile(r"\.(?P<name>.+)\.tfenv-(?:previous|discarded)")
@@ -32,13 +32,16 @@ def unregister_prefix(prefix: Path) -> None:
 
 def list_prefixes() -> set[Path]:
     """Return every folder that may hold an environment. Some may be gone, or hold something else."""
-    return _list_named_prefixes() | _list_registered_prefixes()
+    prefixes: set[Path] = set()
+    for home in list_home_dirs():
+        prefixes |= _list_named_prefixes(home) | _list_registered_prefixes(home)
+    return prefixes
 
 
-def _list_named_prefixes() -> set[Path]:
+def _list_named_prefixes(home: Path) -> set[Path]:
     prefixes = set()
     with suppress(OSError):
-        for folder in named_environments_dir().iterdir():
+        for folder in named_environments_dir(home).iterdir():
             moved_aside = _MOVED_ASIDE.fullmatch(folder.name)
             if moved_aside:
                 prefixes.add(folder.with_name(moved_aside["name"]))
@@ -47,19 +50,19 @@ def _list_named_prefixes() -> set[Path]:
     return prefixes
 
 
-def _list_registered_prefixes() -> set[Path]:
+def _list_registered_prefixes(home: Path) -> set[Path]:
     prefixes = set()
     with suppress(OSError):
-        for pointer_file in _pointers_dir().glob("*.json"):
+        for pointer_file in _pointers_dir(home).glob("*.json"):
             with suppress(OSError, ValueError, KeyError, TypeError):  # a damaged one hides no other
                 pointer = json.loads(pointer_file.read_bytes())
                 prefixes.add(Path(pointer["prefix"]))
     return prefixes
 
 
-def _pointers_dir() -> Path:
-    return home_dir() / "prefixes"
+def _pointers_dir(home: Path) -> Path:
+    return home / "prefixes"
 
 
 def _pointer_file(prefix: Path) -> Path:
-    return _pointers_dir() / f"{path_key(prefix)}.json"
+    return _pointers_dir(home_dir()) / f"{path_key(prefix)}.json"

@@ -2,6 +2,7 @@
 
 - `text` turns bytes into text, and `documents` reads TOML and YAML.
 - `files` writes and deletes safely, and `paths` says where tfenv keeps things.
+- `microsoft_store` says which paths Windows redirects for a Python from that store.
 - `mounts` says what is mounted inside a folder, and whether programs may run there.
 - `claims` keeps `cache clean` away from what another run is using.
 - `unpack` reads archives, with `bzip2`, `zip_members` and `member_writer`.

@@ -5,6 +5,7 @@ import re
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.lock.tool_errors import explain_build_failure, explain_network_failure
 from tfenv.target import Target
+from tfenv.util.paths import cache_dir
 
 NO_UPLOAD_TIMES = "The package index does not say when its files were uploaded."
 UNNAMED_PACKAGE = "the package at an address that you gave"
@@ -51,6 +52,12 @@ def classify_uv_failure(target: Target, stderr: str) -> TfenvError:
     """Return the error that uv's output describes. The output must hold no credential."""
     lines = [line for line in stderr.splitlines() if line.strip() and not line.startswith("warning:")]
     output = "\n".join(lines)
+    if "Failed to initialize cache" in output:
+        return TfenvError(
+            f"tfenv cannot write to its cache, {cache_dir()}",
+            context=output,
+            hint="Set TFENV_CACHE_DIR to a folder that you can write to.",
+        )
     if _LOGIN_REFUSED.search(output):
         return explain_network_failure("the package index", output)
     if "Git operation failed" in output:

@@ -15,7 +15,7 @@ from tfenv.install.cache_filling import fill_cache
 from tfenv.install.in_use import check_not_in_use
 from tfenv.install.installer import install
 from tfenv.install.local_packages import check_local_folders
-from tfenv.install.prefix_checks import check_prefix_characters
+from tfenv.install.prefix_checks import check_prefix_characters, check_prefix_is_visible
 from tfenv.install.space import check_space
 from tfenv.install.windows_paths import check_windows_prefix
 from tfenv.lock.storage import lock_name
@@ -72,6 +72,7 @@ def check_can_install(resolved: ResolvedLock, prefix: Path, progress: Progress) 
     check_local_folders(platform_lock, resolved.project_dir)
     check_prefix_characters(platform_lock, prefix)
     check_windows_prefix(platform_lock, prefix)
+    check_prefix_is_visible(prefix)
     check_programs_may_run(prefix)
     with progress.step("Checking the free disk space"):
         check_space(platform_lock, prefix)
