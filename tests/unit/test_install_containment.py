@@ -124,14 +124,22 @@ def test_a_wheel_cannot_write_tfenvs_files(server, tmp_path, backend):
         pytest.param({"here": "."}, "here/.tfenv/ready", "tfenv's own folder", id="own-folder-behind"),
     ],
 )
-@pytest.mark.parametrize("writer_kind", ["wheel", "conda"])
-def test_nothing_is_written_through_a_link(server, tmp_path, outside, links, written, where, writer_kind):
+def test_no_conda_package_writes_through_a_link(server, tmp_path, outside, links, written, where):
     files = {name: link(target.format(outside=outside)) for name, target in links.items()}
-    if writer_kind == "wheel":
-        writer = wheel(server, "writer", {f"writer-1.0.data/data/{written}": "x"})
-    else:
-        writer = conda(server, "writer", {written: "x"})
-    error = refusal(tmp_path, conda(server, "doors", files), writer)
+    error = refusal(tmp_path, conda(server, "doors", files), conda(server, "writer", {written: "x"}))
+    assert where in str(error)
+    assert "writer 1.0" in f"{error} {error.context}"
+    assert not (tmp_path / "env" / ".tfenv" / "ready").exists()
+
+
+@needs_links
+@pytest.mark.parametrize(
+    ("target", "written", "where"),
+    [("../outside", "door/file", "out of the environment"), (".", "door/.tfenv/ready", "tfenv's own folder")],
+)
+def test_no_wheel_writes_through_a_link(server, tmp_path, outside, target, written, where):
+    writer = wheel(server, "writer", {f"writer-1.0.data/data/{written}": "x"})
+    error = refusal(tmp_path, conda(server, "doors", {"door": link(target)}), writer)
     assert where in str(error)
     assert "writer 1.0" in f"{error} {error.context}"
     assert not (tmp_path / "env" / ".tfenv" / "ready").exists()
@@ -184,3 +192,12 @@ def test_the_links_of_real_packages_are_installed(server, tmp_path, outside):
     prefix = installed(locked(conda(server, "real", files), writer, backend="conda"), tmp_path / "env")
     assert (prefix / "share" / "terminfo" / "w" / "writer").read_text() == "x"
     assert (prefix / "lib" / "python3.1" / "os.txt").read_text() == "x"
+
+
+@needs_links
+def test_a_module_or_setting_replaces_a_link_and_leaves_its_target(server, tmp_path, outside):
+    names = (f"{SITE}/writer/__init__.py", "pip.conf")
+    doors = conda(server, "doors", dict.fromkeys(names, link(outside / "file")))
+    part = locked(doors, wheel(server, "writer"), backend="conda", pins=("writer==1.0",))
+    prefix = installed(part, tmp_path / "env")
+    assert (prefix / names[0]).read_text() == "NAME = 'writer'\n"

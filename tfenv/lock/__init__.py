@@ -10,6 +10,7 @@ Enter at `solve.solve` to make a lock, and at `storage.read_lock` and `storage.w
   and `relocking` solves it again.
 - `system_needs` says which glibc or macOS a lock's packages need.
 - `merge_conflicts` saves the versions from a lock that git could not merge.
+- `solver_files` makes `cache clean` wait for a run that is solving.
 - `mirrors` finds a locked file on this machine's mirror.
 - `held_downloads` keeps the files that a solve had to download, for the install that follows.
 
