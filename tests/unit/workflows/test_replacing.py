@@ -83,17 +83,20 @@ def test_an_environment_with_a_mount_inside_is_left_whole(environment, cli, monk
 
 def test_a_file_that_cannot_be_deleted_stops_no_command(locked_project, cli, tfenv, monkeypatch, tmp_path):
     """Windows refuses to delete a DLL that a program has loaded through another hard link."""
-    unlink = os.unlink
 
-    def refuse_the_dll(path, **keywords):
-        if os.fspath(path).endswith("loaded.dll"):
-            raise PermissionError(errno.EACCES, "Access is denied", path)
-        unlink(path, **keywords)
+    def refuse_the_dll(unlink):
+        def guarded(path, **keywords):
+            if os.fspath(path).endswith("loaded.dll"):
+                raise PermissionError(errno.EACCES, "Access is denied", path)
+            unlink(path, **keywords)
+
+        return guarded
 
     prefix = tmp_path / "envs" / "env"
     tfenv("create", "--prefix", prefix, "--no-verify")
     with monkeypatch.context() as fault:
-        fault.setattr(os, "unlink", refuse_the_dll)
+        for owner in (os, Path):  # Python 3.10's pathlib keeps its own reference to the function
+            fault.setattr(owner, "unlink", refuse_the_dll(owner.unlink))
         (prefix / "loaded.dll").touch()
         done = cli("create", "--prefix", prefix, "--no-verify", "--force", "--yes")
         assert (done.returncode, "tfenv will try again later" in done.stderr) == (0, True)
