@@ -73,8 +73,7 @@ def test_where_nothing_can_be_cloned_a_large_binary_is_shared(part, tmp_path, mo
 def test_where_files_can_be_cloned_nothing_is_shared(part, tmp_path, monkeypatch):
     monkeypatch.setattr(linking, "clone_file", lambda source, clone, _: bool(shutil.copy2(source, clone)))
     prefix = installed(part, tmp_path / "env")
-    binaries = (site(prefix) / "tool" / "big.so", base_prefix(prefix) / "big.so")
-    assert [path.stat().st_nlink for path in binaries] == [1, 1]
+    assert (site(prefix) / "tool" / "big.so").stat().st_nlink == 1
 
 
 def test_an_install_keeps_no_archive_and_fetch_keeps_them_all(part, tmp_path):

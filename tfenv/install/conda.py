@@ -11,18 +11,23 @@ from typing import Any
 
 from tfenv.cache.entries import CacheEntry, packages_dir
 from tfenv.errors import TfenvError
-from tfenv.install.conda_child import LinkJob, link_with_rattler
+from tfenv.install.conda_child import LinkJob, OwnFiles, link_with_rattler
 from tfenv.network.rattler import ChildFailed, call_in_child
 from tfenv.util.files import delete_tree, write_atomically
 
 # Beside each cached package, rattler keeps a lock file that holds a revision number and the package's hash.
 _FIRST_REVISION = (1).to_bytes(8, "big")
-# Matches the end of Rust's `No space left on device (os error 28)`.
-_OS_ERROR = re.compile(r"\(os error (?P<code>\d+)\)")
+# Matches Rust's `No space left on device (os error 28)`, and Python's `[Errno 28]` and `[WinError 112]`.
+_OS_ERROR = re.compile(r"(?P<kind>\(os error|\[Errno|\[WinError) (?P<code>\d+)")
 
 
-def link_conda_packages(entries: Sequence[CacheEntry], prefix: Path) -> None:
-    """Link conda packages into a prefix. They must be unpacked in the cache, so rattler makes no request."""
+def link_conda_packages(
+    entries: Sequence[CacheEntry], prefix: Path, own_files: OwnFiles | None = None
+) -> None:
+    """Link conda packages into a prefix. They must be unpacked in the cache, so rattler makes no request.
+
+    Every file is a hard link into the cache, unless `own_files` lists it.
+    """
     if not entries:
         return
     scratch = prefix / "conda-meta" / ".linking"
@@ -33,6 +38,7 @@ def link_conda_packages(entries: Sequence[CacheEntry], prefix: Path) -> None:
             platform=entries[0].target.platform,
             cache_layers=_make_rattler_cache(entries, scratch),
             packages=[_describe_package(entry) for entry in entries],
+            own_files=own_files or {},
         )
         call_in_child(link_with_rattler, job)
     except ChildFailed as failure:
@@ -87,7 +93,7 @@ def _translate_failure(message: str, prefix: Path) -> Exception:
             hint="Run the same command again. If it still fails, run `tfenv cache clean` first.",
         )
     code = int(os_error["code"])
-    if sys.platform == "win32":
+    if sys.platform == "win32" and os_error["kind"] != "[Errno":
         return OSError(0, f"Windows error {code}", str(prefix), code)  # Python derives the errno
     return OSError(code, os.strerror(code), str(prefix))
 

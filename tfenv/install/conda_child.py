@@ -4,10 +4,16 @@ It imports little, since every install waits for the child to start. rattler is 
 functions, so that the parent process never loads it.
 """
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
+
+from tfenv.install.linking import unshare_files
 
 if TYPE_CHECKING:
     import rattler
+
+# For each package's folder in the cache, this maps the names of its files to their names in the prefix.
+OwnFiles = dict[str, dict[str, str]]
 
 
 class LinkJob(TypedDict):
@@ -17,6 +23,7 @@ class LinkJob(TypedDict):
     platform: str
     cache_layers: list[str]  # the folders in which rattler finds the unpacked packages
     packages: list[dict[str, Any]]  # the fields of each locked `Package`, with `filename` and `index_json`
+    own_files: OwnFiles  # what the prefix must not share with the cache
 
 
 async def link_with_rattler(job: LinkJob) -> None:
@@ -36,6 +43,9 @@ async def link_with_rattler(job: LinkJob) -> None:
         show_progress=False,
         package_cache=package_cache,
     )
+    # rattler hard-links all that it can. This is undone here, since the parent is busy with the wheels.
+    for folder, links in job["own_files"].items():
+        unshare_files(Path(folder), Path(job["prefix"]), links)
 
 
 def _make_record(package: dict[str, Any]) -> "rattler.RepoDataRecord":

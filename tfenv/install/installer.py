@@ -13,8 +13,8 @@ from tfenv.install.cache_filling import unpack_and_compile
 from tfenv.install.conda_setup import set_up_conda_packages
 from tfenv.install.constraints import write_constraints
 from tfenv.install.containment import Containment
+from tfenv.install.installed_paths import link_bytecode
 from tfenv.install.layout import Layout
-from tfenv.install.linking import link_bytecode, unshare_conda_files
 from tfenv.install.local_packages import check_local_folders, install_local_packages
 from tfenv.install.overlaps import warn_of_overlaps
 from tfenv.install.python import set_up_python
@@ -59,12 +59,13 @@ def _link_packages(
 ) -> None:
     """Make an environment of packages that are in the cache."""
     conda_entries = [entry for entry in entries if entry.is_conda]
+    conda_trees = {entry: trees[entry] for entry in conda_entries}
     containment = Containment(layout)
     containment.check_conda_packages(conda_entries)
 
     # 1. Set Python up in the background. Meanwhile, link the bytecode and wheels that are out of its way.
     with ThreadPoolExecutor(1) as background:
-        python_setup = background.submit(_install_conda_packages, conda_entries, trees, layout)
+        python_setup = background.submit(set_up_python, conda_trees, layout)
         wheels = plan_wheels(trees, layout)
         containment.check_wheels(wheels)
         early_wheels, late_wheels = _split_early_and_late(wheels, trees, layout)
@@ -93,16 +94,6 @@ def _link_packages(
     link_bytecode(late_entries, trees, cached_bytecode | new_bytecode, layout)
     finish_wheels(early_wheels + late_wheels, layout)
     warn_of_overlaps(wheels + built_wheels, layout, progress)
-
-
-def _install_conda_packages(
-    conda_entries: Sequence[CacheEntry], trees: Mapping[CacheEntry, SealedTree], layout: Layout
-) -> Path:
-    """Install the conda packages, and return the base Python."""
-    python = set_up_python(conda_entries, layout)
-    for entry in conda_entries:
-        unshare_conda_files(trees[entry], layout)
-    return python
 
 
 def _split_early_and_late(

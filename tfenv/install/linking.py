@@ -2,6 +2,8 @@
 
 Each file is a clone where the file system can make one. Elsewhere it is a copy, except for large binaries
 and bytecode, which are hard links. Python replaces bytecode, and never edits it.
+
+The child process that links conda packages uses it too, so it imports little.
 """
 
 # Over 20,000 files, pathlib would take longer than the system calls.
@@ -11,22 +13,15 @@ import errno
 import os
 import shutil
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from tfenv.cache.entries import CacheEntry
 from tfenv.cache.sharing import is_large_binary
-from tfenv.cache.tree import SealedTree
-from tfenv.cache.wheel_folders import find_wheel_folders
-from tfenv.install.layout import Layout
 from tfenv.util.copying import clone_file, copy_file
 from tfenv.util.files import long_path
 
 # After these, a copy would fail too, or would write into the cache through an existing link.
 _ERRNOS_THAT_COPYING_CANNOT_FIX = (errno.EEXIST, errno.ENOENT, errno.ENOSPC, errno.EDQUOT)
-# A conda package that suits any Python keeps its modules and its programs in these folders.
-_NOARCH_MODULES = "site-packages/"
-_NOARCH_SCRIPTS = "python-scripts/"
 _BYTECODE_SUFFIX = ".pyc"
 
 
@@ -46,54 +41,13 @@ def link_files(cached_folder: Path, prefix: Path, links: Mapping[str, str]) -> N
             placer.place(cached, installed)
 
 
-def unshare_conda_files(tree: SealedTree, layout: Layout) -> None:
-    """Give an environment its own files of a conda package. rattler hard-links all that it can."""
-    names = [name for name in tree.files if not name.endswith(_BYTECODE_SUFFIX)]
-    links = {name: _path_in_conda_prefix(name, layout) for name in names}
+def unshare_files(cached_folder: Path, prefix: Path, links: Mapping[str, str]) -> None:
+    """Replace the hard links that another installer has made with the files that `link_files` would."""
     placer = _FilePlacer()
-    for cached, installed in _full_paths(tree.root, layout.conda_prefix, links):
-        if _is_hard_link(cached, installed):
+    for cached, installed in _full_paths(cached_folder, prefix, links):
+        if not installed.endswith(_BYTECODE_SUFFIX) and _is_hard_link(cached, installed):
             os.unlink(installed)
             placer.place(cached, installed)
-
-
-def link_bytecode(
-    entries: Iterable[CacheEntry],
-    trees: Mapping[CacheEntry, SealedTree],
-    bytecode: Mapping[CacheEntry, SealedTree],
-    layout: Layout,
-) -> None:
-    """Link the bytecode of each entry that has some, beside the modules that it was compiled from."""
-    for entry in entries:
-        if entry not in bytecode:
-            continue
-        compiled = bytecode[entry]
-        if entry.is_conda:
-            links = {name: _path_in_conda_prefix(name, layout) for name in compiled.files}
-            link_files(compiled.root, layout.conda_prefix, links)
-        else:
-            links = _wheel_bytecode_links(entry, trees[entry], compiled, layout)
-            link_files(compiled.root, layout.prefix, links)
-
-
-def _path_in_conda_prefix(name: str, layout: Layout) -> str:
-    if name.startswith(_NOARCH_MODULES):
-        return f"{layout.site_packages}/{name.removeprefix(_NOARCH_MODULES)}"
-    if name.startswith(_NOARCH_SCRIPTS):
-        return f"{layout.scripts}/{name.removeprefix(_NOARCH_SCRIPTS)}"
-    return name
-
-
-def _wheel_bytecode_links(
-    entry: CacheEntry, tree: SealedTree, compiled: SealedTree, layout: Layout
-) -> dict[str, str]:
-    folders = find_wheel_folders(entry, tree)
-    links = {}
-    for name in compiled.files:
-        path = folders.path_in_site_packages(name)
-        if path:
-            links[name] = f"{layout.site_packages}/{path}"
-    return links
 
 
 def _full_paths(cached_folder: Path, prefix: Path, links: Mapping[str, str]) -> Iterator[tuple[str, str]]:

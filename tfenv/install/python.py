@@ -1,14 +1,16 @@
 """This module sets up an environment's interpreter: a conda prefix, or a virtual environment on one."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from packaging.version import Version
 
 from tfenv.cache.entries import CacheEntry
+from tfenv.cache.tree import SealedTree
 from tfenv.errors import TfenvError
 from tfenv.install.conda import link_conda_packages
+from tfenv.install.installed_paths import conda_file_links
 from tfenv.install.layout import Layout
 from tfenv.platforms import interpreter_in
 from tfenv.util.process import run_child
@@ -16,9 +18,11 @@ from tfenv.util.process import run_child
 _SHOWN_OUTPUT_CHARACTERS = 2000
 
 
-def set_up_python(conda_entries: Sequence[CacheEntry], layout: Layout) -> Path:
+def set_up_python(conda_trees: Mapping[CacheEntry, SealedTree], layout: Layout) -> Path:
     """Link the conda packages, create the virtual environment if there is one, and return the base Python."""
-    link_conda_packages(conda_entries, layout.conda_prefix)
+    conda_entries = list(conda_trees)
+    own_files = {str(tree.root): conda_file_links(tree, layout) for tree in conda_trees.values()}
+    link_conda_packages(conda_entries, layout.conda_prefix, own_files)
     python = find_base_python(conda_entries, layout.conda_prefix, layout.target.python)
     if layout.is_venv:
         _create_venv(python, layout.prefix)
