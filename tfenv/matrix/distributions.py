@@ -1,10 +1,11 @@
 """This module lists the names that TensorFlow is published under, from `matrices/distributions.toml`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from tfenv.matrix.data_files import read_shipped
+from tfenv.target import SMALL_DISTRIBUTION
 
 PLAIN_DISTRIBUTION = "tensorflow"
 
@@ -18,6 +19,7 @@ class TensorFlowDistribution(NamedTuple):
     always_cuda: bool = False
     conda_only: bool = False
     behind_shell_on: str | None = None
+    breaks: Sequence[str] = ()
 
 
 @cache
@@ -43,6 +45,14 @@ def always_has_cuda(name: str) -> bool:
     """Tell whether every release of the package of this normalised name is built with CUDA."""
     distribution = tensorflow_distributions().get(name)
     return distribution is not None and distribution.always_cuda
+
+
+def explain_large_wheel(names: Iterable[str]) -> str:
+    """Return why a CPU environment with these normalised names cannot take the small wheel, if it cannot."""
+    for name in names:
+        if name in tensorflow_distributions()[SMALL_DISTRIBUTION].breaks:
+            return f"The larger tensorflow wheel: parts of {name} do not load with {SMALL_DISTRIBUTION}."
+    return ""
 
 
 def interchangeable_names() -> list[str]:

@@ -40,6 +40,15 @@ def test_an_earlier_lock_keeps_its_wheel_until_tensorflow_is_upgraded(both_wheel
     assert small_wheel_of(locked(previous=for_gpu, **WITH_SMALL_WHEEL)) == small_wheel_of(upgraded)
 
 
+def test_a_package_that_brings_addons_brings_the_large_wheel(both_wheels, registry):
+    registry.wheel("tensorflow-addons", "0.16.1")
+    registry.wheel("models", "1.0", "tensorflow-addons")
+    heard = Heard()
+    lock = locked("models", previous=locked(**WITH_SMALL_WHEEL), progress=heard, **WITH_SMALL_WHEEL)
+    assert small_wheel_of(lock) is None
+    assert "parts of tensorflow-addons do not load" in heard.lines[-1]
+
+
 @pytest.mark.parametrize("flaw", ["absent", "needs-more", "other-index"])
 def test_the_large_wheel_stays_if_the_small_one_cannot_replace_it(registry, monkeypatch, flaw):
     heard = Heard()

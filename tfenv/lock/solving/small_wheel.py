@@ -11,6 +11,7 @@ from tfenv.lock.solving.file_details import complete_file_details
 from tfenv.lock.solving.job import SolveJob
 from tfenv.lock.solving.uv_resolver import ResolverInput, run_resolver
 from tfenv.lock.wheel_tags import wheel_rank
+from tfenv.matrix.distributions import explain_large_wheel
 from tfenv.network.urls import origin_of
 from tfenv.plan.model import Plan
 from tfenv.target import SMALL_DISTRIBUTION
@@ -23,10 +24,17 @@ def choose_small_wheel(job: SolveJob, plan: Plan, locked: PlatformLock) -> Packa
         return None
     earlier = job.previous.lock.find_platform(target.platform) if job.previous.lock else None
     is_kept = large_wheel in job.previous.kept_packages(target.platform)
-    if earlier and earlier.target.device == "cpu" and is_kept:
-        return earlier.small_wheel  # while TensorFlow stays, so do its files
-    if not plan.small_wheel_reason:
+    kept = earlier if earlier and earlier.target.device == "cpu" and is_kept else None
+    # While TensorFlow stays, so do its files, unless a new package needs the others.
+    would_be_small = kept.small_wheel is not None if kept else bool(plan.small_wheel_reason)
+    if not would_be_small:
         return None
+    reason_for_large = explain_large_wheel(package.name for package in locked.python_packages)
+    if reason_for_large:
+        job.progress.note(reason_for_large)
+        return None
+    if kept:
+        return kept.small_wheel
 
     try:
         small_wheel = _find_replacement(large_wheel, locked, job)

@@ -6,7 +6,7 @@ from packaging.version import Version
 
 from tfenv.matrix import Matrix
 from tfenv.matrix.versions import parse_plain_version
-from tfenv.plan.assembly.reasons import explain_small_wheel, write_reasons
+from tfenv.plan.assembly.reasons import explain_wheel_size, write_reasons
 from tfenv.plan.assembly.warnings import write_warnings
 from tfenv.plan.candidate import Candidate
 from tfenv.plan.hardware.driver import driver_supports_compiler
@@ -44,6 +44,7 @@ def assemble_plan(candidate: Candidate, checked: CheckedRequest, matrix: Matrix)
     always_current += [parse_requirement_name(line) for line in gpu_wheels]
 
     reasons = write_reasons(candidate, target, checked, matrix)
+    wheel_size = explain_wheel_size(candidate, target, matrix)
     return Plan(
         target=target,
         conda_specs=tuple(conda_specs),
@@ -58,7 +59,7 @@ def assemble_plan(candidate: Candidate, checked: CheckedRequest, matrix: Matrix)
         framework_reasons=option.framework_reasons if option.framework_builds else (),
         minor_reasons=tuple(reason.text for reason in reasons if reason.is_minor),
         prefer_date=checked.request.effective_prefer_date,
-        small_wheel_reason=explain_small_wheel(target, matrix),
+        small_wheel_reason=wheel_size.reason if wheel_size.is_small else "",
     )
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tfenv.host.model import Host
 from tfenv.matrix import Matrix
-from tfenv.matrix.distributions import PLAIN_DISTRIBUTION
+from tfenv.matrix.distributions import PLAIN_DISTRIBUTION, explain_large_wheel
 from tfenv.matrix.records import CudaStack
 from tfenv.matrix.versions import comma_separated, parse_plain_version
 from tfenv.plan.candidate import Candidate
@@ -14,6 +14,7 @@ from tfenv.plan.inputs.checked_request import CheckedRequest
 from tfenv.plan.model import Origins
 from tfenv.request import Request
 from tfenv.target import SMALL_DISTRIBUTION, Target
+from tfenv.util.requirement_lines import parse_requirement_name
 from tfenv.util.spellings import LATEST
 
 
@@ -22,6 +23,13 @@ class Reason(NamedTuple):
 
     text: str
     is_minor: bool = False  # few users care about this choice, so a short summary can leave it out
+
+
+class WheelSize(NamedTuple):
+    """The choice between the two wheels that can run on the CPU."""
+
+    is_small: bool
+    reason: str = ""
 
 
 def write_reasons(
@@ -40,9 +48,9 @@ def write_reasons(
         reasons.append(Reason(_explain_stack(candidate, candidate.stack, matrix)))
     else:
         reasons.append(Reason(_explain_cpu(candidate, request, origins)))
-    small_wheel_reason = explain_small_wheel(target, matrix)
-    if small_wheel_reason:
-        reasons.append(Reason(small_wheel_reason, is_minor=True))
+    wheel_size = explain_wheel_size(candidate, target, matrix)
+    if wheel_size.reason:
+        reasons.append(Reason(wheel_size.reason, is_minor=True))
     if request.effective_prefer_date:
         text = (
             f"Packages get their versions of {request.prefer_date}, or the first later one that fits: "
@@ -59,16 +67,19 @@ def write_reasons(
     return reasons
 
 
-def explain_small_wheel(target: Target, matrix: Matrix) -> str:
-    """Return why this target gets the wheel that has no GPU code, or an empty text if it does not."""
-    if target.device != "cpu" or not matrix.has_small_wheel(
-        target.tensorflow, target.platform, target.python
-    ):
-        return ""
-    return (
+def explain_wheel_size(candidate: Candidate, target: Target, matrix: Matrix) -> WheelSize:
+    """Say whether a target gets the wheel that has no GPU code. There is no reason if there is no choice."""
+    has_small_wheel = matrix.has_small_wheel(target.tensorflow, target.platform, target.python)
+    if target.device != "cpu" or not has_small_wheel:
+        return WheelSize(is_small=False)
+    reason_for_large = explain_large_wheel(map(parse_requirement_name, candidate.packages.lines))
+    if reason_for_large:
+        return WheelSize(is_small=False, reason=reason_for_large)
+    reason = (
         f"The {SMALL_DISTRIBUTION} wheel: it has no code for a GPU, so the download is much smaller. "
         f"pip lists it as {target.distribution}."
     )
+    return WheelSize(is_small=True, reason=reason)
 
 
 def _explain_details(
