@@ -47,6 +47,9 @@ test-peers: $(READY)  ## micromamba, conda-lock and pip install a real lock; uv 
 test-earlier-locks: $(READY)  ## Locks and environments that the first tfenv made work, and can be updated. Needs git history
 	$(EXTENDED) tests/e2e/test_earlier_locks.py tests/e2e/test_first_release.py
 
+test-networks: $(READY)  ## Dead mirrors, logins, proxies and certificates, on local servers
+	$(BIN)/pytest -m '' tests/integration/lock/test_company_networks.py $(ARGS)
+
 test-old-sources: $(READY)  ## gym 0.21 and other old source packages build, and pass `pip check`. Needs a C compiler
 	$(EXTENDED) tests/e2e/test_old_sources.py
 

@@ -4,10 +4,10 @@ Get one from `NetworkSettings.open_session()`.
 """
 
 import ssl
-import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -141,20 +141,19 @@ class _SystemTrustAdapter(HTTPAdapter):
     def __init__(self, ca_bundle: Path | None, retries: Retry | int) -> None:
         super().__init__(pool_maxsize=_CONNECTIONS_PER_HOST, max_retries=retries)
         self._ca_bundle = ca_bundle or Path(certifi.where())
-        self._ssl_context: ssl.SSLContext | None = None
-        self._context_lock = threading.Lock()
 
-    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
-        host_parameters, pool_options = super().build_connection_pool_key_attributes(request, verify, cert)
-        if not verify:
-            return host_parameters, pool_options
-        with self._context_lock:
-            self._ssl_context = self._ssl_context or _make_ssl_context(self._ca_bundle)
-        return host_parameters, {**pool_options, "ssl_context": self._ssl_context}
+    def get_connection_with_tls_context(
+        self, request: Any, verify: Any, proxies: Any = None, cert: Any = None
+    ) -> Any:
+        pool: Any = super().get_connection_with_tls_context(request, verify, proxies, cert)
+        if verify:
+            pool.ConnectionCls = partial(self._make_connection, type(pool).ConnectionCls)
+        return pool
 
-    def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
-        super().cert_verify(conn, url, verify, cert)  # type: ignore[no-untyped-call]
-        conn.ca_certs = None  # the context has them, and reading them for each connection takes 50 ms
+    def _make_connection(self, connection_class: Any, **options: Any) -> Any:
+        """Give each connection a context of its own. In a shared one, a slow handshake stops all others."""
+        options |= {"ssl_context": _make_ssl_context(self._ca_bundle), "ca_certs": None}
+        return connection_class(**options)
 
 
 def _make_ssl_context(ca_bundle: Path) -> ssl.SSLContext:
