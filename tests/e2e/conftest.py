@@ -93,7 +93,7 @@ def build_environment(tfenv):
 
 @pytest.fixture
 def create(build_environment, tmp_path_factory):
-    """A throw-away environment that the test may break. Its files are hard links: replace, never edit."""
+    """A throw-away environment that the test may break. Its large binaries are hard links: never edit one."""
     prefixes = []
 
     def make(*args):

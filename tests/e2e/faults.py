@@ -1,4 +1,4 @@
-"""Faults to inject into real environments. Installed files are hard links: each is replaced, never edited."""
+"""Faults to inject into real environments. A file may be a hard link: each is replaced, never edited."""
 
 import json
 import shlex

@@ -47,7 +47,7 @@ class WheelPlan:
 
 
 class LinkingDestination(WheelDestination):
-    """A destination that fills in `plan`, with a hard link for every file that can be shared.
+    """A destination that fills in `plan`, with a link to the cache for every file that tfenv does not write.
 
     The path of each `RecordEntry` that it returns is already relative to site-packages.
     """
