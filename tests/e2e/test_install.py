@@ -106,6 +106,19 @@ def test_pip_takes_the_small_wheel_for_tensorflow(create):
     assert not [*site_packages.glob("tensorflow"), *site_packages.glob("tensorflow-[0-9]*")]
 
 
+@pytest.mark.extended
+def test_addons_beside_the_small_wheel_is_reported_and_the_fix_works(tfenv, create):
+    prefix = create(*CPU)
+    addons = ("tensorflow-addons==0.16.1", "typeguard<3")
+    subprocess.run([interpreter_in(prefix), "-m", "pip", "install", *addons], check=True)
+    assert "`tfenv add tensorflow-addons`" in tfenv("verify", prefix, "--json").stdout
+
+    added = tfenv("add", "--name", prefix, "tensorflow-addons")
+    assert added.returncode == 0, added.stderr
+    code = "import tensorflow_addons as tfa; print(tfa.image.connected_components([[1]]).numpy())"
+    assert output_of(prefix, code) == "[[1]]"
+
+
 def test_a_second_environment_adds_little_and_compiles_nothing(cpu_env, create):
     second = create(*CPU)
     files = [path.lstat() for path in second.rglob("*")]

@@ -164,6 +164,12 @@ def test_an_add_on_gets_the_version_that_fits(log, words):
     check(log, "companion-mismatch", words)
 
 
+@pytest.mark.parametrize("symbol", ["cudaGetDevice", "__cudaUnregisterFatBinary"])
+def test_addons_beside_the_small_wheel_gets_the_large_one(symbol):
+    log = f"NotFoundError: {SITE}/tensorflow_addons/custom_ops/_image_ops.so: undefined symbol: {symbol}"
+    check(log, "companion-mismatch", "`tfenv add tensorflow-addons`")
+
+
 @pytest.mark.parametrize(
     ("log", "first", "second", "command"),
     [

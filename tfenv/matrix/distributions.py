@@ -47,10 +47,15 @@ def always_has_cuda(name: str) -> bool:
     return distribution is not None and distribution.always_cuda
 
 
+def packages_needing_gpu_code() -> Sequence[str]:
+    """Return the packages whose compiled operations need TensorFlow's GPU code, even on the CPU."""
+    return tensorflow_distributions()[SMALL_DISTRIBUTION].breaks
+
+
 def explain_large_wheel(names: Iterable[str]) -> str:
     """Return why a CPU environment with these normalised names cannot take the small wheel, if it cannot."""
     for name in names:
-        if name in tensorflow_distributions()[SMALL_DISTRIBUTION].breaks:
+        if name in packages_needing_gpu_code():
             return f"The larger tensorflow wheel: parts of {name} do not load with {SMALL_DISTRIBUTION}."
     return ""
 

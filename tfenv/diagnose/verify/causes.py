@@ -13,6 +13,7 @@ from tfenv.diagnose.verify.checks.libraries import check_libraries
 from tfenv.diagnose.verify.checks.missing_dlls import check_tensorflow_dlls
 from tfenv.diagnose.verify.checks.package_versions import check_package_versions
 from tfenv.diagnose.verify.checks.packages import (
+    check_add_ons_have_gpu_code,
     check_conda_pip_mix,
     check_duplicate_tensorflow,
     check_tensorflow_is_installed,
@@ -61,6 +62,7 @@ def _run_checks(evidence: Evidence) -> list[Finding]:
         *check_duplicate_tensorflow(evidence),
         *check_package_versions(evidence),
         *check_conda_pip_mix(evidence),
+        *check_add_ons_have_gpu_code(evidence),
     ]
     about_gpu = [
         *check_platform_has_gpu_build(evidence),

@@ -15,6 +15,7 @@ from tfenv.diagnose.packages.fitting_versions import find_allowed_versions, find
 from tfenv.diagnose.packages.other_releases import choose_nearest, list_tensorflows_for
 from tfenv.diagnose.wording import describe_allowed_versions
 from tfenv.matrix import load_matrix
+from tfenv.matrix.distributions import packages_needing_gpu_code
 from tfenv.util.requirement_lines import normalize_name
 
 # An add-on with compiled code asks TensorFlow's library for its C++ names.
@@ -26,6 +27,7 @@ _LINK_ERRORS = (
     r"_ops\.so not found",
     r"libtensorflow_framework\.so[.\d]{0,3}: cannot open",
 )
+_MISSING_CUDA_SYMBOL = r"undefined symbol: (?:__)?cuda[A-Z]"
 _LIBRARY_FILE = re.compile(r"[^\s'(\[]{1,300}\.(?:so|dylib|dll)\b")
 _METAL_PLUGIN = "libmetal_plugin"
 # Some add-ons check the version of TensorFlow themselves, and name themselves as they refuse it.
@@ -48,6 +50,10 @@ def is_tied_add_on(package: str) -> bool:
 
 def explain_add_on_refusal(error: Failure, setup: Setup) -> Cause | None:
     """Return the cause if an add-on's compiled code does not load, or if it refuses this TensorFlow."""
+    if error.says(_MISSING_CUDA_SYMBOL):
+        for package in packages_needing_gpu_code():
+            if package.replace("-", "_") in error.message:
+                return Cause("companion-mismatch/cpu-build", {"package": package})
     if error.says(*_LINK_ERRORS):
         return _explain_link_error(error, setup)
     name = find_complaining_add_on(error.message)

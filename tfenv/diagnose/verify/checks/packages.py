@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from tfenv.diagnose.dependencies import find_overlapping_tensorflows, find_overwritten_by_pip
 from tfenv.diagnose.finding import Finding
 from tfenv.diagnose.verify.evidence import Evidence
+from tfenv.matrix.distributions import packages_needing_gpu_code
+
+_PLATFORM_OF_CUDA_ADD_ONS = "linux-64"  # elsewhere, add-ons are built without CUDA
 
 
 def check_tensorflow_is_installed(evidence: Evidence) -> Iterator[Finding]:
@@ -43,6 +46,21 @@ def check_duplicate_tensorflow(evidence: Evidence) -> Iterator[Finding]:
         yield finding
     else:
         yield finding.with_severity("warning")
+
+
+def check_add_ons_have_gpu_code(evidence: Evidence) -> Iterator[Finding]:
+    """Warn of an add-on that was installed by hand beside the small wheel, with which parts of it fail."""
+    installation = evidence.installation
+    if not evidence.environment or installation.build.has_cuda is not False:
+        return
+    if evidence.host.platform != _PLATFORM_OF_CUDA_ADD_ONS:
+        return
+    for name in packages_needing_gpu_code():
+        add_on = installation.find(name)
+        if add_on:
+            seen = f"{add_on} is in {add_on.folder}"
+            finding = evidence.make_finding("companion-mismatch/cpu-build", seen, package=name)
+            yield finding.with_severity("warning")
 
 
 def check_conda_pip_mix(evidence: Evidence) -> Iterator[Finding]:
