@@ -31,7 +31,16 @@ from tfenv.workflows.steps.resolved_lock import ResolvedLock
 # No package lists the files below. conda writes these on the user's command, and a build never does.
 _CONDA_SETTINGS = ("conda-meta/state", "conda-meta/frozen")
 # A build writes these, and their text depends only on the environment's folder and its Python.
-_BUILD_SETTINGS = ("pip.conf", "pip.ini", "pyvenv.cfg", "bin/[Aa]ctivate*", "Scripts/*[Aa]ctivate*")
+_BUILD_SETTINGS = (
+    "pip.conf",
+    "pip.ini",
+    "pyvenv.cfg",
+    "bin/activate",
+    "bin/[Aa]ctivate.*",
+    "Scripts/activate",
+    "Scripts/[Aa]ctivate.*",
+    "Scripts/deactivate.bat",
+)
 _CONDA_PINS = "conda-meta/pinned"
 
 # Some file systems keep times only to two seconds.
