@@ -1,8 +1,9 @@
 """This module makes a lock from plans: it solves each platform's conda and Python packages."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -10,6 +11,7 @@ from packaging.utils import canonicalize_name
 from tfenv.lock.conda_specs import parse_conda_specs
 from tfenv.lock.formats.conda_import import preload_conda_writer
 from tfenv.lock.model import Lock
+from tfenv.lock.solver_files import claim_solver_files
 from tfenv.lock.solving.by_date.releases import ReleaseIndex
 from tfenv.lock.solving.earlier_pins import PreviousLock
 from tfenv.lock.solving.folder_metadata import FolderReader
@@ -17,7 +19,8 @@ from tfenv.lock.solving.job import SolveJob
 from tfenv.lock.solving.one_platform import PlatformSolver
 from tfenv.lock.solving.source_notice import report_source_packages
 from tfenv.lock.staleness import request_without_credentials
-from tfenv.network.settings import load_network_settings
+from tfenv.lock.tool_errors import NetworkFailure
+from tfenv.network.settings import NetworkSettings, load_network_settings
 from tfenv.plan.model import Plan
 from tfenv.progress import Progress
 from tfenv.request import Request
@@ -40,10 +43,23 @@ def solve(
     The versions of `previous` stay where they still fit, except for the packages named in `upgrade`.
     `upgrade=True` lets every version move.
     """
+    with claim_solver_files(progress):
+        return _solve(request, plans, progress, previous=previous, upgrade=upgrade, project_dir=project_dir)
+
+
+def _solve(
+    request: Request,
+    plans: Sequence[Plan],
+    progress: Progress,
+    *,
+    previous: Lock | None,
+    upgrade: Collection[str] | bool,
+    project_dir: Path | None,
+) -> Lock:
+    settings = _load_settings(previous, progress)
     if upgrade is True:
         previous = None
     upgrading = frozenset(() if isinstance(upgrade, bool) else map(canonicalize_name, upgrade))
-    settings = load_network_settings()
     folder_reader = FolderReader(project_dir or Path.cwd(), settings, progress)
     job = SolveJob(
         request,
@@ -58,6 +74,7 @@ def solve(
     solvers = [PlatformSolver(job, plan) for plan in plans]
     platform_names = ", ".join(plan.target.platform for plan in plans)
     with progress.step(f"Choosing package versions for {platform_names}"), ExitStack() as stack:
+        stack.enter_context(_naming_settings(settings))
         if plans[0].target.backend == "conda":
             # The caller will write this lock, and this process only waits for its children meanwhile.
             stack.enter_context(preload_conda_writer())
@@ -67,6 +84,28 @@ def solve(
     for platform_lock in platforms:
         report_source_packages(platform_lock, job.index, progress)
     return Lock(request_without_credentials(standard_request(request)), platforms)
+
+
+def _load_settings(previous: Lock | None, progress: Progress) -> NetworkSettings:
+    """Read the user's network settings, and tell of those that tfenv does not follow."""
+    settings = load_network_settings(progress)
+    for note in settings.notes:
+        progress.note(note)
+    # Without its index, a private package in the lock could be replaced by a stranger's of the same name.
+    platforms = previous.platforms if previous else ()
+    in_use = {package.index.rstrip("/") for locked in platforms for package in locked.packages}
+    optional_indexes = tuple(index for index in settings.optional_indexes if index not in in_use)
+    return replace(settings, optional_indexes=optional_indexes)
+
+
+@contextmanager
+def _naming_settings(settings: NetworkSettings) -> Iterator[None]:
+    """Add to a failure of the network where its mirror and its proxy are set."""
+    try:
+        yield
+    except NetworkFailure as failure:
+        failure.context = "\n".join([failure.context, *settings.name_sources_in(failure.context)])
+        raise
 
 
 def _warn_of_fallbacks(solvers: Sequence[PlatformSolver], progress: Progress) -> None:
