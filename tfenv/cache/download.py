@@ -10,7 +10,10 @@ import requests
 from tfenv.cache.entries import CacheEntry
 from tfenv.cache.transfer import CHUNK_BYTES, FEW_ATTEMPTS, TransferFailed, open_transfer
 from tfenv.errors import TfenvError
+from tfenv.lock.held_downloads import take_held_download
 from tfenv.network.credentials import without_credentials
+from tfenv.network.outages import remember_outage, working_first
+from tfenv.network.urls import server_address
 from tfenv.progress import Advance, Progress
 from tfenv.util.growing_file import GrowingFile
 from tfenv.util.workers import StopSignal
@@ -41,15 +44,19 @@ class Downloader:
         which is the entry's partial download. The caller must hold the entry's lock.
         """
         meter = _ProgressMeter(advance, furthest=entry.partial_bytes)
-        failures = []
-        for url in urls:
+        take_held_download(entry.package, entry.partial_download)
+        meter.move_to(entry.partial_bytes)
+        failures = {}
+        for url in working_first(urls):
             try:
                 self._download_with_retries(entry, url, meter, growing)
             except TransferFailed as failure:
-                failures.append(failure)
+                failures[url] = failure
+                if failure.is_outage:
+                    remember_outage(server_address(url))
             else:
                 return
-        raise _download_error(entry, urls, failures)
+        raise _download_error(entry, urls, [failures[url] for url in urls])
 
     def _download_with_retries(
         self, entry: CacheEntry, url: str, meter: "_ProgressMeter", growing: GrowingFile

@@ -1,5 +1,6 @@
 """This module finds a locked file on this machine's mirror, which may not be the one that the lock names."""
 
+import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -63,10 +64,11 @@ def _find_on_indexes(packages: Sequence[Package], settings: NetworkSettings) -> 
     from tfenv.network.index_pages import list_file_urls  # requests is slow to import
 
     indexes = (settings.index or default_index(), *settings.extra_indexes)
+    started = time.monotonic()  # an index that has failed before may be the only one, so it is asked again
 
     def find(package: Package) -> str | None:
         for index in indexes:
-            if has_outage(index):
+            if has_outage(index, since=started):
                 continue
             urls_by_filename = list_file_urls(session, index, package.name)
             if package.filename in urls_by_filename:

@@ -14,11 +14,11 @@ def remember_outage(root: str) -> None:
     _failure_times[root.rstrip("/")] = time.monotonic()
 
 
-def has_outage(url: str) -> bool:
-    """Tell whether this address, or one above it, has failed a short time ago."""
-    oldest = time.monotonic() - _REMEMBERED_SECONDS
+def has_outage(url: str, *, since: float | None = None) -> bool:
+    """Tell whether this address, or one above it, has failed lately, or since a `time.monotonic()` value."""
+    oldest = time.monotonic() - _REMEMBERED_SECONDS if since is None else since
     failures = _failure_times.copy()  # another thread may add to it
-    return any(f"{url}/".startswith(f"{root}/") and when > oldest for root, when in failures.items())
+    return any(f"{url}/".startswith(f"{root}/") and when >= oldest for root, when in failures.items())
 
 
 def working_first(urls: Iterable[str]) -> list[str]:
