@@ -168,6 +168,20 @@ def test_an_unreachable_server_is_named_without_its_token(server, package):
     assert "secret" not in refusal.value.context
 
 
+def test_a_failed_download_names_the_setting_of_its_proxy(server, package, monkeypatch, tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        proxy = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        (tmp_path / "pip.conf").write_text(f"[global]\nproxy = {proxy}\n")
+        monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))
+        for name in ("no_proxy", "NO_PROXY", "http_proxy", "HTTP_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        with pytest.raises(TfenvError, match="proxy") as refusal:
+            fetched(package)
+    assert f"{proxy} is set by" in refusal.value.context
+    assert str(tmp_path / "pip.conf") in refusal.value.context
+
+
 def test_a_local_file_is_checked_like_any_other(server, package, tmp_path):
     path = tmp_path / "a folder" / package.filename
     local = replace(package, url=path.as_uri())

@@ -13,6 +13,7 @@ from tfenv.errors import TfenvError
 from tfenv.lock.held_downloads import take_held_download
 from tfenv.network.credentials import without_credentials
 from tfenv.network.outages import remember_outage, working_first
+from tfenv.network.settings import NetworkSettings
 from tfenv.network.urls import server_address
 from tfenv.progress import Advance, Progress
 from tfenv.util.growing_file import GrowingFile
@@ -31,7 +32,7 @@ class Downloader:
     """What all the downloads of one run share."""
 
     session: requests.Session
-    timeout: float  # how long the user lets a server send nothing
+    settings: NetworkSettings
     progress: Progress
     stop: StopSignal
 
@@ -56,7 +57,9 @@ class Downloader:
                     remember_outage(server_address(url))
             else:
                 return
-        raise _download_error(entry, urls, [failures[url] for url in urls])
+        error = _download_error(entry, urls, [failures[url] for url in urls])
+        error.context = "\n".join([error.context, *self.settings.name_sources_in(error.context)])
+        raise error
 
     def _download_with_retries(
         self, entry: CacheEntry, url: str, meter: "_ProgressMeter", growing: GrowingFile
@@ -83,8 +86,8 @@ class Downloader:
     def _timeout_after(self, failures_in_a_row: int) -> float:
         """Give up early on a dead connection at first, and in the end give a slow mirror all its time."""
         if failures_in_a_row >= _ATTEMPTS_WITH_SHORT_TIMEOUT:
-            return self.timeout
-        return min(self.timeout, FIRST_STALL_SECONDS * 2.0**failures_in_a_row)
+            return self.settings.timeout
+        return min(self.settings.timeout, FIRST_STALL_SECONDS * 2.0**failures_in_a_row)
 
     def _download_once(
         self, entry: CacheEntry, url: str, meter: "_ProgressMeter", growing: GrowingFile, *, timeout: float

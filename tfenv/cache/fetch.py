@@ -20,7 +20,7 @@ from tfenv.cache.tree import SealedTree, clear_folder, find_intact_tree, seal_fo
 from tfenv.errors import TfenvError
 from tfenv.lock.mirrors import download_urls
 from tfenv.lock.model import Package
-from tfenv.network.settings import NetworkSettings, load_network_settings
+from tfenv.network.settings import load_network_settings
 from tfenv.progress import Advance, Progress, format_count
 from tfenv.util.files import delete_tree
 from tfenv.util.growing_file import GrowingFile
@@ -139,7 +139,7 @@ class _Fetcher:
         self._awaited = {entry for entry in entries if self._is_absent(entry)}
         self._progress_bar = ExitStack()
         self._advance_bar: Advance = _ignore_bytes
-        self._network: tuple[NetworkSettings, Downloader] | None = None
+        self._downloader: Downloader | None = None
         self._urls: dict[Package, tuple[str, ...]] = {}
 
     def run(self) -> None:
@@ -239,24 +239,23 @@ class _Fetcher:
 
     def _download(self, entry: CacheEntry, download: GrowingFile) -> None:
         with self._state_lock:
-            settings, downloader = self._connect()
+            downloader = self._connect()
             if entry.package not in self._urls:
                 # Finding addresses on another mirror takes requests, so find them all at once.
                 packages = {awaited.package for awaited in self._awaited} | {entry.package}
-                self._urls |= download_urls(packages, settings)
+                self._urls |= download_urls(packages, downloader.settings)
             # The bar's total leaves out an archive that turned out to be damaged.
             advance = self._advance_bar if entry in self._awaited else _ignore_bytes
         with self._connection_slots:
             downloader.download(entry, self._urls[entry.package], advance, download)
         self._mark_arrived(entry)
 
-    def _connect(self) -> tuple[NetworkSettings, Downloader]:
+    def _connect(self) -> Downloader:
         """Read the user's network settings on the first download, so that other runs do without them."""
-        if self._network is None:
+        if self._downloader is None:
             settings = load_network_settings()
-            downloader = Downloader(settings.open_session(), settings.timeout, self._progress, self._stop)
-            self._network = (settings, downloader)
-        return self._network
+            self._downloader = Downloader(settings.open_session(), settings, self._progress, self._stop)
+        return self._downloader
 
     def _mark_arrived(self, entry: CacheEntry) -> None:
         """End the step of downloading after the last download, although unpacking goes on."""
