@@ -192,11 +192,6 @@ def _render_pixi_manifest(lock: PlatformLock) -> str:
             "conda-pypi-map": {"conda-forge": _PIXI_NAME_MAP},
         },
         "dependencies": {package.name: f"=={package.version}" for package in lock.conda_packages},
-        "pypi-dependencies": {_usual_name(package.name): f"=={package.version}" for package in wheels},
+        "pypi-dependencies": {package.name: f"=={package.version}" for package in wheels},
     }
     return tomlkit.dumps(manifest)
-
-
-def _usual_name(name: str) -> str:
-    """Return the name that people ask pixi for. tfenv finds the smaller wheel for the CPU by itself."""
-    return "tensorflow" if name == "tensorflow-cpu" else name

@@ -82,13 +82,13 @@ def _measure_on_link(
     variables = {"PIP_INDEX_URL": f"{link.address}/simple", "CONDA_CHANNEL_ALIAS": link.address}
     create = partial(workspace.create_with_empty_cache, "--lock", lock_file, variables=variables)
     costs = measure_in_turns({"tfenv": create, **peers}, options.rounds)
-    lock_bytes = sum(link.archives[package.filename].stat().st_size for package in lock.packages)
+    lock_bytes = sum(link.archives[package.filename].stat().st_size for package in lock.packages_to_fetch)
     costs[_LINK_ALONE] = Cost(lock_bytes / link.bytes_per_second, cpu_seconds=0, peak_bytes=0)
     return costs
 
 
 def _list_urls(lock: PlatformLock) -> list[str]:
-    return [package.url for package in lock.packages]
+    return [package.url for package in lock.packages_to_fetch]
 
 
 def _download(urls: Iterable[str], folder: Path) -> list[Path]:

@@ -95,6 +95,15 @@ def test_a_copy_of_a_cache_with_no_archives_installs_offline(part, tmp_path, mon
     assert (base_prefix(there) / "small.txt").stat().st_mtime == 1_600_000_000
 
 
+def test_a_copy_of_a_cache_builds_nothing_again(server, tmp_path, monkeypatch):
+    builds = tmp_path / "builds"
+    part = locked(source_package(server, "built", before=f"open({str(builds)!r}, 'a').write('built ')"))
+    installed(part, tmp_path / "here")
+    copy_cache_without_dates(tmp_path, monkeypatch)
+    assert output_of(installed(part, tmp_path / "there", offline=True), "import built; print(1)") == "1"
+    assert builds.read_text() == "built "
+
+
 @posix
 def test_a_copy_that_followed_links_gets_them_back(server, tmp_path, monkeypatch):
     files = {"lib/a.so.8": "code", "lib/a.so": (tarfile.SYMTYPE, "a.so.8"), "lib64": (tarfile.SYMTYPE, "lib")}

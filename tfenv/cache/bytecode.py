@@ -70,15 +70,18 @@ def select_uncompiled(trees: Mapping[CacheEntry, SealedTree]) -> dict[CacheEntry
 
 
 def compile_bytecode(
-    trees: Mapping[CacheEntry, SealedTree], python: Path, progress: Progress
+    trees: Mapping[CacheEntry, SealedTree], python: Path, progress: Progress, stop: StopSignal | None = None
 ) -> dict[CacheEntry, SealedTree]:
-    """Compile the packages into the cache, and return the bytecode of those that have modules."""
+    """Compile the packages into the cache, and return the bytecode of those that have modules.
+
+    `stop` ends a wait for another run that is writing to one of the packages.
+    """
     with_modules = {entry: tree for entry, tree in trees.items() if _list_modules(entry, tree)}
     try:
         with ExitStack() as locks:
             # Every run takes the locks in the same order, so two runs cannot deadlock.
             for entry in sorted(with_modules, key=lambda entry: entry.name):
-                locks.enter_context(exclusive_entry_access(entry, progress, StopSignal()))
+                locks.enter_context(exclusive_entry_access(entry, progress, stop or StopSignal()))
             return _compile_packages(with_modules, python, progress)
     except OSError as error:
         if error.errno not in READ_ONLY_ERRNOS:

@@ -7,7 +7,7 @@ archives that it has downloaded. `cache fetch` unpacks nothing, and keeps them.
 import hashlib
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from pathlib import Path
 
 from tfenv.cache.download import Downloader
@@ -198,7 +198,8 @@ class _Fetcher:
         else:
             self._download(entry, download)
             self._unpack(entry)
-        entry.archive.unlink()
+        with suppress(PermissionError):  # on Windows, a virus scanner may still be reading it
+            entry.archive.unlink()
 
     def _has_usable_files(self, entry: CacheEntry) -> bool:
         """Tell whether another run has just unpacked an entry, or only its files' dates have changed."""
@@ -244,9 +245,12 @@ class _Fetcher:
                 # Finding addresses on another mirror takes requests, so find them all at once.
                 packages = {awaited.package for awaited in self._awaited} | {entry.package}
                 self._urls |= download_urls(packages, downloader.settings)
-            # The bar's total leaves out an archive that turned out to be damaged.
-            advance = self._advance_bar if entry in self._awaited else _ignore_bytes
-        with self._connection_slots:
+            is_awaited = entry in self._awaited
+        if is_awaited:
+            step: AbstractContextManager[Advance] = nullcontext(self._advance_bar)
+        else:  # the shared bar's total leaves out a package that turned out to be damaged
+            step = self._progress.step(f"Downloading {entry.label} again", entry.archive_bytes or None)
+        with self._connection_slots, step as advance:
             downloader.download(entry, self._urls[entry.package], advance, download)
         self._mark_arrived(entry)
 

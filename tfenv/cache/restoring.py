@@ -20,7 +20,7 @@ _CHUNK_BYTES = 2**20
 
 
 def record_contents(tree: SealedTree, checksums: Checksums) -> None:
-    """Write the record for a tree that has just been unpacked."""
+    """Write the record for a tree that has just been sealed. A file that `checksums` lacks is read."""
     contents: dict[str, int | str] = {}
     for name in tree.files:
         path = f"{tree.root}{os.sep}{name.replace('/', os.sep)}"
@@ -28,15 +28,14 @@ def record_contents(tree: SealedTree, checksums: Checksums) -> None:
             contents[name] = checksums[path]
         elif Path(path).is_symlink():
             contents[name] = os.readlink(path)  # noqa: PTH115 - a Path would change the spelling
+        else:
+            contents[name] = _checksum_of(Path(path))
     record = {"format": _RECORD_FORMAT, "stamp": tree.stamp, "contents": contents}
     write_atomically(_record_path(tree.root), json.dumps(record, separators=(",", ":")))
 
 
 def restore_tree(folder: Path) -> bool:
-    """Seal a folder again if its files hold what they did, and tell whether they do.
-
-    The caller must hold the entry's lock.
-    """
+    """Seal a folder again if its files hold what they did, and tell whether they do."""
     try:
         seal = read_seal(folder)
         record = json.loads(_record_path(folder).read_bytes())

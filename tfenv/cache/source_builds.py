@@ -8,6 +8,7 @@ from pathlib import Path
 from tfenv.cache.entries import CacheEntry
 from tfenv.cache.fetch import not_in_cache_error, unpack_into_cache, unpack_package
 from tfenv.cache.file_locks import exclusive_entry_access
+from tfenv.cache.restoring import record_contents, restore_tree
 from tfenv.cache.tree import SealedTree, clear_folder, find_intact_tree, seal_folder
 from tfenv.errors import TfenvError
 from tfenv.lock.building.metadata import copy_repaired_wheel
@@ -29,6 +30,8 @@ _SHOWN_COMMIT_DIGITS = 12
 def find_built_wheel(entry: CacheEntry) -> Path | None:
     """Return the wheel that was built from a source package, if the cache has it."""
     tree = find_intact_tree(entry.built_wheel_folder)
+    if tree is None and restore_tree(entry.built_wheel_folder):
+        tree = find_intact_tree(entry.built_wheel_folder)
     if tree is None or not tree.files:
         return None
     return tree.root / tree.files[0]
@@ -111,7 +114,7 @@ def _store_wheel(entry: CacheEntry, built: BuildResult) -> Path:
     cached_wheel = entry.built_wheel_folder / built.path.name
     clear_folder(entry.built_wheel_folder)
     copy_repaired_wheel(built.path, cached_wheel)
-    seal_folder(entry.built_wheel_folder)
+    record_contents(seal_folder(entry.built_wheel_folder), checksums={})
     return cached_wheel
 
 

@@ -16,6 +16,7 @@ from tfenv.errors import TfenvError
 from tfenv.install.scratch_python import python_and_its_dependencies, scratch_python_in_cache
 from tfenv.progress import Progress
 from tfenv.util.process import interrupt_children
+from tfenv.util.workers import Stopped, StopSignal
 
 
 @contextmanager
@@ -49,38 +50,37 @@ class _Compiler:
         self._cleanup = cleanup
         self._progress = progress
         self._python: Path | None = None
+        self._stop = StopSignal()
 
         # The threads share what follows, and use it only while they hold this mutex.
         self._state_lock = threading.Lock()
         self._awaited_for_python = set(self._python_entries)
         self._waiting: dict[CacheEntry, SealedTree] = {}
-        self._has_given_up = False
 
     def add(self, entry: CacheEntry, tree: SealedTree) -> bool:
         """Take a package's files, and tell whether compiling can begin."""
         with self._state_lock:
             self._waiting[entry] = tree
             self._awaited_for_python.discard(entry)
-            return not self._awaited_for_python and not self._has_given_up
+            return not self._awaited_for_python and not self._stop.is_set()
 
     def give_up(self) -> None:
         """Start no more work."""
-        with self._state_lock:
-            self._has_given_up = True
+        self._stop.set()
 
     def compile_waiting(self) -> None:
         """Compile all the packages that have arrived since the last call."""
         with self._state_lock:
             trees, self._waiting = self._waiting, {}
-        if self._has_given_up:
-            return
         try:
+            self._stop.check()
             uncompiled = select_uncompiled(trees)
-            if not uncompiled:
-                return
-            python = self._provide_python()
-            if not self._has_given_up:
-                compile_bytecode(uncompiled, python, Progress())  # the download has the screen
+            if uncompiled:
+                python = self._provide_python()
+                self._stop.check()
+                compile_bytecode(uncompiled, python, Progress(), self._stop)  # the download has the screen
+        except Stopped:
+            return
         except (TfenvError, OSError) as error:
             self._progress.detail(f"Cannot compile during the download: {error}")
             self.give_up()

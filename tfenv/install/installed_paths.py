@@ -6,7 +6,7 @@ from tfenv.cache.entries import CacheEntry
 from tfenv.cache.tree import SealedTree
 from tfenv.cache.wheel_folders import find_wheel_folders
 from tfenv.install.layout import Layout
-from tfenv.install.linking import link_files
+from tfenv.install.linking import place_files
 
 # A conda package that suits any Python keeps its modules and its programs in these folders.
 _NOARCH_MODULES = "site-packages/"
@@ -30,10 +30,10 @@ def link_bytecode(
             continue
         compiled = bytecode[entry]
         if entry.is_conda:
-            link_files(compiled.root, layout.conda_prefix, conda_file_links(compiled, layout))
+            place_files(compiled.root, layout.conda_prefix, conda_file_links(compiled, layout))
         else:
             links = _wheel_bytecode_links(entry, trees[entry], compiled, layout)
-            link_files(compiled.root, layout.prefix, links)
+            place_files(compiled.root, layout.prefix, links)
 
 
 def _path_in_conda_prefix(name: str, layout: Layout) -> str:

@@ -9,23 +9,19 @@ The child process that links conda packages uses it too, so it imports little.
 # Over 20,000 files, pathlib would take longer than the system calls.
 # ruff: noqa: PTH103, PTH108
 
-import errno
 import os
-import shutil
 import stat
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from tfenv.cache.sharing import is_large_binary
-from tfenv.util.copying import clone_file, copy_file
+from tfenv.util.copying import clone_file, copy_file, link_or_copy
 from tfenv.util.files import long_path
 
-# After these, a copy would fail too, or would write into the cache through an existing link.
-_ERRNOS_THAT_COPYING_CANNOT_FIX = (errno.EEXIST, errno.ENOENT, errno.ENOSPC, errno.EDQUOT)
 _BYTECODE_SUFFIX = ".pyc"
 
 
-def link_files(cached_folder: Path, prefix: Path, links: Mapping[str, str]) -> None:
+def place_files(cached_folder: Path, prefix: Path, links: Mapping[str, str]) -> None:
     """Put files into a prefix. `links` maps each name in the cached folder to a name in the prefix."""
     placer = _FilePlacer()
     existing_folders = set()
@@ -42,11 +38,14 @@ def link_files(cached_folder: Path, prefix: Path, links: Mapping[str, str]) -> N
 
 
 def unshare_files(cached_folder: Path, prefix: Path, links: Mapping[str, str]) -> None:
-    """Replace the hard links that another installer has made with the files that `link_files` would."""
+    """Replace the hard links that another installer has made with the files that `place_files` would."""
     placer = _FilePlacer()
     for cached, installed in _full_paths(cached_folder, prefix, links):
-        if not installed.endswith(_BYTECODE_SUFFIX) and _is_hard_link(cached, installed):
-            os.unlink(installed)
+        if _is_wrongly_shared(cached, installed):
+            try:
+                os.unlink(installed)
+            except PermissionError:
+                continue  # Windows keeps a DLL that an environment of an earlier tfenv is running
             placer.place(cached, installed)
 
 
@@ -58,12 +57,16 @@ def _full_paths(cached_folder: Path, prefix: Path, links: Mapping[str, str]) -> 
         yield cached, installed_root + installed_name.replace("/", os.sep)
 
 
-def _is_hard_link(cached: str, installed: str) -> bool:
+def _is_wrongly_shared(cached: str, installed: str) -> bool:
+    """Tell whether a file is a hard link into the cache, and of a kind that people edit."""
+    if installed.endswith(_BYTECODE_SUFFIX):
+        return False
     try:
         status = os.lstat(installed)
     except (FileNotFoundError, NotADirectoryError):
         return False  # a package's description of itself is not installed
-    return stat.S_ISREG(status.st_mode) and os.path.samestat(status, os.lstat(cached))
+    is_hard_link = stat.S_ISREG(status.st_mode) and os.path.samestat(status, os.lstat(cached))
+    return is_hard_link and not is_large_binary(cached, status.st_size)
 
 
 class _FilePlacer:
@@ -75,24 +78,13 @@ class _FilePlacer:
     def place(self, cached: str, installed: str) -> None:
         """Clone, link or copy a file. Raise FileExistsError if the name is taken."""
         if installed.endswith(_BYTECODE_SUFFIX):
-            _link_or_copy(cached, installed)
+            link_or_copy(cached, installed)
             return
         status = os.lstat(cached)
         self._can_clone = self._can_clone and clone_file(cached, installed, status)
         if self._can_clone:
             return
         if is_large_binary(cached, status.st_size):
-            _link_or_copy(cached, installed)
+            link_or_copy(cached, installed)
         else:
             copy_file(cached, installed, status)
-
-
-def _link_or_copy(cached: str, installed: str) -> None:
-    try:
-        os.link(cached, installed)
-    except OSError as error:
-        if error.errno in _ERRNOS_THAT_COPYING_CANNOT_FIX:
-            raise
-        if os.path.lexists(installed):
-            raise FileExistsError(installed) from error
-        shutil.copy2(cached, installed)  # with its time, which the bytecode is checked against

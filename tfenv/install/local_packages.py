@@ -15,7 +15,7 @@ from tfenv.cache.tree import walk_files
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.install.editables import folder_of
 from tfenv.install.layout import Layout
-from tfenv.install.linking import link_files
+from tfenv.install.linking import place_files
 from tfenv.lock.model import PlatformLock
 from tfenv.lock.tool_errors import explain_build, explain_network_failure
 from tfenv.platforms import meta_dir_in
@@ -76,7 +76,7 @@ def install_local_packages(
                     offline=offline,
                 )
                 names = [name for name in walk_files(scratch) if name not in _UV_FILES]
-                link_files(scratch, layout.prefix, {name: name for name in names})
+                place_files(scratch, layout.prefix, {name: name for name in names})
             finally:
                 delete_tree(scratch)
 

@@ -15,7 +15,7 @@ from tfenv.cache.entries import CacheEntry
 from tfenv.cache.tree import SealedTree
 from tfenv.errors import TfenvError
 from tfenv.install.layout import Layout
-from tfenv.install.linking import link_files
+from tfenv.install.linking import place_files
 from tfenv.install.renaming import rename_wheel
 from tfenv.install.wheel_destination import LinkingDestination, WheelPlan
 from tfenv.install.wheel_source import UnpackedWheel
@@ -33,14 +33,14 @@ def plan_wheels(trees: Mapping[CacheEntry, SealedTree], layout: Layout) -> list[
 def link_modules(wheels: Iterable[WheelPlan], layout: Layout) -> None:
     """Link the files that the wheels put into site-packages."""
     for wheel in _smallest_first(wheels):
-        link_files(wheel.entry.unpacked_folder, layout.prefix, wheel.module_links)
+        place_files(wheel.entry.unpacked_folder, layout.prefix, wheel.module_links)
 
 
 def finish_wheels(wheels: Iterable[WheelPlan], layout: Layout) -> None:
     """Add the wheels' data files, scripts and records. The environment's Python must be set up first."""
     prefix = long_path(layout.prefix)
     for wheel in _smallest_first(wheels):
-        link_files(wheel.entry.unpacked_folder, prefix, wheel.data_links)
+        place_files(wheel.entry.unpacked_folder, prefix, wheel.data_links)
         for name, content in wheel.scripts.items():
             write_atomically(prefix / name, content)
             _make_executable(prefix / name)

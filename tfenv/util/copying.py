@@ -6,6 +6,7 @@ A clone is a copy that takes no space until one of the two is changed. APFS, Btr
 # Over 20,000 files, pathlib would take longer than the system calls.
 # ruff: noqa: PTH108, PTH123
 
+import errno
 import os
 import shutil
 import stat
@@ -17,6 +18,8 @@ _SMALL_FILE_BYTES = 2**20
 _FICLONE = 0x40049409  # Linux's request for a clone
 _READ_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _CREATE_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+# After these, a copy would fail too, or would write into the source through an existing link.
+_ERRNOS_THAT_COPYING_CANNOT_FIX = (errno.EEXIST, errno.ENOENT, errno.ENOSPC, errno.EDQUOT)
 
 
 def copy_file(source: str, copy: str, status: os.stat_result) -> None:
@@ -58,6 +61,18 @@ def clone_file(source: str, clone: str, status: os.stat_result) -> bool:
         os.close(descriptor)
     _copy_dates(clone, status)
     return True
+
+
+def link_or_copy(source: str, link: str) -> None:
+    """Make a hard link, or a copy where there can be none. Raise FileExistsError if the name is taken."""
+    try:
+        os.link(source, link)
+    except OSError as error:
+        if error.errno in _ERRNOS_THAT_COPYING_CANNOT_FIX:
+            raise
+        if os.path.lexists(link):
+            raise FileExistsError(link) from error
+        shutil.copy2(source, link)  # with its time, which bytecode is checked against
 
 
 @cache
