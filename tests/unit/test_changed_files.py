@@ -10,6 +10,7 @@ import time
 import pytest
 
 from tests.tiny_packages import site
+from tests.unit.test_store import SAMPLE
 from tfenv.install import changed_files
 from tfenv.store import Environment
 
@@ -49,9 +50,10 @@ def add_conda_package(prefix, name, files, **fields):
     write(prefix / f"conda-meta/{name}-1.0-0.json", json.dumps(record).encode())
 
 
-def changes_in(prefix, *, touched=True):
+def changes_in(prefix, *, touched=True, built_in=None):
     """With `touched`, every file's status is newer than the build, as it is after `chmod -R`."""
     environment = Environment(prefix)
+    write(environment.record_file, json.dumps(json.loads(SAMPLE) | {"built_in": built_in}).encode())
     write(environment.ready_file)
     set_date(environment.ready_file, LONG_AGO + SECOND if touched else time.time_ns() + 60 * SECOND)
     found = changed_files.find_changed_files(environment)
@@ -93,6 +95,23 @@ def test_a_file_that_nobody_touched_is_not_read(tmp_path, file, monkeypatch):
 
     write(file, b"")  # as after a power cut
     assert changes_in(tmp_path, touched=False) == {"losses.py": "changed"}
+
+
+def test_another_environment_that_shares_a_file_does_not_change_it(tmp_path, file):
+    write(file, b"the package recorded a wrong size")
+    os.link(file, tmp_path / "second-environment")
+    assert changes_in(tmp_path) == {}
+
+    file.write_bytes(b"an edit")
+    assert changes_in(tmp_path) == {"losses.py": "changed"}
+
+
+def test_in_a_copy_the_hash_decides(tmp_path, file):
+    original = str(tmp_path / "original")
+    assert changes_in(tmp_path, touched=False, built_in=original) == {}
+
+    write(file, b"rate = 2\n")
+    assert changes_in(tmp_path, touched=False, built_in=original) == {"losses.py": "changed"}
 
 
 def test_what_an_install_itself_does_is_no_change(tmp_path):

@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -126,6 +127,22 @@ def test_any_command_undoes_an_interrupted_replacement_and_its_edits(old, tmp_pa
     assert (old.prefix / "old.txt").exists()
     assert (project.read_text(), lock.read_text()) == ("edited by hand since", "old lock")
     assert [path.name for path in old.prefix.parent.iterdir()] == ["thesis"]
+
+
+def test_work_in_the_successor_of_a_killed_replacement_is_kept(old, cli):
+    interrupt_replacement(old, {})
+    os.utime(old.ready_file, (time.time() - 60,) * 2)
+    os.utime(old.record_file, (time.time() - 60,) * 2)
+    (old.prefix / "notes.txt").write_text("three days of work")
+
+    assert store.list_environments() == [old]  # this look-up cannot tell the user, so it changes nothing
+    assert (old.prefix / "notes.txt").exists()
+
+    said = cli("run", "thesis", "python").stderr
+    kept, newest = store.list_environments()
+    assert (newest, (old.prefix / "old.txt").exists()) == (old, True)
+    assert (kept.prefix / "notes.txt").read_text() == "three days of work"
+    assert f"`tfenv remove {kept.name}`" in said
 
 
 def test_an_environment_set_aside_with_no_successor_is_found_again(old):

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from tfenv.cache.contents import SOLVER_FOLDERS, UV_FOLDER, CachedPackage, list_solver_files
@@ -16,16 +15,19 @@ from tfenv.util.paths import cache_dir
 _SECONDS_BETWEEN_TRIES = 0.5
 
 
-def remove_packages(packages: Sequence[CachedPackage], progress: Progress) -> None:
-    """Delete packages, and all leftovers. For packages that an install needs, wait until it finishes."""
+def remove_packages(packages: Sequence[CachedPackage], progress: Progress) -> list[Path]:
+    """Delete packages and all leftovers, and return the leftovers that cannot be deleted.
+
+    For packages that an install needs, wait until it finishes.
+    """
     remaining = [package.folder for package in packages]
     has_told_user = False
     while True:
         if remaining:
             remaining = _discard_unclaimed(remaining, progress)
-        _remove_leftovers(progress)
         if not remaining:
-            return
+            return _remove_leftovers(progress)
+        delete_leftovers(progress)
         if not has_told_user:
             progress.note(f"Waiting for another tfenv, which is using {len(remaining)} of these packages.")
             has_told_user = True
@@ -71,12 +73,18 @@ def _discard_solver_files_if_unclaimed(progress: Progress) -> bool:
     return True
 
 
-def _remove_leftovers(progress: Progress) -> None:
-    """Delete the leftovers, and raise an error if one stays: the user is told that its space is free."""
-    delete_leftovers(progress)  # one that cannot be deleted must not keep the others
+def _remove_leftovers(progress: Progress) -> list[Path]:
+    """Delete the leftovers. Warn of each that stays, and return those."""
+    undeleted = []
     for path in list_leftovers(progress):
-        with suppress(FileNotFoundError):  # another run may be deleting it too
+        try:
             delete_tree(path)
+        except FileNotFoundError:
+            continue  # another run is deleting it too
+        except OSError as error:
+            progress.warn(f"Cannot delete {path}: {error.strerror}. The next clean will try again.")
+            undeleted.append(path)
+    return undeleted
 
 
 def _clean_uv_cache() -> None:

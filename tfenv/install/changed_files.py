@@ -2,6 +2,7 @@
 
 An install writes nothing for this. The packages' own records give each file's size and hash, and the time
 of the environment's ready file says when the build ended. Only a file that was touched after that is read.
+A copy of an environment has new dates throughout, so all of its files are read.
 """
 
 import os
@@ -32,6 +33,7 @@ class ChangedFile:
 def find_changed_files(environment: Environment) -> list[ChangedFile]:
     """Return the packages' files that were edited, replaced or deleted. The environment must be ready."""
     built_at = read_build_time(environment)
+    trust_dates = not environment.has_moved
     records_by_name = defaultdict(list)
     for record in read_recorded_files(environment.prefix):
         if not record.name.endswith(".pyc"):  # Python writes these again as it likes
@@ -43,7 +45,7 @@ def find_changed_files(environment: Environment) -> list[ChangedFile]:
         path = root + name.replace("/", os.sep)
         try:
             is_missing = False
-            if not _has_changed(path, records, built_at):
+            if not _has_changed(path, records, built_at, trust_dates=trust_dates):
                 continue
         except (FileNotFoundError, NotADirectoryError):
             is_missing = True
@@ -58,30 +60,32 @@ def read_build_time(environment: Environment) -> int:
     return environment.ready_file.stat().st_mtime_ns
 
 
-def _has_changed(path: str, records: Sequence[RecordedFile], built_at: int) -> bool:
+def _has_changed(path: str, records: Sequence[RecordedFile], built_at: int, *, trust_dates: bool) -> bool:
     """Tell whether a file matches none of its records. If two packages ship it, only one of them has won."""
     status = os.lstat(path)
     # A package that pip installed after the build counts from its own install.
     installed_at = max(built_at, *(record.recorded_at for record in records))
 
+    has_new_date = status.st_mtime_ns > installed_at
     # A file that was moved here keeps its modification time, but gets a new time of its last status change.
-    if max(status.st_mtime_ns, status.st_ctime_ns) < installed_at:
+    is_untouched = trust_dates and max(status.st_mtime_ns, status.st_ctime_ns) < installed_at
+    # A shared file's status also changes with each new hard link, so only its date counts.
+    if is_untouched or (status.st_nlink > 1 and not has_new_date):
         # Some packages record wrong sizes, so the time counts for more. But a power cut can empty a file.
         return status.st_size == 0 and all(record.size for record in records)
 
     if stat.S_ISLNK(status.st_mode) and any(record.is_link for record in records):
         # No record has a link's target, and copies seldom keep its date. A package's own links are relative.
-        return status.st_mtime_ns > installed_at and Path(path).readlink().is_absolute()
+        return has_new_date and Path(path).readlink().is_absolute()
 
     candidates = [record for record in records if record.size in (None, status.st_size)]
+    if not trust_dates:  # every file comes this far, so a wrong recorded size must not decide
+        candidates = candidates or [record for record in records if record.sha256]
     if not candidates:
         return True
-    has_new_date = status.st_mtime_ns > installed_at
     if not stat.S_ISREG(status.st_mode) or not all(record.sha256 for record in candidates):
         return has_new_date
-    # Each new hard link to a file changes its status too.
-    is_worth_reading = status.st_nlink == 1 and status.st_size <= _LARGEST_FILE_READ_WITH_OLD_DATE
-    if not has_new_date and not is_worth_reading:
+    if trust_dates and not has_new_date and status.st_size > _LARGEST_FILE_READ_WITH_OLD_DATE:
         return False
     digest = hash_file(Path(path))
     return not any(record.has_hash(digest) for record in candidates)

@@ -1,5 +1,6 @@
 """This module sums up what one of tfenv's environments holds, so that it can be compared with its lock."""
 
+import re
 from pathlib import Path
 
 from tfenv.cache.tree import walk_files
@@ -16,8 +17,8 @@ from tfenv.platforms import LINUX, META_FOLDER, WINDOWS, is_virtual_environment
 # What tfenv, venv, conda and uv write beside the packages.
 _TOOL_FILES = {".gitignore", ".guard", ".lock", "CACHEDIR.TAG", "lib64", "pip.conf", "pip.ini", "pyvenv.cfg"}
 _TOOL_FOLDERS = (f"{META_FOLDER}/", "conda-meta/")
-# The programs that venv makes, without any suffix. Python 3.14 adds the last one.
-_VENV_PROGRAMS = ("activate", "deactivate", "python", "\N{MATHEMATICAL ITALIC SMALL PI}thon")
+# Matches the programs that venv makes, such as `python3.11` and `pythonw.exe`. Python 3.14 adds one with pi.
+_VENV_PROGRAM = re.compile(r"(de)?activate(\..+)?|(py|\N{MATHEMATICAL ITALIC SMALL PI})thon[\d.mtw]*(\.exe)?")
 # conda does not build with these, so metadata that names one has replaced a conda package's own.
 INSTALLERS_OVER_CONDA = ("tfenv", "uv")
 
@@ -94,5 +95,4 @@ def _is_venv_program(name: str) -> bool:
         return False
     if file_name.endswith((".dll", ".pyd")):  # before 3.7.2, venv on Windows also copied Python's libraries
         return True
-    stem = file_name.lower().partition(".")[0]
-    return stem.rstrip("3w") in _VENV_PROGRAMS
+    return _VENV_PROGRAM.fullmatch(file_name.lower()) is not None

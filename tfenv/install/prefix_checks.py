@@ -55,6 +55,6 @@ def _refusal(path: str, character_name: str, reason: str) -> BadRequest:
     return BadRequest(
         f"An environment cannot work in {shown_path}, because that path has {character_name}",
         context=reason,
-        hint="Choose a folder whose whole path is without it. Give that folder to `tfenv create --prefix`, "
-        "or set TFENV_HOME to it.",
+        hint=f"Choose a folder whose path does not have {character_name}. Give that folder to "
+        "`tfenv create --prefix`, or set TFENV_HOME to it.",
     )

@@ -1,6 +1,5 @@
 """This module reads the size and the hash that pip's and conda's records give for each installed file."""
 
-import base64
 import csv
 import hashlib
 import posixpath
@@ -18,6 +17,7 @@ from tfenv.install.installed_packages import (
 )
 from tfenv.install.inventory import INSTALLERS_OVER_CONDA
 from tfenv.install.layout import base_prefix
+from tfenv.util.wheel_records import encode_record_digest
 
 _RECORD_COLUMNS = 3  # the path, the hash and the size
 _BYTES_READ_AT_ONCE = 1 << 20
@@ -35,8 +35,7 @@ class RecordedFile(NamedTuple):
 
     def has_hash(self, digest: bytes) -> bool:
         """Tell whether this is the recorded SHA-256, in either spelling."""
-        in_base64 = base64.urlsafe_b64encode(digest).decode().rstrip("=")
-        return self.sha256.rstrip("=") in (digest.hex(), in_base64)
+        return self.sha256.rstrip("=") in (digest.hex(), encode_record_digest(digest))
 
 
 def read_recorded_files(prefix: Path) -> Iterator[RecordedFile]:

@@ -4,7 +4,6 @@
 every package that needs it, and they remove all of its files before they install another version.
 """
 
-import base64
 import csv
 import hashlib
 import io
@@ -12,6 +11,7 @@ import re
 from dataclasses import replace
 
 from tfenv.install.wheel_destination import WheelPlan
+from tfenv.util.wheel_records import encode_record_digest
 
 _NAME_FIELD = re.compile(rb"^Name:[^\r\n]*", re.MULTILINE)
 
@@ -40,7 +40,7 @@ def rename_wheel(plan: WheelPlan, dist_info: str, name: str) -> WheelPlan:
 
 def _with_new_content(record: str, path: str, content: bytes) -> str:
     """Return the text of a RECORD in which one file has the hash and size of this content."""
-    digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode().rstrip("=")
+    digest = encode_record_digest(hashlib.sha256(content).digest())
     new_row = [path, f"sha256={digest}", str(len(content))]
     rows = [new_row if row[0] == path else row for row in csv.reader(io.StringIO(record))]
     text = io.StringIO()

@@ -10,6 +10,7 @@ from tfenv.cache.tree import seal_path
 from tfenv.errors import TfenvError
 from tfenv.lock.model import PlatformLock
 from tfenv.progress import format_size
+from tfenv.util.paths import find_nearest_folder
 
 # Locks give only the packed size. CUDA and TensorFlow unpack to between 1.5 and 2.5 times that.
 _UNPACKED_RATIO = 2
@@ -19,7 +20,7 @@ _UNSHARED_BYTES = 400 * 10**6
 
 def check_space(platform_lock: PlatformLock, prefix: Path | None) -> None:
     """Raise an error if the cache or the prefix has too little room. With no prefix, count only downloads."""
-    cache_folder = _nearest_existing_folder(packages_dir())
+    cache_folder = find_nearest_folder(packages_dir())
     if prefix is None:
         _require_space(cache_folder, missing_archive_bytes(platform_lock), setting="TFENV_CACHE_DIR")
         return
@@ -29,7 +30,7 @@ def check_space(platform_lock: PlatformLock, prefix: Path | None) -> None:
     # The archives count, since each is deleted only when its files are complete.
     cache_bytes = missing_bytes(platform_lock) + _estimate_unpacked_bytes(still_packed)
     environment_bytes = _estimate_unpacked_bytes(entries)
-    prefix_folder = _nearest_existing_folder(prefix)
+    prefix_folder = find_nearest_folder(prefix)
     if prefix_folder.stat().st_dev == cache_folder.stat().st_dev:
         cache_bytes += min(_UNSHARED_BYTES, environment_bytes)
         _require_space(cache_folder, cache_bytes, setting="TFENV_CACHE_DIR")
@@ -52,11 +53,3 @@ def _require_space(folder: Path, needed_bytes: int, *, setting: str) -> None:
             f"and {format_size(free_bytes)} is free",
             hint=f"Free some space (`tfenv cache clean` may help), or choose a larger disk with {setting}.",
         )
-
-
-def _nearest_existing_folder(path: Path) -> Path:
-    path = path.absolute()
-    for folder in (path, *path.parents):
-        if os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir can raise
-            return folder
-    return path

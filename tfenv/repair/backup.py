@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tfenv.cache.tree import walk_files
+from tfenv.util.copying import link_or_copy
 from tfenv.util.files import delete_tree, long_path
 
 
@@ -60,7 +61,7 @@ def make_backup(prefix: Path, files: Iterable[Path], watched_folders: Collection
     )
     try:
         for path in backup.saved_files:
-            _link_or_copy(long_path(path), long_path(backup.folder / path.relative_to(prefix)))
+            _save_file(long_path(path), long_path(backup.folder / path.relative_to(prefix)))
     except BaseException:
         backup.discard()
         raise
@@ -71,15 +72,12 @@ def _list_files(folders: Iterable[Path]) -> list[Path]:
     return [folder / name for folder in folders if folder.is_dir() for name in walk_files(folder)]
 
 
-def _link_or_copy(path: Path, saved: Path) -> None:
+def _save_file(path: Path, saved: Path) -> None:
     saved.parent.mkdir(parents=True, exist_ok=True)
     if path.is_symlink():
         saved.symlink_to(path.readlink())
         return
-    try:
-        saved.hardlink_to(path)
-    except OSError:  # the file system has no hard links, or another account owns the file
-        shutil.copy2(path, saved)
+    link_or_copy(str(path), str(saved))
 
 
 def _is_same_file(saved: Path, path: Path) -> bool:

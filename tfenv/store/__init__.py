@@ -12,6 +12,7 @@ nothing, because the next command undoes what was left half done.
 - `file_locks` keeps two runs from changing the same environment or project.
 - `folders` claims and deletes a folder, `replacing` swaps one for a new build, and `edits` changes
   a project's files along with it. `discarding` deals with old files that cannot be deleted at once.
+- `keeping` saves the new environment of an interrupted replacement, if the user has worked in it.
 - `activation` computes the environment variables that activate an environment, and `runnable` refuses one
   in which another Python would run.
 """

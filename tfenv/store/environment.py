@@ -1,6 +1,7 @@
 """This module describes one environment's folder, and the files that tfenv keeps in it."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -82,6 +83,24 @@ class Environment:
         """Tell whether it installed its lock's relative folders from another folder than this one."""
         local_base = self.record.local_base
         return local_base is not None and (project_dir is None or local_base != str(real_path(project_dir)))
+
+    @property
+    def moved_from(self) -> Path | None:
+        """The folder that it was built in, if it is known to have been moved or copied from there."""
+        if self.record.built_in is None:
+            return None
+        built_in = Path(self.record.built_in)
+        # The old path may still lead here, through a link or a mount. Waiting during a rebuild is no move.
+        for place in (built_in, hidden_sibling(real_path(built_in), "previous")):
+            with suppress(OSError):
+                if self.prefix.samefile(place):
+                    return None
+        return built_in
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether its files name another folder. An earlier tfenv noted only a move with the project."""
+        return self.record.was_moved or self.moved_from is not None
 
     @property
     def cpu_requested(self) -> bool:

@@ -12,6 +12,7 @@ from pathlib import Path
 from tfenv.progress import Progress
 from tfenv.store.discarding import delete_leftovers, has_leftovers
 from tfenv.store.environment import Environment, environment_at
+from tfenv.store.keeping import has_new_work, keep_successor
 from tfenv.store.paths import hidden_sibling, path_key, real_path
 from tfenv.store.replacing import has_unfinished_replacement, roll_back_replacement
 from tfenv.util.paths import home_dir
@@ -34,7 +35,7 @@ def exclusive_access(environment: Environment, wait_with: Progress | None) -> It
     with _hold_file_lock(environment.prefix, wait_with):
         # In a nested block, a replacement that is under way is this run's own.
         if not is_nested:
-            _clean_up(environment, wait_with or Progress())
+            _clean_up(environment, wait_with)
         yield
 
 
@@ -60,10 +61,20 @@ def recover_and_find(prefix: Path, *, wait_with: Progress | None = None) -> Envi
     return environment_at(prefix)
 
 
-def _clean_up(environment: Environment, progress: Progress) -> None:
+def _clean_up(environment: Environment, wait_with: Progress | None) -> None:
     """Undo an interrupted replacement, and delete the files that earlier runs discarded."""
+    progress = wait_with or Progress()
     if has_unfinished_replacement(environment):
         with progress.step("Cleaning up after an interrupted command"):
+            if Environment(environment.previous_dir).record_file.is_file() and has_new_work(environment):
+                if wait_with is None:
+                    return  # it works, so it can stay until a command that can tell the user
+                kept = keep_successor(environment)
+                progress.warn(
+                    f"A rebuild of {environment.prefix} was interrupted, so tfenv puts the old environment "
+                    f"back. You have changed the new one since, so it is kept in {kept.prefix}. When you no "
+                    f"longer need it, run `tfenv remove {kept.prefix.name}`."
+                )
             roll_back_replacement(environment)
     if has_leftovers(environment):
         with progress.step("Deleting old files"):

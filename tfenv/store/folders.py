@@ -14,7 +14,7 @@ from tfenv.store.paths import last_check_file
 from tfenv.store.record import EnvironmentRecord
 from tfenv.store.registry import register_prefix, unregister_prefix
 from tfenv.util.files import DRAFT_SUFFIX, delete_tree, write_atomically
-from tfenv.util.paths import home_dir
+from tfenv.util.paths import find_nearest_folder, home_dir
 
 _MAX_NAMES_SHOWN = 5
 
@@ -22,9 +22,10 @@ _MAX_NAMES_SHOWN = 5
 def check_vacant(environment: Environment) -> None:
     """Raise an error unless the environment's folder is new or empty, and this account can write there."""
     prefix = environment.prefix
-    nearest = _find_nearest_existing(prefix)
-    if not nearest.is_dir():
-        raise BadRequest(f"{nearest} is a file, not a folder", hint="Give `--prefix` a new or empty folder.")
+    nearest = find_nearest_folder(prefix)
+    for path in (prefix, *prefix.parents):
+        if path.parent == nearest and path != nearest and os.path.lexists(path):
+            raise BadRequest(f"{path} is a file, not a folder", hint="Give `--prefix` a new or empty folder.")
     if nearest == prefix:
         names = list_contents(environment)
         if names:
@@ -128,13 +129,6 @@ def _forget(environment: Environment) -> None:
         if not has_leftovers(environment):  # later commands find the leftovers through the list
             unregister_prefix(environment.prefix)
         last_check_file(environment.prefix).unlink(missing_ok=True)
-
-
-def _find_nearest_existing(path: Path) -> Path:
-    """Return the path itself if it exists, or else the nearest of its parents that does."""
-    while not os.path.lexists(path) and path != path.parent:
-        path = path.parent
-    return path
 
 
 def _summarize_names(names: list[str]) -> str:

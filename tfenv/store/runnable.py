@@ -35,10 +35,10 @@ def check_python_runs(environment: Environment) -> None:
             hint="Rename the folder that has it. Then run `tfenv repair` with the environment's new path.",
         )
     check_programs_may_run(prefix)
-    first_prefix = _find_first_prefix(environment)
-    # A virtual environment names its base Python by a full path, which leads into the first folder.
-    if first_prefix and conda_prefix_in(prefix, "pip").is_dir():
-        raise _moved_error(environment, first_prefix, "its Python")
+    build_folder = _find_build_folder(environment)
+    # A virtual environment names its base Python by a full path, which leads into the folder it was built in.
+    if build_folder and conda_prefix_in(prefix, "pip").is_dir():
+        raise _moved_error(environment, build_folder, "its Python")
     if os.access(python, os.X_OK):
         return
     if python.is_symlink() and not python.exists():
@@ -52,34 +52,29 @@ def check_python_runs(environment: Environment) -> None:
 
 def check_not_moved(environment: Environment, program: Path | None, progress: Progress) -> None:
     """Refuse a script of a moved or copied environment, such as `pip`. For another program, only warn."""
-    first_prefix = _find_first_prefix(environment)
-    if first_prefix is None:
+    build_folder = _find_build_folder(environment)
+    if build_folder is None:
         return
     scripts_dir = scripts_dir_in(environment.prefix)
     if program and program.parent == scripts_dir and not program.samefile(environment.python):
-        raise _moved_error(environment, first_prefix, program.name)
+        raise _moved_error(environment, build_folder, program.name)
     progress.warn(
-        f"{environment.name} was built in {first_prefix}, and scripts such as `pip` still use that folder. "
+        f"{environment.name} was built in {build_folder}, and scripts such as `pip` still use that folder. "
         + _advise_repair(environment)
     )
 
 
-def _find_first_prefix(environment: Environment) -> Path | None:
+def _find_build_folder(environment: Environment) -> Path | None:
     """Return the folder that the environment was built in, if it has been moved or copied from there."""
     try:
-        built_in = environment.record.built_in
+        return environment.moved_from
     except BadRequest:
         return None  # a damaged record does not stop its Python
-    if built_in is None:
-        return None
-    # The old path may still lead here, through a link or a mount.
-    is_same_folder = os.path.exists(built_in) and environment.prefix.samefile(built_in)  # noqa: PTH110
-    return None if is_same_folder else Path(built_in)
 
 
-def _moved_error(environment: Environment, first_prefix: Path, what: str) -> TfenvError:
+def _moved_error(environment: Environment, build_folder: Path, what: str) -> TfenvError:
     return TfenvError(
-        f"{environment.prefix} was moved or copied from {first_prefix}, and {what} still uses that folder",
+        f"{environment.prefix} was moved or copied from {build_folder}, and {what} still uses that folder",
         hint=_advise_repair(environment),
     )
 

@@ -7,6 +7,7 @@
 - `claims` keeps `cache clean` away from what another run is using.
 - `unpack` reads archives, with `bzip2`, `zip_members` and `member_writer`.
 - `unpack_stream` reads one from a `growing_file`, which is still being downloaded.
+- `wheel_records` spells a hash as a wheel's RECORD does.
 - `copying` copies and clones files.
 - `process` runs child processes, `git` runs git, and `workers` runs threads.
 - `requirement_lines` and `markers` deal with requirements such as `numpy<2; os_name == "nt"`.

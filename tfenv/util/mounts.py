@@ -5,6 +5,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from tfenv.util.paths import find_nearest_folder
+
 
 def find_mounts_in(folder: Path) -> list[Path]:
     """Return the mount points at and below a folder.
@@ -26,5 +28,4 @@ def is_on_noexec_mount(path: Path) -> bool:
     """Tell whether the disk that holds a path, or would hold it, is mounted so that no program can run."""
     if sys.platform != "linux":
         return False
-    nearest = next(one for one in (path, *path.parents) if os.path.exists(one))  # noqa: PTH110 - never raises
-    return bool(os.statvfs(nearest).f_flag & os.ST_NOEXEC)
+    return bool(os.statvfs(find_nearest_folder(path)).f_flag & os.ST_NOEXEC)

@@ -102,6 +102,14 @@ def _default_cache_dir() -> Path:
         return platformdirs.user_cache_path("tfenv", appauthor=False).expanduser()
 
 
+def find_nearest_folder(path: Path) -> Path:
+    """Return the path itself if it is a folder, or else the nearest of its parents that is one."""
+    path = path.absolute()
+    while not os.path.isdir(path) and path != path.parent:  # noqa: PTH112 - Path.is_dir can raise
+        path = path.parent
+    return path
+
+
 def _path_from_variable(name: str) -> Path | None:
     value = os.environ.get(name)
     if not value:
@@ -110,5 +118,5 @@ def _path_from_variable(name: str) -> Path | None:
         return Path(value).expanduser().absolute()
     except RuntimeError as error:
         raise NoHomeFolder(
-            f"{name} is {value}, and that home folder does not exist", hint=f"Set {name} to a whole path."
+            f"{name} is {value}, and that home folder does not exist", hint=f"Set {name} to an absolute path."
         ) from error

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfenv import store
@@ -69,8 +69,10 @@ def clean_cache(
         if is_whole_cache:
             # This waits for any run that is solving, which will then claim the packages that it needs.
             remove_solver_files(progress)
-        remove_packages(packages, progress)
-    return contents
+        undeleted = measure_paths(remove_packages(packages, progress))
+    usage = contents.usage
+    deleted = DiskUsage(max(usage.size - undeleted.size, 0), max(usage.linked - undeleted.linked, 0))
+    return replace(contents, usage=deleted)
 
 
 def measure_unused_bytes(progress: Progress) -> int:

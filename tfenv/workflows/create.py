@@ -36,6 +36,7 @@ from tfenv.workflows.steps.old_environment import (
     is_already_right,
     keep_with_project,
     read_earlier_requests,
+    rebuild_if_moved,
     select_packages_to_keep,
 )
 from tfenv.workflows.steps.origins import find_origins
@@ -111,7 +112,7 @@ def create_environment(
         store.attach_project_environments(source.project.directory, ui)  # its folder may have moved
     prefix = given_prefix or choose_default_prefix(source, ui)
     old = _find_old_environment(prefix, options, ui)
-    source = _with_chosen_groups(source, old, options)
+    source = _with_chosen_groups(replace(source, replaced=old), old, options)
     ui.show_plan(source.shown_plan)
     if old and _can_keep(old, source, options):
         return _keep_environment(old, source, for_editors, options, ui)
@@ -129,13 +130,16 @@ def create_environment(
         old = store.environment_at(prefix)  # another run may have built it while this one waited
         if old and _can_keep(old, source, options):
             return _keep_environment(old, source, for_editors, options, ui)
+        ask_again = None
         if old:
-            ask_about_losses(old, source, resolved, ui, restore=options.force)
+            ask_again = ask_about_losses(old, source, resolved, ui, discard_edits=options.force).ask_again
         record = _make_new_record(prefix, old, resolved, source, options)
         fallback_name = old.name if old and old.is_ready else None  # it comes back if the new one fails
 
-        with making_room(old, resolved, source.new_lock_files, ui, offline=offline):
-            with new_environment(prefix, record, resolved, ui, restore=options.force) as environment:
+        with making_room(
+            old, resolved, source.new_lock_files, ui, offline=offline, before_replacing=ask_again
+        ):
+            with new_environment(prefix, record, resolved, ui, discard_edits=options.force) as environment:
                 # 3. Install: download the packages into the cache, and link them into the folder.
                 install_lock(resolved, prefix, ui, offline=offline)
                 # 4. Wire: make `import tensorflow` load this environment's own CUDA, with no activation.
@@ -193,7 +197,7 @@ def _keep_environment(
     options: CreateOptions,
     ui: UserInterface,
 ) -> CreateResult:
-    """Keep the existing environment and test it. Only its editors and its added folders can change it."""
+    """Keep the existing environment and test it. Only editors, added folders or a move can change it."""
     if options.dry_run:
         warn_of_faults_in_environment(old, ui)
         return CreateResult(source.shown_plan, old.prefix, old.target)
@@ -203,6 +207,7 @@ def _keep_environment(
     if source.project_code:
         old = set_project_code(old, source.project_code, ui)
     environment = follow_added_folders(old, source, ui)
+    environment = rebuild_if_moved(environment, source, ui)
     if for_editors and options.offline:
         check_nothing_to_add_offline(ResolvedLock.from_environment(environment), for_editors)
     elif for_editors:

@@ -21,7 +21,12 @@ from tfenv.workflows.steps.environments import changing, find_project_of
 from tfenv.workflows.steps.interpreters import choose_interpreter
 from tfenv.workflows.steps.projects import read_project_of, using_project
 from tfenv.workflows.steps.resolved_lock import ResolvedLock
-from tfenv.workflows.steps.user_additions import ask_before_deleting, find_added_things, find_changed_packages
+from tfenv.workflows.steps.user_additions import (
+    Consent,
+    find_added_things,
+    find_own_builds,
+    find_replaced_versions,
+)
 from tfenv.workflows.steps.user_edits import Edit, find_lost_edits, read_own_lock, save_edits
 from tfenv.workflows.update import update_environment
 from tfenv.workflows.user_interface import UserInterface
@@ -83,7 +88,7 @@ def _restore_from_lock(
     undone = []
     with ui.step(f"Comparing {environment.name} with its lock"):
         additions = find_added_things(environment)
-        changed_packages = find_changed_packages(environment)
+        own_builds = find_own_builds(environment)
         if environment.is_ready:
             undone += [f"undo: {line}" for line in read_drift(environment, with_files=False).changed]
             undone += [f"restore {edit}" for edit in _find_files_to_restore(environment)]
@@ -93,18 +98,53 @@ def _restore_from_lock(
         ui.show_result(_listing(f"Repairing {environment.name} would:", changes))
         return RepairResult(python, changes)
 
-    ask_before_deleting(environment, additions + changed_packages, ui)
+    # To undo `pip install -U numpy` is the main use of a repair, so another version is not asked about.
+    consent = Consent(environment, lambda: _find_losses(environment, ui), ui)
+    consent.ask([*additions, *own_builds.values()])
     find_project_of(environment, ui)  # after a rename, this tells the environment where its code is now
+    saved_in = None
+    reinstall_commands: list[str] = []
+
+    def before_replacing() -> None:
+        nonlocal saved_in, reinstall_commands
+        consent.ask_again()
+        saved_in = _save_files_to_restore(old, ui)
+        reinstall_commands = _make_reinstall_commands(old)
+
     with changing(environment, ui) as old:
         own_lock = ResolvedLock.from_environment(old)
-        saved_in = _save_files_to_restore(old, ui)
-        rebuild_environment(old, own_lock, ui, offline=options.offline, restore=True)
+        rebuild_environment(
+            old, own_lock, ui, offline=options.offline, before_replacing=before_replacing, discard_edits=True
+        )
     ui.show_result(_listing(f"{environment.name} matches its lock again.", undone))
+    for command in reinstall_commands:
+        ui.note(f"To get back the versions that you had installed, run `{command}`")
     return RepairResult(python, changes, applied=True, saved_in=saved_in)
 
 
+def _find_losses(environment: Environment, ui: UserInterface) -> list[str]:
+    with ui.step(f"Looking for your own files in {environment.name}"):
+        return [*find_added_things(environment), *find_own_builds(environment).values()]
+
+
+def _make_reinstall_commands(environment: Environment) -> list[str]:
+    """Return the commands that install the user's versions of locked packages again."""
+    own_builds = find_own_builds(environment)  # no index has these
+    packages = [one for one in find_replaced_versions(environment) if one.name not in own_builds]
+    installers: dict[str, list[str | Path]] = {
+        "conda": ["conda", "install", "--prefix", environment.prefix],
+        "pip": [environment.python, "-m", "pip", "install"],
+    }
+    commands = []
+    for tool, installer in installers.items():
+        pins = [f"{package.name}=={package.version}" for package in packages if package.tool == tool]
+        if pins:
+            commands.append(quote_command([*installer, *pins]))
+    return commands
+
+
 def _find_files_to_restore(environment: Environment) -> list[Edit]:
-    return find_lost_edits(environment, read_own_lock(environment), restore=True)
+    return find_lost_edits(environment, read_own_lock(environment), discard_edits=True)
 
 
 def _save_files_to_restore(environment: Environment, ui: UserInterface) -> Path | None:

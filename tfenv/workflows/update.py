@@ -23,7 +23,7 @@ from tfenv.workflows.steps.resolved_lock import (
     solve_with_more_packages,
 )
 from tfenv.workflows.steps.team_locks import make_project_locks
-from tfenv.workflows.steps.user_additions import ask_before_deleting, find_user_additions
+from tfenv.workflows.steps.user_additions import ask_before_rebuilding
 from tfenv.workflows.steps.warnings import warn_of_unused_cuda
 from tfenv.workflows.user_interface import UserInterface
 
@@ -56,8 +56,10 @@ def update_environment(environment: Environment, ui: UserInterface, *, dry_run: 
 
         if not dry_run:
             warn_of_unused_cuda(new_lock.lock, ui)
-            ask_before_deleting(old, find_user_additions(old, new_lock, ui), ui)
-            rebuild_environment(old, new_lock, ui, project_files=project_files)
+            consent = ask_before_rebuilding(old, new_lock, ui)
+            rebuild_environment(
+                old, new_lock, ui, project_files=project_files, before_replacing=consent.ask_again
+            )
     return describe_changes(_for_this_machine(old_lock), _for_this_machine(new_lock))
 
 

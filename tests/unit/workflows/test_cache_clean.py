@@ -1,5 +1,7 @@
 """`tfenv cache clean` knows what is in use, waits for other runs, and finishes what they left."""
 
+import errno
+import json
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -39,7 +41,7 @@ def test_a_package_is_used_until_its_last_environment_is_removed(locked_project,
     packages = tfenv("cache", "show")["packages"]
     size = sum(package["bytes"] for package in packages)
 
-    assert tfenv("cache", "show")["shared_bytes"] == size > 0
+    assert tfenv("cache", "show")["used_bytes"] == size > 0
     assert tfenv("cache", "clean", "--unused")["packages"] == []
     assert tfenv("remove", "one")["unused_cache_bytes"] == 0
 
@@ -55,7 +57,9 @@ def test_a_hard_link_shows_the_use_of_an_unknown_environment(tfenv, tmp_path):
     write(packages_dir() / f"unused@1.0@{'0' * 20}" / "files" / "module.py", 1)
     (tmp_path / "large.so").hardlink_to(linked)
 
-    assert tfenv("cache", "show")["shared_bytes"] == 110
+    shown = tfenv("cache", "show")
+    for sizes in (shown, shown["packages"][0]):
+        assert (sizes["shared_bytes"], sizes["used_bytes"]) == (100, 110)
     assert [package["name"] for package in tfenv("cache", "clean", "--unused")["packages"]] == ["unused"]
     assert tfenv("cache", "clean")["freed_bytes"] == 10
 
@@ -121,3 +125,19 @@ def test_a_scratch_folder_goes_with_its_run_and_never_before(tfenv):
         assert tfenv("cache", "clean")["freed_bytes"] == 7
         assert (in_use.exists(), of_killed_run.exists()) == (True, False)
     assert not folder.exists()
+
+
+def test_a_leftover_that_cannot_be_deleted_is_named_and_stops_no_clean(cli, monkeypatch):
+    stuck = write(packages_dir() / ".discarded-00000000" / "file", 5000).parent
+    package = write(packages_dir() / f"tool@1.0@{'0' * 20}" / "file", 7).parent
+
+    def delete_unless_stuck(path):
+        if path.name == stuck.name:
+            raise PermissionError(errno.EACCES, "Permission denied")
+        shutil.rmtree(path)
+
+    monkeypatch.setattr(scratch, "delete_tree", delete_unless_stuck)
+    monkeypatch.setattr(clean, "delete_tree", delete_unless_stuck)
+    done = cli("cache", "clean", "--json")
+    assert (done.returncode, json.loads(done.stdout)["freed_bytes"], package.exists()) == (0, 7, False)
+    assert f"{stuck}: Permission denied" in done.stderr

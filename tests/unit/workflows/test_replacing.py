@@ -11,6 +11,7 @@ from tests.unit.test_files import pretend_mounted
 from tests.unit.workflows.toys import FLAGS, LOCK
 from tfenv import store
 from tfenv.store import discarding
+from tfenv.store.keeping import has_new_work
 
 needs_links = pytest.mark.skipif(os.name == "nt", reason="links need a privilege on Windows")
 
@@ -54,6 +55,18 @@ def test_a_failed_rebuild_deletes_nothing_until_the_old_environment_is_back(envi
     assert cli("repair", "toy").returncode == 130
     assert was_back == [True]
     assert list(environment.prefix.parent.iterdir()) == [environment.prefix]
+
+
+def test_a_rebuild_and_its_test_leave_nothing_that_looks_like_the_users_work(environment, tfenv, monkeypatch):
+    def look_and_discard(path, successor):
+        answers.append(has_new_work(successor))
+        discarding.discard(path, successor)
+
+    answers = []
+    (environment.folder_of("pandas") / "__init__.py").write_text("# The rebuild carries this patch over.")
+    monkeypatch.setattr("tfenv.store.replacing.discard", look_and_discard)
+    tfenv("add", "tqdm", "--name", "toy")
+    assert answers == [False]
 
 
 @needs_links

@@ -12,6 +12,7 @@ from tests.unit.workflows.toys import contents, publish
 from tfenv import store
 from tfenv.network.uv import run_uv
 from tfenv.platforms import scripts_dir_in
+from tfenv.workflows.steps import building, user_additions
 
 PIP_SETTINGS = "pip.ini" if os.name == "nt" else "pip.conf"
 
@@ -44,6 +45,7 @@ def test_patches_and_settings_survive_rebuilds(environment, cli, tfenv):
     mine = contents(
         patch(environment),
         append(environment.prefix / PIP_SETTINGS, "timeout = 99"),
+        append(environment.prefix / ".gitignore", "!notes.txt"),
         append(scripts_dir_in(environment.prefix) / "activate", "export DATA=/data"),
         append(environment.prefix / "conda-meta" / "state", '{"env_vars": {"DATA": "/data"}}'),
     )
@@ -111,15 +113,50 @@ def test_force_asks_about_a_patch_that_a_new_lock_keeps(locked_project, create, 
 def test_a_package_that_was_replaced_by_hand_is_asked_about(environment, registry, cli, tfenv, tmp_path):
     publish(registry, "pandas", "2.3.0", "numpy")
     install_by_hand(environment, "pandas==2.3.0")
-    for command in (["add", "tqdm", "--name", "toy"], ["repair", "toy"], ["remove", "toy"]):
+    for command in (["add", "tqdm", "--name", "toy"], ["remove", "toy"]):
         assert "pandas 2.3.0, in place of the locked 2.2.0" in refusal_of(cli(*command))
 
+    repaired = cli("repair", "toy", "--no-verify")
+    assert (repaired.returncode, environment.version_of("pandas")) == (0, "2.2.0")
+    assert "-m pip install pandas==2.3.0`" in repaired.stderr.replace('"', "")
+
+    install_by_hand(environment, "pandas==2.3.0")
     tfenv("add", "pandas==2.3.0", "--name", "toy", "--no-verify")  # this keeps it, so nothing is asked
 
     own_build = tmp_path / "numpy-2.1.0-py3-none-any.whl"
     own_build.write_bytes(wheel_bytes("numpy", version="2.1.0"))
     install_by_hand(environment, own_build)
-    assert "numpy 2.1.0, which you installed from your own source" in refusal_of(cli("remove", "toy"))
+    for command in ("remove", "repair"):
+        assert "numpy 2.1.0, which you installed from your own source" in refusal_of(cli(command, "toy"))
+
+
+def test_a_copy_gets_no_settings_that_name_its_original(environment, create, tfenv, tmp_path):
+    append(scripts_dir_in(environment.prefix) / "activate", "export DATA=/data")
+    patch(environment)
+    lock = store.Environment(environment.prefix).lockfile
+    copy = shutil.copytree(environment.prefix, tmp_path / "copy", symlinks=True)
+
+    made = create("--lock", lock, "--prefix", copy, "--yes")
+
+    assert not store.Environment(copy).has_moved
+    assert str(environment.prefix) not in (scripts_dir_in(copy) / "activate").read_text()
+    assert made.version_of("pandas") == "9.2.0"
+
+
+@pytest.mark.parametrize(
+    "words", [["repair", "toy"], ["add", "tqdm", "--name", "toy"]], ids=["repair", "add"]
+)
+def test_a_file_saved_during_the_download_is_asked_about(environment, cli, monkeypatch, words):
+    notes, fill_cache = environment.prefix / "notes.txt", building.fill_cache
+
+    def save_and_fill(*args, **keywords):
+        notes.touch()
+        return fill_cache(*args, **keywords)
+
+    monkeypatch.setattr(building, "fill_cache", save_and_fill)
+    monkeypatch.setattr(user_additions, "_SECONDS_THAT_A_LOOK_HOLDS", 0)
+    assert "file notes.txt" in refusal_of(cli(*words, "--no-verify"))
+    assert notes.exists()
 
 
 @pytest.mark.parametrize("has_cache", [True, False])
@@ -133,7 +170,7 @@ def test_files_in_an_unfinished_environment_are_asked_about(
     store.Environment(made.prefix).ready_file.unlink()
     if not has_cache:
         monkeypatch.setenv("TFENV_CACHE_DIR", str(tmp_path / "empty"))
-    mine = [made.folder_of("pandas") / "mine.py", scripts_dir_in(made.prefix) / "train.sh"]
+    mine = [made.folder_of("pandas") / "mine.py", scripts_dir_in(made.prefix) / "python.sh"]
     mine.append(made.prefix / "data" / "__init__.py")
     for path in mine:
         append(path, "# This is mine.")

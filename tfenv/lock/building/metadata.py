@@ -3,7 +3,6 @@
 One example is `opencv-python>=3.`. uv refuses a package that has it, and so does pip from 24.1.
 """
 
-import base64
 import hashlib
 import re
 import shutil
@@ -11,6 +10,8 @@ import zipfile
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
+
+from tfenv.util.wheel_records import encode_record_digest
 
 _METADATA_FILE = re.compile(r"[^/]+\.dist-info/METADATA")
 _REQUIRES_DIST = re.compile(r"^(?P<key>Requires-Dist: *)(?P<line>[^\r\n]+)", re.MULTILINE)
@@ -78,8 +79,8 @@ def _repair_metadata(content: bytes) -> bytes:
 
 def _record_fields(content: bytes) -> bytes:
     """Return a file's hash and size, as its row in a wheel's RECORD gives them."""
-    digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=")
-    return b"sha256=%s,%d" % (digest, len(content))
+    digest = encode_record_digest(hashlib.sha256(content).digest())
+    return f"sha256={digest},{len(content)}".encode()
 
 
 def _is_valid(line: str) -> bool:

@@ -99,14 +99,14 @@ def new_environment(
     resolved: ResolvedLock,
     progress: Progress,
     *,
-    restore: bool = False,
+    discard_edits: bool = False,
 ) -> Iterator[Environment]:
     """Claim an empty folder for the block to install into.
 
     When the block ends, the environment can import its project's code, is marked as ready, and editors can
     find it. If the block fails, the folder is deleted.
 
-    It also gets the user's edits from the environment that it replaces, unless `restore` is true.
+    It also gets the user's edits from the environment that it replaces, unless `discard_edits` is true.
     """
     environment = Environment(prefix)
     with claim_folder(environment, record, progress):
@@ -114,7 +114,7 @@ def new_environment(
         yield environment
         if record.project_code:
             write_project_paths(prefix, record.target, record.project_code.import_paths)
-    carry_edits_over(environment, resolved, progress, restore=restore)
+    carry_edits_over(environment, resolved, progress, discard_edits=discard_edits)
     register_environment(environment)
 
 
@@ -126,6 +126,7 @@ def making_room(
     progress: Progress,
     *,
     offline: bool,
+    before_replacing: Callable[[], None] | None,
 ) -> Iterator[None]:
     """Empty the old environment's folder for the block to build in, and write the project's new files.
 
@@ -133,7 +134,9 @@ def making_room(
     stay as they were. A missing or unfinished one has nothing to go back to.
     """
     if old and old.is_ready:
-        with _replacing(old, resolved, project_files, progress, offline=offline):
+        with _replacing(
+            old, resolved, project_files, progress, offline=offline, before_replacing=before_replacing
+        ):
             yield
     else:
         if old:
@@ -151,20 +154,24 @@ def rebuild_environment(
     *,
     project_files: Mapping[Path, str] | None = None,
     offline: bool = False,
+    before_replacing: Callable[[], None] | None = None,
     check: Callable[[Environment], None] | None = None,
-    restore: bool = False,
+    discard_edits: bool = False,
 ) -> Environment:
     """Build an environment again from this lock, under the same name, and return the new one.
 
-    The environment and the `project_files` change together, or not at all. `check` is called with the new
-    environment, and an error from it brings the old one back. With `restore`, the user's edits are undone.
+    The environment and the `project_files` change together, or not at all. `before_replacing` is called
+    after the download, while the old environment is still in place. `check` is called with the new one, and
+    an error from it brings the old one back. With `discard_edits`, the user's edits are undone.
     """
     prefix = old.prefix
     record = replace(_update_record(old.record, resolved), was_moved=False)
     _check_project_is_there(record)
     check_can_install(resolved, prefix, progress)
-    with _replacing(old, resolved, project_files or {}, progress, offline=offline):
-        with new_environment(prefix, record, resolved, progress, restore=restore) as environment:
+    with _replacing(
+        old, resolved, project_files or {}, progress, offline=offline, before_replacing=before_replacing
+    ):
+        with new_environment(prefix, record, resolved, progress, discard_edits=discard_edits) as environment:
             install_lock(resolved, prefix, progress, offline=offline)
             wire_lock(resolved, prefix)
         if check:
@@ -178,7 +185,7 @@ def needs_rebuild(old: Environment, resolved: ResolvedLock) -> bool:
         installed = ResolvedLock.from_environment(old)
     except BadRequest:
         return True
-    if old.record.was_moved or old.record.local_base != resolved.local_base:
+    if old.has_moved or old.record.local_base != resolved.local_base:
         return True
     return _describe_contents(installed) != _describe_contents(resolved)
 
@@ -201,13 +208,17 @@ def _replacing(
     progress: Progress,
     *,
     offline: bool,
+    before_replacing: Callable[[], None] | None,
 ) -> Iterator[None]:
     """Bring the lock's packages into the cache, and only then move the old environment aside for the block.
 
     So the old environment works during the download, and the block has only to link the packages.
+    `before_replacing` is the last chance to look at what the user did to it meanwhile.
     """
     check_not_in_use(old.prefix)
     with fill_cache(resolved.platform_lock, progress, offline=offline):
+        if before_replacing:
+            before_replacing()
         check_not_in_use(old.prefix)  # a program may have started during the download
         with replace_environment(old, project_files, progress):
             yield

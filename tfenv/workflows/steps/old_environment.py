@@ -21,7 +21,7 @@ from tfenv.workflows.steps.destination import make_default_name
 from tfenv.workflows.steps.environments import changing, list_ready_environments
 from tfenv.workflows.steps.requests import RequestOptions
 from tfenv.workflows.steps.resolved_lock import ResolvedLock, solve_changed_request
-from tfenv.workflows.steps.user_additions import ask_before_deleting, ask_before_dropping, find_user_additions
+from tfenv.workflows.steps.user_additions import Consent, ask_before_dropping, ask_before_rebuilding
 from tfenv.workflows.user_interface import UserInterface
 
 
@@ -109,8 +109,21 @@ def follow_added_folders(old: Environment, source: CreateSource, ui: UserInterfa
         folders = (*other_folders, *added.read_folders_again(ui).local_packages)
         request = replace(request, local_packages=folders)
         resolved = solve_changed_request(own_lock, request, ui, host=source.host)
-        ask_before_deleting(current, find_user_additions(current, resolved, ui), ui)
-        return rebuild_environment(current, resolved, ui)
+        consent = ask_before_rebuilding(current, resolved, ui)
+        return rebuild_environment(current, resolved, ui, before_replacing=consent.ask_again)
+
+
+def rebuild_if_moved(old: Environment, source: CreateSource, ui: UserInterface) -> Environment:
+    """Build an environment again from its own lock, if its files name the folder that it came from."""
+    if not old.has_moved:
+        return old
+    with changing(old, ui) as current:
+        ui.note(f"{current.prefix} was moved or copied, so tfenv builds it again in its new place.")
+        own_lock = ResolvedLock.from_environment(current)
+        consent = ask_before_rebuilding(current, own_lock, ui)
+        return rebuild_environment(
+            current, own_lock, ui, offline=source.offline, before_replacing=consent.ask_again
+        )
 
 
 def select_packages_to_keep(old: Environment, source: CreateSource) -> AddedPackages:
@@ -128,12 +141,12 @@ def ask_about_losses(
     resolved: ResolvedLock,
     ui: UserInterface,
     *,
-    restore: bool = False,
-) -> None:
+    discard_edits: bool = False,
+) -> Consent:
     """Ask before the new environment takes away anything that the user put into the old one."""
     if source.offline:
         ask_before_dropping(old, select_packages_to_keep(old, source), resolved, ui)
-    ask_before_deleting(old, find_user_additions(old, resolved, ui, restore=restore), ui)
+    return ask_before_rebuilding(old, resolved, ui, discard_edits=discard_edits)
 
 
 def _belongs_to_project(old: Environment, source: CreateSource) -> bool:

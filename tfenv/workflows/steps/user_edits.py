@@ -32,6 +32,7 @@ from tfenv.workflows.steps.resolved_lock import ResolvedLock
 _CONDA_SETTINGS = ("conda-meta/state", "conda-meta/frozen")
 # A build writes these, and their text depends only on the environment's folder and its Python.
 _BUILD_SETTINGS = (
+    ".gitignore",
     "pip.conf",
     "pip.ini",
     "pyvenv.cfg",
@@ -67,24 +68,28 @@ def find_edits(environment: Environment) -> list[Edit]:
     return [edits[name] for name in sorted(edits)]
 
 
-def find_lost_edits(environment: Environment, new_lock: ResolvedLock | None, *, restore: bool) -> list[Edit]:
+def find_lost_edits(
+    environment: Environment, new_lock: ResolvedLock | None, *, discard_edits: bool
+) -> list[Edit]:
     """Return the edits that a rebuild from this lock would not carry over. With no lock, that is all of them.
 
-    `restore` says that the user wants every file as the lock has it.
+    `discard_edits` says that the user wants every file as the lock has it.
     """
     edits = find_edits(environment)
     if new_lock is None:
         return edits
-    carried = set(_select_edits_to_carry(edits, environment, new_lock, restore=restore))
+    carried = set(_select_edits_to_carry(edits, environment, new_lock, discard_edits=discard_edits))
     return [edit for edit in edits if edit not in carried]
 
 
-def carry_edits_over(new: Environment, new_lock: ResolvedLock, progress: Progress, *, restore: bool) -> None:
+def carry_edits_over(
+    new: Environment, new_lock: ResolvedLock, progress: Progress, *, discard_edits: bool
+) -> None:
     """Copy the edits that still apply from the environment that was moved aside into its ready successor."""
     old = Environment(new.previous_dir)
     if not old.is_ready:
         return
-    edits = _select_edits_to_carry(find_edits(old), old, new_lock, restore=restore)
+    edits = _select_edits_to_carry(find_edits(old), old, new_lock, discard_edits=discard_edits)
     if not edits:
         return
     # With a date after the build, the file still counts as edited, and Python compiles it again.
@@ -142,7 +147,7 @@ def _find_changed_settings(environment: Environment) -> list[str]:
 
 
 def _select_edits_to_carry(
-    edits: Sequence[Edit], environment: Environment, new_lock: ResolvedLock, *, restore: bool
+    edits: Sequence[Edit], environment: Environment, new_lock: ResolvedLock, *, discard_edits: bool
 ) -> list[Edit]:
     own_lock = read_own_lock(environment) if edits else None
     if own_lock is None:
@@ -151,7 +156,7 @@ def _select_edits_to_carry(
     if old.target.backend != new.target.backend:
         return []
     conda_settings = [edit for edit in edits if edit.name in _CONDA_SETTINGS]
-    if restore or old.target.python != new.target.python:
+    if discard_edits or old.target.python != new.target.python:
         return conda_settings
 
     same_packages = {name for name, *_ in _describe_archives(old) & _describe_archives(new)}
@@ -159,7 +164,7 @@ def _select_edits_to_carry(
     pin_files = (_CONDA_PINS, constraints_file_in(Path()).as_posix())
 
     def has_same_original(edit: Edit) -> bool:
-        if environment.record.was_moved and "/site-packages/" not in edit.name:
+        if environment.has_moved and "/site-packages/" not in edit.name:
             return False  # scripts and settings hold the old folder's path
         if edit.owners:
             return all(_qualified_name(owner) in same_packages for owner in edit.owners)

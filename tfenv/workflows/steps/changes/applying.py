@@ -9,7 +9,7 @@ from tfenv.store import Environment, write_together
 from tfenv.workflows.steps.building import keep_environment, needs_rebuild, rebuild_environment
 from tfenv.workflows.steps.changes.scope import Change
 from tfenv.workflows.steps.lock_changes import describe_changes_in_all, show_changes
-from tfenv.workflows.steps.user_additions import ask_before_deleting, find_user_additions
+from tfenv.workflows.steps.user_additions import ask_before_rebuilding
 from tfenv.workflows.steps.warnings import warn_of_unused_cuda
 from tfenv.workflows.user_interface import UserInterface
 
@@ -47,16 +47,18 @@ def apply_change(
     if environment is None or resolved is None:
         write_together(change.project_files)
     elif needs_rebuild(environment, resolved):
-        ask_before_deleting(environment, find_user_additions(environment, resolved, ui), ui)
+        ask_again = ask_before_rebuilding(environment, resolved, ui).ask_again
         files = change.project_files
         if must_import is None:
-            environment = rebuild_environment(environment, resolved, ui, project_files=files, check=check)
+            environment = rebuild_environment(
+                environment, resolved, ui, project_files=files, before_replacing=ask_again, check=check
+            )
         else:
             # This is slow to import, and only some changes need it.
             from tfenv.workflows.steps.changes.import_test import rebuild_and_test_imports
 
             environment = rebuild_and_test_imports(
-                environment, resolved, ui, project_files=files, named=must_import
+                environment, resolved, ui, project_files=files, before_replacing=ask_again, named=must_import
             )
     else:
         environment = keep_environment(environment, resolved, change.project_files)

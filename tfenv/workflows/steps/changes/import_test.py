@@ -1,7 +1,8 @@
 """This module rebuilds an environment for `add` or `upgrade`, and keeps it only if no import has broken."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from tfenv.diagnose.dependencies import dependency_closure
@@ -39,6 +40,7 @@ def rebuild_and_test_imports(
     progress: Progress,
     *,
     project_files: Mapping[Path, str],
+    before_replacing: Callable[[], None],
     named: Collection[str],
 ) -> Environment:
     """Rebuild the environment, and import what the change affects. If that fails, put everything back.
@@ -57,15 +59,23 @@ def rebuild_and_test_imports(
             raise BrokenImportError(check)
         _warn(check, progress)
 
+    rebuild = partial(
+        rebuild_environment,
+        old,
+        resolved,
+        progress,
+        project_files=project_files,
+        before_replacing=before_replacing,
+    )
     try:
-        return rebuild_environment(old, resolved, progress, project_files=project_files, check=test)
+        return rebuild(check=test)
     except BrokenImportError as error:
         targets = [outcome.target for outcome in error.check.blocking]
         if any(_is_named(target, named) for target in targets) or not _were_broken(old, targets, progress):
             raise
         progress.note("That import failed before this change too, so tfenv makes the change.")
         _warn(error.check, progress)
-    return rebuild_environment(old, resolved, progress, project_files=project_files)
+    return rebuild()
 
 
 @dataclass(frozen=True)
