@@ -111,7 +111,8 @@ def show(names: Names = None, json: options.Json = False) -> None:
     if json:
         sizes = {
             "bytes": usage.size,
-            "shared_bytes": contents.used_bytes,
+            "shared_bytes": usage.linked,
+            "used_bytes": contents.used_bytes,
             "leftover_bytes": contents.leftover_bytes,
         }
         print_json({"directory": cache_dir(), **sizes, "packages": _packages_as_json(contents)})
@@ -179,7 +180,8 @@ def _packages_as_json(contents: CacheContents) -> list[dict[str, object]]:
             "name": package.name,
             "version": package.version,
             "bytes": package.usage.size,
-            "shared_bytes": package.usage.size if package.is_used else 0,
+            "shared_bytes": package.usage.linked,
+            "used_bytes": package.usage.size if package.is_used else 0,
         }
         for package in contents.packages
     ]
