@@ -37,16 +37,21 @@ def plan_for_locked_target(platform_lock: PlatformLock, request: Request, host: 
     """Plan a request for the target of an existing lock. If the CUDA stack moves, it must suit the host."""
     target = platform_lock.target
     host = host or Host(target.platform)
-    request = pin_request_to_target(request, target)
-    if system_of(target.platform) == "linux" and target.min_os:
-        request = replace(request, glibc=str(target.min_os))
-    if system_of(target.platform) == "osx" and target.min_os:
-        request = replace(request, macos=str(target.min_os))
+    request = pin_request_to_os(pin_request_to_target(request, target), target)
     matrix = matrix_for(request)
     if target.cuda:
         return _plan_with_cuda(platform_lock, request, host, matrix)
     plan = make_plan(replace(request, allow_unsupported=True), host, matrix)
     return replace(plan, target=target)
+
+
+def pin_request_to_os(request: Request, target: Target) -> Request:
+    """Return the request with the glibc or macOS that the target's packages were chosen for."""
+    if system_of(target.platform) == "linux" and target.min_os:
+        return replace(request, glibc=str(target.min_os))
+    if system_of(target.platform) == "osx" and target.min_os:
+        return replace(request, macos=str(target.min_os))
+    return request
 
 
 def _plan_with_cuda(platform_lock: PlatformLock, request: Request, host: Host, matrix: Matrix) -> Plan:

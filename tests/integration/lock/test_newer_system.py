@@ -48,3 +48,10 @@ def test_a_much_older_release_is_blamed_on_the_systems_age(registry):
     heard = Heard()
     locked("fast", progress=heard, era=None)
     assert "needs a newer system than Linux with glibc 2.17" in " ".join(heard.lines)
+
+
+@pytest.mark.extended
+def test_a_conda_package_with_another_fault_is_not_blamed_on_the_systems_age(registry):
+    registry.conda("tool", "1.0", "__glibc >=2.34,<3.0.a0", "python <3")
+    with pytest.raises(BadRequest, match="conda package tool does not fit"):
+        lock_request(backend="conda", conda_packages=("tool",))

@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from tests.unit.workflows.toys import FLAGS
+from tests.unit.workflows.toys import FLAGS, publish
+from tfenv.lock.storage import read_lock
 from tfenv.standalone import read_host
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="glibc is Linux's")
@@ -36,3 +37,12 @@ def test_an_environment_for_an_older_glibc_is_kept(environment, create, cli, set
     set_glibc("2.39")
     assert not create(*FLAGS, "--name", "toy").installed
     assert cli("create", *FLAGS, "--name", "toy", "--glibc", "2.17", "--no-verify").returncode == 2
+
+
+def test_an_upgrade_keeps_the_glibc_of_the_environment(environment, registry, tfenv, set_glibc):
+    set_glibc("2.39")
+    before = read_lock(environment.lockfile).platforms[0].target.min_os
+    publish(registry, "tensorflow", "2.21.0", "numpy>=2")
+    tfenv("upgrade", "-n", "toy", "--tf", "2.21.0", "--no-verify")
+    assert environment.version_of("tensorflow") == "2.21.0"
+    assert read_lock(environment.lockfile).platforms[0].target.min_os == before

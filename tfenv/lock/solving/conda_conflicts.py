@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from tfenv.errors import BadRequest
 from tfenv.lock.conda_specs import CondaSpec, is_cuda_package
@@ -13,8 +14,9 @@ from tfenv.matrix.distributions import tensorflow_distributions
 from tfenv.network.settings import CONDA_CHANNEL
 from tfenv.plan.model import Plan
 from tfenv.platforms import get_platform
+from tfenv.target import Target
 
-_Solver = Callable[[Sequence[CondaSpec]], list[Package]]  # raises NoCondaSolution
+_Solver = Callable[[Sequence[CondaSpec], Plan], list[Package]]  # raises NoCondaSolution
 
 _MOST_TRIALS = 4  # each is another run of the solver
 _LINES_SHOWN = 8
@@ -30,7 +32,7 @@ def explain_conda_conflict(
         return failure
     context = _shorten(failure.context)
     for spec in suspects[:_MOST_TRIALS]:
-        alone = failure if list(specs) == [spec] else _try(solve, spec)
+        alone = failure if list(specs) == [spec] else _try(solve, spec, plan)
         if isinstance(alone, NoCondaSolution):
             return _explain_one(spec, alone, plan, solve, is_team_lock=is_team_lock)
     return BadRequest(
@@ -70,13 +72,17 @@ def wheel_conflict_error(need: WheelNeed, wheel: Package, plan: Plan) -> BadRequ
 def _explain_one(
     spec: CondaSpec, failure: NoCondaSolution, plan: Plan, solve: _Solver, *, is_team_lock: bool
 ) -> BadRequest:
+    def solve_for(other_target: Target) -> list[Package] | None:
+        answer = _try(solve, spec, replace(plan, target=other_target))
+        return None if isinstance(answer, NoCondaSolution) else answer
+
     target = plan.target
-    needed_os = find_os_for_conda(target, failure.context)
+    needed_os = find_os_for_conda(target, failure.context, solve_for)
     if needed_os:
         message, hint = describe_os_obstacle(f"The conda package {spec}", needed_os, plan)
         return BadRequest(message, context=_shorten(failure.context), hint=hint)
 
-    any_version = _try(solve, CondaSpec(spec.name)) if spec.versions else failure
+    any_version = _try(solve, CondaSpec(spec.name), plan) if spec.versions else failure
     setup = f"TensorFlow {target.tensorflow} with Python {target.python}"
     if plan_has_conda_cuda(plan):
         setup += f" and CUDA {target.cuda}"
@@ -111,9 +117,9 @@ def _use_wheel_hint(spec: CondaSpec) -> str:
     return f"Add {wheel_name(spec.name)} as a Python package instead, if there is one of that name."
 
 
-def _try(solve: _Solver, spec: CondaSpec) -> list[Package] | NoCondaSolution:
+def _try(solve: _Solver, spec: CondaSpec, plan: Plan) -> list[Package] | NoCondaSolution:
     try:
-        return solve([spec])
+        return solve([spec], plan)
     except NoCondaSolution as failure:
         return failure
 

@@ -28,13 +28,13 @@ class CondaSide:
         if not self.user_specs:
             return self._solve_plan_alone(plan)
 
-        def solve_with(specs: Sequence[CondaSpec]) -> list[Package]:
+        def solve_with(specs: Sequence[CondaSpec], plan: Plan) -> list[Package]:
             return solve_conda(
                 plan, self.settings, user_specs=specs, kept=self.kept, preferred_versions=preferred_versions
             )
 
         try:
-            packages = solve_with(self.user_specs)
+            packages = solve_with(self.user_specs, plan)
         except NoCondaSolution as failure:
             self.progress.detail(failure.context)
             raise explain_conda_conflict(

@@ -16,6 +16,7 @@ from tfenv.platforms import system_of
 from tfenv.target import Target
 
 _Resolver = Callable[[Plan], Mapping[str, Package]]
+_CondaSolver = Callable[[Target], list[Package] | None]  # None means that there is no solution
 
 # No package needs a newer system than these.
 _FAR_FUTURE = {"linux": Version("2.99"), "osx": Version("99.0")}
@@ -54,10 +55,20 @@ def find_os_for_wheels(plan: Plan, explanation: str, resolve: _Resolver) -> Vers
     return versions[bisect_left(versions, True, hi=len(versions) - 1, key=is_enough)]
 
 
-def find_os_for_conda(target: Target, explanation: str) -> Version | None:
-    """Return the oldest system that conda's solver missed, or None if it missed none."""
-    versions = [Version(match["version"]) for match in _UNMET_CONDA_NEED.finditer(explanation)]
-    return min((version for version in versions if target.min_os and version > target.min_os), default=None)
+def find_os_for_conda(target: Target, explanation: str, solve: _CondaSolver) -> Version | None:
+    """Return the oldest system on which failed conda packages can be solved, or None if none is a help.
+
+    The solver also names the systems of builds that have other faults, so each version is tried.
+    """
+    planned = target.min_os
+    named = {Version(match["version"]) for match in _UNMET_CONDA_NEED.finditer(explanation)}
+    if planned is None or not named:
+        return None
+    enough = find_needed_os(solve(on_any_system(target)) or ())
+    if enough is None or enough <= planned:
+        return None
+    older = sorted(version for version in named if planned < version < enough)
+    return next((version for version in older if solve(replace(target, min_os=version))), enough)
 
 
 def describe_os_obstacle(subject: str, needed: Version, plan: Plan) -> tuple[str, str]:

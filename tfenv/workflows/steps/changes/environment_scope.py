@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfenv import store
+from tfenv.errors import BadRequest
 from tfenv.host.detect import detect_host
 from tfenv.host.model import Host
+from tfenv.lock.relocking import pin_request_to_os
 from tfenv.matrix.new_releases import matrix_for
 from tfenv.plan.model import Plan
 from tfenv.plan.planner import make_plan
@@ -37,7 +39,16 @@ class EnvironmentScope(Scope):
     def plan(self, request: Request) -> Sequence[Plan]:
         target = self.own_lock.target
         request = replace(request, device=target.device, platforms=())
-        return [make_plan(request, self.host or detect_host(), matrix_for(request))]
+        host, matrix = self.host or detect_host(), matrix_for(request)
+        plan = make_plan(request, host, matrix)
+        if not (target.min_os and plan.target.min_os and target.min_os < plan.target.min_os):
+            return [plan]
+        # The environment may also be used on older machines than this one.
+        request = replace(request, tensorflow=f"=={plan.target.tensorflow}")
+        try:
+            return [make_plan(pin_request_to_os(request, target), host, matrix)]
+        except BadRequest:  # this release needs a newer system, so ask for no more than it needs
+            return [make_plan(request, host, matrix, portable=True)]
 
     def propose(self, edit: ProjectEdit, progress: Progress, *, upgrade: Upgrade = False) -> Change:
         old = self.own_lock
