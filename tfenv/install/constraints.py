@@ -8,6 +8,7 @@ from packaging.requirements import Requirement
 
 from tfenv.lock.model import PlatformLock
 from tfenv.store.activation import constraints_file_in
+from tfenv.target import SMALL_DISTRIBUTION
 from tfenv.util.files import write_atomically
 
 _CONDA_CUDA_PACKAGES = ("cudatoolkit", "cudnn", "cuda-version")
@@ -17,7 +18,9 @@ _HEADING = "# Written by tfenv: the versions that this TensorFlow needs."
 def write_constraints(platform_lock: PlatformLock, prefix: Path) -> None:
     """Write the files that keep a later `pip install` or `conda install` from breaking TensorFlow."""
     constraints = [Requirement(constraint) for constraint in platform_lock.constraints]
-    _write_pip_constraints(constraints, prefix)
+    # pip knows the small wheel as `tensorflow`, so it would install it again under its own name.
+    refused = [Requirement(f"{SMALL_DISTRIBUTION}<0")] if platform_lock.small_wheel else []
+    _write_pip_constraints([*constraints, *refused], prefix)
     if platform_lock.target.backend == "conda":
         _write_conda_pins(platform_lock, constraints, prefix)
 

@@ -56,7 +56,9 @@ def explain_large_wheel(names: Iterable[str]) -> str:
     """Return why a CPU environment with these normalised names cannot take the small wheel, if it cannot."""
     for name in names:
         if name in packages_needing_gpu_code():
-            return f"The larger tensorflow wheel: parts of {name} do not load with {SMALL_DISTRIBUTION}."
+            return (
+                f"tfenv takes the larger wheel, since parts of {name} do not load with {SMALL_DISTRIBUTION}."
+            )
     return ""
 
 

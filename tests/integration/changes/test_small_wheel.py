@@ -7,6 +7,7 @@ import pytest
 
 from tests.unit.workflows.test_create_cpu_form import gpu_project
 from tests.unit.workflows.toys import FLAGS, LOCK, TENSORFLOW, publish, write_project
+from tfenv.store.activation import constraints_file_in
 
 __all__ = ["gpu_project"]
 
@@ -36,6 +37,10 @@ def test_a_later_install_sees_one_tensorflow(registry, create):
     frozen = uv_pip(made, "freeze").split()
     assert [line for line in frozen if "tensorflow" in line] == [f"tensorflow=={TENSORFLOW}"]
     assert made.version_of("tensorflow") == "small"
+
+    constraints = constraints_file_in(made.prefix)
+    with pytest.raises(AssertionError, match="tensorflow-cpu<0"):
+        uv_pip(made, "install", "tensorflow-cpu", "--index-url", registry.index, "-c", constraints)
 
     uv_pip(made, "uninstall", "tensorflow")
     assert list(site_packages.glob("tensorflow*")) == []

@@ -61,3 +61,24 @@ def test_the_large_wheel_stays_if_the_small_one_cannot_replace_it(registry, monk
         lock = locked(progress=heard, **WITH_SMALL_WHEEL)
     assert small_wheel_of(lock) is None
     assert heard.lines[-1].endswith("So linux-64 gets the larger wheel.")
+
+
+@pytest.mark.parametrize("tag", ["1-py3-none-any", "py3-none-linux_x86_64"])
+def test_a_teams_own_build_stays(both_wheels, registry, tag):
+    del registry.pages["tensorflow"]
+    registry.wheel("tensorflow", "2.8.4", tag=tag)
+    heard = Heard()
+    assert small_wheel_of(locked(progress=heard, **WITH_SMALL_WHEEL)) is None
+    assert "own build" in heard.lines[-1]
+
+
+def test_a_failure_of_the_index_is_reported_as_one(both_wheels, registry, monkeypatch):
+    answer = registry.answer
+
+    def fail_on_small_wheel(address, login):
+        return (503, "text/plain", b"") if "tensorflow-cpu" in address else answer(address, login)
+
+    monkeypatch.setattr(registry, "answer", fail_on_small_wheel)
+    heard = Heard()
+    assert small_wheel_of(locked(progress=heard, **WITH_SMALL_WHEEL)) is None
+    assert "busy or down" in heard.lines[-1]

@@ -33,11 +33,12 @@ def test_the_plan_says_when_it_takes_the_small_wheel(tensorflow, platform, devic
     assert plan.target.distribution == "tensorflow"
 
 
-def test_the_plan_keeps_the_large_wheel_for_addons():
-    request = Request("2.8", device="cpu", platforms=("linux-64",), packages=("tensorflow_addons",))
+@pytest.mark.parametrize("name", ["tensorflow_addons", "tfa-nightly"])
+def test_the_plan_keeps_the_large_wheel_for_addons(name):
+    request = Request("2.8", device="cpu", platforms=("linux-64",), packages=(name,))
     plan = make_plan(request, Host("linux-64"), load_matrix())
     assert not plan.small_wheel_reason
-    assert any(reason.startswith("The larger tensorflow wheel") for reason in plan.reasons)
+    assert any(reason.startswith("tfenv takes the larger wheel") for reason in plan.reasons)
 
 
 def make_lock(backend):

@@ -4,12 +4,15 @@ The lock's list of packages keeps `tensorflow`. Another tool would install the s
 and the next package that requires `tensorflow` would then put the large one over the same files.
 """
 
-from tfenv.errors import TfenvError
+from packaging.utils import parse_wheel_filename
+
 from tfenv.lock.model import DIRECT, Package, PlatformLock
 from tfenv.lock.solving.conda_python import python_distributions
 from tfenv.lock.solving.file_details import complete_file_details
 from tfenv.lock.solving.job import SolveJob
+from tfenv.lock.solving.uv_errors import BuildFailed, NoSolution
 from tfenv.lock.solving.uv_resolver import ResolverInput, run_resolver
+from tfenv.lock.tool_errors import NetworkFailure
 from tfenv.lock.wheel_tags import wheel_rank
 from tfenv.matrix.distributions import explain_large_wheel
 from tfenv.network.urls import origin_of
@@ -35,10 +38,22 @@ def choose_small_wheel(job: SolveJob, plan: Plan, locked: PlatformLock) -> Packa
         return None
     if kept:
         return kept.small_wheel
+    if _looks_like_own_build(large_wheel):
+        job.progress.note(
+            f"{large_wheel.filename} may be your team's own build, so tfenv installs it as it is."
+        )
+        return None
 
     try:
         small_wheel = _find_replacement(large_wheel, locked, job)
-    except TfenvError as error:  # a company's index need not offer it, and the lock works without it
+    except NetworkFailure as error:  # some indexes answer 403 for each name that nobody has approved
+        job.progress.detail(error.context)
+        job.progress.warn(
+            f"{error}. So tfenv cannot look for {SMALL_DISTRIBUTION}, "
+            f"and {target.platform} gets the larger wheel."
+        )
+        return None
+    except (NoSolution, BuildFailed) as error:  # an index need not offer it, and the lock works without it
         job.progress.detail(error.context)
         small_wheel = None
     if small_wheel is None:
@@ -47,6 +62,12 @@ def choose_small_wheel(job: SolveJob, plan: Plan, locked: PlatformLock) -> Packa
             f"{large_wheel.name}. So {target.platform} gets the larger wheel."
         )
     return small_wheel
+
+
+def _looks_like_own_build(wheel: Package) -> bool:
+    """Tell whether a wheel has a build number, or the plain `linux` tag that public indexes refuse."""
+    _name, _version, build, tags = parse_wheel_filename(wheel.filename)
+    return bool(build) or any(tag.platform.startswith("linux_") for tag in tags)
 
 
 def _find_replacement(large_wheel: Package, locked: PlatformLock, job: SolveJob) -> Package | None:
