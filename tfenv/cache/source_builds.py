@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date, datetime, timezone
 from pathlib import Path
 
@@ -50,7 +51,8 @@ def build_and_unpack(entry: CacheEntry, python: Path, progress: Progress, *, off
 
 def build_wheel(entry: CacheEntry, python: Path, progress: Progress, *, offline: bool = False) -> Path:
     """Build a source package, and return its wheel in the cache. The caller must hold the entry's lock."""
-    settings = load_network_settings(progress)
+    # No lock says where the build tools come from, so any index may hold a private one.
+    settings = replace(load_network_settings(progress), optional_indexes=())
     is_git = entry.package.kind == "git"
     if offline and is_git:
         raise not_in_cache_error([entry])

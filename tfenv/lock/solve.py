@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -16,11 +15,13 @@ from tfenv.lock.solving.by_date.releases import ReleaseIndex
 from tfenv.lock.solving.earlier_pins import PreviousLock
 from tfenv.lock.solving.folder_metadata import FolderReader
 from tfenv.lock.solving.job import SolveJob
+from tfenv.lock.solving.needed_indexes import require_indexes_of
 from tfenv.lock.solving.one_platform import PlatformSolver
 from tfenv.lock.solving.source_notice import report_source_packages
 from tfenv.lock.staleness import request_without_credentials
 from tfenv.lock.tool_errors import NetworkFailure
 from tfenv.network.settings import NetworkSettings, load_network_settings
+from tfenv.network.uv import default_index, order_indexes
 from tfenv.plan.model import Plan
 from tfenv.progress import Progress
 from tfenv.request import Request
@@ -36,27 +37,32 @@ def solve(
     previous: Lock | None = None,
     upgrade: Collection[str] | bool = False,
     project_dir: Path | None = None,
+    other_locks: Sequence[Lock] = (),
 ) -> Lock:
     """Lock the packages of these plans, which are one for each platform and share a back end.
 
     The request adds its conda packages, its groups and its local folders, whose paths start at `project_dir`.
     The versions of `previous` stay where they still fit, except for the packages named in `upgrade`.
-    `upgrade=True` lets every version move.
+    `upgrade=True` lets every version move. `other_locks` keep no versions, but like `previous` they show
+    which indexes must not be skipped.
     """
     with claim_solver_files(progress):
-        return _solve(request, plans, progress, previous=previous, upgrade=upgrade, project_dir=project_dir)
+        settings = _load_settings([previous, *other_locks] if previous else other_locks, progress)
+        return _solve(
+            request, plans, settings, progress, previous=previous, upgrade=upgrade, project_dir=project_dir
+        )
 
 
 def _solve(
     request: Request,
     plans: Sequence[Plan],
+    settings: NetworkSettings,
     progress: Progress,
     *,
     previous: Lock | None,
     upgrade: Collection[str] | bool,
     project_dir: Path | None,
 ) -> Lock:
-    settings = _load_settings(previous, progress)
     if upgrade is True:
         previous = None
     upgrading = frozenset(() if isinstance(upgrade, bool) else map(canonicalize_name, upgrade))
@@ -86,16 +92,18 @@ def _solve(
     return Lock(request_without_credentials(standard_request(request)), platforms)
 
 
-def _load_settings(previous: Lock | None, progress: Progress) -> NetworkSettings:
+def _load_settings(earlier_locks: Sequence[Lock], progress: Progress) -> NetworkSettings:
     """Read the user's network settings, and tell of those that tfenv does not follow."""
-    settings = load_network_settings(progress)
+    settings = require_indexes_of(earlier_locks, load_network_settings(progress))
     for note in settings.notes:
         progress.note(note)
-    # Without its index, a private package in the lock could be replaced by a stranger's of the same name.
-    platforms = previous.platforms if previous else ()
-    in_use = {package.index.rstrip("/") for locked in platforms for package in locked.packages}
-    optional_indexes = tuple(index for index in settings.optional_indexes if index not in in_use)
-    return replace(settings, optional_indexes=optional_indexes)
+    if settings.has_mixed_indexes and not settings.index_strategy:
+        indexes = ", ".join(index or default_index() for index in order_indexes(settings))
+        progress.note(
+            f"Both uv and pip have indexes set. A package comes from the first that has its name: {indexes}. "
+            "To put your own index first, name it in UV_INDEX."
+        )
+    return settings
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from packaging.version import InvalidVersion, Version
 
 from tfenv.network.outages import remember_outage
 from tfenv.network.settings import NetworkSettings
-from tfenv.network.uv import default_index
+from tfenv.network.uv import default_index, order_indexes
 
 _ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.5"
 # Matches `absl-py-0.9.0.tar.gz`.
@@ -79,7 +79,7 @@ def list_package_files(name: str, settings: NetworkSettings) -> list[IndexFile]:
     """Return a package's files from each of the user's indexes that answers, in the order of uv's search."""
     files = []
     with settings.open_session(retries=3) as session:
-        for index in settings.list_indexes():
+        for index in order_indexes(settings):
             files += _try_index_page(session, index or default_index(), canonicalize_name(name))
             if files and not settings.index_strategy.startswith("unsafe"):
                 break  # like uv, keep to the first index that has the name

@@ -28,6 +28,7 @@ def find_authorization(url: str, keyring_services: Sequence[str]) -> str | None:
     return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
 
 
+@cache
 def ask_uv_for_authorization(url: str) -> str | None:
     """Return the `Authorization` header that `uv auth login` has stored for an address, if there is one."""
     with suppress(OSError, ValueError, LookupError):

@@ -1,5 +1,6 @@
 """This module chooses how rattler reaches a channel: by itself, or through the `relay`."""
 
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -25,7 +26,7 @@ class Route:
 
 def run_on_route(run: Callable[[Route], _Result], channel: str, settings: NetworkSettings) -> _Result:
     """Call a function that runs rattler on a channel. If rattler refuses the certificate, use the relay."""
-    if not (settings.has_socks_proxy or settings.client_certificate or channel in _distrusted_channels):
+    if not _needs_relay(settings) and channel not in _distrusted_channels:
         try:
             return run(Route(settings.child_variables(), settings.with_login, str, is_relayed=False))
         except ChildFailed as failure:
@@ -33,6 +34,12 @@ def run_on_route(run: Callable[[Route], _Result], channel: str, settings: Networ
                 raise
             _distrusted_channels.add(channel)
     return _run_through_relay(run, settings)
+
+
+def _needs_relay(settings: NetworkSettings) -> bool:
+    """Tell whether the user has a setting that rattler cannot follow."""
+    has_unread_bundle = bool(settings.ca_bundles) and sys.platform != "linux"  # it asks only the system there
+    return settings.has_socks_proxy or bool(settings.client_certificate) or has_unread_bundle
 
 
 def _run_through_relay(run: Callable[[Route], _Result], settings: NetworkSettings) -> _Result:

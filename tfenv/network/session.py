@@ -5,7 +5,7 @@ Get one from `NetworkSettings.open_session()`.
 
 import ssl
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from http import HTTPStatus
@@ -44,6 +44,7 @@ class SessionOptions:
     timeout: float
     proxies: Mapping[str, str]
     ca_bundle: Path | None
+    ca_sources: tuple[Path, ...]  # the user's files and folders that `ca_bundle` was made from
     client_certificate: tuple[Path, ...]
     with_login: Callable[[str], str]
     is_insecure: Callable[[str], bool]
@@ -62,7 +63,7 @@ class ConfiguredSession(requests.Session):
 
         retries = _make_retry_policy(options.retries)
         self.mount("http://", HTTPAdapter(pool_maxsize=_CONNECTIONS_PER_HOST, max_retries=retries))
-        self.mount("https://", _SystemTrustAdapter(options.ca_bundle, retries))
+        self.mount("https://", _SystemTrustAdapter(options, retries))
 
     def send(self, request: requests.PreparedRequest, **kwargs: Any) -> requests.Response:
         """Send a request with its own server's settings. Each redirect comes through here too."""
@@ -138,9 +139,10 @@ class _CappedRetry(Retry):
 class _SystemTrustAdapter(HTTPAdapter):
     """An adapter that also trusts the system's store, where an employer's own authority is installed."""
 
-    def __init__(self, ca_bundle: Path | None, retries: Retry | int) -> None:
+    def __init__(self, options: SessionOptions, retries: Retry | int) -> None:
         super().__init__(pool_maxsize=_CONNECTIONS_PER_HOST, max_retries=retries)
-        self._ca_bundle = ca_bundle or Path(certifi.where())
+        self._ca_bundle = options.ca_bundle or Path(certifi.where())
+        self._ca_sources = options.ca_sources
 
     def get_connection_with_tls_context(
         self, request: Any, verify: Any, proxies: Any = None, cert: Any = None
@@ -152,11 +154,15 @@ class _SystemTrustAdapter(HTTPAdapter):
 
     def _make_connection(self, connection_class: Any, **options: Any) -> Any:
         """Give each connection a context of its own. In a shared one, a slow handshake stops all others."""
-        options |= {"ssl_context": _make_ssl_context(self._ca_bundle), "ca_certs": None}
+        options |= {"ssl_context": _make_ssl_context(self._ca_bundle, self._ca_sources), "ca_certs": None}
+        proxy = options.get("proxy")
+        if proxy and proxy.scheme == "https":  # urllib3 checks a proxy with a context of its own
+            proxy_context = _make_ssl_context(self._ca_bundle, self._ca_sources)
+            options["proxy_config"] = options["proxy_config"]._replace(ssl_context=proxy_context)
         return connection_class(**options)
 
 
-def _make_ssl_context(ca_bundle: Path) -> ssl.SSLContext:
+def _make_ssl_context(ca_bundle: Path, ca_sources: Sequence[Path]) -> ssl.SSLContext:
     """Check certificates as pip does. From Python 3.13, the default context refuses many companies' roots."""
     context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # as with uv, a bundle need not hold the root
@@ -164,10 +170,23 @@ def _make_ssl_context(ca_bundle: Path) -> ssl.SSLContext:
         context.load_verify_locations(ca_bundle)
     except ssl.SSLError as error:
         raise TfenvError(
-            "A certificate file in your settings is damaged",
+            f"The certificate file {_find_damaged_file(ca_sources) or ca_bundle} is damaged",
             hint="Check the file in pip's `cert`, conda's `ssl_verify`, SSL_CERT_FILE or REQUESTS_CA_BUNDLE.",
         ) from error
     return context
+
+
+def _find_damaged_file(ca_sources: Sequence[Path]) -> Path | None:
+    """Return the first of these files, or of the files in these folders, that OpenSSL cannot read."""
+    for source in ca_sources:
+        for file in sorted(source.iterdir()) if source.is_dir() else [source]:
+            if file.is_file() and b"-----BEGIN" in file.read_bytes():  # other text does no harm
+                try:
+                    ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(file)
+                except ssl.SSLError as error:
+                    if error.reason != "NO_CERTIFICATE_OR_CRL_FOUND":  # nor does a key
+                        return file
+    return None
 
 
 def _check_proxy_kind(proxy: str | None) -> None:

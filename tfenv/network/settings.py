@@ -45,6 +45,7 @@ class NetworkSettings:
     extra_indexes: tuple[str, ...] = ()
     optional_indexes: tuple[str, ...] = ()  # the extra ones that a run can do without, as pip does
     late_indexes: tuple[str, ...] = ()  # the extra ones that are asked after `index`, and not before it
+    has_mixed_indexes: bool = False  # uv's settings name an index, and pip's add extra ones
     index_strategy: str = ""
     keyring_provider: str = ""
     channels: tuple[str, ...] = ()  # mirrors of conda-forge, best first; none means rattler's default
@@ -82,12 +83,16 @@ class NetworkSettings:
 
     def warn_of_skipped(self, mirror: str, consequence: str) -> None:
         """Tell the user, only once, that a mirror cannot be read, and where it is set."""
+        self.warn_of_mirror(mirror, f"Cannot read {mirror}, so {consequence}.")
+
+    def warn_of_mirror(self, mirror: str, sentence: str) -> None:
+        """Give the user this warning and say where the mirror is set, unless it has had a warning before."""
         with _SKIPPED_LOCK:
             is_new = mirror not in self._skipped
             self._skipped.add(mirror)
         if is_new:
             source = self.sources.get(mirror, "your settings")
-            self.progress.warn(f"Cannot read {mirror}, so {consequence}. That address is set by {source}.")
+            self.progress.warn(f"{sentence} That address is set by {source}.")
 
     def name_sources_in(self, output: str) -> list[str]:
         """Return a sentence on each mirror that a tool's output names, and on each proxy."""
@@ -105,6 +110,7 @@ class NetworkSettings:
             timeout=self.timeout,
             proxies=self.proxies,
             ca_bundle=self.combine_ca_bundles(),
+            ca_sources=self.ca_bundles,
             client_certificate=self.client_certificate,
             with_login=self.with_login,
             is_insecure=self._is_insecure,
@@ -222,6 +228,7 @@ def load_network_settings(progress: Progress | None = None) -> NetworkSettings:
         extra_indexes=_public_urls(extra_indexes),
         optional_indexes=pip_indexes,
         late_indexes=pip_indexes if uv.indexes else (),
+        has_mixed_indexes=bool(pip_indexes) and not follows_pip,
         index_strategy=uv.index_strategy or ("unsafe-best-match" if follows_pip else ""),
         keyring_provider="subprocess" if uv.uses_keyring or pip.uses_keyring else "",
         channels=_public_urls(conda.channels),

@@ -45,11 +45,9 @@ _FIXED_VARIABLES = {
     "NO_COLOR": "1",
     "GIT_TERMINAL_PROMPT": "0",
 }
-# Matches `Failed to fetch: https://host/simple/six/`, and `An index URL (https://host/simple) could not be`.
-_FAILED_PAGE = re.compile(
-    r"Failed to fetch: `?(?P<index>http\S+)/[\w.-]+/`?$|An index (URL )?\(`?(?P<refusing_index>http[^\s`)]+)",
-    re.MULTILINE,
-)
+# Matches `Failed to fetch: https://host/simple/six/`.
+_FAILED_PAGE = re.compile(r"Failed to fetch: `?(?P<index>http\S+)/[\w.-]+/`?$", re.MULTILINE)
+LOGIN_REFUSED = re.compile(r"\b40[13]\b.*(Unauthorized|Forbidden)|valid authentication")
 
 # Finding uv reads these. Before Python 3.12, a second thread can see them half loaded.
 sysconfig.get_config_vars()
@@ -65,12 +63,12 @@ def run_uv(
 ) -> ChildResult:
     """Run uv with the user's network settings and none of their others. Its stderr comes back redacted.
 
-    If uv cannot read an optional index, it is run again without that one.
+    If an optional index is down, uv is run again without it. One that refuses the login is not down.
     """
     from uv import find_uv_bin  # imported here to keep start-up fast
 
     settings = settings or load_network_settings()
-    indexes = settings.list_indexes()
+    indexes = order_indexes(settings)
     try:
         child_variables = {**_make_variables(settings, indexes), **(variables or {})}
         result = run_child([find_uv_bin(), *args], env=child_variables, cwd=cwd, input=input)
@@ -78,12 +76,22 @@ def run_uv(
         raise TfenvError(
             f"Cannot start uv: {error}", hint="Install tfenv again. That installs uv too."
         ) from error
-    if result.returncode and not result.was_interrupted:
+    if result.returncode and not result.was_interrupted and not LOGIN_REFUSED.search(result.stderr):
         for index in set(indexes) & set(settings.optional_indexes):
             if _has_failed_to_read(index, result.stderr):
                 remember_outage(index)
                 return run_uv(args, settings=settings, cwd=cwd, input=input, variables=variables)
     return replace(result, stderr=settings.redact(result.stderr))
+
+
+def order_indexes(settings: NetworkSettings) -> list[str]:
+    """Return the indexes in the order in which uv asks them. An empty text stands for uv's default."""
+    indexes = settings.list_indexes()
+    if not settings.has_mixed_indexes:
+        return indexes
+    # The first index that has a name wins, and anyone can publish a name on the public one.
+    public_server = origin_of(default_index())
+    return sorted(indexes, key=lambda index: not index or origin_of(index) == public_server)
 
 
 def exclude_newer_option(last_day: date, package: str = "") -> str:
@@ -109,7 +117,7 @@ def default_index() -> str:
 def _has_failed_to_read(index: str, stderr: str) -> bool:
     """Tell whether uv has failed on a package's page of this index. A failure on a file does not count."""
     for match in _FAILED_PAGE.finditer(stderr):
-        failed_index = without_credentials(match["index"] or match["refusing_index"]).rstrip("/")
+        failed_index = without_credentials(match["index"]).rstrip("/")
         is_same_path = unquote(urlsplit(failed_index).path) == unquote(urlsplit(index).path)
         if is_same_path and origin_of(failed_index) == origin_of(index):
             return True

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import requests
@@ -25,12 +26,14 @@ from tfenv.lock.held_downloads import DOWNLOADS_FOLDER
 from tfenv.lock.model import DIRECT, Package
 from tfenv.lock.solving.build_python import provide_build_python
 from tfenv.lock.solving.conda import solve_conda
+from tfenv.lock.solving.needed_indexes import require_indexes_of
+from tfenv.network import rattler_routes
 from tfenv.network.credentials import without_credentials
 from tfenv.network.git_addresses import parse_git_address
 from tfenv.network.git_clones import clone
 from tfenv.network.relay import open_relay, to_relay_address
 from tfenv.network.settings import load_network_settings
-from tfenv.network.uv import run_uv
+from tfenv.network.uv import default_index, order_indexes, run_uv
 from tfenv.platforms import current_platform
 from tfenv.progress import Progress
 
@@ -98,7 +101,66 @@ def test_an_in_house_index_of_uv_wins_over_any_index_of_pip(registry, other, mon
     registry.wheel("lab-tools", "99.0")
     monkeypatch.setenv(variable, other.index)
     monkeypatch.setenv("PIP_EXTRA_INDEX_URL", f"{registry.url}/more/simple")
-    assert versions(locked("lab-tools"))["lab-tools"] == "1.0"
+    heard = Heard()
+    assert versions(locked("lab-tools", progress=heard))["lab-tools"] == "1.0"
+    assert f"the first that has its name: {other.index}, {registry.url}/more/simple" in heard.lines[0]
+
+
+@pytest.mark.parametrize("variable", ["PIP_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX"])
+def test_the_public_index_is_asked_last_when_uv_and_pip_both_have_indexes(registry, monkeypatch, variable):
+    """No request is made."""
+    monkeypatch.setenv("UV_INDEX", f"{registry.url}/uv/simple")
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", registry.index)
+    monkeypatch.setenv(variable, default_index())
+    assert order_indexes(load_network_settings())[1:] == [registry.index, default_index()]
+
+
+@pytest.mark.parametrize("status", [401, pytest.param(403, marks=extended)])
+def test_an_extra_index_that_refuses_the_login_is_not_skipped(registry, other, monkeypatch, status):
+    other.wheel("lab-tools", "2.0")
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", other.index)
+    lock = locked("lab-tools")
+    other.faults = [status] * 1000
+    heard = Heard()
+    locked(progress=heard)
+    assert ("did not accept your login" in " ".join(heard.lines)) == (status == 401)
+    registry.wheel("lab-tools", "1.0")  # with this one, uv itself would go on
+    with pytest.raises(TfenvError, match="did not accept the password"):
+        locked("lab-tools", previous=lock)
+
+
+def test_no_index_is_optional_if_a_locked_file_is_on_an_unknown_server(registry, other, monkeypatch):
+    lock = locked()
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", f"{registry.url}/more/simple")
+
+    def list_optional(index, server):
+        package = replace(by_name(lock)["gast"], index=index, url=f"{server}/files/gast-1.0-py3-none-any.whl")
+        changed = replace(lock, platforms=(replace(lock.platforms[0], packages=(package,)),))
+        return require_indexes_of([changed], load_network_settings()).optional_indexes
+
+    assert not list_optional(registry.index, other.url)
+    assert list_optional("", registry.url)  # the main index lists its files on that server
+
+
+@extended
+def test_passing_over_a_conda_mirror_that_lacks_a_package_gives_a_warning(registry, other, monkeypatch):
+    monkeypatch.delenv("CONDA_CHANNEL_ALIAS")
+    save(CONDA, f"channels: ['{other.channel}', '{registry.channel}']")
+    heard = Heard()
+    solve_conda(CONDA_PLAN, load_network_settings(heard))
+    (warning,) = heard.lines
+    assert f"from {registry.channel}, since some are missing on {other.channel}" in warning
+
+
+@pytest.mark.parametrize(("system", "is_relayed"), [("linux", False), ("win32", True), ("darwin", True)])
+def test_a_bundle_takes_the_relay_where_rattler_reads_none(
+    registry, monkeypatch, tmp_path, system, is_relayed
+):
+    (tmp_path / "ca.pem").touch()
+    monkeypatch.setenv("PIP_CERT", "ca.pem")
+    monkeypatch.setattr(rattler_routes, "sys", SimpleNamespace(platform=system))
+    route = rattler_routes.run_on_route(lambda route: route, registry.channel, load_network_settings())
+    assert route.is_relayed == is_relayed
 
 
 def test_a_refusing_conda_mirror_is_named_and_asked_once(registry, other, monkeypatch):
@@ -240,6 +302,17 @@ def test_a_root_that_strict_checks_refuse_is_trusted_as_by_pip(monkeypatch, tmp_
             load_network_settings().open_session().get(secure.url.replace("127.0.0.1", "localhost"))
 
 
+def test_an_https_proxy_is_checked_with_the_users_bundle(registry, monkeypatch):
+    url = registry.url.replace("http", "https")
+    with serving(make_certificate(SERVER)) as proxy:
+        monkeypatch.setenv("PIP_PROXY", proxy.url)
+        with pytest.raises(OSError, match="CERTIFICATE_VERIFY_FAILED"):
+            load_network_settings().open_session().get(url)
+        monkeypatch.setenv("PIP_CERT", "server.pem")
+        with pytest.raises(OSError, match="Tunnel connection failed: 501"):  # this proxy makes no tunnels
+            load_network_settings().open_session().get(url)
+
+
 @extended
 def test_a_certificate_that_rattler_refuses_is_checked_by_tfenv_instead(monkeypatch):
     """rattler refuses a server that signs for itself, as it refuses any bundle on Windows and macOS."""
@@ -268,7 +341,7 @@ def test_a_client_certificate_is_sent_while_conda_packages_are_chosen(monkeypatc
 def test_a_damaged_certificate_file_is_named(registry, monkeypatch, tmp_path):
     (tmp_path / "ca.pem").write_text("-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n")
     monkeypatch.setenv("PIP_CERT", "ca.pem")
-    with pytest.raises(TfenvError, match="certificate file in your settings is damaged"):
+    with pytest.raises(TfenvError, match=r"certificate file .*ca\.pem is damaged"):
         load_network_settings().open_session().get(registry.url.replace("http", "https"))
 
 

@@ -12,6 +12,8 @@ from four layers, each of which calls the next, perhaps several times:
 3. `prefer_wheels` steers around releases that would need a compiler.
 4. `uv_resolver` runs uv, `uv_output` reads its answer, and `uv_errors` says why it failed.
 
+`needed_indexes` says which indexes must not be skipped when they are down.
+
 `uv_builds` stops uv at each source package. `source_metadata` then learns that package's dependencies, with
 the planned Python from `build_python`.
 

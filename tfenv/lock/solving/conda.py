@@ -55,15 +55,21 @@ def solve_conda(
     )
     channels = _list_channels(settings)
     errors = []
+    lacking_channels: list[str] = []
     for channel in channels:
         solve = partial(_solve_on_channel, task, channel, check_overlaps=bool(user_specs))
         try:
-            return run_on_route(solve, channel, settings)
+            packages = run_on_route(solve, channel, settings)
         except ChildInterrupted:
             raise
         except ChildFailed as failure:
             error = _explain_failure(failure, plan, settings)
+        else:
+            _report_lacking_channels(lacking_channels, channel, settings)
+            return packages
         errors.append(error)
+        if isinstance(error, NoCondaSolution):
+            lacking_channels.append(channel)
         if isinstance(error, NetworkFailure) and len(channels) > 1:
             _report_unread_channel(channel, error, settings)
     # If one mirror is down, what another says of the packages is of more use.
@@ -98,6 +104,13 @@ def _report_unread_channel(channel: str, failure: NetworkFailure, settings: Netw
         remember_outage(channel)
     settings.progress.detail(failure.context)
     settings.warn_of_skipped(channel, f"tfenv relies on the other mirrors of {CONDA_CHANNEL}")
+
+
+def _report_lacking_channels(channels: Sequence[str], used_channel: str, settings: NetworkSettings) -> None:
+    """Warn of each mirror that was passed over. A company may have left packages out on purpose."""
+    for channel in channels:
+        sentence = f"tfenv takes the conda packages from {used_channel}, since some are missing on {channel}."
+        settings.warn_of_mirror(channel, sentence)
 
 
 def _caps_as_constraints(plan: Plan) -> list[str]:

@@ -4,13 +4,13 @@ import re
 
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.lock.tool_errors import explain_build_failure, explain_network_failure
+from tfenv.network.uv import LOGIN_REFUSED
 from tfenv.target import Target
 from tfenv.util.paths import cache_dir
 
 NO_UPLOAD_TIMES = "The package index does not say when its files were uploaded."
 UNNAMED_PACKAGE = "the package at an address that you gave"
 
-_LOGIN_REFUSED = re.compile(r"\b40[13]\b.*(Unauthorized|Forbidden)|valid authentication")
 _FETCH_FAILED = re.compile(r"Failed to fetch|HTTP status|Request failed")
 _BUILD_FAILED = re.compile(r"Failed to (?:download and )?build `(?P<requirement>[^`]+)`")
 _RELEASE = r"(?P<name>[\w.-]+)==(?P<version>[\w.!+]+)"
@@ -58,7 +58,7 @@ def classify_uv_failure(target: Target, stderr: str) -> TfenvError:
             context=output,
             hint="Set TFENV_CACHE_DIR to a folder that you can write to.",
         )
-    if _LOGIN_REFUSED.search(output):
+    if LOGIN_REFUSED.search(output):
         return explain_network_failure("the package index", output)
     if "Git operation failed" in output:
         return _git_error(output)

@@ -37,6 +37,7 @@ from tfenv.workflows.steps.resolved_lock import (
     ResolvedLock,
     check_nothing_to_add_offline,
     compute_digest,
+    list_readable_locks,
     resolve_cpu_form,
     solve_with_more_packages,
 )
@@ -54,6 +55,7 @@ class CreateSource(ABC):
     groups: tuple[str, ...] = (DEFAULT_GROUP,)  # those of the request's groups that are to be installed
     project: Project | None = None  # the project that the environment will belong to
     project_code: ProjectCode | None = None  # what `--from` read
+    replaced: Environment | None = None  # the environment that is in the folder now
     # The text of the project's new lock files, which are not on disk yet.
     new_lock_files: Mapping[Path, str] = field(default_factory=dict)
 
@@ -76,7 +78,9 @@ class CreateSource(ABC):
         if self.offline:
             check_nothing_to_add_offline(resolved, added.packages)
             return replace(resolved, added=added)
-        return solve_with_more_packages(resolved, added, progress, self.host)
+        return solve_with_more_packages(
+            resolved, added, progress, self.host, other_locks=list_readable_locks(self.replaced)
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,8 +126,15 @@ class RequestSource(CreateSource):
     def _solve(self, request: Request, plan: Plan, progress: Progress) -> ResolvedLock:
         from tfenv.lock.solve import solve  # the solvers are slow to import, and a lock file needs none
 
-        previous = self._find_nearby_lock()
-        lock = solve(request, (plan,), progress, previous=previous, project_dir=self._project_dir)
+        nearby_locks = read_locks_in(self._project_dir) if self._project_dir else {}
+        lock = solve(
+            request,
+            (plan,),
+            progress,
+            previous=self._choose_nearby_lock(nearby_locks),
+            project_dir=self._project_dir,
+            other_locks=[*list_readable_locks(self.replaced), *nearby_locks.values()],
+        )
         return ResolvedLock.from_lock(lock, groups=self.groups, project_dir=self._project_dir)
 
     def _has_planned_target(self, lock: Lock) -> bool:
@@ -164,11 +175,8 @@ class RequestSource(CreateSource):
         review_target(target, self.host, load_matrix(), allow_unsupported=request.allow_unsupported)
         return resolved
 
-    def _find_nearby_lock(self) -> Lock | None:
+    def _choose_nearby_lock(self, locks: Mapping[Path, Lock]) -> Lock | None:
         """Return the nearby project's lock, if that is for the same TensorFlow."""
-        if self.nearby_project is None:
-            return None
-        locks = read_locks_in(self.nearby_project.directory)
         path = find_lock_for_this_machine(locks)
         if path and locks[path].platforms[0].target.tensorflow == self.plan.target.tensorflow:
             return locks[path]

@@ -127,6 +127,7 @@ def solve_changed_request(
     host: Host | None = None,
     upgrade: Collection[str] | bool = False,
     plan: Plan | None = None,
+    other_locks: Sequence[Lock] = (),
 ) -> ResolvedLock:
     """Lock one environment again, for a changed copy of `old.lock.request`.
 
@@ -138,7 +139,15 @@ def solve_changed_request(
 
     keeps_versions = plan is None and _moves_only_added_packages(upgrade, old.added)
     plan = plan or _plan_same_target(old, request, host, progress)
-    lock = solve(request, (plan,), progress, previous=old.lock, upgrade=upgrade, project_dir=old.project_dir)
+    lock = solve(
+        request,
+        (plan,),
+        progress,
+        previous=old.lock,
+        upgrade=upgrade,
+        project_dir=old.project_dir,
+        other_locks=other_locks,
+    )
     new = ResolvedLock.from_lock(lock, groups=old.groups, project_dir=old.project_dir)
 
     old_request = old.lock.request
@@ -149,12 +158,27 @@ def solve_changed_request(
 
 
 def solve_with_more_packages(
-    old: ResolvedLock, packages: Sequence[str] | AddedPackages, progress: Progress, host: Host | None = None
+    old: ResolvedLock,
+    packages: Sequence[str] | AddedPackages,
+    progress: Progress,
+    host: Host | None = None,
+    *,
+    other_locks: Sequence[Lock] = (),
 ) -> ResolvedLock:
     """Lock the same TensorFlow again with more packages. Every version that still fits stays."""
     more = packages if isinstance(packages, AddedPackages) else AddedPackages(tuple(packages))
-    new = solve_changed_request(old, more.add_to(old.lock.request), progress, host=host)
+    new = solve_changed_request(
+        old, more.add_to(old.lock.request), progress, host=host, other_locks=other_locks
+    )
     return replace(new, base_digest=old.base_digest, added=old.added.merge(more))
+
+
+def list_readable_locks(environment: Environment | None) -> list[Lock]:
+    """Return a list with the environment's lock. It is empty if there is none that can be read."""
+    try:
+        return [read_lock(environment.lockfile)] if environment else []
+    except BadRequest:
+        return []
 
 
 def check_nothing_to_add_offline(resolved: ResolvedLock, packages: Sequence[str]) -> None:
@@ -188,7 +212,9 @@ def follow_project_lock(
         resolved = ResolvedLock.from_lock(lock, text, groups=groups, project_dir=environment.project_dir)
     added = AddedPackages.from_record(environment.record).read_folders_again(progress)
     if added:
-        return solve_with_more_packages(resolved, added, progress)
+        return solve_with_more_packages(
+            resolved, added, progress, other_locks=list_readable_locks(environment)
+        )
     return resolved
 
 
