@@ -48,7 +48,8 @@ test-earlier-locks: $(READY)  ## Locks and environments that the first tfenv mad
 	$(EXTENDED) tests/e2e/test_earlier_locks.py tests/e2e/test_first_release.py
 
 test-networks: $(READY)  ## Dead mirrors, logins, proxies and certificates, on local servers
-	$(BIN)/pytest -m '' tests/integration/lock/test_company_networks.py $(ARGS)
+	$(BIN)/pytest -m '' tests/integration/lock/test_company_networks.py tests/unit/workflows/test_private_index.py \
+		tests/integration/lock/test_newer_system.py tests/integration/lock/test_small_wheel.py $(ARGS)
 
 test-old-sources: $(READY)  ## gym 0.21 and other old source packages build, and pass `pip check`. Needs a C compiler
 	$(EXTENDED) tests/e2e/test_old_sources.py

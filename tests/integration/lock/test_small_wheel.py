@@ -72,6 +72,7 @@ def test_a_teams_own_build_stays(both_wheels, registry, tag):
     assert "own build" in heard.lines[-1]
 
 
+@pytest.mark.extended
 def test_a_failure_of_the_index_is_reported_as_one(both_wheels, registry, monkeypatch):
     answer = registry.answer
 

@@ -1,9 +1,12 @@
 """A public package never replaces a private one because the private index is down."""
 
+import pytest
+
 from tests.fake_registry import serving
 from tests.unit.workflows.toys import FLAGS, publish
 
 
+@pytest.mark.extended
 def test_building_again_needs_the_index_that_the_environment_used(registry, create, cli, monkeypatch):
     publish(registry, "labtools", "1.0")
     with serving() as private:
