@@ -4,6 +4,7 @@
 There is no conda repodata, so the tools must install from their locks.
 """
 
+import multiprocessing
 import re
 import threading
 import time
@@ -44,13 +45,15 @@ class SlowLink(ThreadingHTTPServer):
 
 @contextmanager
 def serve_slowly(archives: Iterable[Path], megabits_per_second: float) -> Iterator[SlowLink]:
-    """Run a slow link while the block runs."""
+    """Run a slow link while the block runs. It has its own process, so that measuring cannot slow it."""
     with SlowLink(archives, megabits_per_second) as link:
-        threading.Thread(target=link.serve_forever, daemon=True).start()
+        server = multiprocessing.get_context("fork").Process(target=link.serve_forever, daemon=True)
+        server.start()
         try:
             yield link
         finally:
-            link.shutdown()
+            server.terminate()
+            server.join()
 
 
 class _Handler(BaseHTTPRequestHandler):

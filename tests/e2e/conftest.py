@@ -8,12 +8,30 @@ from pathlib import Path
 
 import pytest
 
+from tfenv.cache.clean import remove_packages
+from tfenv.cache.contents import list_cached_packages
 from tfenv.platforms import interpreter_in
+from tfenv.progress import Progress
 from tfenv.util.files import delete_tree
 from tfenv.util.paths import cache_dir
 
 CHECKOUT = Path(__file__).parents[2]
 FIRST_RELEASE = "0c933fb"  # this commit wrote version 1 of every stored format
+
+
+def pytest_collection_modifyitems(items):
+    """Run the newest release first. Its CUDA is then gone from the disk before that of 2.8 arrives."""
+    items.sort(key=lambda item: item.path.name != "test_newest_release.py")
+
+
+@pytest.fixture(scope="module")
+def forget_downloads():
+    """Take out of the cache what a module's tests have added to it, since no later test needs it."""
+    before = {package.folder for package in list_cached_packages()}
+    yield
+    remove_packages(
+        [package for package in list_cached_packages() if package.folder not in before], Progress()
+    )
 
 
 @pytest.fixture(scope="session")

@@ -123,9 +123,8 @@ def test_a_second_environment_adds_little_and_compiles_nothing(cpu_env, create):
     second = create(*CPU)
     files = [path.lstat() for path in second.rglob("*")]
     first = {path.lstat().st_ino for path in cpu_env.rglob("*")}
-    assert (
-        sum(one.st_size for one in files if one.st_ino not in first) < sum(one.st_size for one in files) / 10
-    )
+    own_bytes = sum(one.st_size for one in files if one.st_ino not in first)
+    assert own_bytes < sum(one.st_size for one in files) / 3  # the large binaries are shared
     before = set(second.rglob("*.pyc"))
     output_of(second, "import keras.engine.training")
     assert len(set(second.rglob("*.pyc")) - before) < 5

@@ -14,7 +14,7 @@ NEWEST = load_matrix().releases[-1].series
 
 
 @pytest.fixture(scope="module")
-def created(tfenv, sim_gpu, tmp_path_factory):
+def created(tfenv, sim_gpu, tmp_path_factory, forget_downloads):
     """The answer of a plain `tfenv create` on a machine with two cards."""
     prefix = tmp_path_factory.mktemp("newest").resolve() / "env"
     done = tfenv("create", "--prefix", prefix, "--json", env=gpu_variables(sim_gpu, count=2))

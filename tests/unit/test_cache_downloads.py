@@ -2,6 +2,7 @@
 
 import os
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -208,7 +209,7 @@ def test_the_largest_starts_first(server, package, monkeypatch):
 def test_small_packages_do_not_wait_for_all_the_large_ones(server, monkeypatch):
     monkeypatch.setattr("tfenv.cache.fetch._MOST_CONNECTIONS", 1)
     monkeypatch.setattr("tfenv.cache.fetch._MOST_UNPACKERS", 0)
-    monkeypatch.setattr("tfenv.cache.fetch._LARGE_ARCHIVE_BYTES", 5000)
+    monkeypatch.setattr("tfenv.cache.download_order._LARGE_ARCHIVE_BYTES", 5000)
     large = [wheel(server, f"l{size}", {"data": noise(size * 10_000)}) for size in range(1, 5)]
     entries = cache_entries(locked(*large, wheel(server, "small"), conda_package(server, "python", {})))
     fetch(entries, Progress(), offline=False, download_only=True)
@@ -220,3 +221,20 @@ def test_small_packages_do_not_wait_for_all_the_large_ones(server, monkeypatch):
         "small",
         "l1",
     ]
+
+
+def test_a_small_compiled_wheel_waits_for_the_large_archive(server, package, monkeypatch):
+    monkeypatch.setattr("tfenv.cache.download_order._LARGE_ARCHIVE_BYTES", 5000)
+    compiled = served(server, "wheel", "c", "c-1.0-cp310-cp310-linux_x86_64.whl", wheel_bytes("c"))
+    entries = cache_entries(locked(package, compiled, wheel(server, "pure")))
+    server.faults[package.filename] += ["pause"]
+    pure_is_done = workers.StopSignal()
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(fetch, entries, Progress(), offline=False, on_fetched=lambda _: pure_is_done.set())
+        assert server.paused.wait(60)
+        assert pure_is_done.wait(60)
+        asked_early = {name.partition("-")[0] for name, _ in server.requests}
+        server.resume.set()
+        run.result()
+    assert asked_early == {"big", "pure"}
+    assert all(entry.is_fetched for entry in entries)

@@ -10,6 +10,7 @@ tfenv has a cache of its own since uv's holds no conda package, and uv has no co
 - `file_locks`: the locks that let several runs share one cache.
 - `scratch`: gives a run a folder of its own in the cache, and deletes what killed runs left.
 - `fetch`: downloads and unpacks many packages at once.
+- `download_order`: which downloads start first.
 - `download` and `transfer`: one download with its retries, and one request.
 - `early_unpacking`: unpacks a large archive while it arrives.
 - `source_builds`: builds source archives and git commits into wheels.

@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from pathlib import Path
 
 from tfenv.cache.download import Downloader
+from tfenv.cache.download_order import is_large, order_downloads
 from tfenv.cache.early_unpacking import EarlyUnpacker, can_unpack_early
 from tfenv.cache.entries import CacheEntry, packages_dir
 from tfenv.cache.file_locks import exclusive_entry_access
@@ -30,8 +31,7 @@ from tfenv.util.workers import StopSignal, core_count, run_in_threads
 
 _MOST_CONNECTIONS = 6
 _MOST_UNPACKERS = 8
-_LARGE_ARCHIVE_BYTES = 50 * 10**6
-_LARGE_ARCHIVES_AT_START = 3
+_SECONDS_BETWEEN_CHECKS = 0.02
 
 
 def fetch(
@@ -97,19 +97,6 @@ def _seal_files(entry: CacheEntry, checksums: Checksums) -> SealedTree:
     return tree
 
 
-def _order_downloads(entries: Sequence[CacheEntry]) -> list[CacheEntry]:
-    """Order the downloads so that little work is left when the last byte arrives.
-
-    The largest start at once, since they take longest. The small ones go beside them, since they hold
-    Python and most of the modules that it must compile. The other large ones, which are CUDA's, come last.
-    """
-    by_size = sorted(entries, key=lambda entry: entry.archive_bytes, reverse=True)
-    large = [entry for entry in by_size if entry.archive_bytes > _LARGE_ARCHIVE_BYTES]
-    small = by_size[len(large) :]
-    small.sort(key=lambda entry: not entry.is_conda)
-    return large[:_LARGE_ARCHIVES_AT_START] + small + large[_LARGE_ARCHIVES_AT_START:]
-
-
 class _Fetcher:
     """One run of `fetch`. Each thread takes an entry through its download and its unpacking."""
 
@@ -122,7 +109,7 @@ class _Fetcher:
         offline: bool,
         download_only: bool,
     ) -> None:
-        self._entries = _order_downloads(entries)
+        self._order = order_downloads(entries)
         self._on_fetched = on_fetched
         self._progress = progress
         self._offline = offline
@@ -148,7 +135,8 @@ class _Fetcher:
                 self._open_download_step()
             else:
                 self._open_last_step()
-            run_in_threads(self._fetch_entry, self._entries, threads=self._thread_count, stop=self._stop)
+            entries = self._order.first + self._order.last
+            run_in_threads(self._fetch_entry, entries, threads=self._thread_count, stop=self._stop)
 
     def _is_absent(self, entry: CacheEntry) -> bool:
         if self._download_only:
@@ -166,7 +154,16 @@ class _Fetcher:
         label = "Checking the downloaded packages" if self._download_only else "Unpacking the packages"
         self._progress_bar.enter_context(self._progress.step(label))
 
+    def _wait_for_large_archives(self) -> None:
+        while True:
+            with self._state_lock:
+                if not any(is_large(entry) for entry in self._awaited):
+                    return
+            self._stop.check(after=_SECONDS_BETWEEN_CHECKS)
+
     def _fetch_entry(self, entry: CacheEntry) -> None:
+        if entry in self._order.last:
+            self._wait_for_large_archives()
         try:
             with exclusive_entry_access(entry, self._progress, self._stop):
                 self._download_and_unpack(entry)
@@ -276,7 +273,7 @@ class _Fetcher:
 
     def _unpacking_step(self, entry: CacheEntry) -> AbstractContextManager[object]:
         """Give a large archive a line of progress of its own."""
-        if entry.archive_bytes > _LARGE_ARCHIVE_BYTES:
+        if is_large(entry):
             return self._progress.step(f"Unpacking {entry.label}")
         return nullcontext()
 
