@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 from tfenv.errors import BadRequest, TfenvError
 from tfenv.network.credentials import find_secrets, hide_secrets
 from tfenv.network.git_addresses import GIT_SCHEMES, GitAddress
-from tfenv.network.settings import load_network_settings, proxy_variables
 from tfenv.util.git import run_git
 from tfenv.util.process import ChildResult
 
@@ -37,6 +36,8 @@ def clone(address: GitAddress, folder: Path) -> None:
     options = ["--quiet", "--template=", "--no-recurse-submodules", "--origin=origin"]
     if address.ref:
         options.append("--no-checkout")
+    from tfenv.network.settings import load_network_settings, proxy_variables  # `plan` starts faster without
+
     proxies = proxy_variables(load_network_settings().proxies)
     cloned = _run([*_login_options(address), "clone", *options, "--", address.url, folder], proxies)
     if cloned.returncode:
