@@ -26,10 +26,8 @@ def succeed(program, user_folder, *args):
     return json.loads(done.stdout) if "--json" in args else done.stdout
 
 
-@pytest.mark.parametrize(
-    ("series", "lock_name"),
-    [("2.8", "conda-lock.yml"), pytest.param("2.15", "pylock.toml", marks=pytest.mark.extended)],
-)
+@pytest.mark.extended
+@pytest.mark.parametrize(("series", "lock_name"), [("2.8", "conda-lock.yml"), ("2.15", "pylock.toml")])
 def test_what_the_first_release_made_opens_whole(first_tfenv, tfenv, user_folder, series, lock_name):
     then, today = partial(succeed, first_tfenv, user_folder), partial(succeed, tfenv, user_folder)
     then("init", "--tf", series, "--device", "cpu", "--with", "tabulate")

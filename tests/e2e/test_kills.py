@@ -81,7 +81,14 @@ class Project:
             "stderr": subprocess.PIPE,
             "text": True,
         }
-        return subprocess.Popen(argv, cwd=self.folder, env=self.variables, start_new_session=True, **pipes)
+        # A shell's background job ignores Ctrl+C, and its children would inherit that.
+        earlier_handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+        try:
+            return subprocess.Popen(
+                argv, cwd=self.folder, env=self.variables, start_new_session=True, **pipes
+            )
+        finally:
+            signal.signal(signal.SIGINT, earlier_handler)
 
     def finish(self, words):
         running = self.start(words)

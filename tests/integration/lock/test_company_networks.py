@@ -121,10 +121,12 @@ def test_an_extra_index_that_refuses_the_login_is_not_skipped(registry, other, m
     monkeypatch.setenv("PIP_EXTRA_INDEX_URL", other.index)
     lock = locked("lab-tools")
     other.faults = [status] * 1000
-    heard = Heard()
-    locked(progress=heard)
-    assert ("did not accept your login" in " ".join(heard.lines)) == (status == 401)
     registry.wheel("lab-tools", "1.0")  # with this one, uv itself would go on
+    if status == 401:
+        with pytest.raises(TfenvError, match="did not accept the password"):
+            locked("lab-tools")
+    else:
+        locked()  # some indexes answer 403 for every name that they lack
     with pytest.raises(TfenvError, match="did not accept the password"):
         locked("lab-tools", previous=lock)
 

@@ -21,7 +21,7 @@ _ANY_NAME = "pip"  # an index checks the login whether it has the package or not
 def require_indexes_of(locks: Iterable[Lock], settings: NetworkSettings) -> NetworkSettings:
     """Return settings in which no index is optional that may have given one of these locks a package.
 
-    Raise NetworkFailure if an extra index that they use refuses the login, since uv would skip it silently.
+    Raise NetworkFailure if an extra index refuses the login, since uv would skip it silently.
     """
     packages = [package for lock in locks for locked in lock.platforms for package in locked.python_packages]
     in_use = {package.index.rstrip("/"): package.name for package in packages}
@@ -35,7 +35,7 @@ def require_indexes_of(locks: Iterable[Lock], settings: NetworkSettings) -> Netw
 
 
 def _check_login(index: str, locked_name: str | None, settings: NetworkSettings) -> None:
-    """Report a refused login: as an error if the index gave a locked package, and otherwise as a warning."""
+    """Raise an error for a refused login. A public package could otherwise replace a private one."""
     import requests  # slow to import
 
     try:
@@ -46,11 +46,10 @@ def _check_login(index: str, locked_name: str | None, settings: NetworkSettings)
         return
     except OSError:
         return  # uv will report it
-    if locked_name and status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+    # Some indexes answer 403 for each name that they do not have.
+    if status == HTTPStatus.UNAUTHORIZED or (locked_name and status == HTTPStatus.FORBIDDEN):
         lines = [f"{index} answered {status}.", *settings.name_sources_in(index)]
         raise explain_network_failure("the package index", "\n".join(lines))
-    if status == HTTPStatus.UNAUTHORIZED:  # some indexes answer 403 for each name that they do not have
-        settings.warn_of_mirror(index, f"{index} did not accept your login, so no package can come from it.")
 
 
 def _has_file_of_unknown_index(packages: Sequence[Package], settings: NetworkSettings) -> bool:
