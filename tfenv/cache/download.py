@@ -58,7 +58,7 @@ class Downloader:
             else:
                 return
         error = _download_error(entry, urls, [failures[url] for url in urls])
-        error.context = "\n".join([error.context, *self.settings.name_sources_in(error.context)])
+        error.context = self.settings.add_sources(error.context)
         raise error
 
     def _download_with_retries(

@@ -20,7 +20,7 @@ _DISCARDED_PREFIX = ".discarded-"  # a folder that a clean has begun to delete
 def scratch_folder(progress: Progress) -> Iterator[Path]:
     """Make an empty folder beside the entries, and delete it at the end. The cache must be writable.
 
-    It is on the entries' disk, so a rename can move its content into one.
+    It is on the entries' disk, so its files can be hard links to theirs.
     """
     delete_leftovers(progress)
     folder = long_path(packages_dir()) / (_SCRATCH_PREFIX + os.urandom(8).hex())

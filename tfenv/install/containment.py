@@ -18,6 +18,7 @@ from typing import NamedTuple
 from tfenv.cache.entries import CacheEntry
 from tfenv.errors import TfenvError
 from tfenv.install.conda_contents import CondaContents, read_conda_contents
+from tfenv.install.installed_paths import path_in_conda_prefix
 from tfenv.install.layout import Layout
 from tfenv.install.wheel_destination import WheelPlan
 from tfenv.platforms import META_FOLDER
@@ -108,9 +109,7 @@ class Containment:
         """Return the path in the prefix for each of a conda package's own paths."""
         if not content.is_noarch_python:
             return content.paths
-        moved_folders = {"site-packages": self._layout.site_packages, "python-scripts": self._layout.scripts}
-        parts = (name.partition("/") for name in content.paths)
-        return [moved_folders.get(top_folder, top_folder) + slash + rest for top_folder, slash, rest in parts]
+        return [path_in_conda_prefix(name, self._layout) for name in content.paths]
 
     def _list_generated_paths(self, content: CondaContents) -> Iterator[str]:
         """Yield the paths that rattler writes to on a package's behalf."""

@@ -8,14 +8,10 @@ from tfenv.cache.wheel_folders import find_wheel_folders
 from tfenv.install.layout import Layout
 from tfenv.install.linking import place_files
 
-# A conda package that suits any Python keeps its modules and its programs in these folders.
-_NOARCH_MODULES = "site-packages/"
-_NOARCH_SCRIPTS = "python-scripts/"
-
 
 def conda_file_links(tree: SealedTree, layout: Layout) -> dict[str, str]:
     """Map the name of each file of a conda package, or of its bytecode, to its name in the conda prefix."""
-    return {name: _path_in_conda_prefix(name, layout) for name in tree.files}
+    return {name: path_in_conda_prefix(name, layout) for name in tree.files}
 
 
 def link_bytecode(
@@ -36,11 +32,13 @@ def link_bytecode(
             place_files(compiled.root, layout.prefix, links)
 
 
-def _path_in_conda_prefix(name: str, layout: Layout) -> str:
-    if name.startswith(_NOARCH_MODULES):
-        return f"{layout.site_packages}/{name.removeprefix(_NOARCH_MODULES)}"
-    if name.startswith(_NOARCH_SCRIPTS):
-        return f"{layout.scripts}/{name.removeprefix(_NOARCH_SCRIPTS)}"
+def path_in_conda_prefix(name: str, layout: Layout) -> str:
+    """Return where a conda file goes. A package that suits any Python has two folders that are moved."""
+    top_folder, slash, rest = name.partition("/")
+    if top_folder == "site-packages":
+        return layout.site_packages + slash + rest
+    if top_folder == "python-scripts":
+        return layout.scripts + slash + rest
     return name
 
 

@@ -16,8 +16,9 @@ from tfenv.util.wheel_records import encode_record_digest
 _NAME_FIELD = re.compile(rb"^Name:[^\r\n]*", re.MULTILINE)
 
 
-def rename_wheel(plan: WheelPlan, dist_info: str, name: str) -> WheelPlan:
+def rename_wheel(plan: WheelPlan, name: str) -> WheelPlan:
     """Return the plan with this name in its METADATA, and in the name of its `.dist-info` folder."""
+    dist_info = plan.dist_info
     new_dist_info = f"{name.replace('-', '_')}-{dist_info.partition('-')[2]}"
 
     def move(path: str) -> str:

@@ -61,7 +61,7 @@ def _plan_wheel(entry: CacheEntry, tree: SealedTree, layout: Layout) -> WheelPla
             hint=f"Choose another version of {entry.package.name}.",
         ) from error
     if entry.package.name == SMALL_DISTRIBUTION:
-        return rename_wheel(destination.plan, source.dist_info_dir, entry.target.distribution)
+        return rename_wheel(destination.plan, entry.target.distribution)
     return destination.plan
 
 

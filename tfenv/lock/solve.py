@@ -112,7 +112,7 @@ def _naming_settings(settings: NetworkSettings) -> Iterator[None]:
     try:
         yield
     except NetworkFailure as failure:
-        failure.context = "\n".join([failure.context, *settings.name_sources_in(failure.context)])
+        failure.context = settings.add_sources(failure.context)
         raise
 
 

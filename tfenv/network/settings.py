@@ -101,6 +101,10 @@ class NetworkSettings:
         named = [url for url in mirrors if url and url in output]
         return [f"{url} is set by {self.sources[url]}." for url in (*named, *proxies) if url in self.sources]
 
+    def add_sources(self, output: str) -> str:
+        """Return the text of a failure, followed by where its mirrors and the proxies are set."""
+        return "\n".join([output, *self.name_sources_in(output)])
+
     def open_session(self, *, retries: int = 0) -> "requests.Session":
         """Return an HTTP session that applies every setting. Ask it for addresses without credentials."""
         from tfenv.network.session import ConfiguredSession, SessionOptions  # requests is slow to import

@@ -25,7 +25,7 @@ _ERRNOS_THAT_COPYING_CANNOT_FIX = (errno.EEXIST, errno.ENOENT, errno.ENOSPC, err
 def copy_file(source: str, copy: str, status: os.stat_result) -> None:
     """Copy a file with its date. `status` is the source's. Raise FileExistsError if the name is taken.
 
-    For a small file, this takes a third of the time that `shutil.copy2` does.
+    For a small file, this makes fewer system calls than `shutil.copy2` does.
     """
     descriptor = os.open(copy, _CREATE_FLAGS, _mode_for_copy(status))
     try:
