@@ -422,3 +422,11 @@ def test_a_library_that_a_log_misses_is_repaired_in_tfenvs_own_environment(prefi
     (cause,) = replace(evidence, environment=SimpleNamespace(name="lab")).logged_causes(stage)
     assert cause.id == "cudnn-sublibrary-missing"
     assert cause.fix.startswith("Run `tfenv repair lab`.")
+
+
+def test_a_fix_has_one_upper_bound_where_tensorflow_and_tfenv_each_set_one(tmp_path):
+    add_distribution(tmp_path / "site", "tensorflow", "2.8.4", "protobuf>=3.9.2,<3.20")
+    add_distribution(tmp_path / "site", "pip", "24.0")
+    installation = install(tmp_path, protobuf="6.33.0")
+    findings = findings_of(evidence_of(installation, run_on("CPU", raised("import", PROTOBUF_ERROR))))
+    assert "protobuf<3.20,>=3.9.2" in findings[0].fix

@@ -12,6 +12,7 @@ from tfenv.diagnose.installation import Installation, is_tensorflow
 from tfenv.diagnose.tensorflow_needs import TensorFlowNeeds
 from tfenv.install.installed_packages import CondaPackage, Distribution
 from tfenv.matrix.records import Cap
+from tfenv.matrix.versions import without_needless_bounds
 
 # Each of these findings blames the package that its id starts with.
 PACKAGE_IDS = (
@@ -38,7 +39,7 @@ class Violation:
     @property
     def requirement(self) -> str:
         """The requirement to install in order to fix this."""
-        return f"{self.name}{self.allowed}"
+        return f"{self.name}{without_needless_bounds(self.allowed)}"
 
 
 @dataclass(frozen=True)

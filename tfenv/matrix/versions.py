@@ -58,6 +58,16 @@ def boundary_versions(version_range: SpecifierSet) -> list[Version]:
     return sorted(Version(text.removesuffix(".*")) for text in texts)
 
 
+def without_needless_bounds(version_range: SpecifierSet) -> SpecifierSet:
+    """Return the same range with only its strictest `<` and `>=`: `<3.20,<3.21` becomes `<3.20`."""
+    clauses = [clause for clause in version_range if clause.operator not in ("<", ">=")]
+    for operator, strictest in (("<", min), (">=", max)):
+        bounds = [clause for clause in version_range if clause.operator == operator]
+        if bounds:
+            clauses.append(strictest(bounds, key=lambda clause: Version(clause.version)))
+    return SpecifierSet(clauses)
+
+
 def ranges_overlap(first: SpecifierSet, second: SpecifierSet) -> bool:
     """Tell whether some version could lie in both ranges, a pre-release included."""
     if _compares_as_text(first) or _compares_as_text(second):
