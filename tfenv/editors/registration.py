@@ -3,7 +3,9 @@
 An environment works without any of them, so a failure here is ignored.
 """
 
+import os
 from contextlib import suppress
+from pathlib import Path
 
 from tfenv.editors import conda_list
 from tfenv.editors.kernels import remove_kernels, rename_kernels
@@ -22,8 +24,11 @@ def register_environment(environment: Environment) -> None:
             conda_list.add_prefix(environment.prefix)
 
 
-def refresh_registration(environment: Environment) -> None:
+def refresh_registration(environment: Environment, *, moved_from: Path | None) -> None:
     """Update conda's list and the Jupyter kernel after a rebuild, which may have changed TensorFlow."""
+    if moved_from and not os.path.lexists(moved_from):  # the original of a copy is still there
+        with suppress(*_HOME_FOLDER_ERRORS):
+            conda_list.remove_prefix(moved_from)
     if environment.target.backend != "conda":
         with suppress(*_HOME_FOLDER_ERRORS):
             conda_list.remove_prefix(environment.prefix)

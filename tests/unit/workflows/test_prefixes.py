@@ -4,7 +4,8 @@ import os
 import shutil
 import sys
 from dataclasses import replace
-from pathlib import PureWindowsPath
+from functools import partial
+from pathlib import Path, PureWindowsPath
 from types import SimpleNamespace
 
 import pytest
@@ -12,11 +13,14 @@ import pytest
 from tests.small_environment import TARGET
 from tests.unit.test_store import give_python, lay_down
 from tests.unit.workflows.toys import LOCK
+from tfenv.editors import conda_list
 from tfenv.errors import BadRequest
 from tfenv.install.prefix_checks import check_prefix_characters
 from tfenv.lock.model import Package, PlatformLock
+from tfenv.util.files import write_atomically
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="Windows allows no such name")
+COPY_WITH_LINKS = partial(shutil.copytree, symlinks=True)
 CONDA_PYTHON = Package("conda", "python", "3.10.0", "https://example.org/linux-64/python-3.10.0-0.conda")
 
 
@@ -117,3 +121,13 @@ def test_a_moved_python_that_still_works_runs_with_a_warning(environment, cli, s
     moved = environment.prefix.rename(tmp_path / "moved")
     done = cli("run", moved, "python")
     assert (done.stderr.startswith("warning: toy was built in"), started) == (True, [["python"]])
+
+
+@pytest.mark.parametrize(("carry", "is_listed"), [(shutil.move, False), (COPY_WITH_LINKS, True)])
+def test_conda_forgets_the_old_folder_after_a_move_but_not_a_copy(
+    environment, tfenv, tmp_path, carry, is_listed
+):
+    write_atomically(Path.home() / ".conda" / "environments.txt", f"{environment.prefix}\n")
+    carry(environment.prefix, tmp_path / "new")
+    tfenv("repair", tmp_path / "new", "--yes", "--no-verify")
+    assert (environment.prefix in conda_list.read_prefixes()) == is_listed

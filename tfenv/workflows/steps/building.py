@@ -215,6 +215,7 @@ def _replacing(
     So the old environment works during the download, and the block has only to link the packages.
     `before_replacing` is the last chance to look at what the user did to it meanwhile.
     """
+    moved_from = old.moved_from
     check_not_in_use(old.prefix)
     with fill_cache(resolved.platform_lock, progress, offline=offline):
         if before_replacing:
@@ -222,7 +223,7 @@ def _replacing(
         check_not_in_use(old.prefix)  # a program may have started during the download
         with replace_environment(old, project_files, progress):
             yield
-    refresh_registration(Environment(old.prefix))
+    refresh_registration(Environment(old.prefix), moved_from=moved_from)
 
 
 def _check_project_is_there(record: EnvironmentRecord) -> None:
