@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from tfenv.util.files import delete_tree, write_atomically
+from tfenv.util.growing_file import GrowingFile
 
 
 def pretend_mounted(folder, monkeypatch):
@@ -35,7 +36,14 @@ def test_deleting_never_follows_a_link_out(tmp_path):
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["data", "results.csv"]
 
 
-def test_a_rename_that_is_refused_for_a_moment_is_tried_again(tmp_path, monkeypatch):
+def finish_download(path, text):
+    partial = path.with_suffix(".part")
+    partial.write_text(text)
+    GrowingFile(partial).finish(path)
+
+
+@pytest.mark.parametrize("write", [write_atomically, finish_download])
+def test_a_rename_that_is_refused_for_a_moment_is_tried_again(tmp_path, monkeypatch, write):
     replace, refusals = Path.replace, [PermissionError(), PermissionError()]
 
     def refuse_twice(source, destination):
@@ -44,7 +52,7 @@ def test_a_rename_that_is_refused_for_a_moment_is_tried_again(tmp_path, monkeypa
         return replace(source, destination)
 
     monkeypatch.setattr(Path, "replace", refuse_twice)
-    write_atomically(tmp_path / "lock", "new")
+    write(tmp_path / "lock", "new")
     assert (tmp_path / "lock").read_text() == "new"
 
 

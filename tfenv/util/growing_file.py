@@ -6,6 +6,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from tfenv.util.files import rename
 from tfenv.util.workers import Stopped
 
 
@@ -33,7 +34,7 @@ class GrowingFile(io.RawIOBase):
     def finish(self, new_path: Path) -> None:
         """Say that the file is complete, and give it its final name."""
         with self._changed:
-            self._path.replace(new_path)
+            rename(self._path, new_path)
             self._path = new_path
             self._is_finished = True
             self._changed.notify_all()
