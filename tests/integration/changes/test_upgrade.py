@@ -13,6 +13,7 @@ PROJECT = Path("tfenv.toml")
 def test_a_pin_moves_only_when_it_is_named_and_a_range_only_when_it_is_replaced(registry, tfenv, cli):
     write_project("pandas==2.2.0", "tqdm<5", "ipython")
     tfenv("lock")
+    assert cli("upgrade", "--dry-run").stdout == "No version would change.\n"
     for name, version in (("pandas", "2.3.0"), ("tqdm", "5.0"), ("ipython", "8.23.0")):
         publish(registry, name, version)
 

@@ -141,3 +141,10 @@ def test_a_leftover_that_cannot_be_deleted_is_named_and_stops_no_clean(cli, monk
     done = cli("cache", "clean", "--json")
     assert (done.returncode, json.loads(done.stdout)["freed_bytes"], package.exists()) == (0, 7, False)
     assert f"{stuck}: Permission denied" in done.stderr
+
+
+def test_show_with_a_name_does_not_speak_of_the_whole_cache(cli):
+    for name in ("numpy", "pandas"):
+        write(packages_dir() / f"{name}@1.0@{'0' * 20}" / "files" / "module.py", 1)
+    assert "holds 1 matching package in" in cli("cache", "show", "numpy").stdout
+    assert cli("cache", "show", "scipy", "jax*").stdout.endswith("matches scipy or jax*.\n")

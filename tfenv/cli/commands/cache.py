@@ -118,7 +118,13 @@ def show(names: Names = None, json: options.Json = False) -> None:
         print_json({"directory": cache_dir(), **sizes, "packages": _packages_as_json(contents)})
         return
 
-    summary = f"{cache_dir()} holds {_count_packages(contents)} in {format_size(usage.size)}."
+    if not names:
+        summary = f"{cache_dir()} holds {_count_packages(contents)} in {format_size(usage.size)}."
+    elif contents.packages:
+        matches = format_count(len(contents.packages), "matching package")
+        summary = f"{cache_dir()} holds {matches} in {format_size(usage.size)}."
+    else:
+        summary = f"No package in {cache_dir()} matches {' or '.join(names)}."
     if contents.used_bytes:
         summary += f"\nEnvironments use {format_size(contents.used_bytes)} of that."
     if contents.leftover_bytes:

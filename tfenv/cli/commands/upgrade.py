@@ -66,8 +66,10 @@ def command(
     change, report = result.change, result.report
     if json:
         print_json({**change_as_json(change), "report": report.as_json() if report else None})
-    elif dry_run:
+    elif dry_run and change.changes:
         print_result("This was a dry run, so nothing was changed.")
+    elif dry_run:
+        print_result("No version would change.")
     elif change.changed_anything:
         print_result(describe_change("Updated", change))
     else:
