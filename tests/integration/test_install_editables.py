@@ -1,6 +1,7 @@
 """Local folders, built by real uv with a build back end of a few lines."""
 
 import json
+import os
 import subprocess
 import threading
 from dataclasses import replace
@@ -11,6 +12,7 @@ import pytest
 
 from tests.faulty_server import faulty_server
 from tests.tiny_packages import Notes, locked, output_of, site, wheel, wheel_bytes, zip_bytes
+from tests.unit.workflows.test_project_code import PLAIN_LOCALE
 from tfenv.cache.entries import cache_entries
 from tfenv.cache.tree import find_intact_tree
 from tfenv.errors import BadRequest, TfenvError
@@ -18,6 +20,7 @@ from tfenv.install.editables import Editable, find_moved_local_packages, find_un
 from tfenv.install.installer import install
 from tfenv.install.inventory import find_foreign_files, read_installed_versions
 from tfenv.install.prefetch import prefetch
+from tfenv.install.recorded_files import hash_file, read_recorded_files
 from tfenv.platforms import scripts_dir_in
 from tfenv.progress import Progress
 from tfenv.request import LocalPackage
@@ -55,7 +58,7 @@ def write_lab(project_dir, *, before="pass", build_tools=(), more_files=None, ba
     )
     (folder / "ready.bin").write_bytes(zip_bytes(files))
     (folder / "backend.py").write_text(backend.format(before=before))
-    (folder / "lab.py").write_text("import sys\ndef main():\n    print(sys.prefix)\n")
+    (folder / "lab.py").write_text("import sys\ndef main():\n    print(ascii(sys.prefix))\n")
     (folder / "pyproject.toml").write_text(
         f"[build-system]\nrequires = {json.dumps(build_tools)}\n"
         'build-backend = "backend"\nbackend-path = ["."]\n'
@@ -79,7 +82,8 @@ def test_a_folder_is_imported_in_place_and_belongs_to_the_lock(server, tmp_path)
     part = with_lab(wheel(server, "tool"))
     prefix = install_in(tmp_path, part)
 
-    assert subprocess.check_output([scripts_dir_in(prefix) / "lab-run"], text=True).strip() == str(prefix)
+    printed_prefix = subprocess.check_output([scripts_dir_in(prefix) / "lab-run"], text=True)
+    assert printed_prefix.strip() == ascii(str(prefix))
     (folder / "lab.py").write_text("EDITED = 'after the install'\n")
     assert output_of(prefix, "import lab; print(lab.EDITED)") == "after the install"
     assert read_installed_versions(prefix)["pip", "lab"] == "1.0"
@@ -92,6 +96,18 @@ def test_a_folder_is_imported_in_place_and_belongs_to_the_lock(server, tmp_path)
     # The package ships a file that was a hard link into the cache.
     assert output_of(prefix, "import tool; print(tool.NAME)") == "replaced"
     assert find_intact_tree(cache_entries(part)[0].unpacked_folder)
+
+
+def test_python_starts_in_any_locale_when_the_folder_is_not_ascii(tmp_path, monkeypatch):
+    project_dir = tmp_path / "Łukasz"
+    write_lab(project_dir)
+    prefix = install_in(project_dir, with_lab(), tmp_path / "env")
+    for name, value in PLAIN_LOCALE.items():
+        monkeypatch.setenv(name, value)
+
+    assert output_of(prefix, "import lab; print(lab.__name__)") == "lab"
+    (recorded,) = [file for file in read_recorded_files(prefix) if file.name.endswith("/lab.pth")]
+    assert recorded.has_hash(hash_file(prefix / recorded.name))
 
 
 def test_offline_works_after_the_build_tools_are_fetched(tmp_path):
@@ -145,5 +161,5 @@ def test_fetching_goes_on_without_the_folder(server, tmp_path):
 def test_an_editable_from_an_old_pip_is_found(tmp_path):
     prefix = tmp_path / "env"
     site(prefix).mkdir(parents=True)
-    (site(prefix) / "My_Lab.egg-link").write_text(f"{tmp_path / 'code' / 'src'}\n../")
+    (site(prefix) / "My_Lab.egg-link").write_bytes(os.fsencode(f"{tmp_path / 'code' / 'src'}\n../"))
     assert find_unlocked_editables(prefix, locked()) == [Editable("my-lab", tmp_path / "code")]

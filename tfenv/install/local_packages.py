@@ -13,6 +13,7 @@ from pathlib import Path
 from tfenv.cache.contents import UV_FOLDER
 from tfenv.cache.tree import walk_files
 from tfenv.errors import BadRequest, TfenvError
+from tfenv.install.editable_paths import escape_pth_files
 from tfenv.install.editables import folder_of
 from tfenv.install.layout import Layout
 from tfenv.install.linking import place_files
@@ -75,6 +76,7 @@ def install_local_packages(
                     program_folders=program_dirs(layout.prefix),
                     offline=offline,
                 )
+                escape_pth_files(scratch / layout.site_packages)
                 names = [name for name in walk_files(scratch) if name not in _UV_FILES]
                 place_files(scratch, layout.prefix, {name: name for name in names})
             finally:

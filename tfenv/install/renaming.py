@@ -4,14 +4,11 @@
 every package that needs it, and they remove all of its files before they install another version.
 """
 
-import csv
-import hashlib
-import io
 import re
 from dataclasses import replace
 
 from tfenv.install.wheel_destination import WheelPlan
-from tfenv.util.wheel_records import encode_record_digest
+from tfenv.util.wheel_records import with_new_content
 
 _NAME_FIELD = re.compile(rb"^Name:[^\r\n]*", re.MULTILINE)
 
@@ -35,15 +32,5 @@ def rename_wheel(plan: WheelPlan, name: str) -> WheelPlan:
 
     installed_record = installed_metadata.removesuffix("METADATA") + "RECORD"
     record = move(metadata_files[installed_record].decode())
-    metadata_files[installed_record] = _with_new_content(record, move(cached_metadata), metadata).encode()
+    metadata_files[installed_record] = with_new_content(record, move(cached_metadata), metadata).encode()
     return replace(plan, module_links=module_links, metadata_files=metadata_files)
-
-
-def _with_new_content(record: str, path: str, content: bytes) -> str:
-    """Return the text of a RECORD in which one file has the hash and size of this content."""
-    digest = encode_record_digest(hashlib.sha256(content).digest())
-    new_row = [path, f"sha256={digest}", str(len(content))]
-    rows = [new_row if row[0] == path else row for row in csv.reader(io.StringIO(record))]
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    return text.getvalue()

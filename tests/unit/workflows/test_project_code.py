@@ -15,6 +15,7 @@ from tfenv import store
 from tfenv.diagnose.verify.drift import read_drift
 from tfenv.platforms import interpreter_in
 from tfenv.store import ProjectCode, ProjectImport
+from tfenv.util.pth_files import format_pth_line
 from tfenv.wiring.project_paths import project_paths_file, write_project_paths
 from tfenv.workflows.steps.project_code import set_project_code
 
@@ -77,7 +78,7 @@ def test_the_folders_survive_every_rebuild_and_are_no_drift(environment, code, t
         tfenv(*words)  # it would refuse to delete a file that it took for the user's
         assert (stored(environment).record.project_code, written_folders(environment)) == (
             code,
-            [code.folder],
+            [format_pth_line(code.folder)],
         )
 
     assert not read_drift(stored(environment)).changed
