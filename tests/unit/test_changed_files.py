@@ -76,7 +76,12 @@ def file(request, tmp_path):
     [
         pytest.param(lambda file: file.write_bytes(TEXT + b"more"), "changed", id="longer"),
         pytest.param(lambda file: file.write_bytes(b"rate = 2\n"), "changed", id="same-size"),
-        pytest.param(lambda file: write(file, b"rate = 2\n"), "changed", id="same-size-and-date"),
+        pytest.param(
+            lambda file: write(file, b"rate = 2\n"),
+            "changed",
+            id="same-size-and-date",
+            marks=pytest.mark.skipif(os.name == "nt", reason="Windows does not date such a change"),
+        ),
         pytest.param(lambda file: file.unlink(), "missing", id="deleted"),
         pytest.param(lambda file: file.write_bytes(TEXT), None, id="saved-unchanged"),
     ],
@@ -84,6 +89,14 @@ def file(request, tmp_path):
 def test_each_kind_of_change_is_told_apart(tmp_path, file, change, expected):
     change(file)
     assert changes_in(tmp_path).get("losses.py") == expected
+
+
+def test_on_windows_a_module_that_an_older_file_was_copied_over_is_found(tmp_path, monkeypatch):
+    monkeypatch.setattr(changed_files, "_SYSTEM_DATES_EVERY_CHANGE", False)
+    record = add_wheel(tmp_path, "keras", {"keras/losses.py": TEXT, "keras/layers.py": TEXT})
+    write(record, record.read_bytes().removesuffix(b"\n") + b"0\n")  # layers.py gets a wrong recorded size
+    write(site(tmp_path) / "keras/losses.py", TEXT + b"patched = True\n")
+    assert changes_in(tmp_path, touched=False) == {"losses.py": "changed"}
 
 
 def test_a_file_that_nobody_touched_is_not_read(tmp_path, file, monkeypatch):

@@ -107,6 +107,7 @@ def test_verify_names_a_dll_that_is_gone(windows, gpu, name):
 def test_a_cpu_environment_trains_and_brings_its_own_runtime(windows, create, words):
     made = create("-".join(["test-cpu", *words[1:]]), *words)
     assert (made.exit_code, made.report["verdict"]) == (0, "cpu-trained"), made.report["findings"]
+    assert "files-changed" not in [finding["id"] for finding in made.report["findings"]]
     for name, path in loaded_from(windows, made, RUNTIME).items():
         assert str(path).startswith(made.prefix), name
     pip = windows.tfenv("run", made.name, "pip", "check")
