@@ -1,7 +1,6 @@
 """This module hands tfenv's process over to the user's own program, for `run` and `shell`."""
 
 import os
-import shutil
 import signal
 import sys
 from collections.abc import Mapping, Sequence
@@ -11,11 +10,12 @@ import typer
 
 from tfenv.cli.step_display import step_display
 from tfenv.errors import CommandNotFound
+from tfenv.store.runnable import find_program
 
 
 def hand_over(argv: Sequence[str], variables: Mapping[str, str]) -> NoReturn:
     """Replace this process with the program, so that it gets signals directly and sets the exit code."""
-    program = shutil.which(argv[0], path=variables["PATH"])
+    program = find_program(argv[0], variables["PATH"])
     if program is None:
         raise CommandNotFound(
             f"{argv[0]!r} is neither an environment nor a command",

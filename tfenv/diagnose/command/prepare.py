@@ -1,7 +1,6 @@
 """This module works out how to start the user's command in an environment, whichever tool made that."""
 
 import os
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from tfenv.diagnose.verify.activation import apply_activation
 from tfenv.errors import CommandNotFound
 from tfenv.platforms import is_virtual_environment
 from tfenv.store.activation import make_activated_variables, with_interpreter
-from tfenv.store.runnable import check_python_runs
+from tfenv.store.runnable import check_python_runs, find_program
 
 _NAMES_OF_PYTHON = ("python", "python3")
 _QUOTES_HINT = "Leave out the quotes round the whole command, as in `tfenv verify -- python train.py`."
@@ -48,7 +47,7 @@ def prepare_command(
     if program in _NAMES_OF_PYTHON:
         program = str(python)  # the folder of /usr/bin/python3.9 may hold another Python under these names
     elif not launcher:
-        program = _find_program(program, variables)
+        program = _require_program(program, variables)
     return PreparedCommand(tuple(words), (program, *arguments), variables, tuple(launcher))
 
 
@@ -70,8 +69,8 @@ def _check_script_exists(word: str) -> None:
         raise CommandNotFound(f"There is no file {word!r}", hint=hint)
 
 
-def _find_program(name: str, variables: Mapping[str, str]) -> str:
-    program = shutil.which(name, path=variables.get("PATH"))
+def _require_program(name: str, variables: Mapping[str, str]) -> str:
+    program = find_program(name, variables.get("PATH"))
     if program:
         return program
     if os.path.isfile(name):  # noqa: PTH113 - Path.is_file raises on a name that is too long

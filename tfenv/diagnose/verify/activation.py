@@ -38,9 +38,12 @@ def apply_activation(prefix: Path, variables: Mapping[str, str]) -> dict[str, st
     try:
         child = run_child(command, env=before_scripts, timeout=_SECONDS_FOR_SCRIPTS)
         last_line = child.stdout.splitlines()[-1]
-        return dict(json.loads(last_line))
+        after_scripts = dict(json.loads(last_line))
     except (OSError, ValueError, IndexError):
         return before_scripts
+    # A script's own copy of the folder is wrong after a move, or if cmd reads it in another code page.
+    prefix_variables = {name: before_scripts[name] for name in _PREFIX_VARIABLES if name in before_scripts}
+    return after_scripts | prefix_variables
 
 
 def undo_activation(prefix: Path, variables: Mapping[str, str]) -> dict[str, str]:
