@@ -9,6 +9,8 @@ import pytest
 from tfenv.matrix.names import NameTable
 from tfenv.matrix.names_graph import read_graph
 
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the script measures releases on Linux")
+
 LAYERS = """
 class Layer:
     def __init__(self, name=None, **kwargs):

@@ -11,6 +11,7 @@ import pytest
 
 from tfenv.importer.evidence.saved_models import read_saved_models
 from tfenv.importer.project_files import list_project_files
+from tfenv.util.git import has_git
 
 TF = "import tensorflow as tf\n"
 CONTRIB = TF + "cell = tf.contrib.rnn.LSTMCell(4)\n"
@@ -42,6 +43,8 @@ def write(folder, files):
 
 
 def commit(folder, day, files):
+    if not has_git():
+        pytest.skip("needs git")
     write(folder, files)
     variables = {
         **os.environ,

@@ -111,7 +111,7 @@ def test_a_folder_of_another_account_stops_the_fix_before_it_starts(theirs, monk
     with pytest.raises(TfenvError) as error:
         apply.apply_fix(theirs, FIX, Notes(), offline=False)
 
-    assert str(error.value) == f"You cannot write to {closed}"
+    assert Path(str(error.value).removeprefix("You cannot write to ")) == closed
     assert state_of(theirs.prefix) == before
 
 

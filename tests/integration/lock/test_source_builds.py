@@ -84,10 +84,12 @@ def test_the_lock_and_the_install_use_the_tools_of_the_upload_day(registry, tmp_
 
 
 def test_several_packages_are_each_built_once_for_any_number_of_locks(registry, tmp_path):
+    builds = tmp_path / "builds"  # each build leaves a folder here
+    builds.mkdir()
     for name in "abc":
-        publish(registry, name, f"open({str(tmp_path / 'builds')!r}, 'a').write(NAME)")
+        publish(registry, name, f"import tempfile\ntempfile.mkdtemp(prefix=NAME, dir={str(builds)!a})")
     assert lock_of(*"abc") == lock_of(*"abc")
-    assert sorted((tmp_path / "builds").read_text()) == ["a", "b", "c"]
+    assert sorted(build.name[0] for build in builds.iterdir()) == ["a", "b", "c"]
 
 
 def test_todays_tools_are_the_last_resort_even_under_a_date(registry):

@@ -34,6 +34,7 @@ def test_the_walk_skips_what_tools_made(tmp_path):
         list_project_files(tmp_path / "missing")
 
 
+@pytest.mark.skipif(os.name == "nt", reason="links need a privilege on Windows")
 def test_the_walk_lists_only_regular_files_inside_the_folder(tmp_path):
     write_files(tmp_path, {"outside/other.py": "", "project/real.py": ""})
     project = tmp_path / "project"

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.unit.readers.reading import read_all, read_file, summarize, write_files
@@ -70,6 +72,7 @@ def test_a_python_version_file_counts_with_or_without_a_list(tmp_path):
     assert [summarize(file) for file in read_all(tmp_path).files] == [["python==3.9", "a"]]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="links need a privilege on Windows")
 def test_an_included_link_out_of_the_folder_is_not_followed(tmp_path):
     write_files(tmp_path, {"lab/requirements.txt": "-r more.txt\na\n", "secret.txt": "hidden\n"})
     (tmp_path / "lab" / "more.txt").symlink_to(tmp_path / "secret.txt")

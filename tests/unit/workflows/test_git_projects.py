@@ -17,7 +17,7 @@ from tfenv import api
 from tfenv.errors import BadRequest
 from tfenv.network.git_addresses import parse_git_address
 from tfenv.progress import Progress
-from tfenv.util.git import run_git
+from tfenv.util.git import has_git, run_git
 from tfenv.workflows.steps.git_projects import using_old_project
 from tfenv.workflows.steps.requests import RequestOptions
 
@@ -26,6 +26,8 @@ TOY_FLAGS = ("--device", "cpu", "--python", PYTHON)
 
 
 def git(folder, *words):
+    if not has_git():
+        pytest.skip("needs git")
     argv = ["git", "-c", "user.name=Ada", "-c", "user.email=ada@example.org", *words]
     return subprocess.run(argv, cwd=folder, check=True, capture_output=True, text=True).stdout.strip()
 
@@ -212,6 +214,7 @@ def test_a_missing_or_wrong_password_is_neither_asked_for_nor_shown(private_addr
     assert "wrong-secret" not in done.stdout + done.stderr
 
 
+@pytest.mark.skipif(not has_git(), reason="needs git")
 def test_a_projects_own_file_named_git_is_not_run(tmp_path, monkeypatch):
     for name in ("git", "git.exe"):
         (tmp_path / name).write_text("#!/bin/sh\necho the project")

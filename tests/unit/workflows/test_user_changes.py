@@ -139,7 +139,7 @@ def test_a_copy_gets_no_settings_that_name_its_original(environment, create, tfe
     made = create("--lock", lock, "--prefix", copy, "--yes")
 
     assert not store.Environment(copy).has_moved
-    assert str(environment.prefix) not in (scripts_dir_in(copy) / "activate").read_text()
+    assert str(environment.prefix) not in (scripts_dir_in(copy) / "activate").read_text(encoding="utf-8")
     assert made.version_of("pandas") == "9.2.0"
 
 
