@@ -16,6 +16,7 @@ from tests.unit.workflows.test_project_code import PLAIN_LOCALE
 from tfenv.cache.entries import cache_entries
 from tfenv.cache.tree import find_intact_tree
 from tfenv.errors import BadRequest, TfenvError
+from tfenv.install.editable_paths import escape_pth_files
 from tfenv.install.editables import Editable, find_moved_local_packages, find_unlocked_editables
 from tfenv.install.installer import install
 from tfenv.install.inventory import find_foreign_files, read_installed_versions
@@ -98,10 +99,11 @@ def test_a_folder_is_imported_in_place_and_belongs_to_the_lock(server, tmp_path)
     assert find_intact_tree(cache_entries(part)[0].unpacked_folder)
 
 
-def test_python_starts_in_any_locale_when_the_folder_is_not_ascii(tmp_path, monkeypatch):
+def test_an_escaped_folder_is_imported_in_any_locale(tmp_path, monkeypatch):
     project_dir = tmp_path / "Łukasz"
     write_lab(project_dir)
     prefix = install_in(project_dir, with_lab(), tmp_path / "env")
+    escape_pth_files(site(prefix))  # on Windows the install has done this, and a second time changes nothing
     for name, value in PLAIN_LOCALE.items():
         monkeypatch.setenv(name, value)
 

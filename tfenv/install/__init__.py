@@ -14,6 +14,7 @@ Enter at `installer.install`, or at `prefetch.prefetch` to fill the cache for a 
 - `overlaps`: warns of two wheels that write different content to one path.
 - `renaming`: records `tensorflow-cpu` as `tensorflow`, so that pip and uv see one TensorFlow.
 - `local_packages`: installs the user's own folders as editable, with uv.
+- `editable_paths`: makes their `.pth` files safe for Python to read on Windows.
 - `installed_paths`: where bytecode and the files of conda packages go.
 - `linking`: clones, copies or hard-links each file.
 - `constraints`: makes a later pip or conda keep the versions that TensorFlow needs.

@@ -25,7 +25,7 @@ def escape_pth_files(site_packages: Path) -> None:
 
 
 def _escape_line(line: bytes) -> bytes:
-    """Escape a line that names a folder in UTF-8. setuptools uses the locale, so its lines can stay."""
+    """Escape a line that names a folder in UTF-8. One in the code page is read correctly, and stays."""
     folder = line.decode(errors="replace")
     if Path(folder).is_absolute() and os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises on a long line
         return format_pth_line(folder).encode()

@@ -6,6 +6,7 @@ there itself, it could overwrite a file that is a hard link into the cache.
 
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -76,7 +77,8 @@ def install_local_packages(
                     program_folders=program_dirs(layout.prefix),
                     offline=offline,
                 )
-                escape_pth_files(scratch / layout.site_packages)
+                if sys.platform == "win32":
+                    escape_pth_files(scratch / layout.site_packages)
                 names = [name for name in walk_files(scratch) if name not in _UV_FILES]
                 place_files(scratch, layout.prefix, {name: name for name in names})
             finally:

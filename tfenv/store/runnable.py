@@ -4,8 +4,6 @@ A search of PATH passes over a Python that cannot run, and silently takes the ne
 """
 
 import os
-import shutil
-import sys
 from pathlib import Path
 
 from tfenv.errors import BadRequest, TfenvError
@@ -83,14 +81,3 @@ def _moved_error(environment: Environment, build_folder: Path, what: str) -> Tfe
 
 def _advise_repair(environment: Environment) -> str:
     return f"To build it again in its place, run `{quote_command(['tfenv', 'repair', environment.prefix])}`."
-
-
-def find_program(name: str, search_path: str | None) -> str | None:
-    """Return the file that a command's first word starts, or None if that is no program."""
-    program = shutil.which(name, path=search_path)
-    if program and sys.platform == "win32":
-        # Before Python 3.12, `which` takes any file that is given with a folder for a program.
-        suffixes = os.environ.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").upper().split(os.pathsep)
-        if Path(program).suffix.upper() not in suffixes:
-            return None
-    return program
