@@ -10,7 +10,7 @@ import typer
 
 from tfenv.cli.step_display import step_display
 from tfenv.errors import CommandNotFound
-from tfenv.store.runnable import find_program
+from tfenv.util.program_search import find_program
 
 
 def hand_over(argv: Sequence[str], variables: Mapping[str, str]) -> NoReturn:

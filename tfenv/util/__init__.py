@@ -7,9 +7,10 @@
 - `claims` keeps `cache clean` away from what another run is using.
 - `unpack` reads archives, with `bzip2`, `zip_members` and `member_writer`.
 - `unpack_stream` reads one from a `growing_file`, which is still being downloaded.
-- `wheel_records` spells a hash as a wheel's RECORD does.
+- `wheel_records` spells the rows of a wheel's RECORD, and `pth_files` a folder for a `.pth` file.
 - `copying` copies and clones files.
 - `process` runs child processes, `git` runs git, and `workers` runs threads.
+- `program_search` finds the program that a user's command starts.
 - `requirement_lines` and `markers` deal with requirements such as `numpy<2; os_name == "nt"`.
 - `module_names` compares dotted names such as `keras.layers`.
 - `spellings` rewrites typed versions and platforms, such as `py39`, in the standard spelling.

@@ -1,7 +1,6 @@
 """This module is the command `tfenv run`."""
 
 import os
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -15,6 +14,7 @@ from tfenv.cli.terminal import Terminal
 from tfenv.platforms import scripts_dir_in
 from tfenv.store.activation import make_activated_variables, with_interpreter
 from tfenv.store.runnable import check_not_moved, check_python_runs
+from tfenv.util.program_search import find_program
 from tfenv.workflows.steps.environments import choose_environment
 from tfenv.workflows.steps.up_to_date import warn_if_behind
 
@@ -58,7 +58,7 @@ def command(
     warn_if_behind(environment, terminal)
     argv = with_interpreter(argv, environment.python)
     variables = make_activated_variables(environment.prefix, os.environ)
-    program = shutil.which(argv[0], path=variables["PATH"])
+    program = find_program(argv[0], variables["PATH"])
     check_python_runs(environment)
     check_not_moved(environment, Path(program) if program else None, terminal)
     hand_over(argv, variables)
@@ -72,14 +72,14 @@ def _starts_with_environment(words: Sequence[str]) -> bool:
     if store.find_environment(first):
         return True
     # In `run thesiss -- python`, the word is a mistyped environment, and the error should say so.
-    is_runnable = first.endswith(".py") or shutil.which(first) is not None
+    is_runnable = first.endswith(".py") or find_program(first) is not None
     return len(words) > 1 and words[1] == "--" and not is_runnable
 
 
 def _starts_with_own_program(words: Sequence[str]) -> bool:
     """Tell whether an environment's name also means its project's program, which often has the same name."""
     environment = store.find_environment(words[0])
-    if environment is None or not shutil.which(words[0], path=str(scripts_dir_in(environment.prefix))):
+    if environment is None or not find_program(words[0], str(scripts_dir_in(environment.prefix))):
         return False
     if environment.record.project is None:
         return False
@@ -88,5 +88,5 @@ def _starts_with_own_program(words: Sequence[str]) -> bool:
     # In `run digits python train.py`, a command follows, so `digits` is the environment.
     second = words[1]
     search_path = make_activated_variables(environment.prefix, os.environ)["PATH"]
-    is_command = second == "--" or second.endswith(".py") or shutil.which(second, path=search_path)
+    is_command = second == "--" or second.endswith(".py") or find_program(second, search_path)
     return not is_command

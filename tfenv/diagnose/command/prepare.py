@@ -10,7 +10,8 @@ from tfenv.diagnose.verify.activation import apply_activation
 from tfenv.errors import CommandNotFound
 from tfenv.platforms import is_virtual_environment
 from tfenv.store.activation import make_activated_variables, with_interpreter
-from tfenv.store.runnable import check_python_runs, find_program
+from tfenv.store.runnable import check_python_runs
+from tfenv.util.program_search import find_program
 
 _NAMES_OF_PYTHON = ("python", "python3")
 _QUOTES_HINT = "Leave out the quotes round the whole command, as in `tfenv verify -- python train.py`."
