@@ -26,9 +26,7 @@ def register_environment(environment: Environment) -> None:
 
 def refresh_registration(environment: Environment, *, moved_from: Path | None) -> None:
     """Update conda's list and the Jupyter kernel after a rebuild, which may have changed TensorFlow."""
-    if moved_from and not os.path.lexists(moved_from):  # the original of a copy is still there
-        with suppress(*_HOME_FOLDER_ERRORS):
-            conda_list.remove_prefix(moved_from)
+    _forget_old_folder(moved_from)
     if environment.target.backend != "conda":
         with suppress(*_HOME_FOLDER_ERRORS):
             conda_list.remove_prefix(environment.prefix)
@@ -38,7 +36,15 @@ def refresh_registration(environment: Environment, *, moved_from: Path | None) -
 
 def unregister_environment(environment: Environment) -> None:
     """Take an environment off conda's list, and delete its Jupyter kernel."""
+    with suppress(TfenvError):  # an environment with a damaged record can still be removed
+        _forget_old_folder(environment.moved_from)
     with suppress(*_HOME_FOLDER_ERRORS):
         conda_list.remove_prefix(environment.prefix)
     with suppress(*_HOME_FOLDER_ERRORS):
         remove_kernels(environment.prefix)
+
+
+def _forget_old_folder(moved_from: Path | None) -> None:
+    if moved_from and not os.path.lexists(moved_from):  # the original of a copy is still there
+        with suppress(*_HOME_FOLDER_ERRORS):
+            conda_list.remove_prefix(moved_from)

@@ -124,10 +124,11 @@ def test_a_moved_python_that_still_works_runs_with_a_warning(environment, cli, s
 
 
 @pytest.mark.parametrize(("carry", "is_listed"), [(shutil.move, False), (COPY_WITH_LINKS, True)])
+@pytest.mark.parametrize("words", [("repair", "--no-verify"), ("remove",)], ids=["repair", "remove"])
 def test_conda_forgets_the_old_folder_after_a_move_but_not_a_copy(
-    environment, tfenv, tmp_path, carry, is_listed
+    environment, tfenv, tmp_path, carry, is_listed, words
 ):
     write_atomically(Path.home() / ".conda" / "environments.txt", f"{environment.prefix}\n")
     carry(environment.prefix, tmp_path / "new")
-    tfenv("repair", tmp_path / "new", "--yes", "--no-verify")
+    tfenv(*words, tmp_path / "new", "--yes")
     assert (environment.prefix in conda_list.read_prefixes()) == is_listed
