@@ -92,7 +92,7 @@ def test_each_kind_of_change_is_told_apart(tmp_path, file, change, expected):
 
 
 def test_on_windows_a_module_that_an_older_file_was_copied_over_is_found(tmp_path, monkeypatch):
-    monkeypatch.setattr(changed_files, "_SYSTEM_DATES_EVERY_CHANGE", False)
+    monkeypatch.setattr(changed_files, "_CTIME_TRACKS_CHANGES", False)
     record = add_wheel(tmp_path, "keras", {"keras/losses.py": TEXT, "keras/layers.py": TEXT})
     write(record, record.read_bytes().removesuffix(b"\n") + b"0\n")  # layers.py gets a wrong recorded size
     write(site(tmp_path) / "keras/losses.py", TEXT + b"patched = True\n")

@@ -20,7 +20,7 @@ from tfenv.util.files import long_path
 # `chmod -R` or a restored backup touches every file, but keeps its date. Then only small ones are read.
 _LARGEST_FILE_READ_WITH_OLD_DATE = 1 << 20
 # On Windows, `st_ctime` is when a file was made. A file that is copied over it keeps that, and its own date.
-_SYSTEM_DATES_EVERY_CHANGE = os.name != "nt"
+_CTIME_TRACKS_CHANGES = os.name != "nt"
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def read_build_time(environment: Environment) -> int:
 def _has_changed(path: str, records: Sequence[RecordedFile], built_at: int, *, trust_dates: bool) -> bool:
     """Tell whether a file matches none of its records. If two packages ship it, only one of them has won."""
     status = os.lstat(path)
-    if not _SYSTEM_DATES_EVERY_CHANGE and _is_module_of_other_size(path, status.st_size, records):
+    if not _CTIME_TRACKS_CHANGES and _is_module_of_other_size(path, status.st_size, records):
         trust_dates = False
     # A package that pip installed after the build counts from its own install.
     installed_at = max(built_at, *(record.recorded_at for record in records))
@@ -98,7 +98,7 @@ def _has_changed(path: str, records: Sequence[RecordedFile], built_at: int, *, t
 def _is_module_of_other_size(path: str, size: int, records: Sequence[RecordedFile]) -> bool:
     """Tell whether a module's size is unlike its records. Scripts do not count: tfenv changes some itself."""
     is_module = path.endswith(".py") and "/site-packages/" in records[0].name
-    return is_module and all(record.size not in (None, size) for record in records)
+    return is_module and all(record.sha256 and record.size not in (None, size) for record in records)
 
 
 def _without_files_that_pip_removed(changed: Sequence[ChangedFile]) -> Iterator[ChangedFile]:

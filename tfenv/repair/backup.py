@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tfenv.cache.tree import walk_files
 from tfenv.util.copying import link_or_copy
-from tfenv.util.files import delete_tree, long_path
+from tfenv.util.files import delete_tree, long_path, rename
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Backup:
             saved = self.folder / path.relative_to(self.prefix)
             if not _is_same_file(saved, path):
                 path.parent.mkdir(parents=True, exist_ok=True)
-                long_path(saved).replace(long_path(path))
+                rename(long_path(saved), long_path(path))
 
     def discard(self) -> None:
         """Delete the saved files. Windows refuses while a program has one open, and then it stays."""

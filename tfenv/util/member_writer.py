@@ -85,11 +85,11 @@ class MemberWriter:
         """Check a member's name, create its folder, and return its path."""
         if _UNSAFE_NAME.search(name):
             raise BadArchive(f"its file {name!r} would be written outside the package")
-        # The name is shortened alone, since `normpath` may leave a Windows path in its long form as it is.
-        short_name = os.path.normpath(name)
-        if short_name == os.curdir:
+        # The name is normalized alone, since `normpath` may not touch the long form of a Windows path.
+        normalized_name = os.path.normpath(name)
+        if normalized_name == os.curdir:
             raise BadArchive("one of its files has no name")
-        path = os.path.join(self._root, short_name)
+        path = os.path.join(self._root, normalized_name)
         parent = os.path.dirname(path)
         if parent not in self._existing_folders:
             os.makedirs(parent, exist_ok=True)

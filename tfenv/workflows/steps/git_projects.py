@@ -11,6 +11,7 @@ from tfenv.errors import BadRequest
 from tfenv.network.git_addresses import GitAddress, parse_git_address
 from tfenv.network.git_clones import clone, is_at_ref, is_clone_of, list_missing_parts
 from tfenv.progress import Progress
+from tfenv.util.files import rename
 from tfenv.util.git import has_git
 from tfenv.workflows.steps.requests import RequestOptions
 
@@ -56,7 +57,7 @@ def _clone_into_working_folder(address: GitAddress, progress: Progress) -> Path:
         return folder
     # The clone gets its name last, so that a stopped run leaves nothing that looks complete.
     with _temporary_clone(address, progress, parent=folder.parent) as finished:
-        finished.rename(folder)
+        rename(finished, folder)
     progress.note(f"Cloned {address.url} into {folder}.")
     for part, command in list_missing_parts(folder):
         progress.warn(f"tfenv did not download the project's {part}. To get them, run `{command}` there.")
