@@ -103,6 +103,7 @@ def test_a_file_that_nobody_touched_is_not_read(tmp_path, file, monkeypatch):
     monkeypatch.setattr(changed_files, "hash_file", lambda path: pytest.fail(f"{path} was read"))
     assert changes_in(tmp_path, touched=False) == {}
 
+    monkeypatch.setattr(changed_files, "_CTIME_TRACKS_CHANGES", True)  # Windows must read such a module
     write(file, b"the package recorded a wrong size")
     assert changes_in(tmp_path, touched=False) == {}
 
