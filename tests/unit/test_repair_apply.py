@@ -111,7 +111,9 @@ def test_a_folder_of_another_account_stops_the_fix_before_it_starts(theirs, monk
     with pytest.raises(TfenvError) as error:
         apply.apply_fix(theirs, FIX, Notes(), offline=False)
 
-    assert Path(str(error.value).removeprefix("You cannot write to ")) == closed
+    opening, _, folder = str(error.value).partition(" write to ")
+    assert opening == "You cannot"
+    assert os.path.normcase(folder) == os.path.normcase(closed)  # Windows gives `lib` for `Lib`
     assert state_of(theirs.prefix) == before
 
 

@@ -62,6 +62,10 @@ def test_a_folder_that_python_could_take_for_code_is_never_written(tmp_path, fol
     assert not project_paths_file(tmp_path, TARGET).exists()
 
 
+def test_an_ascii_folder_is_written_as_a_plain_path():
+    assert format_pth_line("/home/ada/my lab") == "/home/ada/my lab"
+
+
 def test_the_folders_survive_every_rebuild_and_are_no_drift(environment, code, tfenv, cli):
     assert "project_code" not in stored(environment).record_file.read_text()
     set_project_code(stored(environment), code)
